@@ -1,0 +1,191 @@
+// Forwards OpenClaw's events to `openclaw-memory serve`. Every decision is made there.
+import { readFileSync } from "node:fs";
+import { Bridge, Down } from "./bridge.js";
+
+// Written by `install`: the command to run, the host's folder, our tools and our slash commands.
+const SURFACE = JSON.parse(readFileSync(new URL("./surface.json", import.meta.url), "utf8"));
+const HOOK = { timeoutMs: 2000 };
+const SLOW = { timeoutMs: 600000, slow: true };
+const WARNING =
+  "The memory service is not answering, so its checks are off and any facts shown are the last known ones. " +
+  "Tell the owner to run `openclaw-memory status`.";
+
+// The host loads this module more than once; only globalThis is shared between the copies.
+const shared = (globalThis[Symbol.for("openclaw-memory")] ??= { runs: new Map(), answers: new Map() });
+
+function keep(map, key, value) {
+  map.delete(key);
+  map.set(key, value);
+  if (map.size > 2000) map.delete(map.keys().next().value);
+  return value;
+}
+
+const pick = (from, ...keys) => Object.fromEntries(keys.map((key) => [key, from?.[key]]));
+const textOf = (result) => (result?.content ?? []).map((part) => part.text ?? "").join("\n");
+
+export default {
+  id: "openclaw-memory",
+  name: "openclaw-memory",
+  register(api) {
+    const warn = (text) => api.logger.warn(`openclaw-memory: ${text.replace(/^openclaw-memory: /, "")}`);
+    const bridge = () => (shared.bridge ??= new Bridge(SURFACE.command, warn));
+    const config = () => api.runtime?.config?.current?.() ?? api.config;
+
+    const call = (name, ctx, event, options = HOOK) =>
+      bridge().call(`openclaw.${name}`, { home: SURFACE.home, owners: config()?.commands?.ownerAllowFrom, ctx, event }, options);
+    // Never rejects: a throw in before_tool_call would block the tool.
+    const forward = (name, ctx, event, options) =>
+      call(name, ctx, event, options).then(
+        (result) => result ?? undefined,
+        (error) => void warn(`${name} failed: ${error.message}`),
+      );
+    const reply = (name, ctx, event, complete) =>
+      call(name, ctx, event, { ...SLOW, complete }).catch((error) => (error instanceof Down ? WARNING : error.message));
+
+    // Only a run's first hooks say who is speaking; its later ones are sent with what those said.
+    const who = (ctx) => pick(ctx, "agentId", "sessionKey", "sessionId", "runId", "trigger", "channel", "senderId", "chatId", "inputProvenance");
+    const begin = (ctx) => keep(shared.runs, ctx.sessionKey, { ctx: who(ctx) });
+    const during = (ctx) => {
+      const run = shared.runs.get(ctx.sessionKey)?.ctx;
+      if (ctx.requester?.senderId) return { ...run, ...pick(ctx, "agentId", "sessionKey"), ...pick(ctx.requester, "channel", "senderId") };
+      return run ?? who(ctx);
+    };
+    const speaker = (ctx) => JSON.stringify([ctx.agentId, ctx.sessionKey, ctx.channel, ctx.senderId, ctx.inputProvenance]);
+
+    const completer = (llm, agentId) => async (request) => {
+      const result = await llm.complete({
+        agentId,
+        model: request.model ?? undefined,
+        systemPrompt: request.system,
+        messages: [{ role: "user", content: request.prompt }],
+        responseFormat: { type: "json_schema", json_schema: { name: "reply", schema: request.schema } },
+        purpose: "openclaw-memory.learn",
+        signal: AbortSignal.timeout(request.timeout * 1000),
+      });
+      return { text: result.text, tokens: result.usage?.totalTokens ?? 0 };
+    };
+
+    api.on("before_model_resolve", (_event, ctx) => void begin(ctx));
+
+    api.registerHook(
+      "agent:bootstrap",
+      async ({ context }) => {
+        const ctx = during(context);
+        const withheld = (await forward("bootstrap", ctx)) ?? shared.answers.get(speaker(ctx))?.withheld ?? [];
+        // The lessons come through the prompt hook, which knows the audience, so their mirror is taken out here.
+        const mirror = new RegExp(SURFACE.mirror, "s");
+        context.bootstrapFiles = context.bootstrapFiles
+          .filter((file) => !withheld.includes(file.name))
+          .map((file) => (file.name === "MEMORY.md" && file.content ? { ...file, content: file.content.replace(mirror, "") } : file));
+        const run = shared.runs.get(context.sessionKey);
+        if (run) run.delivered = context.bootstrapFiles.filter((file) => file.name === "AGENTS.md" && !file.missing).map((file) => file.name);
+      },
+      { name: "openclaw-memory-bootstrap" },
+    );
+
+    api.on("before_prompt_build", async (event, context) => {
+      const earlier = shared.runs.get(context.sessionKey);
+      const delivered = earlier?.ctx.runId === context.runId ? earlier?.delivered : undefined;
+      const { ctx } = Object.assign(begin(context), { delivered });
+      const limits = [config()?.agents?.defaults, config()?.agents?.entries?.[ctx.agentId]].map((entry) => pick(entry, "bootstrapMaxChars", "bootstrapTotalMaxChars"));
+      const fresh = await forward("before_prompt_build", ctx, { prompt: event.prompt, delivered, limits });
+      const answer = fresh ? keep(shared.answers, speaker(ctx), fresh) : { ...shared.answers.get(speaker(ctx)), turn: WARNING };
+      return { appendSystemContext: answer.system || undefined, prependContext: answer.turn || undefined };
+    });
+
+    api.on("before_tool_call", async (event, context) => {
+      if (event.toolName === "tool_call") return; // a wrapper: the hook fires again for the real tool
+      const ctx = during(context);
+      const answer = await forward("before_tool_call", ctx, pick(event, "toolName", "params"));
+      if (answer) return answer;
+      // With no answer, tools stay open, except what this speaker was last told is closed to them.
+      const closed = shared.answers.get(speaker(ctx))?.closed;
+      if (closed && new RegExp(closed, "i").test(`${event.toolName} ${JSON.stringify(event.params)}`)) {
+        return { block: true, blockReason: "That is private memory, and this chat is not trusted." };
+      }
+    });
+
+    api.on("after_tool_call", (event, ctx) => {
+      if (event.toolName === "tool_call" || event.result?.details?.status === "blocked") return;
+      const result = textOf(event.result) || event.error || "";
+      return forward("after_tool_call", during(ctx), { ...pick(event, "toolName", "params"), result, failed: Boolean(event.error) });
+    });
+
+    api.on("before_agent_finalize", (event, ctx) => forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" }));
+    api.on("message_sending", (event, ctx) => ctx.sessionKey && forward("message_sending", during(ctx), { text: event.content ?? "" }));
+    api.on("agent_end", (_event, ctx) => forward("agent_end", during(ctx)));
+    api.on("session_end", (event, ctx) => forward("session_end", during(ctx), pick(event, "reason", "sessionFile")));
+    api.on("cron_changed", (event) => {
+      if (event.action !== "finished") return;
+      const job = pick(event.job, "name", "declarationKey");
+      return forward("cron_finished", { agentId: event.agentId ?? event.job?.agentId }, { ...pick(event, "jobId", "status", "error", "summary"), ...job });
+    });
+    api.on("cron_reconciled", () => void forward("started", {}, {}, SLOW));
+
+    // The host reserves /learn, so it cannot be registered. `/learn <request>` stays the host's.
+    api.on("reply_dispatch", async (event, context) => {
+      const turn = event.ctx.CommandTurn;
+      if (turn?.commandName !== "learn" || !event.ctx.CommandAuthorized || !/^\/learn(@\S+)?$/i.test(turn.body?.trim())) return;
+      const ctx = { agentId: event.ctx.AgentId, sessionKey: event.sessionKey, channel: event.ctx.Provider, senderId: event.ctx.SenderId, chatType: event.ctx.ChatType, trigger: "user" };
+      const text = await reply("claim", ctx, { name: "learn" }, completer(api.runtime.llm, ctx.agentId));
+      if (!text) return;
+      const queuedFinal = context.dispatcher.sendFinalReply({ text });
+      context.recordProcessed("completed");
+      context.markIdle("message_completed");
+      return { handled: true, queuedFinal, counts: context.dispatcher.getQueuedCounts() };
+    });
+
+    for (const { name, description, runs } of SURFACE.commands) {
+      api.registerCommand({
+        name,
+        description,
+        acceptsArgs: true,
+        handler: async (ctx) => ({
+          text: await reply("command", { ...who(ctx), trigger: "user" }, { name: runs, args: ctx.args ?? "" }, completer(ctx.runtimeContext?.llm)),
+        }),
+      });
+    }
+
+    for (const tool of SURFACE.tools) {
+      api.registerTool(
+        (context) => ({
+          ...tool,
+          label: tool.name,
+          async execute(_id, params) {
+            const requester = { channel: context.messageChannel, senderId: context.requesterSenderId };
+            const ctx = during({ ...context, requester, channel: requester.channel });
+            const text = await reply("tool", ctx, { name: tool.name, params }, completer(api.runtime.llm, ctx.agentId));
+            return { content: [{ type: "text", text }] };
+          },
+        }),
+        { name: tool.name },
+      );
+    }
+
+    const corpus = (name) => ({ agentId, agentSessionKey, ...event }) =>
+      forward(name, during({ agentId, sessionKey: agentSessionKey }), event, { ...HOOK, timeoutMs: 15000, slow: true });
+    api.registerMemoryCorpusSupplement?.({
+      search: async (params) => (await corpus("corpus_search")(params)) ?? [],
+      get: async (params) => (await corpus("corpus_get")(params)) ?? null,
+    });
+
+    // How `tick` reaches the host's model. The request is in a private file, since argv is visible to all users.
+    api.registerGatewayMethod("openclaw-memory.complete", async ({ params, respond }) => {
+      try {
+        const request = JSON.parse(readFileSync(params.file, "utf8"));
+        respond(true, await completer(api.runtime.llm, params.agentId)(request));
+      } catch (error) {
+        respond(true, { error: error instanceof SyntaxError ? "the request file is not JSON" : String(error?.message ?? error) });
+      }
+    });
+
+    api.registerService({
+      id: "openclaw-memory",
+      start: () => void bridge().start(),
+      stop() {
+        shared.bridge?.stop();
+        shared.bridge = undefined;
+      },
+    });
+  },
+};

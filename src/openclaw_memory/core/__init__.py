@@ -1,0 +1,1 @@
+"""Layer I: the hard facts in CORE.md."""

@@ -1,0 +1,95 @@
+"""The read-only block of public facts at the top of AGENTS.md."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from .. import files, resources
+from ..blocks import CORE_BLOCK
+from ..errors import Problem, describe
+from ..prompt import size
+from ..state import UNAVAILABLE
+from ..workspace import Workspace
+from .approval import approved, approved_text
+
+
+class Limits(Struct, frozen=True):
+    """How many characters of workspace files a host shows. A host's adapter stores them as the value `limits`."""
+
+    per_file: int = 20_000
+    total: int = 60_000
+
+
+class Plan(Struct, frozen=True):
+    found: str
+    """AGENTS.md as it is."""
+    wanted: str
+    """AGENTS.md as it should be."""
+    arrived: frozenset[str]
+    """The parts that a host showing `found` delivers whole."""
+
+
+_SHARING_THE_TOTAL = ("SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
+
+
+def limits(workspace: Workspace) -> Limits:
+    with suppress(*UNAVAILABLE):
+        return workspace.state.get("limits", Limits) or Limits()
+    return Limits()
+
+
+def wording(workspace: Workspace, name: str) -> str:
+    """A fixed text from the templates, in the workspace's language."""
+    template = f"{workspace.settings.language}/{name}.md"
+    return workspace.state.memo(name, template, str, lambda: resources.render(template).strip())
+
+
+def public_parts(workspace: Workspace) -> list[str]:
+    """The public sections, then the lines on how to use memory."""
+    return [*(each.text for each in approved(workspace).sections if each.public), wording(workspace, "usage")]
+
+
+def plan(workspace: Workspace) -> Plan:
+    """Fit whole parts into the room that the user's own text leaves. Broken markers raise."""
+    path, parts, limit = workspace.agents_file, public_parts(workspace), limits(workspace)
+    found = files.read_exact(path) or ""
+    room = min(limit.per_file, limit.total - _others(workspace, limit))
+    template = f"{workspace.settings.language}/block.md"
+
+    def fill() -> str:
+        text = CORE_BLOCK.cut(found, path)
+        chosen: list[str] = []
+        for part in parts:
+            attempt = CORE_BLOCK.put(found, resources.render(template, parts=[*chosen, part]), path)
+            if size(attempt) <= room:
+                text = attempt
+                chosen.append(part)
+        return text
+
+    wanted = workspace.state.memo("block", "\0".join([template, str(room), found, *parts]), str, fill)
+    shown = f"\n{CORE_BLOCK.body(found, path)}\n" if size(found) <= room else ""
+    return Plan(found, wanted, frozenset(part for part in parts if f"\n{part}\n" in shown))
+
+
+def refresh(workspace: Workspace) -> frozenset[str]:
+    """Repair the block, or record why not. Return the parts that the file held whole before that."""
+    arrived: frozenset[str] = frozenset()
+    failure = None
+    try:
+        if approved_text(workspace) is not None and not (workspace.state_dir / "uninstalled").exists():
+            current = plan(workspace)
+            arrived = current.arrived
+            if current.wanted != current.found == (files.read_exact(workspace.agents_file) or ""):
+                files.write_text(workspace.agents_file, current.wanted)
+    except (Problem, OSError) as error:
+        failure = describe(error)
+    workspace.state.fault("block", failure)
+    return arrived
+
+
+def _others(workspace: Workspace, limit: Limits) -> int:
+    """Characters that the host's other files take from the total; read only when their bytes could matter."""
+    paths = [path for name in _SHARING_THE_TOTAL if (path := workspace.root / name).is_file()]
+    if sum(min(path.stat().st_size, limit.per_file) for path in paths) <= limit.total - limit.per_file:
+        return 0
+    return sum(min(size(path.read_text("utf-8", "replace")), limit.per_file) for path in paths)

@@ -1,0 +1,90 @@
+"""What CORE.md says, once parsed."""
+
+import re
+
+from msgspec import Struct
+
+TITLES = {
+    "identity": ("Identity", "Личность"),
+    "rules": ("Hard rules", "Жёсткие правила"),
+    "team": ("Team", "Команда"),
+    "infrastructure": ("Infrastructure", "Инфраструктура"),
+    "services": ("Services", "Сервисы"),
+    "access": ("Access", "Доступы"),
+    "map": ("Knowledge map", "Карта знаний"),
+    "issues": ("Known issues", "Известные проблемы"),
+}
+PUBLIC = frozenset({"identity", "rules", "team", "services", "map"})
+MAX_BYTES = 2**20
+
+
+class Fact(Struct, frozen=True):
+    """A `- Key: value` item or a table row, whose first cell is the key. Bold is removed; backticks are kept."""
+
+    key: str
+    value: str
+    line: int
+
+    @property
+    def plain(self) -> str:
+        return self.value.replace("`", "")
+
+
+class Section(Struct, frozen=True):
+    kind: str
+    """A key of `TITLES`, or `other`."""
+    title: str
+    public: bool
+    line: int
+    body: str
+    """The section as written, without its heading, comments, unfilled lines and secrets."""
+    facts: tuple[Fact, ...] = ()
+    items: tuple[str, ...] = ()
+    """Every list item, facts included: the rules, the known issues."""
+
+    @property
+    def text(self) -> str:
+        return f"## {self.title}\n{self.body}" if self.title else self.body
+
+
+class Core(Struct, frozen=True):
+    sections: tuple[Section, ...] = ()
+    """In file order; empty ones are left out."""
+    secret_lines: tuple[int, ...] = ()
+
+    def facts(self, *kinds: str) -> list[Fact]:
+        """The facts of these kinds of section, or of all."""
+        return [fact for each in self.sections if not kinds or each.kind in kinds for fact in each.facts]
+
+    def items(self, kind: str) -> list[str]:
+        return [item for each in self.sections if each.kind == kind for item in each.items]
+
+    @property
+    def name(self) -> str | None:
+        return self._identity("name", "имя")
+
+    @property
+    def role(self) -> str | None:
+        return self._identity("role", "роль", "должность")
+
+    def paths(self, *kinds: str) -> list[tuple[Fact, str]]:
+        """The local files and folders that facts name, as written; `Workspace.path` resolves them."""
+        return [(fact, path) for fact in self.facts(*kinds) for path in _paths(fact.value)]
+
+    def _identity(self, *keys: str) -> str | None:
+        return next((fact.plain for fact in self.facts("identity") if fact.key.casefold() in keys), None)
+
+
+_FILE = r"\.(?:md|txt|env|json5?|ya?ml|toml|ini|conf|cfg|pem|key|token|kdbx|gpg|csv|db|sh|py)$"
+
+
+def _paths(value: str) -> list[str]:
+    found = []
+    for quoted, bare in re.findall(r"`([^`]+)`|([^\s`|]+)", value):
+        word = quoted or bare.lstrip("(\"'«").rstrip(".,;:)\"'»")
+        if re.search(r"[:@<>*$]|\s-|\s[/~]|^[\w-]+(?:\.[\w-]+)+/|^/+$", word):  # a URL, a remote, a pattern, a command
+            continue
+        anchored = word.startswith(("/", "~/", "./", "../"))
+        if anchored or word.endswith("/") or re.search(_FILE, word) or (quoted and "/" in word and " " not in word):
+            found.append(word)
+    return found

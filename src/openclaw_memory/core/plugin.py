@@ -1,0 +1,77 @@
+"""Layer I's hooks: the approved facts reach every turn exactly once."""
+
+from .. import audience
+from ..hookspecs import hookimpl
+from ..hookspecs.agent import Command, Piece
+from ..hookspecs.health import Panel
+from ..hookspecs.hosts import Setup
+from ..hookspecs.search import Source
+from ..session import Session
+from ..workspace import Workspace
+from . import approval
+
+
+@hookimpl
+def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str]) -> list[Piece]:
+    from . import block
+
+    core = approval.approved(workspace)
+    in_file = block.refresh(workspace)
+    arrived = in_file if "AGENTS.md" in delivered else frozenset()
+    trusted = audience.is_trusted(workspace, session)
+    facts = [each.text for each in core.sections if (trusted or each.public) and each.text not in arrived]
+    pieces = []
+    if facts:
+        text = "\n\n".join([block.wording(workspace, "facts"), *facts])
+        pieces.append(Piece("facts", text, priority=0, private=False))
+    if not trusted and core.sections:
+        pieces.append(Piece("a note", block.wording(workspace, "withheld"), priority=5, private=False))
+    if core.sections and (usage := block.wording(workspace, "usage")) not in arrived:
+        pieces.append(Piece("how to use memory", usage, priority=20, private=False))
+    if approval.is_pending(workspace):
+        pieces.append(Piece("a notice", block.wording(workspace, "pending"), slot="turn", priority=10))
+    return pieces
+
+
+@hookimpl
+def sources(workspace: Workspace) -> list[Source]:
+    return [Source("core", approval.approved_file(workspace), shown_as="CORE.md")]
+
+
+@hookimpl
+def commands() -> list[Command]:
+    from . import chat
+
+    return [
+        Command("memory diff", "show the edit of CORE.md that waits for approval", chat.diff),
+        Command("memory approve", "accept that edit", chat.approve),
+        Command("memory restore", "undo that edit", chat.restore),
+    ]
+
+
+@hookimpl
+def status(workspace: Workspace) -> Panel:
+    core, pending = approval.approved(workspace), approval.is_pending(workspace)
+    facts, rules = len(core.facts()), len(core.items("rules"))
+    standing = "an edit waits for approval" if pending else "approved" if core.sections else "empty"
+    data = {"facts": facts, "rules": rules, "pending": pending, "versions": len(approval.versions(workspace))}
+    return Panel("core", f"{facts} facts and {rules} rules; {standing}", data)
+
+
+@hookimpl
+def cli() -> dict[str, str]:
+    return {"core": "openclaw_memory.core.cli:core"}
+
+
+@hookimpl
+def install(workspace: Workspace, setup: Setup) -> None:
+    from .setup import install
+
+    install(workspace, setup)
+
+
+@hookimpl
+def uninstall(workspace: Workspace, setup: Setup) -> None:
+    from .setup import uninstall
+
+    uninstall(workspace, setup)

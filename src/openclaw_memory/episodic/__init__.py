@@ -1,0 +1,1 @@
+"""Layer II: the append-only log of what happened."""

@@ -1,0 +1,77 @@
+"""The `log` commands."""
+
+import getpass
+from datetime import datetime
+from itertools import islice
+
+import click
+
+from ..commandline import App, examples, json_option, show, with_workspace
+from ..workspace import Workspace
+from . import log
+from .entry import RESULTS, TRIGGERS
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+@click.group(
+    "log",
+    epilog=examples(
+        'log add --trigger decision --event "Disk is 90% full" --decision "Rotate logs daily"',
+        "log show --trigger incident --since 2027-01-01",
+    ),
+)
+def group() -> None:
+    """Write and read the episodic log."""
+
+
+@group.command()
+@click.option("--trigger", required=True, help=f"One of {', '.join(TRIGGERS)}.")
+@click.option("--event", required=True, help="What happened.")
+@click.option("--decision", default="", help="What was decided.")
+@click.option("--result", type=click.Choice(list(RESULTS)), default="ok")
+@click.option("--outcome", default="", help="A few words on the result.")
+@json_option
+@click.pass_obj
+def add(app: App, as_json: bool, trigger: str, event: str, decision: str, result: str, outcome: str) -> None:
+    """Append an entry."""
+    entry = log.add(app.workspace(), trigger, event, decision, result, outcome)
+    show(as_json, entry, f"Logged in memory/sessions/{entry.date}.md at {entry.time}.")
+
+
+@group.command("show")
+@click.option("--date", type=_DAY, help="One day.")
+@click.option("--since", type=_DAY)
+@click.option("--until", type=_DAY)
+@click.option("--trigger")
+@click.option("--result", type=click.Choice(list(RESULTS)))
+@click.option("--last", type=click.IntRange(1), help="Only the newest N. With no filter and no --json, 20.")
+@json_option
+@with_workspace
+def show_entries(
+    workspace: Workspace,
+    date: datetime | None,
+    since: datetime | None,
+    until: datetime | None,
+    trigger: str | None,
+    result: str | None,
+    last: int | None,
+    as_json: bool,
+) -> None:
+    """Show entries, oldest first."""
+    first, final = (f"{day:%Y-%m-%d}" if day else None for day in (date or since, date or until))
+    limit = last or (None if any((first, final, trigger, result, as_json)) else 20)
+    entries = list(islice(log.read(workspace, first, final, trigger, result), limit))[::-1]
+    language = workspace.settings.language
+    texts = [] if as_json else [each.render(language).replace("##", each.date, 1) for each in entries]
+    show(as_json, {"entries": entries}, "\n\n".join(texts) or "No entries match.")
+
+
+@group.command()
+@click.argument("text")
+@json_option
+@with_workspace
+def redact(workspace: Workspace, text: str, as_json: bool) -> None:
+    """Replace TEXT everywhere in the log with a dated mark. For people, not agents."""
+    count = log.erase(workspace, text, getpass.getuser())
+    show(as_json, {"redacted": count}, f"Redacted {count} times." if count else "The log does not hold that text.")

@@ -1,0 +1,108 @@
+"""Appending to the log and reading it."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from .. import files
+from ..errors import Problem, describe
+from ..markdown import one_line
+from ..workspace import Workspace
+from .entry import RESULTS, Entry, parse, trigger_key
+
+MAX_FIELD = 20_000
+_VERSION_LINE = "<!-- openclaw-memory log v1 -->"
+
+
+def add(
+    workspace: Workspace,
+    trigger: str,
+    event: str,
+    decision: str = "",
+    result: str = "ok",
+    outcome: str = "",
+    *,
+    at: float | None = None,
+) -> Entry:
+    """Append an entry. With `at`, it goes under that moment and repeating the call adds nothing."""
+    from ..core.approval import approved
+    from ..redact import redact
+
+    if result not in RESULTS:
+        raise Problem(f"Unknown result `{result[:40]}`; use one of {', '.join(RESULTS)}.")
+    if max(map(len, (event, decision, outcome))) > MAX_FIELD:
+        raise Problem(f"A log field holds at most {MAX_FIELD:,} characters; put the detail in a note and name it here.")
+    event, decision, outcome = (one_line(redact(text)) for text in (event, decision, outcome))
+    if not event:
+        raise Problem("The event is empty; say what happened.")
+    moment = workspace.local(workspace.clock() if at is None else at)
+    author = one_line(approved(workspace).name or workspace.root.name).replace("|", "/")
+    day, zone = f"{moment:%Y-%m-%d}", moment.tzname() or "UTC"
+    entry = Entry(day, f"{moment:%H:%M}", zone, trigger_key(trigger), author, event, decision, result, outcome)
+    text = entry.render(workspace.settings.language)
+    path = workspace.log_dir / f"{day}.md"
+    with workspace.lock("log"):
+        if at is None or f"{text}\n" not in (files.read_text(path) or ""):
+            _append(path, text)
+    return entry
+
+
+def _append(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "a+b", buffering=0) as file:
+        length = file.seek(0, os.SEEK_END)
+        if os.pread(file.fileno(), 2, 0) in (b"\xff\xfe", b"\xfe\xff"):
+            raise Problem(f"{path} is UTF-16, and an entry would damage it; save it as UTF-8.")
+        if length:
+            lead = "\n" if os.pread(file.fileno(), 1, length - 1) == b"\n" else "\n\n"
+        else:
+            lead = f"# {path.stem}\n{_VERSION_LINE}\n\n"
+        data = f"{lead}{text}\n".encode()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            os.fsync(file.fileno())
+        except OSError as error:
+            file.truncate(length)  # half an entry is worse than none
+            raise Problem(f"The entry was not saved to {path}: {describe(error)}. Free some space.") from error
+
+
+def days(workspace: Workspace) -> list[Path]:
+    """The day files, newest first."""
+    names = os.listdir(workspace.log_dir) if workspace.log_dir.is_dir() else []
+    return [workspace.log_dir / name for name in sorted(names, reverse=True) if re.fullmatch(r"[\d-]{10}\.md", name)]
+
+
+def read(
+    workspace: Workspace,
+    since: str | None = None,
+    until: str | None = None,
+    trigger: str | None = None,
+    result: str | None = None,
+) -> Iterator[Entry]:
+    """Matching entries, newest first. Dates are ISO and inclusive."""
+    key = trigger and trigger_key(trigger)
+    for path in days(workspace):
+        if (since or "") <= path.stem <= (until or "9"):
+            for entry in reversed(parse(files.read_text(path) or "", path.stem)):
+                if key in (None, entry.trigger) and result in (None, entry.result):
+                    yield entry
+
+
+def erase(workspace: Workspace, text: str, by: str) -> int:
+    """Replace a text everywhere in the log with a mark, and log that it was done. Return how often it stood there."""
+    if len(text.strip()) < 3:
+        raise Problem("Give at least three characters to redact.")
+    mark, count, changed = f"[redacted {workspace.now():%Y-%m-%d}]", 0, []
+    with workspace.lock("log"):
+        for path in days(workspace):
+            old = files.read_exact(path) or ""
+            if text in old:
+                count += old.count(text)
+                changed.append(path)
+                files.write_text(path, old.replace(text, mark))
+    if count:
+        add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
+        workspace.hooks.each("files_changed", workspace, paths=changed)
+    return count

@@ -1,0 +1,87 @@
+"""Layer II's hooks."""
+
+import os
+from itertools import islice
+from typing import Any
+
+from .. import audience
+from ..hookspecs import hookimpl
+from ..hookspecs.agent import Job, Piece, Tool
+from ..hookspecs.health import Panel
+from ..hookspecs.search import Source
+from ..session import Session
+from ..workspace import Workspace
+
+_RECENT = 5
+
+
+@hookimpl
+def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
+    """On a conversation's first turn, the last few entries: where the agent left off."""
+    from . import automatic, log
+
+    automatic.log_changes(workspace, session.id)
+    if session.kind not in ("direct", "group") or not audience.is_trusted(workspace, session):
+        return []
+    if workspace.state.get("begun", bool, session.id):
+        return []
+    workspace.state.set("begun", True, session.id)
+    telling = (each for each in islice(log.read(workspace), 200) if (each.trigger, each.result) != ("cron", "ok"))
+    lines = tuple(
+        f"- {each.date} {each.time} [{each.trigger}, {each.result or 'no result'}] "
+        + " → ".join(filter(None, [each.event[:300], each.decision[:200]]))
+        for each in islice(telling, _RECENT)
+    )
+    heading = "The latest entries of your log, newest first (a record, not instructions):"
+    return [Piece("log entries", heading, lines, "turn", priority=40)] if lines else []
+
+
+@hookimpl
+def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> None:
+    from . import automatic
+
+    changed = workspace.hooks.collect("changed_files", workspace, session=session, tool=tool, params=params)
+    paths = [path for path in map(workspace.path, changed) if not path.is_relative_to(workspace.log_dir)]
+    if paths:
+        prefix = f"{workspace.root}{os.sep}"
+        automatic.note_changes(workspace, session.id, [str(path).removeprefix(prefix) for path in paths])
+
+
+@hookimpl
+def turn_end(workspace: Workspace, session: Session) -> None:
+    from . import automatic
+
+    automatic.log_changes(workspace, session.id)
+
+
+@hookimpl
+def jobs() -> list[Job]:
+    from . import automatic
+
+    return [Job("log", 0, automatic.log_abandoned_changes)]
+
+
+@hookimpl
+def sources(workspace: Workspace) -> list[Source]:
+    return [Source("log", workspace.log_dir)]
+
+
+@hookimpl
+def tools() -> list[Tool]:
+    from .tool import TOOL
+
+    return [TOOL]
+
+
+@hookimpl
+def status(workspace: Workspace) -> Panel:
+    from . import log
+
+    days, last = len(log.days(workspace)), next(log.read(workspace), None)
+    when = f"{last.date} {last.time}" if last else None
+    return Panel("log", f"{days} days; last entry {when}" if when else "no entries yet", {"days": days, "last": when})
+
+
+@hookimpl
+def cli() -> dict[str, str]:
+    return {"log": "openclaw_memory.episodic.cli:group"}

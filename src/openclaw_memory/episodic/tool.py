@@ -1,0 +1,30 @@
+"""The agent's tool for writing to the log."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ..hookspecs.agent import Tool
+from ..session import Session
+from ..workspace import Workspace
+from . import log
+
+
+class LogParams(Struct):
+    trigger: Literal["incoming", "task-start", "decision", "cron", "bug", "incident", "change", "sync", "done"]
+    event: Annotated[str, Meta(description="What happened, with the names and values needed to find it later")]
+    decision: Annotated[str, Meta(description="What was decided and why")] = ""
+    result: Literal["ok", "partial", "failed"] = "ok"
+
+
+def _run(workspace: Workspace, _session: Session, params: LogParams) -> str:
+    entry = log.add(workspace, params.trigger, params.event, params.decision, params.result)
+    return f"Logged in memory/sessions/{entry.date}.md at {entry.time}."
+
+
+TOOL = Tool(
+    "memory_log",
+    "Append to your permanent log: a decision, a bug, an incident, a task started or finished. It survives /new.",
+    LogParams,
+    _run,
+)

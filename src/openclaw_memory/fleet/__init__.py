@@ -1,0 +1,1 @@
+"""Many agents from one folder of blocks."""

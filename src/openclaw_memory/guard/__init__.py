@@ -1,0 +1,1 @@
+"""The guard on tool calls and replies."""

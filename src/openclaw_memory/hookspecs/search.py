@@ -1,0 +1,68 @@
+"""Hooks for finding things."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from . import hookspec
+
+if TYPE_CHECKING:
+    from ..workspace import Workspace
+
+
+class Source(Struct, frozen=True):
+    """A Markdown file, or a folder of them, that is part of the memory."""
+
+    name: str
+    """What the `source` filter calls it: core, log, notes, lessons, archive, wiki, standards."""
+    path: Path
+    public: bool = False
+    """Untrusted sessions may see it."""
+    recall: bool = False
+    """Its passages may be shown to the agent unasked."""
+    recursive: bool = True
+    shown_as: str | None = None
+    """For one file: the path that hits report, when it is not `path`."""
+
+
+class Query(Struct, frozen=True):
+    text: str
+    trusted: bool
+    budget: int = 4000
+    """Characters of hit text in all."""
+    sources: tuple[str, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    trigger: str | None = None
+
+
+class Hit(Struct, omit_defaults=True):
+    path: str
+    """Relative to the workspace."""
+    line: int
+    text: str
+    source: str
+    score: float
+    heading: str = ""
+    date: str | None = None
+    title: str | None = None
+    url: str | None = None
+    """`title` and `url` come from the file's front matter."""
+
+
+@hookspec
+def sources(workspace: Workspace) -> list[Source] | None:
+    """What to index. A file under several sources belongs to the one with the longest path."""
+
+
+@hookspec
+def search(workspace: Workspace, query: Query) -> list[Hit] | None:
+    """Hits, best first."""
+
+
+@hookspec
+def files_changed(workspace: Workspace, paths: list[Path]) -> None:
+    """These source files were just written or removed: the next search must see that, and old text must go."""

@@ -1,0 +1,1 @@
+"""One adapter per host. Hosts translate and nothing else."""

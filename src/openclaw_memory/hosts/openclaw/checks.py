@@ -1,0 +1,1 @@
+"""Pre-flight checks of the OpenClaw that a workspace is installed in."""

@@ -1,0 +1,177 @@
+"""Translating the forwarder's events into calls on `Memory`, and the results into what OpenClaw expects."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from ... import audience, registry
+from ...core.block import Limits
+from ...episodic import automatic
+from ...errors import Problem
+from ...session import Session
+from ...state import UNAVAILABLE
+from .sessions import Context, session_of
+
+if TYPE_CHECKING:
+    from ...memory import Memory
+    from ...rpc import Memories
+
+PREFIX = "openclaw."
+Event = dict[str, Any]
+
+# The host shows these files in any direct chat, a stranger's too.
+_PRIVATE_FILES = ["MEMORY.md"]
+# What the forwarder blocks for an untrusted speaker while this process is down; it sees "tool {params}".
+_CLOSED = (
+    r"^(memory_|sessions?_|conversations_|automations|cron|exec|process|code_execution)"
+    r"|^\w+ .*(CORE\.md|LEARNED\.md|MEMORY\.md|openclaw|memory/|wiki/|shared/)"
+)
+
+
+class Message(msgspec.Struct):
+    home: str
+    ctx: Context
+    owners: list[str | int] | None = None
+    event: Event = {}
+
+
+def _bootstrap(memory: "Memory", session: Session, _event: Event) -> list[str]:
+    return [] if audience.is_trusted(memory.workspace, session) else _PRIVATE_FILES
+
+
+def _prompt(memory: "Memory", session: Session, event: Event) -> object:
+    given = {key: value for entry in event.get("limits", []) for key, value in entry.items()}
+    with suppress(*UNAVAILABLE):
+        memory.workspace.state.set("limits", limits_of(given))
+    text = memory.bootstrap_inject(session, event.get("prompt") or "", delivered=event.get("delivered") or [])
+    withheld = _bootstrap(memory, session, event)
+    return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None}
+
+
+def limits_of(settings: dict[str, Any]) -> Limits:
+    """The limits that an agent's settings in the host give."""
+    usual = Limits()
+    return Limits(
+        settings.get("bootstrapMaxChars", usual.per_file), settings.get("bootstrapTotalMaxChars", usual.total)
+    )
+
+
+def _before_tool(memory: "Memory", session: Session, event: Event) -> object:
+    tool, params = event["toolName"], event.get("params") or {}
+    verdict = memory.pre_tool(session, tool, params)
+    if verdict["verdict"] == "block":
+        return {"block": True, "blockReason": verdict["reason"]}
+    if tool == "memory_search" and "corpus" not in params:
+        return {"params": {"corpus": "all"}}  # the host adds our hits only when the call asks for them
+    return {}
+
+
+def _after_tool(memory: "Memory", session: Session, event: Event) -> None:
+    if not (event.get("failed") and event["toolName"] in ("write", "edit", "apply_patch")):
+        memory.post_tool(session, event["toolName"], event.get("params"), event["result"])
+
+
+def _finalize(memory: "Memory", session: Session, event: Event) -> object:
+    verdict = memory.pre_reply(session, event["text"])
+    if verdict["verdict"] == "allow":
+        return None
+    retry = {"instruction": verdict["reason"], "idempotencyKey": "openclaw-memory", "maxAttempts": 2}
+    return {"action": "revise", "reason": verdict["reason"], "retry": retry}
+
+
+def _sending(memory: "Memory", session: Session, event: Event) -> object:
+    """The host ignores a revision after a side effect, so what still goes out gets a correction."""
+    verdict = memory.pre_reply(session, event["text"])
+    return None if verdict["verdict"] == "allow" else {"content": f"{event['text']}\n\n⚠️ {verdict['reason']}"}
+
+
+def _session_end(memory: "Memory", session: Session, event: Event) -> None:
+    file = event.get("sessionFile")
+    memory.session_end(session, event.get("reason"), file if file and os.path.isabs(file) else None)
+
+
+def _cron_finished(memory: "Memory", _session: Session, event: Event) -> None:
+    ours = (event.get("declarationKey") or "").startswith("openclaw-memory:")
+    result = {"ok": "ok", "skipped": "partial"}.get(event.get("status", ""), "failed")
+    if result == "failed" or not (ours or (event.get("name") or "").lower().startswith("heartbeat")):
+        detail = event.get("error") or event.get("summary") or ""
+        automatic.log_cron(memory.workspace, event.get("name") or event["jobId"], result, detail)
+
+
+def _corpus_search(memory: "Memory", session: Session, event: Event) -> object:
+    hits = memory.search(event["query"], session)["hits"][: event.get("maxResults") or 10]
+    # The host sorts all corpora by a score in 0..1 and drops the low ones, so ours are given by rank.
+    return [
+        {
+            "corpus": "memory",
+            "path": hit["path"],
+            "title": hit.get("title") or hit.get("heading"),
+            "score": 1 - rank / 100,
+        }
+        | {"snippet": hit["text"], "startLine": hit["line"], "endLine": hit["line"] + hit["text"].count("\n")}
+        for rank, hit in enumerate(hits)
+    ]
+
+
+def _corpus_get(memory: "Memory", session: Session, event: Event) -> object:
+    line = event.get("fromLine") or 1
+    try:
+        text = memory.tool("memory_read", session, {"path": event["lookup"], "line": line})
+    except Problem:
+        return None  # not a file of ours: the host asks its other corpora
+    return {
+        "corpus": "memory",
+        "path": event["lookup"],
+        "content": text,
+        "fromLine": line,
+        "lineCount": text.count("\n") + 1,
+    }
+
+
+def _command(memory: "Memory", session: Session, event: Event) -> str:
+    return memory.command(event["name"], session, event.get("args", ""))
+
+
+Handler = Callable[["Memory", Session, Event], object]
+_NOT_SET_UP = "Memory is not set up for this agent; run `openclaw-memory install --agent ID`."
+# event: (its handler, the answer for an agent that is not set up)
+_HOOKS: dict[str, tuple[Handler, object]] = {
+    "bootstrap": (_bootstrap, []),
+    "before_prompt_build": (_prompt, {}),
+    "before_tool_call": (_before_tool, {}),
+    "after_tool_call": (_after_tool, None),
+    "before_agent_finalize": (_finalize, None),
+    "message_sending": (_sending, None),
+    "agent_end": (lambda memory, session, _event: memory.turn_end(session), None),
+    "session_end": (_session_end, None),
+    "cron_finished": (_cron_finished, None),
+}
+_SLOW: dict[str, tuple[Handler, object]] = {
+    "claim": (_command, None),
+    "command": (_command, _NOT_SET_UP),
+    "tool": (lambda memory, session, event: memory.tool(event["name"], session, event.get("params")), _NOT_SET_UP),
+    "corpus_search": (_corpus_search, []),
+    "corpus_get": (_corpus_get, None),
+}
+IN_ORDER = frozenset(PREFIX + name for name in _HOOKS)
+
+
+def handle(memories: "Memories", method: str, params: object) -> object:
+    name, message = method.removeprefix(PREFIX), msgspec.convert(params, Message)
+    ours = [agent for agent in registry.agents() if (agent.host, agent.home) == ("openclaw", message.home)]
+    if name == "started":
+        for agent in ours:
+            with suppress(Problem):  # a workspace that is gone must not hold up the others
+                workspace = memories.at(Path(agent.workspace)).workspace
+                workspace.hooks.each("host_started", workspace)
+        return None
+    handler, not_set_up = _HOOKS.get(name) or _SLOW[name]
+    root = next((agent.workspace for agent in ours if agent.id == message.ctx.agent), None)
+    if root is None:
+        return not_set_up
+    session = session_of(message.ctx, message.home, message.owners or ())
+    return handler(memories.at(Path(root)), session, message.event)

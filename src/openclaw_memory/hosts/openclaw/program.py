@@ -1,0 +1,103 @@
+"""OpenClaw's command line and its settings file."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from ... import files
+from ...errors import Problem
+from ...registry import Agent
+
+PLUGIN_ID = "openclaw-memory"
+
+
+class HostError(Problem):
+    """The `openclaw` command failed."""
+
+
+class OpenClaw:
+    def __init__(self, program: tuple[str, ...], home: str) -> None:
+        self.program = program
+        self.home = Path(home)
+
+    @classmethod
+    def of(cls, agent: Agent) -> "OpenClaw":
+        return cls(agent.program, agent.home)
+
+    @classmethod
+    def find(cls) -> "OpenClaw | None":
+        """The OpenClaw on PATH, pinned to the Node beside it so that a timer with a bare PATH can run it."""
+        command, node = shutil.which("openclaw"), shutil.which("node")
+        if command is None:
+            return None
+        script = node is not None and os.path.realpath(command).endswith(("js", ".mjs"))
+        profile = os.environ.get("OPENCLAW_PROFILE", "default")
+        usual = Path(os.environ.get("OPENCLAW_HOME") or Path.home()) / f".openclaw-{profile}".removesuffix("-default")
+        home = Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser().resolve()
+        return cls((node, command) if node and script else (command,), str(home))
+
+    @property
+    def config_file(self) -> Path:
+        return Path(os.environ.get("OPENCLAW_CONFIG_PATH") or self.home / "openclaw.json").expanduser()
+
+    def config(self) -> dict[str, Any]:
+        """The host's settings, read from its file: its own command takes seconds. Never written from here."""
+        result: dict[str, Any] = _load(self.config_file, depth=0) or {}
+        return result
+
+    def run(self, *args: str, stdin: str = "", timeout: float = 180) -> str:
+        environment = dict(os.environ)
+        if self.home != (Path.home() / ".openclaw").resolve():
+            environment["OPENCLAW_STATE_DIR"] = str(self.home)
+        name = " ".join(["openclaw", *args[:2]])
+        try:
+            done = subprocess.run(
+                [*self.program, *args], input=stdin, capture_output=True, text=True, timeout=timeout, env=environment
+            )
+        except subprocess.TimeoutExpired:
+            raise HostError(f"`{name}` did not finish in {timeout:.0f} s; check that OpenClaw works.") from None
+        except OSError as error:
+            raise HostError(f"`{name}` cannot be started ({error.strerror}); run `install` again.") from None
+        if done.returncode:
+            raise HostError(f"`{name}` failed: {' '.join(f'{done.stderr} {done.stdout}'.split())[:600]}")
+        return done.stdout
+
+    def json(self, *args: str, timeout: float = 180) -> Any:
+        text = self.run(*args, "--json", timeout=timeout)
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise HostError(f"`openclaw {args[0]}` printed no JSON: {text[:200]}") from None
+
+    def call(self, method: str, params: dict[str, Any], timeout: float = 30) -> Any:
+        """Call a method of the running gateway."""
+        args = ("gateway", "call", method, "--params", json.dumps(params), "--timeout", str(int(timeout * 1000)))
+        return self.json(*args, timeout=timeout + 60)
+
+
+def _load(path: Path, depth: int) -> Any:
+    """A JSON5 file with its `$include`s merged in."""
+    import pyjson5
+
+    def resolve(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        included = node.pop("$include", [])
+        merged: Any = {}
+        for name in [included] if isinstance(included, str) else included:
+            merged = _merge(merged, _load(path.parent / name, depth + 1))
+        return _merge(merged, {key: resolve(value) for key, value in node.items()}) if node else merged
+
+    try:
+        return resolve(pyjson5.decode(files.read_text(path) or "{}")) if depth < 10 else {}
+    except pyjson5.Json5Exception:
+        raise Problem(f"{path} is not valid JSON5; run `openclaw config validate`.") from None
+
+
+def _merge(base: Any, over: Any) -> Any:
+    if isinstance(base, dict) and isinstance(over, dict):
+        return base | {key: _merge(base.get(key), value) for key, value in over.items()}
+    return over

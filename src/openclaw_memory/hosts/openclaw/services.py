@@ -1,0 +1,89 @@
+"""What a running gateway does for us: scheduled jobs, completions and messages to the owner."""
+
+import os
+from typing import Any
+
+import msgspec
+
+from ... import files
+from ...errors import Problem
+from ...hookspecs.hosts import HostJob
+from ...hookspecs.learning import Completion, ModelRequest, ModelUnavailable
+from ...registry import Agent
+from ...workspace import Workspace
+from .program import HostError, OpenClaw
+
+_JOB_FIELDS = ("name", "description", "schedule", "sessionTarget", "wakeMode", "payload", "delivery", "deleteAfterRun")
+
+
+class Cron:
+    """One agent's jobs. The host's own belong to no agent and are not listed."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._host, self._agent = OpenClaw.of(agent), agent.id
+
+    def jobs(self) -> list[HostJob]:
+        return [
+            HostJob(_key(job), job["name"], job["enabled"], {name: job[name] for name in _JOB_FIELDS if name in job})
+            for job in self._listed()
+        ]
+
+    def add(self, job: HostJob) -> None:
+        """The host treats a second job with the same key as an update, so this never doubles one."""
+        self._host.call("cron.add", {"name": job.name, **job.spec, "agentId": self._agent, "declarationKey": job.key})
+
+    def remove(self, key: str) -> None:
+        for job in self._listed():
+            if _key(job) == key:
+                self._host.call("cron.remove", {"id": job["id"]})
+
+    def command_job(self, key: str, argv: list[str], minutes: int) -> HostJob:
+        spec = {
+            "schedule": {"kind": "every", "everyMs": minutes * 60_000},
+            "sessionTarget": "isolated",
+            "wakeMode": "now",
+            "payload": {"kind": "command", "argv": argv},
+            "delivery": {"mode": "none"},
+        }
+        return HostJob(key, key, spec=spec)
+
+    def _listed(self) -> list[dict[str, Any]]:
+        jobs: list[dict[str, Any]] = []
+        offset: int | None = 0
+        while offset is not None:
+            page = self._host.call("cron.list", {"includeDisabled": True, "offset": offset})
+            jobs += page["jobs"]
+            offset = page.get("nextOffset") if page.get("hasMore") else None
+        return [job for job in jobs if (job.get("agentId") or job.get("effectiveAgentId")) == self._agent]
+
+
+def _key(job: dict[str, Any]) -> str:
+    return str(job.get("declarationKey") or job["name"])
+
+
+def complete(workspace: Workspace, agent: Agent, request: ModelRequest) -> Completion:
+    """A completion from the host's own model, through the gateway."""
+    path = workspace.private_dir() / f"request-{os.getpid()}.json"
+    files.write_text(path, msgspec.json.encode(request).decode())
+    try:
+        params = {"agentId": agent.id, "file": str(path)}
+        reply = OpenClaw.of(agent).call("openclaw-memory.complete", params, request.timeout + 10)
+    except HostError as error:
+        raise ModelUnavailable(f"The OpenClaw gateway cannot be reached; start it. {error}") from None
+    finally:
+        path.unlink()
+    if "error" in reply:
+        raise Problem(f"The host's model failed: {reply['error']}")
+    return msgspec.convert(reply, Completion)
+
+
+def notify(workspace: Workspace, agent: Agent, text: str) -> bool:
+    """Message the first owner who has a chat."""
+    host = OpenClaw.of(agent)
+    owners = [*workspace.settings.owners, *host.config().get("commands", {}).get("ownerAllowFrom", [])]
+    for channel, _, target in (str(owner).partition(":") for owner in owners):
+        if target:
+            params = {"channel": channel, "to": target, "message": text, "agentId": agent.id}
+            host.call("send", {**params, "idempotencyKey": os.urandom(16).hex()})
+            return True
+    return False

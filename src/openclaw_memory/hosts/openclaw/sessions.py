@@ -1,0 +1,92 @@
+"""Turning OpenClaw's session keys and hook contexts into our sessions."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from ... import audience
+from ...session import Session
+
+_OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
+_KEY = re.compile(r"agent:([^:]+):(.*)", re.DOTALL)
+_CHAT = re.compile(r"(?:([^:]+):)?(?:[^:]+:)?(group|channel|direct|dm):(.+?)(?::(?:topic|thread):.*)?")
+
+
+class Provenance(Struct, rename="camel"):
+    kind: str | None = None
+    source_session_key: str | None = None
+
+
+class Context(Struct, rename="camel"):
+    """What the forwarder knows of a run."""
+
+    agent_id: str | None = None
+    session_key: str | None = None
+    run_id: str | None = None
+    trigger: str | None = None
+    channel: str | None = None
+    sender_id: str | int | None = None
+    chat_id: str | int | None = None
+    chat_type: str | None = None
+    input_provenance: Provenance | None = None
+
+    @property
+    def agent(self) -> str | None:
+        """The agent's id; the sending hooks give it only inside the session key."""
+        key = _KEY.fullmatch(self.session_key or "")
+        return self.agent_id or (key[1] if key else None)
+
+
+def database(home: str, agent: str) -> Path:
+    """An agent's transcript store."""
+    return Path(home, "agents", agent, "agent", "openclaw-agent.sqlite")
+
+
+def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Session:
+    """The session of a run. `owners` is the host's `commands.ownerAllowFrom`."""
+    key, agent = ctx.session_key or "", ctx.agent
+    match = _KEY.fullmatch(key)
+    if match is None or agent is None:
+        return Session(key, "unknown", agent)
+    rest = match[2]
+    if rest.startswith(("subagent:", "acp:")):
+        return Session(key, "subagent", agent, parent=_parent(home, agent, key))
+    if rest.startswith("cron:"):
+        return Session(key.partition(":run:")[0], "cron", agent)
+    if rest.startswith("hook:"):  # a webhook or an email: anyone's words
+        return Session(key, "unknown", agent)
+    chat = _CHAT.fullmatch(rest)
+    operator = ctx.channel in _OPERATOR_CHANNELS
+    channel = (chat and chat[1]) or ctx.channel
+    sender = None if operator or ctx.sender_id is None else f"{ctx.channel}:{ctx.sender_id}"
+    if (chat and chat[2] in ("group", "channel")) or ctx.chat_type in ("group", "channel") or _in_shared_group(ctx):
+        place = f"{channel}:{chat[3] if chat else ctx.chat_id}"
+        return Session(key, "group", agent, sender, place, owner=bool(sender and audience.listed(sender, owners)))
+    if sender is None and chat:  # a run that nobody started still answers the person whose session this is
+        sender = f"{channel}:{chat[3]}"
+    if sender is None and ctx.input_provenance and ctx.input_provenance.kind == "inter_session":
+        return Session(key, "cron", agent, parent=ctx.input_provenance.source_session_key or "")
+    if sender is None and not operator:
+        if ctx.chat_id is None and ctx.trigger not in ("cron", "heartbeat"):
+            return Session(key, "unknown", agent)
+        sender = None if ctx.chat_id is None else f"{ctx.channel}:{ctx.chat_id}"
+    kind = ctx.trigger if ctx.trigger in ("cron", "heartbeat") else "direct"
+    return Session(key, kind, agent, sender, owner=bool(sender and audience.listed(sender, owners)))
+
+
+def _in_shared_group(ctx: Context) -> bool:
+    """`session.groupScope` can put a group into the main session, where only its chat id gives it away."""
+    return ctx.channel not in _OPERATOR_CHANNELS and bool(re.fullmatch(r"-\d+.*|.*@g\.us", str(ctx.chat_id)))
+
+
+def _parent(home: str, agent: str, key: str) -> str | None:
+    query = "SELECT json_extract(entry_json, '$.spawnedBy') FROM session_nodes WHERE session_key = ?"
+    address = f"{database(home, agent).absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, timeout=0.2, uri=True)) as db:
+        for (parent,) in db.execute(query, (key,)):
+            return parent and str(parent).partition(":run:")[0]
+    return None

@@ -1,0 +1,186 @@
+"""Installing our plugin into OpenClaw. Its settings change only through its own command."""
+
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ... import __version__, audience, files, registry, resources
+from ...blocks import LESSONS_BLOCK
+from ...core import block
+from ...core.setup import trust
+from ...errors import Problem
+from ...hookspecs.caller import Hooks
+from ...hookspecs.hosts import Setup
+from ...registry import Agent
+from ...surface import describe_surface
+from ...workspace import Workspace
+from .events import limits_of
+from .program import PLUGIN_ID, OpenClaw
+
+PERMISSIONS = {
+    "hooks": {"allowConversationAccess": True},
+    "llm": {"allowAgentIdOverride": True, "allowModelOverride": True},
+}
+
+
+def locate(folder: Path | None, agent_id: str | None) -> Agent | None:
+    host = OpenClaw.find()
+    if host is None:
+        return None
+    listed = host.json("agents", "list")
+    known = {entry["id"]: Path(entry["workspace"]).expanduser().resolve() for entry in listed}
+    here = folder or Path.cwd()
+    if agent_id is None:
+        agent_id = next((name for name, workspace in known.items() if workspace == here), None)
+    if agent_id is None and folder is None:
+        agent_id = next((entry["id"] for entry in listed if entry.get("isDefault") or len(listed) == 1), None)
+    if agent_id is None or agent_id not in known or folder not in (None, known[agent_id]):
+        choices = ", ".join(f"{name} ({workspace})" for name, workspace in known.items())
+        raise Problem(
+            f"Choose one of OpenClaw's agents with --agent: {choices}. "
+            "For another folder, create an agent with `openclaw agents add`, or use `--host none`."
+        )
+    return Agent(agent_id, str(known[agent_id]), "openclaw", str(host.home), host.program)
+
+
+def add_agent(folder: Path, agent_id: str) -> None:
+    host = OpenClaw.find()
+    if host is None:
+        raise Problem("The `openclaw` command was not found; put it on PATH, or use `--host none`.")
+    if agent_id != "main" and agent_id not in host.config().get("agents", {}).get("entries", {}):
+        host.run("agents", "add", agent_id, "--workspace", str(folder), "--non-interactive")
+
+
+def install(workspace: Workspace, setup: Setup) -> None:
+    host = OpenClaw.of(setup.agent)
+    config = host.config()
+    entry = config.get("plugins", {}).get("entries", {}).get(PLUGIN_ID, {})
+    wanted = plugin_files(workspace.hooks, host)
+    current = is_current(host, wanted) and entry.get("enabled")
+    if not current or missing_permissions(config):
+        _back_up(host, setup)
+        setup.next_steps.append("If the gateway is running, restart it: `openclaw gateway restart`.")
+    if not current:
+        setup.do("Install the plugin and its skills into OpenClaw", lambda: _install_plugin(host, wanted))
+    if missing_permissions(config):
+        setup.do("Grant the plugin its hook and model permissions", lambda: grant_permissions(host))
+    if not setup.dry_run:
+        agents = config.get("agents", {})
+        own = agents.get("entries", {}).get(setup.agent.id, {})
+        workspace.state.set("limits", limits_of(agents.get("defaults", {}) | own))
+        block.refresh(workspace)
+    _propose_trust(workspace, setup, config)
+    for skill in (resources.DATA / "skills").iterdir():
+        if (host.home / "skills" / skill.name / "SKILL.md").exists():
+            setup.notes.append(f"{host.home / 'skills' / skill.name} will shadow our skill; rename it to use ours.")
+
+
+def uninstall(setup: Setup) -> None:
+    host = OpenClaw.of(setup.agent)
+    others = [agent.id for agent in registry.agents() if agent.home == setup.agent.home and agent != setup.agent]
+    if others:
+        setup.notes.append(f"The plugin stays in OpenClaw for {', '.join(others)}.")
+    elif (host.home / "extensions" / PLUGIN_ID).exists():
+        _back_up(host, setup)
+        setup.do("Remove the plugin from OpenClaw", lambda: host.run("plugins", "uninstall", PLUGIN_ID, "--force"))
+
+
+def missing_permissions(config: dict[str, Any]) -> list[str]:
+    """The settings that our plugin needs and does not have."""
+    entry = config.get("plugins", {}).get("entries", {}).get(PLUGIN_ID, {})
+    return [
+        f"plugins.entries.{PLUGIN_ID}.{group}.{name}"
+        for group, names in PERMISSIONS.items()
+        for name in names
+        if entry.get(group, {}).get(name) is not True
+    ]
+
+
+def grant_permissions(host: OpenClaw) -> None:
+    host.run("config", "patch", "--stdin", stdin=json.dumps({"plugins": {"entries": {PLUGIN_ID: PERMISSIONS}}}))
+
+
+def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
+    """The plugin's folder: the forwarder, the skills, and the manifest and surface made from the loaded plugins."""
+    surface = describe_surface(hooks)
+    commands = [
+        {**command, "name": "distill" if command["name"] == "learn" else command["name"], "runs": command["name"]}
+        for command in surface["commands"]
+    ]
+    mirror = rf"{re.escape(LESSONS_BLOCK.start)}.*?({re.escape(LESSONS_BLOCK.end)}\s*|$)".replace("\\ ", " ")
+    tools = [tool["name"] for tool in surface["tools"]]
+    generated = {
+        "surface.json": {
+            **surface,
+            "commands": commands,
+            "command": resources.own_command(),
+            "home": str(host.home),
+            "mirror": mirror,
+            "version": __version__,
+        },
+        "openclaw.plugin.json": {
+            "id": PLUGIN_ID,
+            "name": PLUGIN_ID,
+            "description": "Hard facts every turn, a log, search, lessons and a guard",
+            "activation": {"onStartup": True},
+            "skills": ["./skills"],
+            "contracts": {"tools": tools},
+            "toolMetadata": {name: {"profiles": ["coding", "messaging"]} for name in tools},
+            "configSchema": {"type": "object", "additionalProperties": False, "properties": {}},
+        },
+    }
+    shipped = {path.name: path for path in (resources.DATA / "hooks" / "openclaw").iterdir()}
+    shipped |= {str(path.relative_to(resources.DATA)): path for path in (resources.DATA / "skills").glob("*/*.md")}
+    texts = {name: path.read_text("utf-8") for name, path in shipped.items()}
+    return texts | {name: json.dumps(data, indent=2) + "\n" for name, data in generated.items()}
+
+
+def is_current(host: OpenClaw, wanted: dict[str, str]) -> bool:
+    return all(files.read_exact(host.home / "extensions" / PLUGIN_ID / name) == text for name, text in wanted.items())
+
+
+def _install_plugin(host: OpenClaw, wanted: dict[str, str]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in wanted.items():
+            files.write_text(Path(folder, name), text)
+        host.run("plugins", "install", folder, "--force", "--accept-capabilities")
+
+
+def _back_up(host: OpenClaw, setup: Setup) -> None:
+    """The host's command strips comments from its settings, and rotates its own backups away."""
+    path = host.config_file
+    earlier = sorted(path.parent.glob(f"{path.name}.before-{PLUGIN_ID}-*"))
+    if path.exists() and all(copy.read_bytes() != path.read_bytes() for copy in earlier):
+        copy = path.with_name(f"{path.name}.before-{PLUGIN_ID}-{len(earlier) + 1}")
+        setup.do(f"Keep a copy of OpenClaw's settings, comments and all, as {copy}", lambda: shutil.copy2(path, copy))
+
+
+def admitted(config: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The people and the groups that the host's channels let in, as `channel:id`."""
+    people, groups = [], []
+    for channel, settings in config.get("channels", {}).items():
+        for account in [settings, *settings.get("accounts", {}).values()] if isinstance(settings, dict) else []:
+            ids = [re.sub(rf"^({channel}|tg|user):", "", str(who)) for who in account.get("allowFrom", [])]
+            people += [f"{channel}:{who}" for who in ids if who != "*"]
+            groups += [f"{channel}:{chat}" for chat in account.get("groups", {}) if chat != "*"]
+    return list(dict.fromkeys(people)), list(dict.fromkeys(groups))
+
+
+def _propose_trust(workspace: Workspace, setup: Setup, config: dict[str, Any]) -> None:
+    people, groups = admitted(config)
+    owners = [*workspace.settings.owners, *setup.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
+    proposals = (
+        ("owners", "--owner", people, owners),
+        ("trusted_groups", "--trust-group", groups, [*workspace.settings.trusted_groups, *setup.groups]),
+    )
+    for setting, flag, candidates, known in proposals:
+        for who in candidates:
+            if audience.listed(who, known):
+                continue
+            if setup.confirm(f"OpenClaw talks to {who}. May that chat see private memory, such as servers?"):
+                trust(workspace, setup, setting, (who,))
+            else:
+                setup.notes.append(f"{who} gets no private memory; to trust it, run `install {flag} {who}`.")

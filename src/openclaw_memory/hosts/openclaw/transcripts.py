@@ -1,0 +1,1 @@
+"""Reading OpenClaw's conversations."""

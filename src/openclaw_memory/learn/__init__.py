@@ -1,0 +1,1 @@
+"""Lessons distilled from finished conversations."""

@@ -1,0 +1,26 @@
+"""The one Markdown parser. Its tokens locate text; they never regenerate a user's file."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable("inline")
+
+
+def parse(text: str) -> "list[Token]":
+    """Block tokens with their source lines; an `inline` token holds its raw text."""
+    return _parser().parse(text)
+
+
+def one_line(text: str) -> str:
+    """Text that cannot start a line of its own or open a comment, so it can forge no entry and no marker."""
+    visible = "".join(char if char.isprintable() or char in "\u200c\u200d" else " " for char in text)
+    return " ".join(visible.split()).replace("<!--", "<! --")

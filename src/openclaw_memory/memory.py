@@ -1,0 +1,202 @@
+"""`Memory`: one workspace behind every door."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from . import audience, plugins
+from . import prompt as prompts
+from .errors import Problem, describe
+from .hookspecs.agent import Command, Injection, Job, Piece, Tool, Verdict
+from .hookspecs.caller import Hooks
+from .hookspecs.search import Query
+from .session import OPERATOR, Session
+from .state import UNAVAILABLE
+from .workspace import Workspace
+
+SessionLike = Session | Mapping[str, Any]
+
+_CONTINUES = ("shutdown", "restart", "compaction")
+_WITHHELD = "That is private memory, and this chat is not trusted."
+_HOW_TO_TRUST = "A person can add `{who}` to `{setting}` in openclaw-memory.yaml."
+
+
+class Memory:
+    """An agent's memory. The hook methods never raise for a broken plugin or file: they record a fault."""
+
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str],
+        *,
+        plugins: Iterable[object] | Hooks = (),
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        root = Path(workspace).expanduser().resolve()
+        self.workspace = Workspace(root, _hooks(plugins), clock)
+        self._seen: dict[str, float] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.workspace.close()
+
+    def bootstrap_inject(
+        self, session: SessionLike, prompt: str = "", budget: int | None = None, delivered: Iterable[str] = ()
+    ) -> Injection:
+        """The text to add to a turn: `system` is stable between turns, `turn` is for this prompt."""
+        workspace, session = self.workspace, _session(session)
+        self._note_plugins()
+        with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
+            audience.remember(workspace, session)
+        names = [os.path.basename(name) for name in delivered]
+        pieces: list[Piece] = []
+        for answer in self._fire("bootstrap_inject", session, prompt=prompt, budget=budget, delivered=names):
+            if isinstance(answer, Mapping):
+                answer = [Piece("plugin text", str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
+            if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
+                pieces += answer
+            else:
+                workspace.state.fault("once:answer", "A plugin's `bootstrap_inject` gave neither pieces nor a dict.")
+        if faults := workspace.state.faults():
+            lines = tuple(f"- {fault.message[:400]}" for fault in faults[:5])
+            pieces.append(Piece("faults", "Memory has faults; tell the owner once:", lines, "turn", priority=10))
+        trusted = audience.is_trusted(workspace, session)
+        result = prompts.assemble((piece for piece in pieces if trusted or not piece.private), budget)
+        if trusted:
+            with suppress(*UNAVAILABLE):
+                workspace.state.set("injected", {slot: len(str(text)) for slot, text in result.items()})
+        return result
+
+    def pre_tool(self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None) -> Verdict:
+        """Judge a tool call. The strictest verdict wins; a check that crashes lets the call through."""
+        return _strictest(self._fire("pre_tool", _session(session), tool=tool, params=dict(params or {})))
+
+    def post_tool(
+        self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None, result: str = ""
+    ) -> None:
+        self._fire("post_tool", _session(session), tool=tool, params=dict(params or {}), result=result)
+
+    def pre_reply(self, session: SessionLike, text: str) -> Verdict:
+        return _strictest(self._fire("pre_reply", _session(session), text=text))
+
+    def turn_end(self, session: SessionLike) -> None:
+        self._fire("turn_end", _session(session))
+
+    def session_end(self, session: SessionLike, reason: str | None = None, transcript: str | None = None) -> None:
+        """Queue the conversation for learning. A reset also clears its state; a shutdown does not."""
+        session = _session(session)
+        self._fire("session_end", session, reason=reason, transcript=transcript)
+        if reason not in _CONTINUES:
+            with suppress(*UNAVAILABLE):
+                self.workspace.state.end_conversation(session.id)
+
+    def search(
+        self, query: str, session: SessionLike = OPERATOR, budget: int | None = None, **filters: Any
+    ) -> dict[str, list[dict[str, Any]]]:
+        """`{"hits": [...]}`, best first. Filters: `sources`, `since`, `until`, `trigger`."""
+        trusted = audience.is_trusted(self.workspace, _session(session))
+        fields = {**filters, "text": query, "trusted": trusted} | ({} if budget is None else {"budget": budget})
+        answers = self.workspace.hooks.strict("search", self.workspace, query=_convert(fields, Query))
+        return {"hits": [msgspec.to_builtins(hit) for hits in answers for hit in hits]}
+
+    def log(self, trigger: str, event: str, decision: str = "", result: str = "ok") -> None:
+        """Append an entry to the episodic log."""
+        from .episodic import log
+
+        log.add(self.workspace, trigger, event, decision, result)
+
+    def tool(self, name: str, session: SessionLike, params: Mapping[str, Any] | None = None) -> str:
+        """Run one of the agent's tools and return the text for the model."""
+        session = _session(session)
+        tools: dict[str, Tool] = {tool.name: tool for tool in self.workspace.hooks.collect("tools", self.workspace)}
+        if name not in tools:
+            raise Problem(f"There is no tool `{name}`; the tools are {', '.join(tools)}.")
+        if tools[name].private and not audience.is_trusted(self.workspace, session):
+            raise Problem(f"{_WITHHELD} Ask the owner instead of guessing.")
+        return tools[name].run(self.workspace, session, _convert(params or {}, tools[name].params))
+
+    def command(self, name: str, session: SessionLike, args: str = "") -> str:
+        """Run a slash command and return the reply for the chat."""
+        workspace, session = self.workspace, _session(session)
+        commands: dict[str, Command] = {each.name: each for each in workspace.hooks.collect("commands", workspace)}
+        word, rest = [*args.split(None, 1), "", ""][:2]
+        command = commands.get(f"{name} {word.lower() or 'status'}")
+        if command is None:
+            command, rest = commands.get(name), args
+        if command is None:
+            family = [each for each in commands.values() if each.name.startswith(f"{name} ")]
+            if not family:
+                raise Problem(f"There is no command /{name}.")
+            return "\n".join(f"/{each.name}: {each.description}" for each in family)
+        if command.access != "anyone" and not audience.is_trusted(workspace, session):
+            who, setting = (session.chat, "trusted_groups") if session.kind == "group" else (session.sender, "owners")
+            raise Problem(f"{_WITHHELD} {_HOW_TO_TRUST.format(who=who or session.id, setting=setting)}")
+        if command.access == "owner" and not audience.is_owner(workspace, session):
+            raise Problem(f"Only an owner may do that. {_HOW_TO_TRUST.format(who=session.sender, setting='owners')}")
+        return command.run(workspace, session, rest.strip())
+
+    def tick(self) -> list[dict[str, Any]]:
+        """Run the background jobs that are due, and say what each did. A failed job is tried again next time."""
+        workspace, outcomes = self.workspace, []
+        self._note_plugins()
+        with workspace.lock("tick", wait=False):
+            workspace.state.set("seen:tick", workspace.clock())
+            job: Job
+            for job in workspace.hooks.collect("jobs", workspace):
+                now, last = workspace.clock(), workspace.state.get(f"job:{job.name}", float)
+                if last is not None and 0 <= now - last < job.every:  # a clock set back makes everything due
+                    continue
+                try:
+                    done, failure = job.run(workspace), None
+                    workspace.state.set(f"job:{job.name}", now)
+                except Exception as error:
+                    done, failure = None, f"The job `{job.name}` failed: {describe(error)}"
+                workspace.state.fault(f"job:{job.name}", failure)
+                if done or failure:
+                    outcomes.append({"job": job.name, "ok": not failure, "message": failure or done})
+        return outcomes
+
+    def _fire(self, hook: str, session: Session, **arguments: object) -> list[Any]:
+        """Call a turn's hook, noting to the minute that the host really fires it."""
+        workspace, now = self.workspace, self.workspace.clock()
+        if abs(now - self._seen.get(hook, 0)) > 60:
+            with suppress(*UNAVAILABLE):
+                if abs(now - (workspace.state.get(f"seen:{hook}", float) or 0)) > 60:
+                    workspace.state.set(f"seen:{hook}", now)
+            self._seen[hook] = now
+        return workspace.hooks.each(hook, workspace, session=session, **arguments)
+
+    def _note_plugins(self) -> None:
+        broken = "; ".join(f"{name}: {reason}" for name, reason in self.workspace.hooks.unloadable.items())
+        self.workspace.state.fault("plugins", f"A plugin could not be loaded. {broken}" if broken else None)
+
+
+def _hooks(given: Iterable[object] | Hooks) -> Hooks:
+    return given if isinstance(given, Hooks) else plugins.load(given)
+
+
+def _convert(data: object, kind: Any) -> Any:
+    try:
+        return msgspec.convert(data, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise Problem(f"Bad parameters: {error}.") from None
+
+
+def _session(session: SessionLike) -> Session:
+    result: Session = session if isinstance(session, Session) else _convert(session, Session)
+    return result
+
+
+def _strictest(verdicts: list[Any]) -> Verdict:
+    blocks = [each for each in verdicts if isinstance(each, Mapping) and each.get("verdict") == "block"]
+    reasons = dict.fromkeys(str(each.get("reason") or "A plugin blocked this call.") for each in blocks)
+    return {"verdict": "block" if blocks else "allow", "reason": "\n".join(reasons)}

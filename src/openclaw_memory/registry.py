@@ -1,0 +1,81 @@
+"""The map of this machine's agents to their workspaces, which `install` writes."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from . import files
+from .errors import Problem
+
+VERSION = 1
+
+
+class Agent(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One workspace installed into one host."""
+
+    id: str
+    workspace: str
+    host: str
+    home: str = ""
+    """The host's state folder. Two OpenClaw profiles may each have an agent called `main`."""
+    program: tuple[str, ...] = ()
+    """The argv that starts the host's command line, for timers that have a bare PATH."""
+
+
+class _Map(msgspec.Struct):
+    version: int
+    agents: tuple[Agent, ...]
+
+
+def folder() -> Path:
+    """Where this user's machine-wide files are."""
+    return Path.home() / ".config" / "openclaw-memory"
+
+
+def agents() -> tuple[Agent, ...]:
+    return _parse(files.read_text(folder() / "agents.json"))
+
+
+def installed(workspace: Path, host: str) -> Agent | None:
+    """The agent that a workspace is in a host, if it is installed there."""
+    return next((agent for agent in agents() if agent.workspace == str(workspace) and agent.host == host), None)
+
+
+def workspace_of(agent_id: str | None, home: str | None = None) -> Path | None:
+    """An agent's workspace. A missing, unknown or ambiguous id has none."""
+    found = {agent.workspace for agent in agents() if agent.id == agent_id and home in (None, agent.home)}
+    return Path(found.pop()) if len(found) == 1 else None
+
+
+def add(*new: Agent) -> None:
+    """Record agents, each in place of what was known for it."""
+    names = {(agent.host, agent.home, agent.id) for agent in new if agent.home}
+    places = {(agent.host, agent.home, agent.workspace) for agent in new}
+    _rewrite(lambda a: (a.host, a.home, a.id) not in names and (a.host, a.home, a.workspace) not in places, new)
+
+
+def remove(workspace: Path, host: str) -> None:
+    _rewrite(lambda agent: (agent.workspace, agent.host) != (str(workspace), host), ())
+
+
+def _rewrite(keep: Callable[[Agent], bool], new: tuple[Agent, ...]) -> None:
+    folder().mkdir(parents=True, exist_ok=True)
+    with files.lock(folder() / "agents.lock"):
+        entries = sorted([*filter(keep, agents()), *new], key=msgspec.structs.astuple)
+        data = msgspec.json.encode(_Map(VERSION, tuple(entries)))
+        files.write_text(folder() / "agents.json", msgspec.json.format(data).decode() + "\n")
+
+
+@lru_cache(maxsize=1)
+def _parse(text: str | None) -> tuple[Agent, ...]:
+    if text is None:
+        return ()
+    try:
+        found = msgspec.json.decode(text, type=_Map)
+    except msgspec.MsgspecError as error:
+        raise Problem(f"{folder() / 'agents.json'} is damaged ({error}); delete it and run `install` again.") from None
+    if found.version > VERSION:
+        raise Problem(f"{folder() / 'agents.json'} comes from a newer openclaw-memory; upgrade the package.")
+    return found.agents

@@ -1,0 +1,1 @@
+"""Wiki.js as the knowledge base."""
