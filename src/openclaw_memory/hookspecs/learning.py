@@ -1,18 +1,64 @@
-"""Hooks that supply conversations and a model to read them."""
+"""Hooks that supply conversations and a model to read them, and that pass lessons on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 from ..errors import Problem
+from ..session import Session
 from . import hookspec
 
 if TYPE_CHECKING:
     from ..workspace import Workspace
+
+
+DISTILLING = "OPENCLAW_MEMORY_DISTILLING"
+"""Set in the environment of a model's process. Its `session_end` queues nothing."""
+
+
+class Turn(Struct, frozen=True):
+    """One message on a conversation's live branch. Leave out text that the host or a hook injected."""
+
+    role: Literal["user", "assistant", "tool", "automatic", "reset"]
+    """`tool` is a tool's result. `automatic` is a prompt that no person wrote (a heartbeat, a cron run, a subagent's
+    report): neither it nor the answer to it teaches. `reset` starts a new conversation under the same id."""
+    text: str = ""
+    """Needed for `user` and `assistant` only."""
+    at: float | None = None
+    id: str = ""
+    """The host's id of the message, if it survives a rewrite of the file. A turn is known by its id and its text."""
+    speaker: Session | None = None
+    """Who wrote a `user` turn, when that is not simply the conversation's `session`."""
+
+
+class Conversation(Struct, frozen=True):
+    id: str
+    """`host:id`, the same whether it was listed or opened by its path, and after its file is renamed."""
+    session: Session
+    """Its `id` is the one that the host gives to `session_end`."""
+    updated: float
+    """The time of its last activity. It is read again whenever this changes."""
+    turns: Callable[[], Iterator[Turn]]
+    """Streams all of it, oldest first. The distiller remembers which turns it has read."""
+    title: str = ""
+
+
+class InboxItem(Struct, frozen=True):
+    """A lesson that waits for a person, or that a person accepted."""
+
+    id: str
+    kind: str
+    text: str
+    reason: str
+    """`promotion`: an active gotcha or decision. Not injected meanwhile: `outside` (it rests on outside content) and
+    `conflict` (it contradicts CORE.md)."""
+    quote: str
+    date: str
 
 
 class ModelRequest(Struct, frozen=True):
@@ -44,3 +90,38 @@ offered_model: ContextVar[Model | None] = ContextVar("offered_model", default=No
 @hookspec
 def model(workspace: Workspace) -> Model | None:
     """A model for the distiller, if this plugin has one for the workspace."""
+
+
+@hookspec
+def conversations(workspace: Workspace, since: float) -> list[Conversation] | None:
+    """This workspace's own conversations with activity at or after `since`. Cheap: read no turns here."""
+
+
+@hookspec
+def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
+    """The conversation in a file, or None when the format is not this plugin's. `session` is what `session_end` got."""
+
+
+@hookspec
+def inbox(workspace: Workspace) -> list[InboxItem] | None:
+    """What waits for a person, oldest first."""
+
+
+@hookspec
+def settle(workspace: Workspace, item: str, accept: bool) -> bool | None:
+    """Accept or reject the inbox item with this id. True if it was waiting here."""
+
+
+@hookspec
+def accepted(workspace: Workspace) -> list[InboxItem] | None:
+    """What people accepted in this workspace and still holds, oldest first. A corrected or forgotten item leaves."""
+
+
+@hookspec
+def shared_instructions(workspace: Workspace) -> list[str] | None:
+    """One-line instructions accepted elsewhere, as in a fleet. Asked on every turn; delivered once, with our own."""
+
+
+@hookspec
+def sends_digest(workspace: Workspace) -> bool | None:
+    """True if this plugin sends the weekly digest of this workspace's inbox, so the workspace sends none itself."""
