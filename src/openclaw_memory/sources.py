@@ -1,27 +1,126 @@
 """Listing the files that make up a workspace's memory."""
 
 import os
+import re
+import stat
 from collections.abc import Iterator
+from fnmatch import translate
 from pathlib import Path
+from typing import NamedTuple
 
+from .core.approval import approved
 from .hookspecs.search import Source
-from .workspace import Workspace
+from .workspace import STATE_DIR, Workspace
+
+_SUFFIXES = (".md", ".markdown")
+_NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
+
+
+class File(NamedTuple):
+    path: str
+    shown: str
+    """The path that hits report: relative to the workspace."""
+    source: Source
+    stat: os.stat_result
 
 
 def declared(workspace: Workspace) -> list[Source]:
     """Every plugin's sources, the most specific path first: a file belongs to the first one that holds it."""
-    return sorted(workspace.hooks.collect("sources", workspace), key=lambda source: -len(source.path.parts))
+    found = workspace.hooks.collect("sources", workspace)
+    return sorted(found, key=lambda source: (-len(source.path.parts), source.recursive, source.name == "notes"))
+
+
+def secrets(workspace: Workspace) -> list[str]:
+    """The files and folders that CORE.md names under Access or a plugin marks as secret."""
+    named = [path for _, path in approved(workspace).paths("access")]
+    return named + [each.path for each in workspace.hooks.collect("protected", workspace) if each.rule == "secret"]
 
 
 def walk(workspace: Workspace) -> Iterator[tuple[Path, Source]]:
     """Each Markdown file once, with its source."""
-    seen: set[Path] = set()
-    for source in declared(workspace):
-        found = [source.path] if source.path.is_file() else []
-        for folder, folders, names in os.walk(source.path):
-            folders[:] = [name for name in folders if source.recursive and not name.startswith(".")]
-            found += [Path(folder, name) for name in names if name.lower().endswith(".md")]
-        for path in found:
-            if path not in seen:
-                seen.add(path)
-                yield path, source
+    for file in Listing(workspace, declared(workspace), secrets(workspace)).files:
+        yield Path(file.path), file.source
+
+
+class Listing:
+    """One pass over the sources. Secret files, the unapproved CORE.md and other agents' workspaces are left out."""
+
+    def __init__(
+        self, workspace: Workspace, sources: list[Source], secret: list[str], exclude: tuple[str, ...] = ()
+    ) -> None:
+        self.files: list[File] = []
+        self.withheld: list[str] = []
+        """The secret files that were passed over, as hits would show them."""
+        self.folders: set[str] = set()
+        """Where a change could alter this listing."""
+        self.problems: list[str] = []
+        self._root = f"{workspace.root}/"
+        named = [os.path.realpath(workspace.path(path)) for path in secret]
+        # Access may say that keys are "in ~/.openclaw/": that must not hide the whole workspace.
+        self._secret = tuple(f"{path}/" for path in named if not self._root.startswith(f"{path.rstrip('/')}/"))
+        self._secret_ids = {(info.st_dev, info.st_ino) for info in map(_stat, named) if info}
+        self._excluded = re.compile("|".join(translate(f"{glob.strip('/')}/*") for glob in exclude) or "(?!)").match
+        self._seen = {os.path.realpath(workspace.core_file), os.path.realpath(workspace.state_dir)}
+        self._links: list[tuple[str, Source]] = []
+        for source in sources:
+            self._enter(str(source.path), source, declared=True)
+        # Links come last, so that a file keeps its own name and source, and no link makes a private file public.
+        while self._links:
+            path, source = self._links.pop(0)
+            self._enter(path, Source(source.name, source.path, recursive=source.recursive, recall=source.recall))
+
+    def _enter(self, path: str, source: Source, declared: bool = False) -> None:
+        real, info = os.path.realpath(path), _stat(path)
+        if not declared and f"/{STATE_DIR}/" in real:
+            return
+        if info and stat.S_ISDIR(info.st_mode):
+            if declared or source.recursive:
+                self._folder(path, real, source, declared)
+            return
+        self.folders.add(next(str(parent) for parent in Path(real).parents if os.path.isdir(parent)))
+        if info and (declared or path.lower().endswith(_SUFFIXES)):
+            self._file(path, real, source, info)
+
+    def _folder(self, path: str, real: str, source: Source, declared: bool = False) -> None:
+        if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
+            return
+        try:
+            entries = {entry.name: entry for entry in os.scandir(path)}
+        except OSError as error:
+            self.problems.append(f"{path}: {error.strerror}; check the folder's permissions.")
+            return
+        self.folders.add(real)
+        if not declared and (STATE_DIR in entries or "pyvenv.cfg" in entries):
+            return
+        if source.recursive:
+            self._seen.add(real)
+        for name, entry in sorted(entries.items()):
+            if name.startswith(".") or name in _NOT_NOTES:
+                continue
+            if entry.is_symlink():
+                self._links.append((entry.path, source))
+            elif entry.is_dir():
+                if source.recursive:
+                    self._folder(entry.path, f"{real}/{name}", source)
+            elif name.lower().endswith(_SUFFIXES) and (info := _stat(entry.path)):
+                self._file(entry.path, f"{real}/{name}", source, info)
+
+    def _file(self, path: str, real: str, source: Source, info: os.stat_result) -> None:
+        if real in self._seen or not stat.S_ISREG(info.st_mode):
+            return
+        self._seen.add(real)
+        inside = path.startswith(self._root)
+        shown = source.shown_as or (path[len(self._root) :] if inside else os.path.relpath(path, self._root))
+        if not shown.isprintable() and re.search("[\ud800-\udfff\n]", shown):
+            self.problems.append(f"{shown!a}: the name is not one line of UTF-8; rename the file.")
+        elif not source.shown_as and (real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids):
+            self.withheld.append(shown)
+        elif not self._excluded(f"{shown}/") and not self._excluded(f"{path}/"):
+            self.files.append(File(path, shown, source, info))
+
+
+def _stat(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,6 +54,13 @@ class Hit(Struct, omit_defaults=True):
     """`title` and `url` come from the file's front matter."""
 
 
+class Embedder(Struct, frozen=True):
+    name: str
+    """Vectors are kept under this name, so it must change when the model does."""
+    embed: Callable[[list[str], float], list[list[float]]]
+    """One vector for each text, within so many seconds. A failure raises `Problem`."""
+
+
 @hookspec
 def sources(workspace: Workspace) -> list[Source] | None:
     """What to index. A file under several sources belongs to the one with the longest path."""
@@ -66,3 +74,8 @@ def search(workspace: Workspace, query: Query) -> list[Hit] | None:
 @hookspec
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
     """These source files were just written or removed: the next search must see that, and old text must go."""
+
+
+@hookspec
+def embedder(workspace: Workspace) -> Embedder | None:
+    """A model for search by meaning, if this plugin has one for the workspace."""

@@ -1,0 +1,133 @@
+"""A search from start to end, and reading the section around a hit."""
+
+import os
+import re
+from datetime import date
+
+from ..episodic.entry import trigger_key
+from ..errors import Problem
+from ..hookspecs.search import Hit, Query
+from ..workspace import Workspace
+from .index import Index, View
+from .question import Question
+from .ranking import rank
+from .store import Passage, Scope
+from .terms import Analyzer
+
+MAX_QUERY = 10_000
+MAX_HIT = 1600
+MAX_READ = 8000
+_SHORTEST_CUT = 120
+_SOURCES = ("core", "log", "notes", "lessons", "archive", "wiki", "standards")
+
+
+def search(workspace: Workspace, query: Query) -> list[Hit]:
+    if len(query.text) > MAX_QUERY:
+        raise Problem(f"A query holds at most {MAX_QUERY:,} characters; search for its key words.")
+    if query.budget < 1:
+        raise Problem("The budget is a number of characters; give 1 or more.")
+    scope, text = _scope(workspace, query), query.text.encode(errors="replace").decode()
+
+    def answer(view: View) -> list[Hit]:
+        question = Question(text, view, workspace.now().date())
+        ranked = rank(view, question, scope, min(40 + query.budget // 200, 2000))
+        hits: list[Hit] = []
+        room = query.budget
+        for score, passage in ranked:
+            if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
+                break
+            line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
+            room -= len(shown)
+            about = passage.heading, passage.date, passage.title, passage.url
+            hits.append(Hit(passage.path, line, shown, passage.source, round(score, 3), *about))
+        return hits
+
+    return workspace.service(Index).use(answer)
+
+
+def excerpt(passage: Passage, weights: dict[str, float], analyzer: Analyzer, room: int) -> tuple[int, str]:
+    """A passage's line and text, under its table's header. One that is too long is cut around its best match."""
+    header = f"{passage.header}\n" if passage.header and len(passage.header) < room // 2 else ""
+    text, room = re.sub("  +", " ", passage.text) if passage.header else passage.text, room - len(header)
+    if len(text) <= room:
+        return passage.line, header + text
+    room = max(room - 2, 0)
+    matches = [
+        (run.start(), run.end(), term)
+        for run in re.finditer(r"\S{1,64}", text)
+        for term in analyzer[run[0]].split()
+        if term in weights
+    ][:150]
+    best, first, last = 0.0, 0, 0
+    for at, (start, _, _) in enumerate(matches):
+        inside = {term: end for _, end, term in reversed(matches[at:]) if end - start <= room * 0.8} or {"": start}
+        value = sum(weights.get(term, 0.001) for term in inside) - (max(inside.values()) - start) * 1e-6
+        if value > best:
+            best, first, last = value, start, max(inside.values())
+    start = max(0, min(first - (room - (last - first)) // 2, len(text) - room))
+    end = start + room
+    if start and (gap := re.search(r"\s", text[start - 1 : first])):
+        start += gap.start()
+    if end < len(text):
+        end = cut if (cut := text.rfind(" ", max(last, start + 1), end + 1)) > 0 else end
+    shown = f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
+    return passage.line + text.count("\n", 0, start), header + shown
+
+
+def read(workspace: Workspace, path: str, line: int, trusted: bool) -> str:
+    """The section of an indexed file that holds a line, with its subsections, as far as this audience may see it."""
+    from .document import Document
+
+    shown = os.path.relpath(workspace.path(path.replace("\0", "")), workspace.root)
+    file = next((file for file in workspace.service(Index).scan().files.values() if file.shown == shown), None)
+    refusal = Problem(f"`{path[:200]}` is not in the memory that this chat may read; use a path from `memory_find`.")
+    if file is None or not (trusted or file.source.public or file.source.name == "core"):
+        raise refusal
+    document = Document(workspace, file)
+    lines, sections = document.lines, document.sections
+    if not sections:
+        raise Problem(document.problem) if trusted and document.problem else refusal
+    if line > len(lines):
+        raise Problem(f"{shown} has only {len(lines)} lines; search again, as it may have changed.")
+    at = max((at for at, section in enumerate(sections) if section.line <= line), default=0)
+    if not (trusted or document.is_public(sections[at])):
+        raise refusal
+    ends = (
+        later.line
+        for later in sections[at + 1 :]
+        if later.level <= sections[at].level or not (trusted or document.is_public(later))
+    )
+    first, end = sections[at].line - 1, next(ends, len(lines) + 1) - 1
+    low = high = max(line - 1, first)
+    size = 0
+    while low > first and (size := size + len(lines[low - 1]) + 1) < MAX_READ // 2:
+        low -= 1
+    while high < end and (high < line or size + len(lines[high]) < MAX_READ):
+        size, high = size + len(lines[high]) + 1, high + 1
+    text = "\n".join(lines[low:high]).strip("\n")
+    more = f"\n[The section goes on at line {high + 1}.]" if "".join(lines[high:end]).strip() else ""
+    return (text if len(text) <= 2 * MAX_READ else f"{text[: 2 * MAX_READ]}…") + more
+
+
+def render(hits: list[Hit]) -> str:
+    """Hits for people and models: where each is from, then its text."""
+    places = (" · ".join(filter(None, [f"{hit.path}:{hit.line}", hit.heading, hit.date, hit.url])) for hit in hits)
+    found = "\n\n".join(f"{place}\n{hit.text}" for place, hit in zip(places, hits, strict=True))
+    return found or "Nothing found. Try other words, or fewer filters."
+
+
+def _scope(workspace: Workspace, query: Query) -> Scope:
+    tags: list[tuple[str, ...]] = [] if query.trusted else [("public",)]
+    if query.sources:
+        if strange := set(query.sources) - set(_SOURCES):
+            known = {*_SOURCES, *(source.name for source in workspace.hooks.collect("sources", workspace))}
+            if strange - known:
+                raise Problem(f"Unknown source `{min(strange - known)[:40]}`; use one of {', '.join(sorted(known))}.")
+        tags.append(tuple(f"source:{name}" for name in query.sources))
+    if query.trigger:
+        tags.append((f"trigger:{trigger_key(query.trigger)}",))
+    try:
+        since, until = (date.fromisoformat(day).isoformat() if day else None for day in (query.since, query.until))
+    except ValueError:
+        raise Problem("`since` and `until` are days; write them as 2027-01-31.") from None
+    return Scope(tuple(tags), since, until)

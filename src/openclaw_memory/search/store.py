@@ -1,0 +1,157 @@
+"""Passages in a tantivy index. It nominates candidates; `ranking` scores them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import tantivy
+from tantivy import Occur, Query
+
+
+class Passage(msgspec.Struct, array_like=True, gc=False):
+    key: str
+    """Names the version of the file that it came from."""
+    path: str
+    source: str
+    line: int
+    text: str
+    header: str
+    heading: str
+    date: str | None
+    title: str | None
+    url: str | None
+    public: bool
+    trigger: str
+    own: str
+    """Terms, with a space on each side of every one: those of the text."""
+    topic: str
+    """Those of its headings, its table's header and its file's name and title."""
+    label: str
+    """Those before the colon in `Key: value`."""
+    around: tuple[str, str, str, str]
+    """Those of the two passages before it and the two after."""
+    answers: bool
+    """The passage before it asks a question."""
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """Which passages a search may return."""
+
+    tags: tuple[tuple[str, ...], ...] = ()
+    """A passage needs one tag of each group."""
+    since: str | None = None
+    until: str | None = None
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for name in ("own", "near"):
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    for name in ("tag", "key", "file"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_integer_field("day", fast=True)
+    builder.add_bytes_field("data", stored=True)
+    return builder.build()
+
+
+_SCHEMA = _schema()
+_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Passage).decode
+_NEAR = 0.7
+
+
+def date_terms(day: str) -> str:
+    """The terms by which a query names this day, its month or its year, with or without the year."""
+    return f"@{day} @{day[:7]} @{day[:4]} @{day[4:]} @{day[4:7]} "
+
+
+def _term(field: str, value: str) -> Query:
+    return Query.term_query(_SCHEMA, field, value, "freq" if field in ("own", "near") else "basic")
+
+
+def _any(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+class Store:
+    """A snapshot of an index in a folder, or with None a new one in memory."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
+        self._index.config_reader("manual")
+        self._load()
+
+    def _load(self) -> None:
+        self._searcher = searcher = self._index.searcher()
+        self.size = searcher.num_docs
+        self.keys = {key for key, _ in searcher.terms_with_prefix("file", "", _term("tag", "file"))}
+
+    def write(self, gone: Iterable[str], added: Iterable[tuple[str, bool, Iterable[Passage], str | None]]) -> None:
+        """Drop and add files in one commit. An added file is its key, `recall`, its passages and its problem."""
+        writer = self._index.writer(24_000_000, 1)
+        try:
+            for key in gone:
+                writer.delete_documents_by_term("key", key)
+            for key, recall, passages, problem in added:
+                for passage in passages:
+                    writer.add_document(_document(passage, recall))
+                record = tantivy.Document(key=key, file=key, tag=["file", "problem"] if problem else "file")
+                record.add_bytes("data", f"{key}\n{problem}".encode())
+                writer.add_document(record)
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()
+        self._index.reload()
+        self._load()
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("own", term)
+
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        return [term for term, _ in self._searcher.terms_with_prefix("own", prefix, limit=limit)]
+
+    def nominate(self, weights: dict[str, float], scope: Scope, limit: int) -> list[Passage]:
+        """The passages that hold these terms or stand beside them, roughly best first."""
+        asked = [Query.boost_query(_term("own", term), weight) for term, weight in weights.items()]
+        if len(weights) > 1:
+            asked += [Query.boost_query(_term("near", term), weight * _NEAR) for term, weight in weights.items()]
+        return [_decode(data) for data in self._data(_within(_any(asked), scope), limit)]
+
+    def of_file(self, key: str, scope: Scope) -> list[Passage]:
+        query = _term("key", key).and_must_not_match(_term("tag", "file"))
+        return sorted(map(_decode, self._data(_within(query, scope), 100_000)), key=lambda passage: passage.line)
+
+    def problems(self) -> dict[str, str]:
+        records = (data.decode().partition("\n") for data in self._data(_term("tag", "problem"), 1000))
+        return {key: problem for key, _, problem in records}
+
+    def _data(self, query: Query, limit: int) -> list[bytes]:
+        document = self._searcher.doc
+        hits = self._searcher.search(query, max(1, min(limit, self.size)), count=False).hits
+        return [document(address)["data"][0] for _, address in hits]
+
+
+def _document(passage: Passage, recall: bool) -> tantivy.Document:
+    document = tantivy.Document()
+    add = document.add_text
+    add("own", passage.own + passage.topic + (date_terms(passage.date) if passage.date else ""))
+    add("near", "".join(passage.around[:3]))
+    add("key", passage.key)
+    add("tag", f"source:{passage.source}")
+    if passage.public:
+        add("tag", "public")
+    if recall:
+        add("tag", "recall")
+    if passage.trigger:
+        add("tag", f"trigger:{passage.trigger}")
+    if passage.date:
+        document.add_integer("day", int(passage.date.replace("-", "")))
+    document.add_bytes("data", _encode(passage))
+    return document
+
+
+def _within(query: Query, scope: Scope) -> Query:
+    limits = [_any(_term("tag", tag) for tag in group) for group in scope.tags]
+    if scope.since or scope.until:
+        first, last = (int(day.replace("-", "")) for day in (scope.since or "0", scope.until or "9999-12-31"))
+        limits.append(Query.range_query(_SCHEMA, "day", tantivy.FieldType.Integer, first, last))
+    return query.and_must_match(*(Query.const_score_query(limit, 0) for limit in limits)) if limits else query
