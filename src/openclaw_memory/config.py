@@ -66,7 +66,7 @@ def check(data: Any, kind: type[T], path: Path) -> T:
             if not isinstance(node, Mapping) or key not in node:
                 break
             line, node = _line(node, key), node[key]
-        name = f"`{at}: " if at else ""
+        name = f"`{at.rstrip('`')}`: " if at else ""
         raise Problem(f"{path}, line {line}: {name}{cause}; correct the value.") from None
 
 

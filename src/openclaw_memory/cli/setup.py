@@ -1,6 +1,9 @@
 """`install` and `uninstall`."""
 
+import os
+import shutil
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +68,26 @@ def install(
     if agent.host == "none" and host is None:
         setup.notes.append("No OpenClaw was found on PATH, so only the workspace was set up.")
     installer.install(workspace, setup)
+    _link_command(setup)
     show_setup(as_json, setup)
+
+
+def _link_command(setup: Setup) -> None:
+    """Skills and messages name the command, so a shell must find it outside its virtual environment."""
+    command = Path(sysconfig.get_path("scripts"), "openclaw-memory")
+    link = Path.home() / ".local" / "bin" / command.name
+    if shutil.which(command.name) or not command.exists():
+        return
+
+    def make() -> None:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)  # one that dangles
+        link.symlink_to(command)
+
+    if not link.exists():
+        setup.do(f"Link the command as {link}", make)
+    if str(link.parent) not in os.get_exec_path():
+        setup.next_steps.insert(0, 'Put the command on your PATH: export PATH="$HOME/.local/bin:$PATH"')
 
 
 @click.command(epilog=examples("uninstall", "-w ~/project uninstall --host grok --dry-run"))
