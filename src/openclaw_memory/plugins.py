@@ -10,7 +10,7 @@ from importlib import import_module
 import pluggy
 
 from .errors import describe
-from .hookspecs import PROJECT, agent, health, hosts, learning, search
+from .hookspecs import PROJECT, agent, health, hosts, learning, search, wiki
 from .hookspecs.caller import Hooks
 
 # In calling order: a workspace is set up before its host, and a host before the timer that may need it.
@@ -34,7 +34,7 @@ BUILT_IN = (
 def load(extra: Iterable[object] = ()) -> Hooks:
     """The built-in plugins, then the installed ones, then `extra`. One that cannot load is skipped and reported."""
     manager = pluggy.PluginManager(PROJECT)
-    for specs in (agent, search, learning, health, hosts):
+    for specs in (agent, search, wiki, learning, health, hosts):
         manager.add_hookspecs(specs)
     hooks = Hooks(manager)
     for plugin in reversed(list(extra)):  # pluggy calls the last one registered first
