@@ -1,0 +1,168 @@
+"""A Wiki.js on loopback, in a thread: the stand-in, or a proxy to a real one. Either way it can misbehave.
+
+with WikiJS() as wiki:
+    wiki.configure(root)
+    wiki.add("standards/backup", "Nightly.", title="Backup")
+    wiki.revoke(wiki.key)
+"""
+
+import asyncio
+import json
+import re
+import threading
+import urllib.error
+import urllib.request
+
+from aiohttp import web
+
+from openclaw_memory import config
+from tests.support.wikijs_model import Model
+
+_TYPES = {"isPublished": "Boolean!", "isPrivate": "Boolean!", "tags": "[String]!", "id": "Int!", "pageId": "Int!"}
+_TYPES |= {"publishStartDate": "Date", "publishEndDate": "Date"}
+_KEPT = [
+    "title",
+    "description",
+    "content",
+    "isPublished",
+    "publishStartDate",
+    "publishEndDate",
+    "scriptCss",
+    "scriptJs",
+]
+
+
+class WikiJS:
+    def __init__(self, upstream=None, key=None, latency=0.0, postgres=False):
+        self.model, self.upstream, self.latency = Model(postgres), upstream and upstream.rstrip("/"), latency
+        self.key = key or self.model.new_key()
+        self._admin = key or self.model.new_key()
+        self.requests = []
+        """What clients asked: create, update, delete, probe, read or download."""
+        self.trouble = lambda kind: None
+        """Called before each request. It may answer: 500, timeout, guest, landed-500, landed-timeout, landed-failed."""
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        app = web.Application(client_max_size=64 * 2**20)
+        app.add_routes([web.post("/graphql", self._handle), web.get("/d/{locale}/{path:.*}", self._handle)])
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+        self._loop.run_until_complete(self._runner.setup())
+        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
+        if not self._loop.is_closed():
+            asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def configure(self, root, key=None, **settings):
+        """Point a workspace at this wiki, with the key in a Markdown file."""
+        (root / "shared").mkdir(exist_ok=True)
+        (root / "shared" / "WIKI_TOKENS.md").write_text(f"# Wiki tokens\n\n- Agents: `{key or self.key}`\n")
+        settings = {"url": self.url, "token_file": "shared/WIKI_TOKENS.md"} | settings
+        config.update_yaml(root / "openclaw-memory.yaml", {f"wiki.{name}": value for name, value in settings.items()})
+
+    def revoke(self, key):
+        self.model.keys[key] = "revoked"
+
+    def fail(self, kind, how, times=1):
+        """Spoil the next requests of one kind."""
+        left, earlier = [how] * times, self.trouble
+        self.trouble = lambda asked: left.pop() if asked == kind and left else earlier(asked)
+
+    @property
+    def writes(self):
+        return [kind for kind in self.requests if kind in ("create", "update", "delete")]
+
+    # What a person does on the wiki.
+
+    def ask(self, query, **variables):
+        answer = json.loads(self._send(self._admin, json.dumps({"query": query, "variables": variables}).encode())[1])
+        assert "errors" not in answer, answer
+        return answer["data"]
+
+    def mutate(self, name, group="pages", **values):
+        declared = " ".join(f"${each}: {_TYPES.get(each, 'String!')}" for each in values)
+        passed = " ".join(f"{each}: ${each}" for each in values)
+        query = (
+            f"mutation({declared}) {{ {group} {{ {name}({passed}) {{ responseResult {{ succeeded message }} }} }} }}"
+        )
+        result = self.ask(query, **values)[group][name]["responseResult"]
+        assert result["succeeded"], result
+
+    def add(self, path, content, **fields):
+        usual = {"title": path.rpartition("/")[2], "description": "", "editor": "markdown", "locale": "en", "tags": []}
+        self.mutate("create", **usual | {"isPublished": True, "isPrivate": False} | fields, path=path, content=content)
+
+    def listing(self, prefix=""):
+        pages = self.ask("{ pages { list { id path locale } } }")["pages"]["list"]
+        return [page for page in pages if page["path"].startswith(prefix)]
+
+    def find(self, path, locale="en"):
+        """The page as a dict, or None."""
+        ids = [page["id"] for page in self.listing(path) if (page["path"], page["locale"]) == (path, locale)]
+        if not ids:
+            return None
+        assert len(ids) == 1, f"{path} has {len(ids)} pages"
+        query = f"query($id: Int!) {{ pages {{ single(id: $id) {{ id editor {' '.join(_KEPT)} tags {{ tag }} }} }} }}"
+        page = self.ask(query, id=ids[0])["pages"]["single"]
+        return page | {"tags": sorted(each["tag"] for each in page["tags"])}
+
+    def edit(self, path, content=None, locale="en", **fields):
+        page = self.find(path, locale) | fields | ({"content": content} if content else {})
+        self.mutate("update", **{name: page[name] for name in ("id", "tags", *_KEPT) if page[name] is not None})
+
+    def remove(self, path, locale="en"):
+        self.mutate("delete", id=self.find(path, locale)["id"])
+
+    def comment(self, path, text):
+        guest = {"guestName": "Tester", "guestEmail": "tester@example.com"}
+        self.mutate("create", "comments", pageId=self.find(path)["id"], content=text, **guest)
+
+    def _send(self, key, body, request=None):
+        download = request is not None and request.method == "GET"
+        if self.upstream and self.model.keys.get(key) != "revoked":
+            headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+            url = self.upstream + (request.raw_path if download else "/graphql")
+            try:
+                with urllib.request.urlopen(urllib.request.Request(url, body or None, headers), timeout=120) as reply:
+                    return reply.status, reply.read()
+            except urllib.error.HTTPError as error:
+                return error.code, error.read()
+        if download:
+            status, text = self.model.download(key, **request.match_info)
+            return status, text.encode()
+        status, answer = self.model.post(key, body)
+        return status, json.dumps(answer, ensure_ascii=False).encode()
+
+    async def _handle(self, request):
+        body, kind = await request.read(), "download"
+        if body:
+            asked = json.loads(body)
+            write = re.match(r"\s*mutation[^{]*\{\s*pages\s*\{\s*(\w+)", asked["query"])
+            kind = write[1] if write else "read"
+            if kind == "create" and asked.get("variables", {}).get("content") == "":
+                kind = "probe"
+        self.requests.append(kind)
+        await asyncio.sleep(self.latency)
+        how = str(self.trouble(kind) or "")
+        key = "" if how == "guest" else request.headers.get("Authorization", "").removeprefix("Bearer ")
+        if how not in ("500", "timeout"):
+            status, answer = self._send(key, body, request)
+        if how.endswith("timeout"):
+            await asyncio.sleep(3600)
+        if how == "landed-failed" and kind in ("create", "update", "delete"):
+            result = {"succeeded": False, "errorCode": 1, "slug": "Error", "message": "Failed to rebuild the tree"}
+            return web.json_response({"data": {"pages": {kind: {"responseResult": result}}}})
+        if how.endswith("500"):
+            return web.Response(status=500, text="Internal Server Error")
+        return web.Response(status=status, body=answer, content_type="application/json", charset="utf-8")
