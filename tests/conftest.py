@@ -25,6 +25,7 @@ def home(tmp_path, monkeypatch):
         ours = name.startswith(("OPENCLAW_", "WIKI_")) and "TEST" not in name
         if ours or name.startswith(("XDG_", "DBUS_", "GROK_", "CLAUDE")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENCLAW_MEMORY_OFFLINE", "1")
     return home
 
 

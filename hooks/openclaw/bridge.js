@@ -89,8 +89,7 @@ export class Bridge {
   }
 
   #send(child, message) {
-    const wellFormed = (_key, value) => (typeof value === "string" ? value.toWellFormed() : value);
-    child.stdin.write(JSON.stringify({ jsonrpc: "2.0", ...message }, wellFormed) + "\n");
+    child.stdin.write(JSON.stringify({ jsonrpc: "2.0", ...message }) + "\n");
   }
 
   #lost(child, reason) {

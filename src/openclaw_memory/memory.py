@@ -12,7 +12,7 @@ import msgspec
 from . import audience, plugins
 from . import prompt as prompts
 from .errors import Problem, describe
-from .hookspecs.agent import Command, Injection, Job, Piece, Tool, Verdict
+from .hookspecs.agent import Command, Injection, Job, Tool, Verdict
 from .hookspecs.caller import Hooks
 from .hookspecs.search import Query
 from .session import OPERATOR, Session
@@ -57,21 +57,10 @@ class Memory:
         self._note_plugins()
         with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
             audience.remember(workspace, session)
-        names = [os.path.basename(name) for name in delivered]
-        pieces: list[Piece] = []
-        for answer in self._fire("bootstrap_inject", session, prompt=prompt, budget=budget, delivered=names):
-            if isinstance(answer, Mapping):
-                answer = [Piece("plugin text", str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
-            if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
-                pieces += answer
-            else:
-                workspace.state.fault("once:answer", "A plugin's `bootstrap_inject` gave neither pieces nor a dict.")
-        if faults := workspace.state.faults():
-            lines = tuple(f"- {fault.message[:400]}" for fault in faults[:5])
-            pieces.append(Piece("faults", "Memory has faults; tell the owner once:", lines, "turn", priority=10))
-        trusted = audience.is_trusted(workspace, session)
-        result = prompts.assemble((piece for piece in pieces if trusted or not piece.private), budget)
-        if trusted:
+        self._note_fired("bootstrap_inject")
+        pieces = prompts.gather(workspace, session, prompt, budget, delivered)
+        result = prompts.assemble(pieces, budget)
+        if audience.is_trusted(workspace, session):
             with suppress(*UNAVAILABLE):
                 workspace.state.set("injected", {slot: len(str(text)) for slot, text in result.items()})
         return result
@@ -166,14 +155,17 @@ class Memory:
         return outcomes
 
     def _fire(self, hook: str, session: Session, **arguments: object) -> list[Any]:
-        """Call a turn's hook, noting to the minute that the host really fires it."""
+        self._note_fired(hook)
+        return self.workspace.hooks.each(hook, self.workspace, session=session, **arguments)
+
+    def _note_fired(self, hook: str) -> None:
+        """Record, to the minute, that the host really fires a hook."""
         workspace, now = self.workspace, self.workspace.clock()
         if abs(now - self._seen.get(hook, 0)) > 60:
             with suppress(*UNAVAILABLE):
                 if abs(now - (workspace.state.get(f"seen:{hook}", float) or 0)) > 60:
                     workspace.state.set(f"seen:{hook}", now)
             self._seen[hook] = now
-        return workspace.hooks.each(hook, workspace, session=session, **arguments)
 
     def _note_plugins(self) -> None:
         broken = "; ".join(f"{name}: {reason}" for name, reason in self.workspace.hooks.unloadable.items())

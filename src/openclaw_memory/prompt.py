@@ -1,8 +1,12 @@
-"""Fitting the plugins' pieces into a host's size limit."""
+"""Gathering the plugins' pieces for a turn and fitting them into a host's size limit."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 
+from . import audience
 from .hookspecs.agent import Injection, Piece
+from .session import Session
+from .workspace import Workspace
 
 _GAP = "\n\n"
 
@@ -10,6 +14,26 @@ _GAP = "\n\n"
 def size(text: str) -> int:
     """Characters as hosts written in JavaScript count them: an emoji is two."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def gather(
+    workspace: Workspace, session: Session, prompt: str = "", budget: int | None = None, delivered: Iterable[str] = ()
+) -> list[Piece]:
+    """The pieces that this session may see, and a notice of what is broken."""
+    given = {"session": session, "prompt": prompt, "budget": budget, "delivered": [*map(os.path.basename, delivered)]}
+    pieces: list[Piece] = []
+    for answer in workspace.hooks.each("bootstrap_inject", workspace, **given):
+        if isinstance(answer, Mapping):
+            answer = [Piece("plugin text", str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
+        if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
+            pieces += answer
+        else:
+            workspace.state.fault("once:answer", "A plugin's `bootstrap_inject` gave neither pieces nor a dict.")
+    if faults := workspace.state.faults():
+        lines = tuple(f"- {fault.message[:400]}" for fault in faults[:5])
+        pieces.append(Piece("faults", "Memory has faults; tell the owner once:", lines, "turn", priority=10))
+    trusted = audience.is_trusted(workspace, session)
+    return [piece for piece in pieces if trusted or not piece.private]
 
 
 def assemble(pieces: Iterable[Piece], budget: int | None) -> Injection:

@@ -1,5 +1,6 @@
 """The methods that `serve` and `hook` share, and the choice of a workspace for each call."""
 
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -61,6 +62,17 @@ METHODS: dict[str, tuple[tuple[str, ...], tuple[str, ...], object]] = {
     "command": ((), ("args",), None),
 }
 NOT_SET_UP = "Memory is not set up for this agent; run `openclaw-memory install --agent ID`."
+
+
+def parse(data: bytes) -> object:
+    """One JSON message from a host. Half of an emoji, which JavaScript leaves when it cuts text, becomes U+FFFD."""
+    if b"\\ud" in data or b"\\uD" in data:
+        escapes = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+        data = re.sub(escapes, lambda match: match[1] or rb"\ufffd", data)
+    try:
+        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"The input is not JSON ({error}); send one JSON object.") from None
 
 
 class Memories:

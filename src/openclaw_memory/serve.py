@@ -15,8 +15,7 @@ import msgspec
 from .errors import Problem, describe
 from .hookspecs.learning import Completion, ModelRequest, ModelUnavailable, offered_model
 from .hosts.openclaw import events
-from .oneshot import parse
-from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, BadParams, Memories, UnknownMethod
+from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, BadParams, Memories, UnknownMethod, parse
 
 # These run on the reading thread, in the order they came. Everything else may be slow and gets a worker.
 _IN_ORDER = {"bootstrap_inject", "pre_tool", "post_tool", "pre_reply", "turn_end", "session_end", *events.IN_ORDER}

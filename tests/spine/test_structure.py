@@ -15,7 +15,7 @@ PACKAGE = Path(openclaw_memory.__file__).parent
 FEATURES = {"search", "wiki", "learn", "guard", "health"}
 # Whatever is not named is the ground floor.
 FLOORS = [
-    {"core", "episodic", "audience"},
+    {"core", "episodic", "audience", "sources", "prompt"},
     FEATURES,
     {"memory", "installer", "plugins", "rpc"},
     {"hosts", "fleet"},

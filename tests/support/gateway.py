@@ -169,7 +169,7 @@ class Gateway:
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
-        quiet = ["NO_RESPAWN", "DISABLE_BONJOUR", "NO_AUTO_UPDATE", "OFFLINE"]
+        quiet = ["NO_RESPAWN", "DISABLE_BONJOUR", "NO_AUTO_UPDATE", "OFFLINE", "MEMORY_OFFLINE"]
         self.env = {f"OPENCLAW_{name}": "1" for name in quiet} | {
             "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
             "DO_NOT_TRACK": "1",

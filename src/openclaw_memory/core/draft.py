@@ -7,10 +7,9 @@ from .. import files, resources
 from ..addresses import find_addresses
 from ..errors import Problem
 from ..markdown import one_line
-from ..redact import find_secrets
+from ..redact import MASK, redact
 from ..workspace import Workspace
-from .model import Core, Fact, Section
-from .parser import parse
+from .model import paths_in
 
 _SOURCES = ("TOOLS.md", "MEMORY.md")
 _ABOUT_ACCESS = r"(?i)token|key|password|secret|credential|токен|ключ|парол|доступ"
@@ -18,7 +17,8 @@ _ABOUT_ACCESS = r"(?i)token|key|password|secret|credential|токен|ключ|�
 
 def known_identity(workspace: Workspace) -> tuple[str | None, str | None]:
     """The name and role in IDENTITY.md."""
-    found = {fact.key.casefold(): fact.plain for fact in _facts(workspace, "IDENTITY.md") if fact.value[0] not in "_("}
+    pairs = (line.partition(": ") for line in _lines(workspace, "IDENTITY.md"))
+    found = {key.casefold(): value for key, _, value in pairs if value and value[0] not in "_("}
     name = found.get("name") or found.get("имя")
     return name, next((found[key] for key in ("role", "роль", "theme", "creature") if key in found), None)
 
@@ -29,14 +29,13 @@ def draft(workspace: Workspace, language: str, name: str | None, role: str | Non
     used = ["IDENTITY.md"] if (known_name and not name) or (known_role and not role) else []
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for source in _SOURCES:
-        for fact in _facts(workspace, source):
-            line = f"{fact.key}: {fact.value}"
-            if "[secret]" in line or find_secrets(line):
+        for line in _lines(workspace, source):
+            if MASK in line:
                 continue
-            if re.search(_ABOUT_ACCESS, fact.key) and Core((Section("", "", False, 0, "", (fact,)),)).paths():
-                found["access"][one_line(line)] = None
-            elif any(find_addresses(fact.value)) or "://" in fact.value:
-                found["infrastructure"][one_line(line)] = None
+            if re.search(_ABOUT_ACCESS, line.partition(":")[0]) and paths_in(line.partition(":")[2]):
+                found["access"][line] = None
+            elif any(find_addresses(line)) or re.match(r"[^:]{1,40}: \S+://", line):
+                found["infrastructure"][line] = None
             else:
                 continue
             used.append(source)
@@ -45,9 +44,11 @@ def draft(workspace: Workspace, language: str, name: str | None, role: str | Non
     return text, list(dict.fromkeys(used))
 
 
-def _facts(workspace: Workspace, name: str) -> list[Fact]:
+def _lines(workspace: Workspace, name: str) -> list[str]:
+    """A file's lines without bullets, bold and secrets, and with `a → b` and table rows as `a: b`."""
     try:
-        text = files.read_text(workspace.root / name) or ""
-        return parse(re.sub(r"\s+(?:→|->)\s+", ": ", text), workspace.root / name).facts()
+        text = redact(files.read_text(workspace.root / name) or "")
     except Problem:
         return []  # a file that cannot be read offers no facts; pre-flight names it
+    lines = (line.replace("**", "").lstrip(" \t-*•|#>").rstrip(" |") for line in text.split("\n"))
+    return [one_line(re.sub(r" (?:→|->|\|) ", ": ", line, count=1)) for line in lines if len(line) < 300]

@@ -69,7 +69,7 @@ class Core(Struct, frozen=True):
 
     def paths(self, *kinds: str) -> list[tuple[Fact, str]]:
         """The local files and folders that facts name, as written; `Workspace.path` resolves them."""
-        return [(fact, path) for fact in self.facts(*kinds) for path in _paths(fact.value)]
+        return [(fact, path) for fact in self.facts(*kinds) for path in paths_in(fact.value)]
 
     def _identity(self, *keys: str) -> str | None:
         return next((fact.plain for fact in self.facts("identity") if fact.key.casefold() in keys), None)
@@ -78,7 +78,7 @@ class Core(Struct, frozen=True):
 _FILE = r"\.(?:md|txt|env|json5?|ya?ml|toml|ini|conf|cfg|pem|key|token|kdbx|gpg|csv|db|sh|py)$"
 
 
-def _paths(value: str) -> list[str]:
+def paths_in(value: str) -> list[str]:
     found = []
     for quoted, bare in re.findall(r"`([^`]+)`|([^\s`|]+)", value):
         word = quoted or bare.lstrip("(\"'«").rstrip(".,;:)\"'»")

@@ -107,7 +107,7 @@ def _headings(tokens: "list[Token]", lines: list[str | None]) -> list[_Heading]:
 
 def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
     """The headings that start a section, and whether it is public. The others are its subheadings."""
-    known_levels = {heading.level for heading in headings if heading.kind != "other"}
+    known_levels = {each.kind: each.level for each in reversed(headings) if each.kind != "other"}.values()
     starts: list[tuple[_Heading, bool]] = []
     for heading in headings:
         current, public = starts[-1] if starts else (None, False)
@@ -164,8 +164,12 @@ def _entries(
                 continue
             item = " ".join(written.split())
             pair = _PAIR.fullmatch(item)
-            is_leaf = tokens[at + 2].type == "list_item_close"
-            if is_leaf and _UNFILLED.fullmatch(pair[2] if pair else item):
+            after = [each.type for each in tokens[at + 2 : at + 5]]  # `- Run this:` leads to what follows it
+            if (
+                after[0] == "list_item_close"
+                and not {"fence", "code_block"} & set(after)
+                and _UNFILLED.fullmatch(pair[2] if pair else item)
+            ):
                 drop(start, end)
                 continue
             items.append((start + 1, item))

@@ -23,6 +23,10 @@ class Host(Struct, frozen=True):
     """Tried when `install` has no `--host`."""
     add_agent: Callable[[Path, str], None] | None = None
     """Create an agent with this workspace and id in the host, unless it exists."""
+    agents: Callable[[], list[Agent]] | None = None
+    """Every agent that the host has; none when the host is absent."""
+    new_workspace: Callable[[str], Path | None] | None = None
+    """Where the host would put a new agent's workspace; None when the host is absent."""
 
 
 class Setup(Struct):

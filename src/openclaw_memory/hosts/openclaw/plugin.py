@@ -13,9 +13,9 @@ NAME = "openclaw"
 
 @hookimpl
 def hosts() -> list[Host]:
-    from .setup import add_agent, locate
+    from .setup import add_agent, agents, locate, new_workspace
 
-    return [Host(NAME, locate, automatic=True, add_agent=add_agent)]
+    return [Host(NAME, locate, automatic=True, add_agent=add_agent, agents=agents, new_workspace=new_workspace)]
 
 
 @hookimpl

@@ -26,24 +26,34 @@ PERMISSIONS = {
 }
 
 
-def locate(folder: Path | None, agent_id: str | None) -> Agent | None:
+def agents() -> list[Agent]:
+    """The host's agents, its default one first."""
     host = OpenClaw.find()
     if host is None:
-        return None
-    listed = host.json("agents", "list")
-    known = {entry["id"]: Path(entry["workspace"]).expanduser().resolve() for entry in listed}
-    here = folder or Path.cwd()
-    if agent_id is None:
-        agent_id = next((name for name, workspace in known.items() if workspace == here), None)
-    if agent_id is None and folder is None:
-        agent_id = next((entry["id"] for entry in listed if entry.get("isDefault") or len(listed) == 1), None)
-    if agent_id is None or agent_id not in known or folder not in (None, known[agent_id]):
-        choices = ", ".join(f"{name} ({workspace})" for name, workspace in known.items())
+        return []
+    return [
+        Agent(
+            entry["id"], str(Path(entry["workspace"]).expanduser().resolve()), "openclaw", str(host.home), host.program
+        )
+        for entry in sorted(host.json("agents", "list"), key=lambda entry: not entry.get("isDefault"))
+    ]
+
+
+def locate(folder: Path | None, agent_id: str | None) -> Agent | None:
+    known = agents()
+    fitting = [each for each in known if agent_id in (None, each.id) and folder in (None, Path(each.workspace))]
+    if known and not fitting:
+        choices = ", ".join(f"{agent.id} ({agent.workspace})" for agent in known)
         raise Problem(
-            f"Choose one of OpenClaw's agents with --agent: {choices}. "
+            f"OpenClaw has no such agent; choose one with --agent: {choices}. "
             "For another folder, create an agent with `openclaw agents add`, or use `--host none`."
         )
-    return Agent(agent_id, str(known[agent_id]), "openclaw", str(host.home), host.program)
+    return min(fitting, key=lambda agent: Path(agent.workspace) != Path.cwd(), default=None)
+
+
+def new_workspace(agent_id: str) -> Path | None:
+    host = OpenClaw.find()
+    return host.home / f"workspace-{agent_id}" if host else None
 
 
 def add_agent(folder: Path, agent_id: str) -> None:
@@ -68,9 +78,9 @@ def install(workspace: Workspace, setup: Setup) -> None:
     if missing_permissions(config):
         setup.do("Grant the plugin its hook and model permissions", lambda: grant_permissions(host))
     if not setup.dry_run:
-        agents = config.get("agents", {})
-        own = agents.get("entries", {}).get(setup.agent.id, {})
-        workspace.state.set("limits", limits_of(agents.get("defaults", {}) | own))
+        section = config.get("agents", {})
+        own = section.get("entries", {}).get(setup.agent.id, {})
+        workspace.state.set("limits", limits_of(section.get("defaults", {}) | own))
         block.refresh(workspace)
     _propose_trust(workspace, setup, config)
     for skill in (resources.DATA / "skills").iterdir():
