@@ -142,3 +142,5 @@ class Protected(Struct, frozen=True):
     rule: Literal["read-only", "stays", "secret"]
     """`stays` may be edited but not moved or deleted; `secret` may not even be read, by any session."""
     reason: str
+    holds_keys: bool = False
+    """Never indexed or quoted, whatever its rule."""

@@ -1,0 +1,2 @@
+language: en
+timezone: UTC

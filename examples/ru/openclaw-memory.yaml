@@ -1,0 +1,2 @@
+language: ru
+timezone: Europe/Moscow
