@@ -1,0 +1,105 @@
+"""Secrets go, and what only looks like one stays. Every secret here is made up."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from openclaw_memory.redact import MASK, find_secrets, redact
+
+RANDOM = "q7Zk2Vx9Lm4Tb8Rw1Hn6Yc3Jd5Fg0PsA1b2C"
+HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("пароль: {}", "Tr0pa-7731"),
+        ("Пароль от базы: {}, не теряй", "Tr0pa-7731"),
+        ("пароль сервера: {}", "ромашка"),
+        ("мой пароль {} подходит", "Tr0pa-7731"),
+        ("пароль — {}", "Tr0pa-7731"),
+        ("the password is {} for now", "hunter22"),
+        ("the password for the db is {}.", "hunter22"),
+        ("- **Password:** {}", "swordfish"),
+        ("- **Password**: `{}`", "hunter22"),
+        ("| Password | {} |", "hunter22"),
+        ('{{"password": "{}"}}', "correct horse battery"),
+        ("PGPASSWORD={} psql", "swordfish"),
+        ("DB_PASS={}", "p@ss/w0rd"),
+        ("login --password {} --host a", "hunter22"),
+        ("postgres://app:{}@db.example.test/app", "s3cr@t"),
+        ("redis://:{}@db.example.test", "swordfish"),
+        ("curl -u ada:{} https://example.test", "hunter22"),
+        ("mysql -u root -p{} app", "hunter22"),
+        ("sshpass -p {} ssh a", "hunter22"),
+        ("Authorization: Bearer {}", "abc123def456ghi789"),
+        ("токен: {}", HASH),
+        ("https://example.test/?token={}&page=2", "abc123def456"),
+        ("Wiki token: {}", "abc123def456"),
+        ("AWS_SECRET_ACCESS_KEY={}", "wJa1rXUt/K7MDxNG/bPxRf1CYmadeup"),
+        ("use {} there", "ghp_" + RANDOM),
+        ("use {} there", "sk-ant-api03-" + RANDOM),
+        ("use {} there", "AKIA" + "ABCDEFGH23456789"),
+        ("use {} there", "xoxb-" + "1234567890-1234567890-" + RANDOM[:24]),
+        ("https://example.test/bot{}/send", "123456789:" + RANDOM[:35]),
+        ("use {} there", "eyJhbGciOiJub25lIn0.eyJzdWIiOiJhZGEifQ.c2ln"),
+        ("use {} there", RANDOM),
+        ("use {} there", "SK" + HASH[:32]),
+        ("use {} there", HASH[:32] + "-us12"),
+    ],
+)
+def test_a_secret_is_masked_and_nothing_else(template, secret):
+    assert redact(template.format(secret)) == template.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Wiki token: `shared/WIKI_TOKENS.md`",
+        "Wiki token: shared/tokens2",
+        "Password: in the team vault",
+        "Password: 1Password",
+        "Пароль: в сейфе у Грейс",
+        "Пароль: `shared/пароли.md`",
+        "Password: ~/.config/app/pass2",
+        "Password: `DB_PASSWORD`",
+        "password=$DB_PASSWORD",
+        "password: ${{ secrets.DB }}",
+        "password = os.environ['DB']",
+        "SSH key: ~/.ssh/id_ed25519",
+        "token_file: wiki2027.token",
+        "max_tokens: 4096",
+        "Reset the password tomorrow; the password is stored elsewhere.",
+        "The password was changed on 2027-01-02",
+        f"The token bug was fixed in {HASH}",
+        f"commit {HASH}",
+        "f922f8ec-5f84-48e8-a11e-1e29be72c10e",
+        f"https://docs.example.test/d/{RANDOM}/edit",
+        f"ssh-ed25519 AAAAC3Nza{RANDOM} ada",
+        f"SHA256:{RANDOM}",
+        "postgres://app:${PASSWORD}@db/app and http://192.0.2.10:8080/a@b",
+        "docker run -u app:staff image",
+        "AbstractSingletonProxyFactoryBean2 and task-runner-for-the-nightly-build",
+        "tests pass: 120 of 120",
+    ],
+)
+def test_what_is_no_secret_stays(text):
+    assert redact(text) == text
+
+
+def test_a_private_key_goes_whole_and_keeps_its_lines():
+    dashes = "-" * 5
+    key = f"{dashes}BEGIN RSA PRIVATE KEY{dashes}\n{RANDOM}/+\nab==\n{dashes}END RSA PRIVATE KEY{dashes}"
+    assert redact(f"before\n{key}\nafter") == f"before\n{MASK}\n\n\n\nafter"
+
+
+@pytest.mark.parametrize(
+    "unit", ["a", "password ", "://a:", "eyJ-", "sk-", "token=", "-----BEGIN PRIVATE KEY-----", "1"]
+)
+def test_repetitive_text_ends(unit):
+    assert len(find_secrets(unit * (200_000 // len(unit)))) < 10_000
+
+
+@given(st.lists(st.sampled_from(["пароль", "password", ":", " ", "\n", "İ", "Tr0pa-7731", "`", "token", RANDOM])))
+def test_the_lines_stay(parts):
+    assert redact("".join(parts)).count("\n") == parts.count("\n")
