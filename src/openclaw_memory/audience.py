@@ -30,7 +30,15 @@ def is_trusted(workspace: Workspace, session: Session) -> bool:
 
 def remember(workspace: Workspace, session: Session) -> None:
     """Note the trust of a session's current speaker, for the subagents that it starts."""
-    workspace.state.set(f"trusted:{session.id}", is_trusted(workspace, session))
+    workspace.state.set(f"speaker:{session.id}", (is_trusted(workspace, session), int(workspace.clock() // 86400)))
+
+
+def forget_old_sessions(workspace: Workspace) -> None:
+    """Drop the state of sessions silent for 90 days: hosts report no end for subagents and cron runs."""
+    query = "SELECT key FROM value WHERE scope = '' AND key GLOB 'speaker:*' AND json_extract(CAST(json AS TEXT), '$[1]') < ?"
+    for (key,) in workspace.state.sql(query, workspace.clock() // 86400 - 90):
+        workspace.state.end_conversation(key.removeprefix("speaker:"))
+        workspace.state.set(key, None)
 
 
 def listed(who: str | int, entries: Iterable[str | int]) -> bool:
@@ -46,7 +54,8 @@ def _inherited(workspace: Workspace, session: Session) -> bool:
         return False
     try:
         # A subagent keeps the trust it started with, whoever speaks in its parent later.
-        own = workspace.state.get(f"trusted:{session.id}", bool) if session.kind == "subagent" else None
-        return bool(workspace.state.get(f"trusted:{session.parent}", bool)) if own is None else own
+        own = workspace.state.get(f"speaker:{session.id}", tuple[bool, int]) if session.kind == "subagent" else None
+        known = own or workspace.state.get(f"speaker:{session.parent}", tuple[bool, int])
+        return known is not None and known[0]
     except UNAVAILABLE:
         return False

@@ -21,7 +21,7 @@ VERSION = 1
 UNAVAILABLE = (sqlite3.Error, OSError, Problem)
 """What the database raises on a full disk, in a read-only folder or when a newer release wrote it."""
 
-_BUILD = os.stat(__file__).st_mtime_ns  # an upgrade must not reuse what older code computed
+BUILD = os.stat(__file__).st_mtime_ns  # an upgrade must not reuse what older code computed
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS value (scope TEXT, key TEXT, json BLOB, PRIMARY KEY (scope, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS fault (key TEXT PRIMARY KEY, message TEXT, at REAL) WITHOUT ROWID
@@ -114,12 +114,12 @@ class State:
             stored = None
             with suppress(*UNAVAILABLE, msgspec.MsgspecError):
                 stored = self.get(f"memo:{name}", tuple[int, str, msgspec.Raw])
-            if stored and stored[:2] == (_BUILD, source):
+            if stored and stored[:2] == (BUILD, source):
                 value = msgspec.json.decode(stored[2], type=kind)
             else:
                 value = compute()
                 with suppress(*UNAVAILABLE):
-                    self.set(f"memo:{name}", (_BUILD, source, value))
+                    self.set(f"memo:{name}", (BUILD, source, value))
             known = self._memos[name] = (source, value)
         result: T = known[1]
         return result

@@ -183,3 +183,12 @@ def test_a_symlinked_agents_file_stays_a_symlink(root, memory, tmp_path):
     (root / "AGENTS.md").symlink_to(target)
     memory.bootstrap_inject(OWNER)
     assert (root / "AGENTS.md").is_symlink() and "Name: Ada" in target.read_text()
+
+
+def test_the_state_of_long_silent_sessions_is_dropped(memory, clock):
+    for name, days in [("old", 0), ("recent", 60)]:
+        clock.now += days * 86400
+        memory.bootstrap_inject({**OWNER, "id": name})
+    clock.now += 40 * 86400
+    memory.tick()
+    assert [memory.workspace.state.get("begun", bool, name) for name in ("old", "recent")] == [None, True]

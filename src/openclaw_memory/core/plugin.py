@@ -2,7 +2,7 @@
 
 from .. import audience
 from ..hookspecs import hookimpl
-from ..hookspecs.agent import Command, Piece
+from ..hookspecs.agent import Command, Job, Piece
 from ..hookspecs.health import Panel
 from ..hookspecs.hosts import Setup
 from ..hookspecs.search import Source
@@ -31,6 +31,11 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
     if approval.is_pending(workspace):
         pieces.append(Piece("a notice", block.wording(workspace, "pending"), slot="turn", priority=10))
     return pieces
+
+
+@hookimpl
+def jobs() -> list[Job]:
+    return [Job("old sessions", 86400, audience.forget_old_sessions)]
 
 
 @hookimpl

@@ -15,6 +15,7 @@ from ...errors import Problem
 from ...hookspecs.caller import Hooks
 from ...hookspecs.hosts import Setup
 from ...registry import Agent
+from ...state import BUILD
 from ...surface import describe_surface
 from ...workspace import Workspace
 from .events import limits_of
@@ -129,7 +130,7 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
             "command": resources.own_command(),
             "home": str(host.home),
             "mirror": mirror,
-            "version": __version__,
+            "build": f"{__version__}+{BUILD}",  # after an upgrade the gateway must start a new `serve`
         },
         "openclaw.plugin.json": {
             "id": PLUGIN_ID,
