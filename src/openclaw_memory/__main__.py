@@ -1,21 +1,33 @@
 """The `openclaw-memory` command."""
 
+import gc
+import os
 import sys
 
 
 def main() -> None:
     """Run a command. `hook` bypasses click: it must start fast, and a usage error's exit 2 would block a tool."""
     args = sys.argv[1:]
-    at = next(
-        (i for i, arg in enumerate(args) if arg[:1] != "-" and args[i - 1 : i] not in (["-w"], ["--workspace"])), 0
-    )
-    if args[at : at + 1] == ["hook"] and not {"-h", "--help"} & set(args):
+    at = _hook_at(args)
+    if at is not None and not {"-h", "--help"} & set(args):
+        gc.disable()  # the process lives for one call: collecting and tearing down would only delay the host
         from .oneshot import run
 
-        sys.exit(run(args[:at] + args[at + 1 :]))
+        os._exit(run(args[:at] + args[at + 1 :]))
     from .cli.main import cli
 
     cli(prog_name="openclaw-memory")
+
+
+def _hook_at(args: list[str]) -> int | None:
+    """Where the command `hook` stands, even after a flag that we do not know and its value."""
+    for at, (before, arg) in enumerate(zip(["", *args], args, strict=False)):
+        if arg == "hook" and before not in ("-w", "--workspace"):
+            return at
+        is_value = before == "-w" or (before.startswith("--") and "=" not in before)
+        if not arg.startswith("-") and not is_value:
+            break
+    return None
 
 
 if __name__ == "__main__":

@@ -1,49 +1,69 @@
 """The `hook` door: one call, with its parameters on stdin and its result on stdout."""
 
-import getopt
+import io
 import sys
-from contextlib import suppress
+from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import msgspec
 
 from .errors import Problem, describe
-from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, Memories
+from .hosts.commandhooks.layout import HOSTS
+from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, Memories, parse
 
 
 def run(args: list[str]) -> int:
-    """Exit 0 with the result, or 1 with the cause on stderr. Never 2, which hosts read as a deliberate block."""
-    root, out, sys.stdout = None, sys.stdout, sys.stderr  # a plugin's stray print must not break the reply
-    try:
-        for at, arg in enumerate(args[:-1]):  # first, so that even a bad flag is recorded in the workspace
-            root = Path(args[at + 1]).expanduser() if arg in ("-w", "--workspace") else root
-        options, names = getopt.gnu_getopt(args, "w:", ["workspace=", "json"])
-        root = next((Path(value).expanduser() for flag, value in options if flag != "--json"), None)
-        if len(names) != 1:
-            raise Problem("Name one method, as in `openclaw-memory hook pre_tool`.")
-        data = sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)
-        if len(data) > MAX_REQUEST_BYTES:
-            raise Problem(TOO_LARGE)
-        result = Memories(root).call(names[0], parse(data))
-        out.buffer.write(msgspec.json.encode(result) + b"\n")
-        return 0
-    except Exception as error:
-        report(root, f"A hook call failed: {describe(error)}")
-        return 1
+    """Exit 0 with the result, or 1 with the cause on stderr. Hosts read 2 as a block, so only a block gives it."""
+    root, words = _split(args)
+    printed = io.StringIO()  # held back: a stray print must not break the reply, nor stand before a block's reason
+    with redirect_stdout(printed), redirect_stderr(printed):
+        try:
+            out, objection = _call(root, words)
+            code = 2 if objection else 0
+        except Exception as error:
+            _report(root, f"A hook call failed: {describe(error)}")
+            out, objection, code = b"", "", 1
+    for stream, data in ((sys.stdout, out), (sys.stderr, (objection or printed.getvalue()).encode(errors="replace"))):
+        with suppress(OSError):
+            stream.buffer.write(data)
+            stream.flush()
+    return code
 
 
-def parse(data: bytes) -> object:
-    """One JSON message from a host."""
-    try:
-        return msgspec.json.decode(data)
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"The input is not JSON ({error}); send one JSON object.") from None
+def _split(args: list[str]) -> tuple[Path | None, list[str]]:
+    """The workspace and the other words. Never fails, so that even a bad flag is recorded in the workspace."""
+    root, words, rest = None, [], iter(args)
+    for arg in rest:
+        if arg in ("-w", "--workspace"):
+            root = next(rest, None)
+        elif arg.startswith(("-w", "--workspace=")):
+            root = arg.removeprefix("-w").removeprefix("--workspace=")
+        elif arg != "--json":
+            words.append(arg)
+    return Path(root).expanduser() if root else None, words
 
 
-def report(root: Path | None, message: str) -> None:
+def _call(root: Path | None, words: list[str]) -> tuple[bytes, str]:
+    """What to print, and the reason when a host's hook blocks."""
+    if flag := next((word for word in words if word.startswith("-")), None):
+        raise Problem(f"`hook` has no option {flag}; it takes only -w.")
+    if len(words) != 1:
+        raise Problem("Name one method or host, as in `openclaw-memory hook pre_tool`.")
+    data = sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)
+    if len(data) > MAX_REQUEST_BYTES:
+        raise Problem(TOO_LARGE)
+    with closing(Memories(root)) as memories:
+        if words[0] not in HOSTS:
+            return msgspec.json.encode(memories.call(words[0], parse(data))) + b"\n", ""
+        from .hosts.commandhooks import events
+
+        answer = events.handle(memories, HOSTS[words[0]], parse(data))
+        return msgspec.json.encode(answer.output) + b"\n" if answer.output else b"", answer.objection
+
+
+def _report(root: Path | None, message: str) -> None:
     """Say what failed on stderr and, where the workspace is known, in its `status`."""
-    with suppress(Problem):
-        if root is not None:
-            Memories(root).at(root).workspace.state.fault("once:door", message)
-            return
-    print(f"openclaw-memory: {message}", file=sys.stderr)
+    if root is not None:
+        with suppress(Problem, OSError), closing(Memories(root)) as memories:
+            return memories.at(root).workspace.state.fault("once:door", message)
+    return print(f"openclaw-memory: {message}", file=sys.stderr)

@@ -1,1 +1,1 @@
-"""Hosts that run a command for each hook: Claude Code and Grok Build."""
+"""Claude Code and Grok Build: the hosts that run a command for each hook."""

@@ -1,1 +1,100 @@
-"""The hooks of this feature."""
+"""The hooks of Claude Code and Grok: installing into them, their conversations and their models."""
+
+from functools import partial
+from pathlib import Path
+
+from ... import registry
+from ...hookspecs import hookimpl
+from ...hookspecs.agent import Job, Protected
+from ...hookspecs.health import Finding
+from ...hookspecs.hosts import Host, Setup
+from ...hookspecs.learning import Conversation, Model
+from ...session import Session
+from ...workspace import Workspace
+from .layout import GROK, HOSTS, RULES, RULES_IGNORE, installed
+
+
+@hookimpl
+def hosts() -> list[Host]:
+    from .setup import locate
+
+    return [Host(host.name, partial(locate, host)) for host in HOSTS.values()]
+
+
+@hookimpl
+def install(workspace: Workspace, setup: Setup) -> None:
+    if host := HOSTS.get(setup.agent.host):
+        from .setup import install
+
+        install(workspace, host, setup)
+
+
+@hookimpl
+def uninstall(workspace: Workspace, setup: Setup) -> None:
+    if host := HOSTS.get(setup.agent.host):
+        from .setup import uninstall
+
+        uninstall(workspace, host, setup)
+
+
+@hookimpl
+def protected(workspace: Workspace) -> list[Protected]:
+    reasons = {}
+    for host in installed(workspace):
+        reasons[host.settings] = "it holds the hooks that deliver and guard memory"
+        if host is GROK:
+            reasons[RULES] = "it is made from CORE.md and the lessons"
+            reasons[RULES_IGNORE] = "it keeps private facts out of git"
+    return [Protected(str(workspace.root / name), "read-only", reason) for name, reason in reasons.items()]
+
+
+@hookimpl
+def files_changed(workspace: Workspace, paths: list[Path]) -> None:
+    if any(path == workspace.learned_file or path.is_relative_to(workspace.state_dir) for path in paths):
+        from .context import write_rules
+
+        write_rules(workspace)
+
+
+@hookimpl
+def jobs(workspace: Workspace) -> list[Job]:
+    return [Job("project files", 0, _refresh)] if installed(workspace) else []
+
+
+def _refresh(workspace: Workspace) -> str | None:
+    from .context import write_rules
+    from .setup import keep_out_of_git
+
+    done = {"Updated what git ignores.": keep_out_of_git(workspace), f"Updated {RULES}.": write_rules(workspace)}
+    return " ".join(line for line, changed in done.items() if changed) or None
+
+
+@hookimpl
+def checks(workspace: Workspace) -> list[Finding]:
+    from .checks import findings
+
+    return [finding for host in installed(workspace) for finding in findings(workspace, host)]
+
+
+@hookimpl
+def conversations(workspace: Workspace, since: float) -> list[Conversation]:
+    from .transcripts import listed
+
+    return [each for host in installed(workspace) for each in listed(workspace, host, since)]
+
+
+@hookimpl
+def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
+    from .transcripts import named
+
+    return named(workspace, path, session)
+
+
+@hookimpl
+def model(workspace: Workspace) -> Model | None:
+    from .models import complete
+
+    for host in HOSTS.values():
+        if (agent := registry.installed(workspace.root, host.name)) and agent.program:
+            return partial(complete, workspace, host, agent.program[0])
+    return None
