@@ -62,6 +62,7 @@ def add_agent(folder: Path, agent_id: str) -> None:
     if host is None:
         raise Problem("The `openclaw` command was not found; put it on PATH, or use `--host none`.")
     if agent_id != "main" and agent_id not in host.config().get("agents", {}).get("entries", {}):
+        _back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
         host.run("agents", "add", agent_id, "--workspace", str(folder), "--non-interactive")
 
 
