@@ -41,6 +41,7 @@ _TOOLS = {
     "sessions_spawn": ("Task", "Agent", "spawn_subagent"),
 }
 _OURS = {theirs: ours for ours, names in _TOOLS.items() for theirs in names}
+_EXEC = {"command": "command", "working_directory": "workdir"}
 _PATHS = ("file_path", "target_file", "notebook_path", "path")
 CHANGING = ("write", "edit", "apply_patch")
 
@@ -72,7 +73,7 @@ def call(event: Event) -> tuple[str, dict[str, Any]]:
     if not isinstance(given, dict):
         return tool, {}
     if tool == "exec":
-        return tool, {"command": given.get("command"), "workdir": given.get("working_directory")}
+        return tool, {ours: given[theirs] for theirs, ours in _EXEC.items() if given.get(theirs)}
     if tool not in ("read", "write", "edit"):
         return tool, given
     params = {"path": next((given[key] for key in _PATHS if given.get(key)), None)}
