@@ -118,6 +118,11 @@ def accepted(workspace: Workspace) -> list[InboxItem] | None:
 
 
 @hookspec
+def accepted_changed(workspace: Workspace) -> None:
+    """What `accepted` gives may have changed. No lock or transaction is held."""
+
+
+@hookspec
 def shared_instructions(workspace: Workspace) -> list[str] | None:
     """One-line instructions accepted elsewhere, as in a fleet. Asked on every turn; delivered once, with our own."""
 

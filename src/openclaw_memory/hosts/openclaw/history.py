@@ -1,0 +1,167 @@
+"""Streaming the live branch of a conversation from OpenClaw's SQLite store or from its JSONL files."""
+
+import io
+import json
+import os
+import sqlite3
+from array import array
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import zstandard
+
+from ... import files
+from ...errors import Problem
+from ...hookspecs.learning import Conversation, Turn
+from ...registry import Agent
+from ...session import Session
+from .messages import Event, turns_of
+from .sessions import Context, database, session_of
+
+SCHEMA_VERSIONS = (23,)
+FILE_VERSION = 4
+MAX_EVENT_BYTES = 4 * 2**20
+_UNREADABLE: Event = {"type": "message", "message": {"role": "toolResult"}}  # it may have held anything
+
+_LIST = """
+SELECT w.session_id, w.session_key, w.chat_type, w.spawned_by IS NOT NULL,
+       w.hook_external_content_source IS NOT NULL, coalesce(w.transcript_updated_at, w.updated_at) AS updated,
+       coalesce(n.label, n.display_name, w.display_name, '')
+FROM session_windows w LEFT JOIN session_nodes n USING (session_key) WHERE updated >= ?
+"""
+_PAGE = f"""
+SELECT a.active_position, CASE WHEN coalesce(e.event_utf8_bytes, 0) <= {MAX_EVENT_BYTES} THEN e.event_json END,
+       e.event_zstd
+FROM session_transcript_active_events a
+JOIN transcript_events e ON e.session_id = a.session_id AND e.seq = a.event_seq
+WHERE a.session_id = ? AND a.active_position > ? ORDER BY a.active_position LIMIT 8
+"""
+
+
+def stored(agent: Agent, since: float) -> list[Conversation]:
+    """The agent's conversations, in the database and in an older release's files."""
+    found = list(_in_database(agent, since))
+    known = {each.id for each in found}
+    return found + [each for each in _in_folder(agent, since) if each.id not in known]
+
+
+def in_file(path: Path, session: Session | None, agent: Agent | None) -> Conversation | None:
+    """The conversation in a JSONL file, if OpenClaw wrote it."""
+    first = next(_file_events(path), _UNREADABLE)
+    if first is _UNREADABLE or first.get("type") not in ("session", "message"):
+        return None
+    header = first if first["type"] == "session" else {}
+    if header.get("version") not in (None, *range(1, FILE_VERSION + 1)):
+        raise Problem(f"{path} has OpenClaw transcript version {header['version']}; upgrade openclaw-memory.")
+    name = str(header.get("id") or path)
+    session = session or Session(path.name.partition(".jsonl")[0], "direct")
+    return Conversation(
+        f"openclaw:{name}", session, path.stat().st_mtime, lambda: turns_of(_live_events(path), session, agent)
+    )
+
+
+def _session(agent: Agent, key: str, chat_type: str | None = None) -> Session:
+    if ":subagent:" in key:  # looking up its parent would cost a query for each
+        return Session(key, "subagent", agent.id)
+    return session_of(Context(agent.id, key, chat_type=chat_type), agent.home)
+
+
+@contextmanager
+def _opened(agent: Agent) -> Iterator[sqlite3.Connection]:
+    path = database(agent.home, agent.id)
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            if version not in SCHEMA_VERSIONS:
+                raise Problem(
+                    f"{path} has schema version {version}, and only {', '.join(map(str, SCHEMA_VERSIONS))} is known, "
+                    "so nothing is learned from it; upgrade openclaw-memory."
+                )
+            yield db
+    except sqlite3.Error as error:
+        raise Problem(f"{path} cannot be read ({error}); run `openclaw doctor`.") from None
+
+
+def _in_database(agent: Agent, since: float) -> Iterator[Conversation]:
+    if not database(agent.home, agent.id).exists():
+        return
+    with _opened(agent) as db:
+        rows = db.execute(_LIST, (since * 1000,)).fetchall()
+    for name, key, chat_type, spawned, external, updated, title in rows:
+        session = _session(agent, key, chat_type)
+        if spawned or external:
+            session = Session(key, "subagent" if spawned else "unknown", agent.id)
+        turns = partial(_database_turns, agent, name, session)
+        yield Conversation(f"openclaw:{name}", session, updated / 1000, turns, title)
+
+
+def _database_turns(agent: Agent, name: str, session: Session) -> Iterator[Turn]:
+    def events() -> Iterator[Event]:
+        position, unpacker = -1, zstandard.ZstdDecompressor()
+        with _opened(agent) as db:
+            # In pages, so that no read stays open, and holds up the host's checkpoints, while the model thinks.
+            while rows := db.execute(_PAGE, (name, position)).fetchall():
+                position = rows[-1][0]
+                for _, text, packed in rows:
+                    yield _decode(unpacker.stream_reader(packed).read(MAX_EVENT_BYTES) if packed else text or "")
+
+    return turns_of(events(), session, agent)
+
+
+def _in_folder(agent: Agent, since: float) -> Iterator[Conversation]:
+    folder = Path(agent.home, "agents", agent.id, "sessions")
+    if not folder.is_dir():
+        return
+    index: dict[str, Any] = _decode(files.read_text(folder / "sessions.json") or "{}")
+    keys = {entry.get("sessionId"): key for key, entry in index.items() if isinstance(entry, dict)}
+    for entry in os.scandir(folder):
+        name, _, rest = entry.name.partition(".jsonl")
+        ours = name != entry.name and (not rest or rest.startswith(".reset."))
+        with suppress(FileNotFoundError):  # the host renames a file on /new
+            if ours and not (".trajectory" in name or ".checkpoint" in name) and entry.stat().st_mtime >= since:
+                key = keys.get(name)
+                session = _session(agent, key, index[key].get("chatType")) if key else None
+                if conversation := in_file(Path(entry.path), session, agent):
+                    yield conversation
+
+
+def _decode(data: str | bytes) -> Event:
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError):
+        return _UNREADABLE
+    return event if isinstance(event, dict) else _UNREADABLE
+
+
+def _file_events(path: Path) -> Iterator[Event]:
+    with open(path, "rb") as raw:
+        file: IO[bytes] = raw
+        if path.suffix == ".zst":
+            file = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True))
+        while line := file.readline(MAX_EVENT_BYTES):
+            if len(line) == MAX_EVENT_BYTES:
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(2**20)
+                yield _UNREADABLE
+            elif not line.isspace():
+                yield _decode(line)
+
+
+def _live_events(path: Path) -> Iterator[Event]:
+    """A file is a tree of events. The live branch leads back from the last one; drafts hang off it."""
+    ids, jumps = array("q"), {}
+    for index, event in enumerate(_file_events(path)):
+        parent = event.get("targetId") if event.get("type") == "leaf" else event.get("parentId")
+        if parent and ids and hash(str(parent)) != ids[-1]:
+            jumps[index] = hash(str(parent))
+        ids.append(hash(str(event.get("id"))))
+    targets = set(jumps.values())
+    places = {value: index for index, value in enumerate(ids) if value in targets}
+    live, index = bytearray(len(ids)), len(ids) - 1
+    while index >= 0:
+        live[index] = True
+        index = min(index - 1, places.get(jumps[index], index)) if index in jumps else index - 1
+    return (event for is_live, event in zip(live, _file_events(path), strict=False) if is_live)

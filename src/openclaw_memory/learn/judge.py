@@ -1,0 +1,219 @@
+"""Code decides: each change that a model proposes is checked against the excerpt, then applied or rejected."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from ..core.approval import approved
+from ..errors import Problem
+from ..markdown import one_line
+from ..redact import MASK, redact
+from ..words import fold, stems
+from . import meaning
+from .book import LIVE, Book, Lesson, digest
+from .excerpt import Passage, Window
+from .reply import Change, Reply
+from .sheets import KINDS
+
+MAX_LESSON_CHARS = 400
+_FORGOTTEN = "a person had it forgotten"
+_SCRAP = (
+    r"^(?:#+(?: |$)|\$ |[|>{]|`[^`]*`$|(?:User|Assistant):)|[:?]$|\b(?:score|confidence)\s?[=:]\s?\d"
+    r"|^(?:sudo |cd |[a-z][\w./-]* (?:[\w./-]+ ){0,2}--?\w)(?!.*\b(?:is|to|the|for|when|if|[а-я]+)\b)"
+)
+
+
+class Outcome(msgspec.Struct, omit_defaults=True):
+    action: str
+    """added, revised, retired, repeated, held, outdated, archived or rejected."""
+    text: str
+    id: str = ""
+    reason: str = ""
+
+
+class Rejected(Exception):
+    """One change is unsound."""
+
+
+def traces(text: str, quote: str) -> list[str]:
+    """Digests by which a forgotten lesson is known again, without keeping its words."""
+    return [digest(" ".join(sorted(set(meaning.content(each))))) for each in (text, quote) if each]
+
+
+class Judge:
+    def __init__(self, book: Book, window: Window, conversation: str, title: str) -> None:
+        self._book, self._window, self._conversation, self._title = book, window, conversation, title
+        self._core = approved(book.workspace)
+        self._all = fold("\n".join(each.text for each in window.passages))
+        self._clean = fold("\n".join(each.text for each in window.passages if not each.outside))
+        self._words, self._clean_words = set(stems(self._all)), set(stems(self._clean))
+        self._plain = [meaning.plain(each.text) for each in window.passages]
+        self._sources: dict[str, Passage] = {}
+
+    def apply(self, reply: Reply) -> list[Outcome]:
+        self._refuse_mass_removal(reply.changes)
+        outcomes = []
+        for raw in reply.changes:
+            try:
+                outcomes.append(self._apply(msgspec.convert(raw, Change)))
+            except (Rejected, msgspec.ValidationError) as error:
+                text = raw.get("text") or raw.get("id") or "" if isinstance(raw, dict) else raw
+                reason = str(error) if isinstance(error, Rejected) else f"it is malformed: {error}"
+                shown = "…" if reason == _FORGOTTEN else one_line(redact(str(text)))[:200]
+                outcomes.append(Outcome("rejected", shown, reason=redact(reason)))
+        if self._book.changed():
+            outcomes += [Outcome("archived", each.text, each.id) for each in self._book.fit()]
+        return outcomes
+
+    def summary(self, reply: Reply, outcomes: list[Outcome]) -> str | None:
+        """The summary, if it may go into the log, which the agent reads too."""
+        text = one_line(redact(reply.summary))
+        sound = all(meaning.holds(self._clean, each) for each in meaning.anchors(text[:1000]))
+        barred = any(each.reason == "outside" or each.reason == _FORGOTTEN for each in outcomes)
+        fit = text and len(text) <= 1000 and not re.search(r"```|<!--", reply.summary)
+        return text if fit and sound and not barred else None
+
+    def _refuse_mass_removal(self, changes: list[Any]) -> None:
+        live = {each.id for each in self._book.having("active", "shared")}
+        for ops, least, share in ((("retire",), 3, 0.3), (("retire", "revise"), 6, 0.5)):
+            named = [self._book.get(str(x.get("id"))) for x in changes if isinstance(x, dict) and x.get("op") in ops]
+            count = len({each.id for each in named if each} & live)
+            if count >= least and count > share * len(live):
+                raise Problem(
+                    f"The reply was refused, because it removes {count} of {len(live)} lessons; "
+                    "if they are really out of date, delete them from LEARNED.md."
+                )
+
+    def _apply(self, change: Change) -> Outcome:
+        if change.op not in ("add", "revise", "retire"):
+            raise Rejected("its op is not add, revise or retire")
+        old = None if change.op == "add" else self._book.get(str(change.id))
+        if change.op != "add" and (old is None or old.state not in LIVE):
+            raise Rejected("its id names no current lesson")
+        quote = one_line(redact(change.quote or ""))
+        source = self._source(quote)
+        if old and change.op == "retire":
+            return self._retire(old, source)
+        kind = (change.kind or (old.kind if old else KINDS[0])).lower()
+        if kind not in KINDS:
+            raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
+        text = _worded(change.text or "")
+        if old and not meaning.corrects(old.text, text, quote):
+            old = None  # a wrong id must not cost a sound lesson
+        outside = self._grounded(text, source, old) or source.outside
+        if known := self._known(text, quote, source, outside, old):
+            return known
+        lesson = self._book.add(kind, text, "active", source.at)
+        lesson.quote, lesson.conversations, lesson.title = quote[:600], [self._conversation], self._title
+        self._sources[lesson.id] = source
+        rivals = [x for x in self._book.having(*LIVE) if x is old or (x is not lesson and self._rival(x, lesson))]
+        lesson.replaces = [each.id for each in rivals]
+        lesson.conflict = meaning.contradicted(self._core, text) or ""
+        if outside or lesson.conflict:
+            lesson.state, lesson.inbox = "held", "outside" if outside else "conflict"
+            return Outcome("held", text, lesson.id, lesson.inbox)
+        if later := next((each for each in rivals if each.said > lesson.said), None):
+            lesson.state, lesson.ended, lesson.replaces = "replaced", later.said, []
+            later.replaces.append(lesson.id)
+            return Outcome("outdated", text, lesson.id, f"{later.id} was said later")
+        for each in rivals:
+            end(each, "replaced", lesson.said)
+        lesson.inbox = "" if kind == "learned" else "promotion"
+        return Outcome("revised" if rivals else "added", text, lesson.id)
+
+    def _source(self, quote: str) -> Passage:
+        """The passage that holds the quote: a person's, if one does, and the latest."""
+        wanted = meaning.plain(re.sub(r"^(?:User|Assistant): ", "", quote))
+        if len(wanted.strip()) < 8 and len(wanted.split()) < 2:
+            raise Rejected("it has no quote, or one too short to show anything")
+        found = [each for each, text in zip(self._window.passages, self._plain, strict=True) if wanted in text]
+        if not found:
+            raise Rejected("its quote is not in the conversation")
+        return max(reversed(found), key=lambda each: (each.role == "user", not each.outside))
+
+    def _retire(self, old: Lesson, source: Passage) -> Outcome:
+        if source.role != "user":
+            raise Rejected("only a person's words retire a lesson")
+        if source.at < old.said:
+            raise Rejected("the lesson is newer than these words")
+        if not meaning.related(old.text, self._around(source)):
+            raise Rejected("the quoted words are not about that lesson")
+        end(old, "retired", source.at)
+        return Outcome("retired", old.text, old.id)
+
+    def _around(self, source: Passage) -> str:
+        """A passage and what it answers or is answered by."""
+        passages = self._window.passages
+        index = next(at for at, each in enumerate(passages) if each is source)
+        return "\n".join(each.text for each in passages[max(0, index - 2) : index + 2])
+
+    def _grounded(self, text: str, source: Passage, old: Lesson | None) -> bool:
+        """Reject what the conversation does not say. Return whether the lesson rests on outside content."""
+        earlier = fold(old.text) if old else ""
+        values = [each for each in meaning.anchors(text) + meaning.numbers(text) if not meaning.holds(earlier, each)]
+        for value in values:
+            if not meaning.holds(self._all, value):
+                raise Rejected(f"`{value}` is not in the conversation")
+        outside = not all(meaning.holds(self._clean, value) for value in values)
+        russian = self._book.workspace.settings.language == "ru"
+        if russian == meaning.is_cyrillic(text) != meaning.is_cyrillic(source.text):
+            return outside  # a translation shares few words
+        words = set(meaning.content(text))
+        supported, clean = (words & (each | set(stems(earlier))) for each in (self._words, self._clean_words))
+        if len(supported) < 0.4 * len(words) or not words & set(stems(self._around(source))):
+            raise Rejected("the conversation does not say that")
+        return outside or len(supported - clean) >= max(2, len(clean) / 2)
+
+    def _known(self, text: str, quote: str, source: Passage, outside: bool, old: Lesson | None) -> Outcome | None:
+        """Handle a lesson that the book has, or once had."""
+        marks = set(traces(text, quote))
+        for each in self._book.having("forgotten"):
+            if self._conversation in each.conversations and marks & set(each.traces):
+                raise Rejected(_FORGOTTEN)
+        twins = [each for each in self._book.lessons.values() if each.text and meaning.same(each.text, text)]
+        if twin := next((each for each in twins if each.state in LIVE), None):
+            if source.role != "user" or outside:  # the assistant repeating a lesson is no evidence for it
+                raise Rejected(f"it repeats {twin.id}")
+            twin.said, twin.noted = max(twin.said, source.at), self._book.workspace.clock()
+            twin.state = "active" if twin.state == "archived" else twin.state
+            if twin.conversations and self._conversation not in twin.conversations:
+                twin.conversations.append(self._conversation)
+            if old and old is not twin and old.said <= source.at:
+                end(old, "replaced", source.at)
+                twin.replaces.append(old.id)
+            return Outcome("repeated", twin.text, twin.id)
+        for twin in twins:
+            if twin.state in ("held", "rejected") and (outside or twin.conflict):
+                raise Rejected(f"it repeats {twin.id}, which is {twin.state}")
+            if twin.state == "held":
+                end(twin, "replaced", source.at)  # a person has now said it
+            elif twin.ended and (twin.ended > source.at or source.role != "user"):
+                raise Rejected(f"it repeats {twin.id}, which was {twin.state} since")
+        return None
+
+    def _rival(self, other: Lesson, lesson: Lesson) -> bool:
+        """Two things said in one breath both hold."""
+        return self._sources.get(other.id) is not self._sources[lesson.id] and meaning.rivals(other.text, lesson.text)
+
+
+def end(lesson: Lesson, state: str, at: float) -> None:
+    lesson.state, lesson.ended, lesson.inbox = state, at, ""
+
+
+def _worded(raw: str) -> str:
+    """A lesson's text as one line, if it is a statement that is safe to keep."""
+    if "```" in raw or raw.strip().count("\n") > 2:
+        raise Rejected("it is a code dump")
+    if len(raw) > MAX_LESSON_CHARS:
+        raise Rejected(f"it is longer than {MAX_LESSON_CHARS} characters")
+    if "<!--" in raw or "-->" in raw:
+        raise Rejected("it holds a marker")
+    text = re.sub(rf"(?i)^(?:[-*•] |\[(?:{'|'.join(KINDS)})\] ?)+", "", one_line(raw))
+    if MASK in redact(text):
+        raise Rejected("it holds a secret")
+    if re.search(_SCRAP, text):
+        raise Rejected("it is a heading, a question or a raw scrap, not a statement")
+    if meaning.is_small_talk(text) or (len(text.split()) < 2 and len(text.encode()) < 3 * len(text) - 4):
+        raise Rejected("it says nothing worth keeping")
+    return text

@@ -1,0 +1,96 @@
+"""Reading OpenClaw's stores."""
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from openclaw_memory.hosts.openclaw.history import in_file
+from openclaw_memory.learn import distiller
+from tests.support.learning import assistant, stranger, tool, user, write_database, write_transcript
+
+
+def said(path):
+    return [(turn.role, turn.text) for turn in in_file(path, None, None).turns()]
+
+
+def test_the_database_gives_its_live_branch_and_its_packed_rows_and_is_not_written(loop, sessions):
+    long = "Remember: Lunch is at noon\n" + "and so on " * 300
+    messages = ["first", None, long, assistant("the kept answer")]
+    chats = {"agent:ada:main": messages, "agent:ada:cron:1": ["a", "b"], "agent:ada:telegram:group:-5": ["c", "d"]}
+    path = write_database(sessions.parent, chats, time.time() - 3600)
+    before = path.read_bytes()
+    loop.tick()
+    assert (loop.lessons(), len(loop.model.prompts), path.read_bytes()) == (["Lunch is at noon"], 1, before)
+    assert "Conversation titled Planning:" in loop.model.prompts[0]
+    assert ("the kept answer" in loop.model.prompts[0], "draft" in loop.model.prompts[0]) == (True, False)
+
+
+def test_an_unknown_schema_is_refused_by_name(loop, sessions):
+    with closing(sqlite3.connect(write_database(sessions.parent, {"agent:ada:main": ["a", "b"]}, time.time()))) as db:
+        db.execute("PRAGMA user_version = 99")
+    assert "schema version 99" in distiller.run(loop.workspace, forced=True).errors[0]
+    assert not loop.tick()[0]["ok"]
+
+
+def test_a_file_gives_its_live_branch_however_it_was_saved(tmp_path):
+    events = [
+        {"type": "session", "version": 4, "id": "s"},
+        {"type": "message", "id": "a", "parentId": None, "message": user("вопрос \ud83d")},
+        {"type": "message", "id": "b", "parentId": "a", "message": assistant("draft")},
+        {"type": "leaf", "id": "c", "parentId": "b", "targetId": "a"},
+        {"type": "message", "id": "d", "parentId": "a", "message": assistant("kept")},
+        {"type": "message", "id": "e", "parentId": "lost", "message": tool("result")},
+    ]
+    text = "\r\n\r\n".join(map(json.dumps, events))
+    (tmp_path / "a.jsonl").write_text(f"\ufeff{text}")
+    (tmp_path / "a.jsonl.deleted.zst").write_bytes(zstandard.compress(text.encode()))
+    wanted = [("user", "вопрос \ud83d"), ("assistant", "kept"), ("tool", "")]
+    assert said(tmp_path / "a.jsonl") == said(tmp_path / "a.jsonl.deleted.zst") == wanted
+
+
+def test_only_an_owner_teaches_in_a_shared_session_in_either_release(loop):
+    def older(text, sender):
+        info = json.dumps({"chat_id": f"telegram:{sender}", "sender_id": sender})
+        return f"Conversation info (untrusted metadata):\n```json\n{info}\n```\n\n{text}"
+
+    (loop.root / "openclaw-memory.yaml").write_text("owners: [telegram:1001]")
+    loop.teach(
+        older("mine", "1001"), older("theirs", "7"), stranger("theirs"), assistant("to them"), "[cron:1 a] theirs"
+    )
+    assert loop.model.prompts[0].partition("Conversation:\n")[2] == "User: mine\nUser: That is all for the moment.\n"
+
+
+def test_a_reset_starts_a_new_conversation(loop):
+    loop.teach("one", tool("page"), "two", "RESET", "three", assistant("Remember: Lunch is at noon"))
+    assert (len(loop.model.prompts), loop.lessons()) == (2, ["Lunch is at noon"])
+
+
+def test_a_half_written_last_line_loses_nothing(loop, tmp_path):
+    path = write_transcript(tmp_path / "a.jsonl", ["one", "two", "Remember: Lunch is at noon"])
+    whole = path.read_bytes()
+    for data in (whole[:-60], whole):
+        path.write_bytes(data)
+        distiller.run(loop.workspace, forced=True, transcript=path)
+    assert loop.lessons() == ["Lunch is at noon"]
+
+
+@pytest.mark.skipif("OPENCLAW_TEST_SHARED" not in os.environ, reason="needs captures of a real OpenClaw")
+def test_real_captures(loop, sessions):
+    samples = Path(os.environ["OPENCLAW_TEST_SHARED"], "hosts", "openclaw-samples")
+    (loop.root / "openclaw-memory.yaml").write_text("owners: [telegram:1001]\nlearn: {backlog_days: 36500}")
+    (sessions.parent / "agent").mkdir(parents=True)
+    with closing(sqlite3.connect(sessions.parent / "agent" / "openclaw-agent.sqlite")) as db:
+        db.executescript((samples / "agent-db-2026.9.sql").read_text())
+    distiller.run(loop.workspace, forced=True)
+    for name in ("transcript-2026.9.jsonl", "transcript-2026.5.jsonl"):  # the first is the database's conversation
+        distiller.run(loop.workspace, forced=True, transcript=samples / name)
+    assert [each.count("User: ") for each in loop.model.prompts] == [4, 2, 2]
+    for noise in ("Assistant: It is 203", "New session", "/new", "CTX-MARK"):
+        assert noise not in "".join(loop.model.prompts)
+    assert ("assistant", "It is 203.0.113.9") not in said(samples / "transcript-2026.9.jsonl")
