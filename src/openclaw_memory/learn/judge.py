@@ -94,7 +94,7 @@ class Judge:
         quote = one_line(redact(change.quote or ""))
         source = self._source(quote)
         if old and change.op == "retire":
-            return self._retire(old, source)
+            return self._retire(old, source, quote)
         kind = (change.kind or (old.kind if old else KINDS[0])).lower()
         if kind not in KINDS:
             raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
@@ -132,21 +132,21 @@ class Judge:
             raise Rejected("its quote is not in the conversation")
         return max(reversed(found), key=lambda each: (each.role == "user", not each.outside))
 
-    def _retire(self, old: Lesson, source: Passage) -> Outcome:
+    def _retire(self, old: Lesson, source: Passage, quote: str) -> Outcome:
         if source.role != "user":
             raise Rejected("only a person's words retire a lesson")
         if source.at < old.said:
             raise Rejected("the lesson is newer than these words")
-        if not meaning.related(old.text, self._around(source)):
+        if not meaning.corrects(old.text, quote, self._around(source, 1, 0)):
             raise Rejected("the quoted words are not about that lesson")
         end(old, "retired", source.at)
         return Outcome("retired", old.text, old.id)
 
-    def _around(self, source: Passage) -> str:
-        """A passage and what it answers or is answered by."""
+    def _around(self, source: Passage, before: int, after: int) -> str:
+        """A passage with its neighbours, since "yes, do that" means nothing alone."""
         passages = self._window.passages
         index = next(at for at, each in enumerate(passages) if each is source)
-        return "\n".join(each.text for each in passages[max(0, index - 2) : index + 2])
+        return "\n".join(each.text for each in passages[max(0, index - before) : index + after + 1])
 
     def _grounded(self, text: str, source: Passage, old: Lesson | None) -> bool:
         """Reject what the conversation does not say. Return whether the lesson rests on outside content."""
@@ -161,7 +161,7 @@ class Judge:
             return outside  # a translation shares few words
         words = set(meaning.content(text))
         supported, clean = (words & (each | set(stems(earlier))) for each in (self._words, self._clean_words))
-        if len(supported) < 0.4 * len(words) or not words & set(stems(self._around(source))):
+        if len(supported) < 0.4 * len(words) or not words & set(stems(self._around(source, 2, 1))):
             raise Rejected("the conversation does not say that")
         return outside or len(supported - clean) >= max(2, len(clean) / 2)
 
