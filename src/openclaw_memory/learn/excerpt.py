@@ -82,10 +82,10 @@ class Reader:
             if key in self._read:
                 turns += turn.role == "user"
                 continue
-            text, at = self._cleaned(turn.text), turn.at or self._conversation.updated
-            if text and turn.role == "assistant":
-                self._add_tail(window, Passage("assistant", text, at, outside), key)
-            elif text:
+            at = turn.at or self._conversation.updated
+            if turn.role == "assistant":
+                self._add_answer(window, Passage("assistant", turn.text, at, outside), key)
+            elif text := self._cleaned(turn.text):
                 turns += 1
                 for part, part_key in self._parts(text, key):
                     passage, asked = Passage("user", part, at), window.asked
@@ -149,20 +149,23 @@ class Reader:
         keys = [f"{key}/{digest(part)}{index}" for index, part in enumerate(parts[:-1])] + [key]
         return [(part, each) for part, each in zip(parts, keys, strict=True) if each not in self._read]
 
-    def _add_tail(self, window: Window, passage: Passage, key: str) -> None:
-        """Keep the end of the last answer to each of the last few turns."""
+    def _add_answer(self, window: Window, passage: Passage, key: str) -> None:
+        """Keep the last answer to each of the last few turns."""
         window.keys.append(key)
-        while len(passage.shown) > self._tail and passage.text:
-            passage.text = re.sub(r"\A\S*\s*", "", passage.text[len(passage.shown) - self._tail :][-self._tail :])
         if window.passages and window.passages[-1].role == "assistant":
             window.passages.pop()
-        if passage.text:
-            window.passages.append(passage)
-        tails = [each for each in window.passages if each.role == "assistant"]
-        if len(tails) > self._limits.assistant_tails:
-            window.passages.remove(tails[0])
+        window.passages.append(passage)
+        answers = [each for each in window.passages if each.role == "assistant"]
+        if len(answers) > self._limits.assistant_tails:
+            window.passages.remove(answers[0])
 
     def _finished(self, window: Window) -> list[Window]:
+        """The window with its answers cut to their tails, if it has anything to ask about."""
+        for answer in (each for each in window.passages if each.role == "assistant"):
+            answer.text = self._cleaned(answer.text)
+            while (excess := len(answer.shown) - self._tail) > 0 and answer.text:
+                answer.text = re.sub(r"\A\S{0,40}\s+", "", answer.text[min(excess, len(answer.text) // 2 + 1) :])
+        window.passages = [each for each in window.passages if each.text]
         return [window] if window.asked else []
 
 
