@@ -66,7 +66,7 @@ def index(workspace: Workspace, rebuild: bool, as_json: bool) -> None:
     with progress("Indexing"):
         if rebuild:
             service.discard()
-        service.use(lambda _view: None)
+        find.update(workspace)
     count, _, problems = service.standing(rescan=False)
     text = "\n".join([f"Files in the index: {count:,}.", *(f"Warning: {problem}" for problem in problems)])
     show(as_json, {"files": count, "problems": problems}, text)

@@ -29,6 +29,19 @@ _PHRASE = (
     r"|понедельник|вторник|среду|четверг|пятницу|субботу|воскресенье)"
     r"|(?:in|during|в|за) (?P<whole>(?:19|20)\d\d)(?!-))\b"
 )
+_ASKS_WHEN = re.compile(r"\b(?:when|how long|wh(?:at|ich) (?:year|month|day|date|time)|когда|как долго|в каком году)\b")
+_TELLS_WHEN = re.compile(
+    r"\b(?:\d{4}|\d\d:\d\d|[a-z]+day|tonight|tomorrow|ago|last|next|recently|since|week(?:end)?s?|months?|years?"
+    r"|вчера|сегодня|завтра|назад|недавно|прошл\w+|недел\w+|месяц\w*|год\w?|лет)\b"
+)
+
+
+def asks_when(folded: str) -> bool:
+    return bool(_ASKS_WHEN.search(folded))
+
+
+def tells_when(text: str) -> bool:
+    return bool(_TELLS_WHEN.search(text.lower()))
 
 
 def periods(folded: str, today: date) -> list[str]:

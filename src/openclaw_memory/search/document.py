@@ -51,7 +51,7 @@ class Document:
         file_day = _day(name) or next(filter(None, map(_day, stated)), None)
         stem = name.rpartition(".")[0]
         about = terms(f"{title or ''} {_DAY.sub(' ', stem)}")
-        named = terms(file.shown) + terms(name)  # a search for the file's name finds its first passage
+        named = terms(file.shown)  # a search for the file's name finds its first passage
         for section, following in zip(self.sections, [*self.sections[1:], None], strict=False):
             heading = " > ".join(filter(None, section.titles))
             blocks = section.blocks
@@ -60,16 +60,31 @@ class Document:
             entry = parse_log(section.titles[-1], "") if "|" in heading else []
             day = file_day if file.source.name == "log" else _day(" ".join(reversed(section.titles))) or file_day
             topic = "".join(f"{term} " for term in dict.fromkeys((about + terms(heading)).split()))
-            own = ["", "", *(terms(block.text) for block in blocks), "", ""]
+            own = ["", "", *(terms(block.text) for block in blocks), ""]
+            public, trigger = self.is_public(section), entry[0].trigger if entry else ""
             for at, block in enumerate(blocks):
-                label = _LABEL.match(block.text)
+                label = _LABEL.match(block.text) if not trigger else None
                 yield Passage(
-                    key, file.shown, file.source.name, block.line, block.text, block.header, heading, day, title, url,
-                    self.is_public(section), entry[0].trigger if entry else "",
-                    f" {own[at + 2]}", f" {topic}{terms(block.header)}{named}", f" {terms(label[1])}" if label else "",
-                    (f" {own[at]}", f" {own[at + 1]}", f" {own[at + 3]}", f" {own[at + 4]}"),
-                    at > 0 and "?" in blocks[at - 1].text[-200:],
-                )  # fmt: skip
+                    key=key,
+                    path=file.shown,
+                    source=file.source.name,
+                    line=block.line,
+                    text=block.text,
+                    header=block.header,
+                    heading=heading,
+                    date=day,
+                    title=title,
+                    url=url,
+                    public=public,
+                    trigger=trigger,
+                    own=f" {own[at + 2]}",
+                    topic=f" {topic}{terms(block.header)}{named}",
+                    label=terms(label[1]) if label else "",
+                    near=f" {own[at]} {own[at + 1]} {own[at + 3]}",
+                    asked=f" {own[at + 1]}" if at and "?" in blocks[at - 1].text[-200:] else "",
+                    opens=at == 0,
+                    first=bool(named),
+                )
                 named = ""
 
     def _read(self, path: Path) -> None:

@@ -1,18 +1,20 @@
 """A search from start to end, and reading the section around a hit."""
 
+import math
 import os
-import re
+from contextlib import suppress
 from datetime import date
 
 from ..episodic.entry import trigger_key
 from ..errors import Problem
+from ..files import Busy
 from ..hookspecs.search import Hit, Query
 from ..workspace import Workspace
+from .excerpt import excerpt
 from .index import Index, View
 from .question import Question
 from .ranking import rank
-from .store import Passage, Scope
-from .terms import Analyzer
+from .store import Scope
 
 MAX_QUERY = 10_000
 MAX_HIT = 1600
@@ -27,13 +29,18 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
     if query.budget < 1:
         raise Problem("The budget is a number of characters; give 1 or more.")
     scope, text = _scope(workspace, query), query.text.encode(errors="replace").decode()
+    embedders = workspace.hooks.each("embedder", workspace)
 
     def answer(view: View) -> list[Hit]:
         question = Question(text, view, workspace.now().date())
         ranked = rank(view, question, scope, min(40 + query.budget // 200, 2000))
+        if embedders:
+            from .meaning import Meaning
+
+            ranked = workspace.service(Meaning).fuse(embedders[0], view, question, scope, ranked)
         hits: list[Hit] = []
         room = query.budget
-        for score, passage in ranked:
+        for score, passage, _ in ranked:
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break
             line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
@@ -45,33 +52,15 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
     return workspace.service(Index).use(answer)
 
 
-def excerpt(passage: Passage, weights: dict[str, float], analyzer: Analyzer, room: int) -> tuple[int, str]:
-    """A passage's line and text, under its table's header. One that is too long is cut around its best match."""
-    header = f"{passage.header}\n" if passage.header and len(passage.header) < room // 2 else ""
-    text, room = re.sub("  +", " ", passage.text) if passage.header else passage.text, room - len(header)
-    if len(text) <= room:
-        return passage.line, header + text
-    room = max(room - 2, 0)
-    matches = [
-        (run.start(), run.end(), term)
-        for run in re.finditer(r"\S{1,64}", text)
-        for term in analyzer[run[0]].split()
-        if term in weights
-    ][:150]
-    best, first, last = 0.0, 0, 0
-    for at, (start, _, _) in enumerate(matches):
-        inside = {term: end for _, end, term in reversed(matches[at:]) if end - start <= room * 0.8} or {"": start}
-        value = sum(weights.get(term, 0.001) for term in inside) - (max(inside.values()) - start) * 1e-6
-        if value > best:
-            best, first, last = value, start, max(inside.values())
-    start = max(0, min(first - (room - (last - first)) // 2, len(text) - room))
-    end = start + room
-    if start and (gap := re.search(r"\s", text[start - 1 : first])):
-        start += gap.start()
-    if end < len(text):
-        end = cut if (cut := text.rfind(" ", max(last, start + 1), end + 1)) > 0 else end
-    shown = f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
-    return passage.line + text.count("\n", 0, start), header + shown
+def update(workspace: Workspace, seconds: float = math.inf) -> int:
+    """Bring the index up to date, then compute missing vectors for about so long. Return how many."""
+    workspace.service(Index).use(lambda _view: None)
+    for embedder in workspace.hooks.each("embedder", workspace)[:1]:
+        from .meaning import Meaning
+
+        with suppress(Busy):  # another process is at it
+            return workspace.service(Meaning).fill(embedder, seconds)
+    return 0
 
 
 def read(workspace: Workspace, path: str, line: int, trusted: bool) -> str:

@@ -36,11 +36,13 @@ _opening = threading.Lock()
 
 
 class View(NamedTuple):
-    """What one search sees. A passage whose key is not in `files` is out of date."""
+    """What one search sees."""
 
     stores: list[Store]
     files: dict[str, File]
     analyzer: Analyzer
+    outdated: list[str]
+    """The keys of files that the stores still hold, but that have changed or gone."""
 
 
 class _Scan(NamedTuple):
@@ -163,7 +165,7 @@ class Index:
             scan, disk, current = self.scan(), self._open_disk(), self._current
             if disk and ((current and current[0] is scan and current[1] is disk) or disk.keys == scan.files.keys()):
                 self._current, self._spare = (scan, disk), None
-                return View([disk], scan.files, analyzer(self._languages()))
+                return View([disk], scan.files, analyzer(self._languages()), [])
             failure = None
             try:
                 _retry(lambda: self._write(scan))
@@ -180,7 +182,7 @@ class Index:
     def _hurried_view(self) -> View:
         scan = self.scan()
         if not any(file.source.recall for file in scan.files.values()):
-            return View([], scan.files, analyzer(self._languages()))
+            return View([], scan.files, analyzer(self._languages()), [])
         disk = self._open_disk()
         if disk is None or disk.keys != scan.files.keys():
             self.update_later()
@@ -192,7 +194,8 @@ class Index:
             spare = Store(None)
             spare.write((), self._read(scan, missing))
         self._spare = spare
-        return View([store for store in (disk, spare) if store], scan.files, analyzer(self._languages()))
+        outdated = list(disk.keys - scan.files.keys()) if disk else []
+        return View([store for store in (disk, spare) if store], scan.files, analyzer(self._languages()), outdated)
 
     def _write(self, scan: _Scan) -> None:
         with self.workspace.lock("index", wait=False):

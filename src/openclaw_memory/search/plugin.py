@@ -5,9 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..hookspecs import hookimpl
-from ..hookspecs.agent import Job, Tool
+from ..hookspecs.agent import Job, Piece, Protected, Tool
 from ..hookspecs.health import Finding, Panel
-from ..hookspecs.search import Hit, Query, Source
+from ..hookspecs.search import Embedder, Hit, Query, Source
+from ..session import Session
 from ..workspace import Workspace
 
 
@@ -40,15 +41,54 @@ def files_changed(workspace: Workspace, paths: list[Path]) -> None:
 
 
 @hookimpl
+def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> list[Piece]:
+    from .settings import SearchSettings
+
+    if not prompt.strip() or session.kind == "heartbeat" or not workspace.section("search", SearchSettings).recall:
+        return []
+    if not any(source.recall and source.path.exists() for source in workspace.hooks.collect("sources", workspace)):
+        return []
+    from .recall import recall
+
+    return recall(workspace, session, prompt)
+
+
+@hookimpl
+def session_end(workspace: Workspace, session: Session, reason: str | None) -> None:
+    if reason == "compaction":  # the host has dropped what was recalled, so it may come again
+        workspace.state.set("recalled", None, session.id)
+
+
+@hookimpl(tryfirst=True)
+def embedder(workspace: Workspace) -> Embedder | None:
+    from .settings import SearchSettings
+
+    if (settings := workspace.section("search", SearchSettings).embeddings) is None:
+        return None
+    from .endpoint import embedder
+
+    return embedder(workspace, settings)
+
+
+@hookimpl
+def protected(workspace: Workspace) -> list[Protected]:
+    from .settings import SearchSettings
+
+    settings = workspace.section("search", SearchSettings).embeddings
+    path = settings and settings.token_file
+    return [Protected(path, "secret", "it holds the key of the embeddings endpoint")] if path else []
+
+
+@hookimpl
 def jobs() -> list[Job]:
     return [Job("index", 0, _update)]
 
 
 def _update(workspace: Workspace) -> str | None:
-    from .index import Index
+    from .find import update
 
-    workspace.service(Index).use(lambda _view: None)
-    return None
+    vectors = update(workspace, seconds=120)
+    return f"Computed {vectors:,} embeddings." if vectors else None
 
 
 @hookimpl

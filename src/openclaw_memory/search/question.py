@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Iterator
 from datetime import date
 
 from ..words import fold
@@ -10,7 +9,7 @@ from . import dates
 from .index import View
 
 MAX_TERMS = 48
-_TYPOS = 3
+_TYPOS = 2
 _IDENTIFIER = re.compile(r"#\d+|\w+(?:[-.:/@]\w+)*")
 _TECHNICAL = re.compile(r"_|#|\w\w[./@]\w|\w[./:]\w\w|\d\.\d+\.\d|[a-zA-Z]-?\d|[a-z][A-Z]")
 _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщъыьэюя")
@@ -20,7 +19,8 @@ class Question:
     def __init__(self, text: str, view: View, today: date, *, guess: bool = True) -> None:
         """With `guess`, a word that the index lacks is replaced by what it may be a slip for."""
         self._view = view
-        self._size = sum(store.size for store in view.stores)
+        self.text = text
+        self.size = sum(store.size for store in view.stores)
         self.order = view.analyzer.terms(text).split()
         counts = {term: self._frequency(term) for term in list(dict.fromkeys(self.order))[: MAX_TERMS * 8]}
         self.unknown = [term for term, count in counts.items() if not count]
@@ -35,6 +35,7 @@ class Question:
                     self.boosts.setdefault(term, 0.6)
         self.weights = {term: boost * self.rarity(counts[term]) for term, boost in self.boosts.items()}
         self.periods = dates.periods(folded, today)[:100]
+        self.asks_when = dates.asks_when(folded)
         dated = sum(self._frequency(f"@{period}") for period in self.periods)
         self.date_weight = self.rarity(dated) if dated else 0.0
         tokens = _IDENTIFIER.findall(text)
@@ -42,26 +43,29 @@ class Question:
         self.identifiers = list(dict.fromkeys(map(fold, exact)))[:8]
 
     def rarity(self, count: int) -> float:
-        return math.log(1 + (max(self._size - count, 0) + 0.5) / (count + 0.5))
+        return math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
 
     def _frequency(self, term: str) -> int:
         return sum(store.frequency(term) for store in self._view.stores)
 
     def _guesses(self, word: str) -> list[str]:
-        """The commonest terms one slip away, or else those that the word begins."""
-        view = self._view
-        alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters), word)
-        stems = {view.analyzer.stems(slip)[0] for slip in _slips(word, alphabet)}
-        known = sorted((-count, stem) for stem in stems if len(stem) > 2 and (count := self._frequency(stem)))
-        longer = (term for store in view.stores for term in store.starting_with(word, 3) if term.isalpha())
-        return [stem for _, stem in known[:3]] or list(longer)
+        """The commonest terms one slip away, or else those that begin as the word does."""
+        analyzer = self._view.analyzer
+        slips = _slips(word)
+        stems = [stem for stem in analyzer.stem_all(slips, like=word) if len(stem) > 2]
+        stems += slips if len(word) < 7 else []  # a short word is often its own term
+        known = {stem for store in self._view.stores for stem in store.holding(stems)}
+        if known:
+            return sorted(known, key=lambda stem: (-self._frequency(stem), stem))[:3]
+        stem = analyzer.stems(word)[0]
+        root = stem[: max(5, len(stem) - 3)]
+        longer = (term for store in self._view.stores for term in store.starting_with(root, 3))
+        return [term for term in longer if term.isalpha()] if len(root) > 3 else []
 
 
-def _slips(word: str, alphabet: str) -> Iterator[str]:
-    for at in range(len(word) + 1):
-        head, tail = word[:at], word[at:]
-        yield head + tail[1:]
-        yield head + tail[1:2] + tail[:1] + tail[2:]
-        for letter in alphabet:
-            yield head + letter + tail
-            yield head + letter + tail[1:]
+def _slips(word: str) -> list[str]:
+    """The word with one letter dropped, swapped, added or changed."""
+    alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters), word)
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    slips = [head + rest for head, tail in cuts for rest in (tail[1:], tail[1:2] + tail[:1] + tail[2:])]
+    return slips + [head + letter + rest for head, tail in cuts for rest in (tail, tail[1:]) for letter in alphabet]

@@ -1,6 +1,14 @@
-"""Scoring the passages that the index nominates."""
+"""Scoring the passages that the index nominates.
+
+The base is BM25 over a passage, its headings and, at less weight, its neighbours: the words of a question are often
+spread over a lead-in and the line that answers it.
+"""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 from ..words import fold
 from . import dates
@@ -8,24 +16,103 @@ from .index import View
 from .question import Question
 from .store import Passage, Scope
 
-Ranked = list[tuple[float, Passage]]
+SATURATION = 1.0  # BM25's k1
+LENGTH = 0.2  # BM25's b; passages are short, and a longer one says more
+NEIGHBOUR = 0.3
+SELF_CONTAINED = 25  # terms; a longer passage leans less on its neighbours
+QUESTION_BEFORE = 0.3  # more for the neighbour that this passage answers
+FILE = 0.3  # for the terms that other candidates from the same file hold
+PHRASE = 0.2
+DATE = 1.5
+LABEL = 1.5  # `Key: value` whose key the query names
+ONLY_ASKS = 0.85
+TELLS_WHEN = 1.4
+OPENING = 1.08  # a section's first passage tends to sum it up
+SAME_FILE = 0.97  # for each better hit from the file
+
+_JOINED_BEFORE = re.compile(r"(?:[a-zа-я\d]_?|\d\.)\Z")
+_JOINED_AFTER = re.compile(r"_?[a-zа-я\d]|\.\d")
 
 
-def rank(view: View, question: Question, scope: Scope, depth: int) -> Ranked:
-    asked = question.boosts | {f"@{period}": 1.0 for period in question.periods}
-    found = [each for store in view.stores for each in store.nominate(asked, scope, depth) if each.key in view.files]
+class Scored(NamedTuple):
+    score: float
+    passage: Passage
+    exact: int = 0
+    """How many of the query's identifiers it holds as written."""
+
+
+def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Scored]:
+    """Up to `depth` passages from each store, best first."""
+    asked = question.boosts | {f"@{period}": DATE for period in question.periods}
+    found = [each for store in view.stores for each in store.nominate(asked, scope, depth, view.outdated)]
+    scores = _scores(question, found)
+    exact = [_holder(identifier) for identifier in question.identifiers]
+    best, ranked = max(scores, default=0.0), []
+    for score, passage in zip(scores, found, strict=True):
+        held = sum(holds(passage) for holds in exact)
+        if score:
+            ranked.append(Scored(score + best * held, passage, held))
+    seen: Counter[str] = Counter()
+    spread = []
+    for score, passage, held in ordered(ranked):
+        spread.append(Scored(score * SAME_FILE ** min(seen[passage.key], 9), passage, held))
+        seen[passage.key] += 1
+    return ordered(spread)
+
+
+def ordered(ranked: list[Scored]) -> list[Scored]:
+    """Best first. Recency only breaks ties."""
+    ranked.sort(key=lambda each: (each.passage.path, each.passage.line))
+    return sorted(ranked, key=lambda each: (each.exact, each.score, each.passage.date or ""), reverse=True)
+
+
+def _scores(question: Question, found: list[Passage]) -> list[float]:
     weights = [(f" {term} ", weight) for term, weight in question.weights.items()]
-    ranked = []
-    for passage in found:
-        score, near = 0.0, "".join(passage.around[:3])
-        for term, weight in weights:
-            count = passage.own.count(term) + passage.topic.count(term) + 0.3 * near.count(term)
-            score += weight * count / (count + 1.2)
-        if passage.date and any(dates.holds(period, passage.date) for period in question.periods):
-            score += question.date_weight
-        ranked.append((score, passage))
-    best = max((score for score, _ in ranked), default=0.0)
-    for identifier in question.identifiers:
-        exact = re.compile(rf"(?<![^\W_])(?<!\d\.){re.escape(identifier)}(?![^\W_]|\.\d)").search
-        ranked = [(score + best * bool(exact(fold(f"{p.text} {p.path}"))), p) for score, p in ranked]
-    return sorted((each for each in ranked if each[0]), key=lambda each: (each[0], each[1].date or ""), reverse=True)
+    known = question.weights
+    phrases = {f" {a} {b} ": min(known[a], known[b]) for a, b in pairwise(question.order) if a in known and b in known}
+    lengths = [passage.own.count(" ") for passage in found]
+    usual = sum(lengths) / max(len(found), 1)
+    in_file: defaultdict[str, defaultdict[tuple[str, float], int]] = defaultdict(lambda: defaultdict(int))
+    scores = []
+    for passage, length in zip(found, lengths, strict=True):
+        own, topic, near, score = passage.own, passage.topic, passage.near, 0.0
+        dilution, held = 1 - LENGTH + LENGTH * length / usual, in_file[passage.key]
+        lean = NEIGHBOUR * min(1, SELF_CONTAINED / length)
+        for entry in weights:
+            term, weight = entry
+            count = lean * near.count(term) + QUESTION_BEFORE * (term in passage.asked) + (term in topic)
+            if term in own:
+                count += own.count(term) / dilution
+                held[entry] += 1
+            score += weight * count / (count + SATURATION)
+        scores.append(score + PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in own]))
+    files = {key: sum(weight * n / (n + 1) for (_, weight), n in held.items()) for key, held in in_file.items()}
+    for at, passage in enumerate(found):
+        score = scores[at] + FILE * files[passage.key]
+        if question.periods and passage.date and any(dates.holds(each, passage.date) for each in question.periods):
+            score += DATE * question.date_weight
+        if passage.label and not known.keys().isdisjoint(passage.label.split()):
+            score *= LABEL
+        if passage.text.endswith("?"):
+            score *= ONLY_ASKS
+        if question.asks_when and dates.tells_when(passage.text):
+            score *= TELLS_WHEN
+        scores[at] = score * OPENING if passage.opens else score
+    return scores
+
+
+def _holder(identifier: str) -> Callable[[Passage], bool]:
+    """Whether a passage holds this very identifier: 192.0.2.17 is not in 192.0.2.170, nor `a_b` in `a_b_c`."""
+
+    def holds(passage: Passage) -> bool:
+        text = f"{passage.text}\n{passage.heading}\n{passage.path if passage.first else ''}"
+        text = text.lower() if text.isascii() else fold(text)
+        at = text.find(identifier)
+        while at >= 0:
+            joined = identifier[0] != "#" and _JOINED_BEFORE.search(text, max(at - 2, 0), at)
+            if not joined and not _JOINED_AFTER.match(text, at + len(identifier)):
+                return True
+            at = text.find(identifier, at + 1)
+        return False
+
+    return holds

@@ -9,6 +9,10 @@ class Embeddings(Struct, frozen=True):
     model: str
     token_file: str | None = None
 
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("http://", "https://")):
+            raise ValueError("`url` must start with http:// or https://")
+
 
 class SearchSettings(Struct, frozen=True):
     folders: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Passages in a tantivy index. It nominates candidates; `ranking` scores them."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -28,10 +29,14 @@ class Passage(msgspec.Struct, array_like=True, gc=False):
     """Those of its headings, its table's header and its file's name and title."""
     label: str
     """Those before the colon in `Key: value`."""
-    around: tuple[str, str, str, str]
-    """Those of the two passages before it and the two after."""
-    answers: bool
-    """The passage before it asks a question."""
+    near: str
+    """Those of the two passages before it and the one after, in its section."""
+    asked: str
+    """Those of the passage before it, if that asks a question."""
+    opens: bool
+    """It is the first of its section."""
+    first: bool
+    """It is the first of its file, and so stands for the file's name."""
 
 
 class Scope(msgspec.Struct, frozen=True):
@@ -49,7 +54,8 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("tag", "key", "file"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    builder.add_integer_field("day", fast=True)
+    for name in ("day", "line"):
+        builder.add_integer_field(name, fast=True)
     builder.add_bytes_field("data", stored=True)
     return builder.build()
 
@@ -106,19 +112,32 @@ class Store:
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("own", term)
 
+    def holding(self, terms: list[str]) -> list[str]:
+        """Those of the terms that some passage holds."""
+        return list(filter(partial(self._searcher.doc_freq, "own"), terms))
+
     def starting_with(self, prefix: str, limit: int) -> list[str]:
         return [term for term, _ in self._searcher.terms_with_prefix("own", prefix, limit=limit)]
 
-    def nominate(self, weights: dict[str, float], scope: Scope, limit: int) -> list[Passage]:
+    def nominate(self, weights: dict[str, float], scope: Scope, limit: int, outdated: list[str]) -> list[Passage]:
         """The passages that hold these terms or stand beside them, roughly best first."""
         asked = [Query.boost_query(_term("own", term), weight) for term, weight in weights.items()]
         if len(weights) > 1:
             asked += [Query.boost_query(_term("near", term), weight * _NEAR) for term, weight in weights.items()]
-        return [_decode(data) for data in self._data(_within(_any(asked), scope), limit)]
+        query = _within(_any(asked), scope)
+        if outdated:
+            query = query.and_must_not_match(Query.term_set_query(_SCHEMA, "key", outdated))
+        return list(map(_decode, self._data(query, limit)))
 
-    def of_file(self, key: str, scope: Scope) -> list[Passage]:
-        query = _term("key", key).and_must_not_match(_term("tag", "file"))
+    def of_file(self, key: str, scope: Scope, first: int = 0, last: int = 2**31) -> list[Passage]:
+        """A file's passages that start on these lines, in order."""
+        lines = Query.range_query(_SCHEMA, "line", tantivy.FieldType.Integer, first, last)
+        query = _term("key", key).and_must_match(lines)
         return sorted(map(_decode, self._data(_within(query, scope), 100_000)), key=lambda passage: passage.line)
+
+    def within(self, scope: Scope) -> set[str]:
+        """The keys of the files that have a passage in the scope."""
+        return {key for key, _ in self._searcher.terms_with_prefix("key", "", _within(Query.all_query(), scope))}
 
     def problems(self) -> dict[str, str]:
         records = (data.decode().partition("\n") for data in self._data(_term("tag", "problem"), 1000))
@@ -134,7 +153,7 @@ def _document(passage: Passage, recall: bool) -> tantivy.Document:
     document = tantivy.Document()
     add = document.add_text
     add("own", passage.own + passage.topic + (date_terms(passage.date) if passage.date else ""))
-    add("near", "".join(passage.around[:3]))
+    add("near", passage.near)
     add("key", passage.key)
     add("tag", f"source:{passage.source}")
     if passage.public:
@@ -145,6 +164,7 @@ def _document(passage: Passage, recall: bool) -> tantivy.Document:
         add("tag", f"trigger:{passage.trigger}")
     if passage.date:
         document.add_integer("day", int(passage.date.replace("-", "")))
+    document.add_integer("line", passage.line)
     document.add_bytes("data", _encode(passage))
     return document
 

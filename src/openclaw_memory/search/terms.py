@@ -18,10 +18,13 @@ _PART = rf"(?:[^\W_{_CJK}]|[{_MARKS}])+"
 _TOKEN = re.compile(rf"([{_CJK}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)")
 _ASCII_TOKEN = re.compile(r"(?a)()(#?[^\W_]+(?:(?:[-.:/@]|_+)[^\W_]+)*(?:\+\+|#(?!\w))?)")
 _JOINT = re.compile(r"[-.:/@_#+]+")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z]+")
 _NOISE = re.compile(r"(?i)\b\w+n['’ʼ]t\b|(?<=\w)['’ʼ](?:s|d|m|ll|re|ve)\b|[\u00ad\u0301\u200b\u2060]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_FLEETING = re.compile(r"(?<=..[бвгджзлмнпрстчшщ])[ое](?=[кц]$)")  # ошибок and ошибки, конец and конца
+_FLEETING = re.compile(r"(?<=\w\w[бвгджзлмнпрстчшщ])[ое](?=[кц]\b)")  # ошибок and ошибки, конец and конца
+_SHORT_NOUN = re.compile(
+    r"(?!...ить$)(...(?:ен|ит|ис))(?:[аеиуыь]|ом|ов|ей|ью|[ая](?:м|ми|х))?"
+)  # токен, лимит, запись
 _SCRIPTS = {
     "CYRILLIC": ("russian", "serbian"),
     "GREEK": ("greek",),
@@ -51,16 +54,24 @@ class Analyzer(dict[str, str]):
     def stems(self, word: str) -> list[str]:
         """A folded word's stem in each language of its script."""
         word = BASE_FORM.get(word, word)
-        script = "LATIN" if word.isascii() else unicodedata.name(word[-1], "").partition(" ")[0]
+        stems = self.stem_all([word], like=word)
+        noun = not word.isascii() and _SHORT_NOUN.fullmatch(word)  # Snowball takes these for verbs
+        return [noun[1]] if noun else stems
+
+    def stem_all(self, words: list[str], like: str) -> list[str]:
+        """The distinct stems of words that are in the script of `like`."""
+        script = "LATIN" if like.isascii() else unicodedata.name(like[-1], "").partition(" ")[0]
+        stemmers = self._stemmers.get(script, [])
         with self._stemming:
-            stems = [stemmer.stemWord(word) or word for stemmer in self._stemmers.get(script, ())] or [word]
+            stems = [stem for stemmer in stemmers for stem in stemmer.stemWords(words)] if stemmers else words
+            for _ in range(2 if script == "CYRILLIC" else 0):  # Snowball makes "сигн", "сигна" and "сигнал" of one noun
+                pairs = zip(stems, stemmers[0].stemWords(stems), strict=True)
+                stems = [again if len(again) > 3 else stem for stem, again in pairs]
         if script == "CYRILLIC":
-            with self._stemming:  # Snowball cuts "сигнал" to "сигна" but "сигнала" to "сигнал"
-                again = self._stemmers[script][0].stemWord(stems[0])
-            stems[0] = _FLEETING.sub("", again if len(again) > 3 else stems[0])
-        elif script == "LATIN" and not word.isascii():
-            stems = [_ACCENTS.sub("", unicodedata.normalize("NFD", stem)) or stem for stem in stems]
-        return stems if len(stems) == 1 else list(dict.fromkeys(stems))
+            stems = _FLEETING.sub("", re.sub(r"(?<=\w\w[ое])ек\b", "йк", " ".join(stems))).split()
+        if script == "LATIN" and not like.isascii():
+            stems = _ACCENTS.sub("", unicodedata.normalize("NFD", " ".join(stems))).split()
+        return list(dict.fromkeys(stems))
 
     def __missing__(self, run: str) -> str:
         if len(self) > _CACHED:
@@ -87,7 +98,7 @@ class Analyzer(dict[str, str]):
         if not _JOINT.search(token):
             if folded not in STOP or (len(token) == 2 and token.isupper() and token.isascii()):  # IT, US
                 yield from self.stems(folded)
-            if token.isascii() and not (token.isalpha() and token[1:].islower()):
+            if not (token.isalpha() and token[1:].islower()):
                 humps = _HUMP.findall(token)
                 if 1 < len(humps) < 7:
                     yield from (term for hump in humps if len(hump) > 1 for term in self[hump.lower()].split())

@@ -37,3 +37,42 @@ tooth:teeth understand:understood wake:woke,woken wear:wore,worn win:won woman:w
 BASE_FORM = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")
 }
+
+SOCIAL = """
+afternoon awesome birthday bored bye cheers congrats congratulations cute evening funny goodbye goodnight greetings
+haha happy hello hey hi hmm howdy joke laugh lol love lovely morning night sorry thank thanks thx weather weekend wow yo
+favourite favorite movie film music song football coffee tea lunch dinner breakfast hungry tired sleep cat dog rain
+sunny snow mood feel nice cool great glad appreciate
+ахаха благодарю вечер доброе добрый доброй здорово здравствуй здравствуйте извини извините класс круто ночи пока погода
+привет приветик прости салют скучно спасибо спс супер утро ура хаха шутка анекдот пошути выходные выходных любимый
+люблю фильм кино музыка песня футбол кофе чай обед ужин завтрак устал спать кот кошка собака дождь снег настроение
+молодец рад отлично дела
+"""
+"""Words of small talk."""
+
+GO_ON = """
+agreed ahead carry confirm continue correct done finish go next no ok okay proceed ready remaining rest resume retry
+step sure then yeah yep yes
+ага давай далее дальше да готово действуй делай затем ладно нет ок окей осталось подтверждаю продолжай продолжаем
+продолжи продолжить сделал сделано следующий хорошо шаг
+"""
+"""Words by which a person moves a task along."""
+
+EVERYDAY = """
+actually always another anything around ask away back bad best better big bit book busy call care chat day ever
+every everyone everything fine first fun friend get give go good got guess help home hope hour idea interesting job keep
+kind know last late later let life like little long look lot make man maybe mean meet mind minute month name need never
+new now oh ok okay old one outside people person plan please pretty put quick quite read ready real really right say see
+seem someone something sometimes soon sound start still stuff sure take talk tell thing think time today tomorrow tonight
+try two use wait walk want watch way week welcome well wish wonder work world yeah year yes yesterday done next continue
+monday tuesday wednesday thursday friday saturday sunday problem question answer alright lose miss
+up down out off set three four five ten half
+большой будет будешь будто буду быстро вечером видеть вообще вопрос время всегда вчера год говорить давай давно делать
+делаешь день долго дом друг думать думаешь жизнь завтра знать знаешь знаю зовут идея идти интересно иногда кажется книга
+конечно кстати ладно лучше мало месяц минута много могу может можешь можно надо наверное неделя немного нибудь ничего
+новый нормально нравится нужен нужно один ок ответ очень первый план плохо подскажи пожалуйста помоги помочь помощь
+понял понятно пора потом правда проблема просто работа работать раз расскажи сегодня сейчас сделай сделать скажи сказать
+скоро слушай смотреть снова совсем утром хороший хорошо хотеть хочешь хочу час человек понедельник вторник среда четверг
+пятница суббота воскресенье дальше готово два три пять
+"""
+"""Words so common in any conversation that sharing them with a page proves little."""

@@ -1,0 +1,110 @@
+"""The index follows the files, survives damage and is shared between processes."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+from openclaw_memory import Memory
+from openclaw_memory.search.index import Index
+from openclaw_memory.search.watch import WATCHER
+from tests.support.doors import COMMAND
+from tests.support.gateway import wait_for
+from tests.support.samples import OWNER
+
+
+def test_fault_12_an_edit_is_found_at_once(root, cli, write):
+    def found(query):
+        return [hit["text"] for hit in cli("search", query, "--json")["hits"]]
+
+    note, other = write("memory/db.md", "port 5433\n"), write("memory/old.md", "quince\n")
+    assert (found("5433"), found("quince")) == (["port 5433"], ["quince"])
+    before = note.stat()
+    write("memory/.swap", "port 6544\n").replace(note)
+    os.utime(note, ns=(before.st_atime_ns, before.st_mtime_ns))
+    other.unlink()
+    assert (found("6544"), found("5433"), found("quince")) == (["port 6544"], [], [])
+
+
+def test_a_large_workspace_in_serve_is_watched(root, workspace, write, paths):
+    workspace.long_lived = True
+    for number in range(120):
+        write(f"memory/{number}.md", "filler")
+    index = workspace.service(Index)
+
+    def settled():
+        assert paths("quince") is not None
+        return WATCHER.covers(index.changed) and index.scan() is index.scan()
+
+    for path in ("memory/7.md", "memory/new/deep/a.md", "memory/new/deep/a.md", "shared/standards/b.md"):
+        wait_for(settled, 20)
+        write(path, "quince")
+        wait_for(lambda path=path: paths("quince") == [path], 20)
+        wait_for(settled, 20)
+        shutil.rmtree(root / "memory/new") if "new" in path else (root / path).unlink()
+        wait_for(lambda: paths("quince") == [], 20)
+
+
+@pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.idx", "*.store", "*.term", "*.fast", "*"])
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: b"x" * 60 + data[60:], None])
+def test_a_damaged_index_is_rebuilt(root, cli, write, pattern, damage):
+    write("shared/standards/a.md", "# Quince\nPick the quince in autumn.")
+    cli("index")
+    for file in list((root / ".openclaw-memory/index").glob(f"*/{pattern}")):
+        file.write_bytes(damage(file.read_bytes())) if damage else file.unlink()
+    with Memory(root) as memory:
+        assert "in autumn" in memory.bootstrap_inject(OWNER, "When do we pick quince?")["turn"]
+    assert [hit["path"] for hit in cli("search", "quince", "--json")["hits"]] == ["shared/standards/a.md"]
+    with Memory(root) as memory:
+        assert memory.workspace.service(Index).standing()[1] == 0
+        assert memory.workspace.state.faults() == []
+
+
+@pytest.mark.parametrize("locks", ["locks/index.lock", "index/*/.tantivy-writer.lock", "index/*/.tantivy-*.lock"])
+def test_fault_23_a_locked_index_holds_nothing_up(root, cli, write, locks):
+    write("shared/standards/a.md", "# Quince\nPick the quince in spring.")
+    cli("index")
+    write("shared/standards/a.md", "# Quince\nPick the quince in autumn.")
+    answers = []
+
+    def ask():
+        with Memory(root) as memory:
+            answers.append(memory.bootstrap_inject(OWNER, "When do we pick quince?")["turn"])
+            answers.append(str(memory.search("quince")))
+
+    with ExitStack() as held:
+        found = list((root / ".openclaw-memory").glob(locks))
+        for path in found:
+            fcntl.flock(held.enter_context(path.open("ab")), fcntl.LOCK_EX)
+        thread = threading.Thread(target=ask)
+        thread.start()
+        thread.join(30)
+        assert found
+        assert [("autumn" in answer, "spring" in answer) for answer in answers] == [(True, False)] * 2
+
+
+def test_an_index_that_cannot_be_saved_still_answers_and_says_so(root, workspace, write, paths):
+    write("a.md", "quince")
+    shutil.rmtree(root / ".openclaw-memory/index", ignore_errors=True)
+    blocker = write(".openclaw-memory/index", "a file where the folder should be")
+    assert paths("quince") == ["a.md"]
+    assert [fault.key for fault in workspace.state.faults()] == ["index"]
+    blocker.unlink()
+    assert paths("quince") == ["a.md"]
+    assert workspace.state.faults() == []
+
+
+def test_serve_the_command_and_tick_share_a_cold_index(root, write, serve):
+    sources = {write(f"memory/{number}.md", f"quince{number} ripens\n" * 50) for number in range(150)}
+    before = {path: path.stat().st_mtime_ns for path in sources}
+    commands = [["search", "quince149"], ["index"], ["search", "quince149"], ["tick"]]
+    rivals = [subprocess.Popen([COMMAND, "-w", root, *args], stdout=subprocess.PIPE, text=True) for args in commands]
+    assert serve.call("search", session=OWNER, query="quince149")["hits"][0]["path"] == "memory/149.md"
+    outputs = [rival.communicate(timeout=120)[0] for rival in rivals]
+    assert [rival.returncode for rival in rivals[:3]] == [0, 0, 0]
+    assert [output.count("memory/149.md") for output in outputs[::2]] == [1, 1]
+    assert before == {path: path.stat().st_mtime_ns for path in sources}
