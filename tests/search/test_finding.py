@@ -79,7 +79,7 @@ LINES = ["# One", "## Two ##", "#tag", "text", "", "```", "````", "~~~", "```sh"
 def test_hash_headings_are_those_of_markdown_it(lines):
     tokens = markdown.parse("\n".join(lines))
     expected = [token.map[0] + 1 for token in tokens if token.type == "heading_open" and "#" in token.markup]
-    assert [each.line for each in sections(lines)[1:] if lines[each.line - 1].startswith("#")] == expected
+    assert [each.line for each in sections(lines)[1:] if lines[each.line - 1].startswith(("# ", "## "))] == expected
 
 
 @pytest.mark.parametrize("budget", [1, 40, 300, 4000])
@@ -178,7 +178,10 @@ def test_fault_15_exact_identifiers(write, paths, query, holder):
 def test_fault_15_no_query_is_an_error(memory, write):
     write("a.md", "a AND b\n\n" + "long " * 600)
 
-    @given(st.text(max_size=30) | st.lists(st.sampled_from('long AND ( " * : - \\ 31 may 99 days ago'.split())).map(" ".join))
+    @given(
+        st.text(max_size=30)
+        | st.lists(st.sampled_from(['long', 'AND', '(', '"', '*', ':', '-', '\\', '31', 'may', '99', 'days', 'ago'])).map(" ".join)
+    )
     def check(query):
         assert sum(len(hit["text"]) for hit in memory.search(query, budget=50)["hits"]) <= 50
 

@@ -50,7 +50,9 @@ def test_a_large_workspace_in_serve_is_watched(root, workspace, write, paths):
 
 
 @pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.idx", "*.store", "*.term", "*.fast", "*"])
-@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: b"x" * 60 + data[60:], None])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: b"x" * 60 + data[60:], None]
+)
 def test_a_damaged_index_is_rebuilt(root, cli, write, pattern, damage):
     write("shared/standards/a.md", "# Quince\nPick the quince in autumn.")
     cli("index")
