@@ -33,7 +33,8 @@ def declared(workspace: Workspace) -> list[Source]:
 def secrets(workspace: Workspace) -> list[str]:
     """The files and folders that CORE.md names under Access or a plugin marks as secret."""
     named = [path for _, path in approved(workspace).paths("access")]
-    return named + [each.path for each in workspace.hooks.collect("protected", workspace) if each.rule == "secret"]
+    guarded = workspace.hooks.collect("protected", workspace)
+    return named + [each.path for each in guarded if each.rule == "secret" or each.holds_keys]
 
 
 def walk(workspace: Workspace) -> Iterator[tuple[Path, Source]]:

@@ -180,7 +180,9 @@ def test_fault_15_no_query_is_an_error(memory, write):
 
     @given(
         st.text(max_size=30)
-        | st.lists(st.sampled_from(['long', 'AND', '(', '"', '*', ':', '-', '\\', '31', 'may', '99', 'days', 'ago'])).map(" ".join)
+        | st.lists(
+            st.sampled_from(["long", "AND", "(", '"', "*", ":", "-", "\\", "31", "may", "99", "days", "ago"])
+        ).map(" ".join)
     )
     def check(query):
         assert sum(len(hit["text"]) for hit in memory.search(query, budget=50)["hits"]) <= 50

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from .. import __version__, files, sources
-from ..errors import Problem, describe
+from ..errors import describe
 from ..sources import File, Listing
 from ..workspace import Workspace
 from .settings import SearchSettings
@@ -63,7 +63,7 @@ class Index:
         self._disk: tuple[object, Store] | None = None
         self._spare: Store | None = None
         self._current: tuple[_Scan, Store] | None = None
-        self._queued = False
+        self._queued = self._closed = False
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
         """Run `action` on a current view. In a hurry nothing is written and only the recall sources are current."""
@@ -101,8 +101,8 @@ class Index:
 
         def update() -> None:
             self._queued = False
-            with suppress(Problem):  # the next search meets the same problem and reports it
-                self.use(lambda _view: None)
+            if not self._closed:
+                self.use(lambda _view: None)  # on a failure, the next search meets it too and reports it
 
         if self.workspace.long_lived and not self._queued:
             self._queued = True
@@ -128,6 +128,7 @@ class Index:
         shutil.rmtree(self.workspace.state_dir / "index", ignore_errors=True)
 
     def close(self) -> None:
+        self._closed = True
         WATCHER.follow(self.changed, frozenset())
         self._release()
         with _opening:

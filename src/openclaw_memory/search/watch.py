@@ -3,6 +3,7 @@
 import atexit
 import os
 import threading
+import time
 from collections.abc import Callable
 
 Listener = Callable[[], None]
@@ -35,28 +36,33 @@ class Watcher:
             thread.join(1)
 
     def _run(self) -> None:
-        failed = None
         while True:
             with self._lock:
                 wanted = self._wanted
                 if not wanted:
                     self._thread = None
                     return
-            if wanted == failed:
-                threading.Event().wait(0.2)
-                continue
             try:
                 self._watch(wanted)
             except (OSError, RuntimeError):  # the system is out of watches: each search looks at the files itself
-                failed = wanted
+                self._active = {}
+                time.sleep(1)
             self._active = {}
 
     def _watch(self, wanted: dict[Listener, frozenset[str]]) -> None:
         from watchfiles import Change, watch
 
         folders = frozenset().union(*wanted.values())
-        pace = {"debounce": 100, "step": 30, "rust_timeout": 100}
-        for changes in watch(*folders, watch_filter=None, recursive=False, yield_on_timeout=True, **pace):  # type: ignore[arg-type]
+        batches = watch(
+            *filter(os.path.isdir, folders),
+            watch_filter=None,
+            recursive=False,
+            debounce=100,
+            step=30,
+            rust_timeout=100,
+            yield_on_timeout=True,
+        )
+        for changes in batches:
             touched = {os.path.dirname(path) for _, path in changes}
             for listener, own in wanted.items():
                 if not self._active or not touched.isdisjoint(own):  # at the start, anything may have been missed

@@ -63,10 +63,10 @@ actually always another anything around ask away back bad best better big bit bo
 every everyone everything fine first fun friend get give go good got guess help home hope hour idea interesting job keep
 kind know last late later let life like little long look lot make man maybe mean meet mind minute month name need never
 new now oh ok okay old one outside people person plan please pretty put quick quite read ready real really right say see
-seem someone something sometimes soon sound start still stuff sure take talk tell thing think time today tomorrow tonight
+seem someone something sometimes soon sound start still stuff sure take talk tell thing think time today tomorrow
 try two use wait walk want watch way week welcome well wish wonder work world yeah year yes yesterday done next continue
 monday tuesday wednesday thursday friday saturday sunday problem question answer alright lose miss
-up down out off set three four five ten half
+tonight up down out off set three four five ten half
 большой будет будешь будто буду быстро вечером видеть вообще вопрос время всегда вчера год говорить давай давно делать
 делаешь день долго дом друг думать думаешь жизнь завтра знать знаешь знаю зовут идея идти интересно иногда кажется книга
 конечно кстати ладно лучше мало месяц минута много могу может можешь можно надо наверное неделя немного нибудь ничего
