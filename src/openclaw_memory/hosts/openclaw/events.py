@@ -65,7 +65,7 @@ def _before_tool(memory: "Memory", session: Session, event: Event) -> object:
     verdict = memory.pre_tool(session, tool, params)
     if verdict["verdict"] == "block":
         return {"block": True, "blockReason": verdict["reason"]}
-    if tool == "memory_search" and "corpus" not in params:
+    if tool in ("memory_search", "memory_get") and "corpus" not in params:
         return {"params": {"corpus": "all"}}  # the host adds our hits only when the call asks for them
     return {}
 
