@@ -221,6 +221,8 @@ class Index:
                 time.sleep(0.01 - age)  # a second edit within the file clock's tick would get the same key
             document = Document(self.workspace, file)
             yield key, file.source.recall, document.passages(key, terms), document.problem
+        if len(keys) > _WATCH_FROM:
+            terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
 
 
 def _key(file: File) -> str:

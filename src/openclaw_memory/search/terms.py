@@ -3,7 +3,6 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -35,7 +34,8 @@ _SCRIPTS = {
     "TAMIL": ("tamil",),
 }
 _LONGEST = 64
-_CACHED = 60_000
+_CACHED = 150_000
+_PUNCTUATION = "`\"'()[]{}<>*,.;:!?|«»"
 
 
 class Analyzer(dict[str, str]):
@@ -76,6 +76,16 @@ class Analyzer(dict[str, str]):
     def __missing__(self, run: str) -> str:
         if len(self) > _CACHED:
             self.clear()
+        bare = run.strip(_PUNCTUATION)
+        if bare != run:
+            terms = self[bare]
+        else:
+            terms = self._token(run) if run.isascii() and run.isalnum() else self._run(run)
+        if len(run) <= _LONGEST:
+            self[run] = terms
+        return terms
+
+    def _run(self, run: str) -> str:
         plain = run.isascii()
         text = run if plain else unicodedata.normalize("NFKC", run)
         if not plain or "'" in text:
@@ -83,32 +93,27 @@ class Analyzer(dict[str, str]):
         terms = ""
         for unspaced, token in (_ASCII_TOKEN if plain else _TOKEN).findall(text):
             if unspaced:
-                terms += "".join(f"{term} " for term in (*unspaced, *map("".join, pairwise(unspaced))))
-            elif token != run:
-                terms += self[token]
+                terms += _spaced([*unspaced, *map("".join, pairwise(unspaced))])
             else:
-                terms += "".join([f"{term} " for term in self._token(token) if len(term) <= _LONGEST])
-        if len(run) <= _LONGEST:
-            self[run] = terms
+                terms += self._token(token) if token == run else self[token]
         return terms
 
-    def _token(self, token: str) -> Iterator[str]:
+    def _token(self, token: str) -> str:
         """A word's stem. For an identifier: its parts, and each pair of neighbouring parts as written."""
-        folded = fold(token)
-        if not _JOINT.search(token):
-            if folded not in STOP or (len(token) == 2 and token.isupper() and token.isascii()):  # IT, US
-                yield from self.stems(folded)
-            if not (token.isalpha() and token[1:].islower()):
-                humps = _HUMP.findall(token)
-                if 1 < len(humps) < 7:
-                    yield from (term for hump in humps if len(hump) > 1 for term in self[hump.lower()].split())
-            return
-        for part in _JOINT.split(token):
-            yield from self[part].split()
-        parts = _JOINT.split(folded)
-        yield from map("_".join, pairwise(parts))  # "#412" gives "_412", and "c++" gives "c_"
-        if len(parts) > 3 and folded[0].isdigit():
-            yield folded
+        folded = token.lower() if token.isascii() else fold(token)
+        if not token.isalnum() and len(parts := _JOINT.split(token)) > 1:
+            pairs = list(map("_".join, pairwise(_JOINT.split(folded))))  # "#412" gives "_412", and "c++" gives "c_"
+            address = [folded] if len(parts) > 3 and token[0].isdigit() else []
+            return "".join(map(self.__getitem__, parts)) + _spaced(pairs + address)
+        if folded in STOP:
+            return f"{folded} " if len(token) == 2 and token.isupper() and token.isascii() else ""  # IT, US
+        humps = [] if token.isalpha() and token[1:].islower() else _HUMP.findall(token)
+        inner = [self[hump.lower()] for hump in humps if len(hump) > 1] if 1 < len(humps) < 7 else []
+        return _spaced(self.stems(folded)) + "".join(inner)
+
+
+def _spaced(terms: list[str]) -> str:
+    return "".join([f"{term} " for term in terms if len(term) <= _LONGEST and " " not in term])
 
 
 @cache
