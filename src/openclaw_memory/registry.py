@@ -40,7 +40,8 @@ def agents() -> tuple[Agent, ...]:
 
 def installed(workspace: Path, host: str) -> Agent | None:
     """The agent that a workspace is in a host, if it is installed there."""
-    return next((agent for agent in agents() if agent.workspace == str(workspace) and agent.host == host), None)
+    place = (str(workspace), host)
+    return next((agent for agent in agents() if (agent.workspace, agent.host) == place), None)
 
 
 def workspace_of(agent_id: str | None, home: str | None = None) -> Path | None:

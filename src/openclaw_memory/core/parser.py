@@ -28,16 +28,16 @@ class _Heading(NamedTuple):
     kind: str
 
 
+def _letters(text: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text).casefold().replace("ё", "е")))
+
+
+_KINDS = {_letters(name): kind for kind, (en, ru) in TITLES.items() for name in (en, ru, f"{en} {ru}", f"{ru} {en}")}
+
+
 def section_kind(title: str) -> str:
     """Which of the eight sections a heading names, in either language and whatever decorates it; else `other`."""
-
-    def letters(text: str) -> str:
-        return " ".join(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text).casefold().replace("ё", "е")))
-
-    for kind, (english, russian) in TITLES.items():
-        if letters(title) in map(letters, (english, russian, f"{english} {russian}", f"{russian} {english}")):
-            return kind
-    return "other"
+    return _KINDS.get(_letters(title), "other")
 
 
 def parse(text: str, path: Path) -> Core:
