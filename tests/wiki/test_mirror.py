@@ -111,7 +111,7 @@ def test_a_bad_key_is_named_and_changes_nothing(standin, root, cli, kind):
     assert snapshot(root / "wiki") == before
 
 
-def test_prefixes_match_whole_segments(wiki, root, sync, mirror, memory):
+def test_prefixes_match_whole_segments(wiki, root, sync, mirror, memory, cli):
     for path in ("open", "open/a", "Open/b", "opener/c", "other/d"):
         wiki.add(f"{P}/{path}", f"Quince {path}")
     wiki.configure(root, public=[f"/en/{P}/open/"])
@@ -122,6 +122,7 @@ def test_prefixes_match_whole_segments(wiki, root, sync, mirror, memory):
     wiki.configure(root, prefixes=[f"{P}/open"])
     sync()
     assert sorted(snapshot(mirror)) == ["open.md", "open/a.md"]
+    assert "within `wiki.prefixes`" in cli("wiki", "get", f"{P}/opener/c", code=1)
 
 
 def test_paths_that_differ_by_case_keep_apart(wiki, sync, mirror):

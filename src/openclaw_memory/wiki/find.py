@@ -134,7 +134,7 @@ def get(workspace: Workspace, name: str) -> Got:
     refs = [ref for ref, path in mirrored.items() if path == workspace.path(name)] + refs
     try:
         with Client(site, 2 * LIVE_SECONDS) as client:
-            pages = {ref: page for ref, page in client.refresh().items() if page.is_published}
+            pages = {ref: page for ref, page in client.refresh().items() if page.is_published and site.is_mirrored(ref)}
             refs += [ref for ref, page in pages.items() if ref.path == refs[0].path or name.endswith(f"/i/{page.id}")]
             if ref := next((ref for ref in refs if ref in pages), None):
                 [[(_, page)]] = client.contents([pages[ref]])
@@ -144,10 +144,11 @@ def get(workspace: Workspace, name: str) -> Got:
                 return Got(str(ref), site.link(ref), redact(text))
     except Problem as error:
         for ref in refs:
-            if ref in mirrored and (kept := files.read_text(mirrored[ref])):
+            if ref in mirrored and site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):
                 return Got(str(ref), site.link(ref), redact(kept), _offline(mirror, error))
         raise
-    raise Problem(f"The wiki has no published page `{name[:200]}`; find it with `wiki search`.")
+    within = " within `wiki.prefixes`" * bool(site.settings.prefixes)
+    raise Problem(f"The wiki has no published page `{name[:200]}`{within}; find it with `wiki search`.")
 
 
 class SearchParams(Struct):
