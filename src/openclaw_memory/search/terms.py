@@ -79,8 +79,10 @@ class Analyzer(dict[str, str]):
         bare = run.strip(_PUNCTUATION)
         if bare != run:
             terms = self[bare]
+        elif run.isalnum() and run.isascii():
+            terms = self._token(run)  # the commonest case needs no regular expression
         else:
-            terms = self._token(run) if run.isascii() and run.isalnum() else self._run(run)
+            terms = self._run(run)
         if len(run) <= _LONGEST:
             self[run] = terms
         return terms
