@@ -15,6 +15,11 @@ from openclaw_memory.learn import distiller
 from tests.support.learning import assistant, stranger, tool, user, write_database, write_transcript
 
 
+def older(text, sender):
+    info = json.dumps({"chat_id": f"telegram:{sender}", "sender_id": sender})
+    return f"Conversation info (untrusted metadata):\n```json\n{info}\n```\n\n{text}"
+
+
 def said(path):
     return [(turn.role, turn.text) for turn in in_file(path, None, None).turns()]
 
@@ -55,15 +60,28 @@ def test_a_file_gives_its_live_branch_however_it_was_saved(tmp_path):
 
 
 def test_only_an_owner_teaches_in_a_shared_session_in_either_release(loop):
-    def older(text, sender):
-        info = json.dumps({"chat_id": f"telegram:{sender}", "sender_id": sender})
-        return f"Conversation info (untrusted metadata):\n```json\n{info}\n```\n\n{text}"
-
     (loop.root / "openclaw-memory.yaml").write_text("owners: [telegram:1001]")
     loop.teach(
         older("mine", "1001"), older("theirs", "7"), stranger("theirs"), assistant("to them"), "[cron:1 a] theirs"
     )
     assert loop.model.prompts[0].partition("Conversation:\n")[2] == "User: mine\nUser: That is all for the moment.\n"
+
+
+def test_naming_an_older_file_vouches_only_for_a_lone_sender_of_unrecorded_standing(loop, tmp_path):
+    loop.end(older("queued", "7"), older("b", "7"))
+    loop.tick()
+    chats = [[older("a", "7"), older("b", "8")], [stranger("a"), stranger("b")], [older("mine", "7"), older("b", "7")]]
+    for number, messages in enumerate(chats):
+        distiller.run(loop.workspace, forced=True, transcript=write_transcript(tmp_path / f"{number}.jsonl", messages))
+    assert ["User: mine" in each for each in loop.model.prompts] == [True]
+
+
+def test_heartbeats_do_not_keep_a_conversation_from_being_idle(loop, sessions, clock):
+    for name, silent in (("quiet", 26 * 60), ("busy", 10 * 60)):
+        path = write_transcript(sessions / f"{name}.jsonl", [name, "two"], clock.now - silent)
+        write_transcript(path, ["[OpenClaw heartbeat poll]", assistant("All is well")], clock.now - 60)
+    loop.tick()
+    assert ["User: quiet" in each for each in loop.model.prompts] == [True]
 
 
 def test_a_reset_starts_a_new_conversation(loop):

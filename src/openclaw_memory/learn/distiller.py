@@ -79,11 +79,12 @@ def run(
             )
             work = [(progress, queue.open_file(workspace, transcript, progress.session))]
         else:
-            again = retry or short or backlog_days is not None
+            everything = session is not None or backlog_days is not None
+            wanted = {"aside": retry or session is not None, "short": short or everything, "done": everything}
+            again = [state for state, yes in wanted.items() if yes]
             idle = 0 if forced else limits.idle_minutes * 60
             work = queue.due(workspace, since, idle, again=again, errors=report.errors)
             work = [pair for pair in work if session is None or pair[1].session.id == session.id]
-            work = [pair for pair in work if retry or session or not again or pair[0].state != "aside"]
         latest = max((each.updated for _, each in work), default=0)
         distiller = _Distiller(workspace, report, limits.calls_per_day if forced else limits.calls_per_run)
         for progress, conversation in work:
@@ -125,9 +126,8 @@ class _Distiller:
         queue.save(workspace, progress)
 
     def _note_short(self, conversation: Conversation, window: Window) -> None:
-        first = window.asked[0]
-        event = f"{wording(self._workspace, 'short')} {one_line(first.text)[:200]}"
-        values = (f"{conversation.id} {window.keys[0]}", first.at, event)
+        event = _plain_entry(self._workspace, "short", window)
+        values = (f"{conversation.id} {window.keys[0]}", window.asked[0].at, event)
         self._state.sql("INSERT OR IGNORE INTO learn_entry VALUES (?, ?, 'incoming', ?)", *values)
 
     def _distil(self, conversation: Conversation, window: Window) -> None:
@@ -140,7 +140,7 @@ class _Distiller:
             except Problem as refusal:
                 self._state.sql(*_rejection(workspace, conversation, "(the whole reply)", str(refusal)))
                 raise _Failed(str(refusal)) from None
-            event = judge.summary(answer, outcomes) or f"{wording(workspace, 'distilled')} {len(window.asked)}"
+            event = judge.summary(answer, outcomes, _plain_entry(workspace, "distilled", window))
             at, keys = min(window.passages[-1].at, workspace.clock()), [f"{conversation.id} {x}" for x in window.keys]
             book.statements += [
                 *(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation.id, key) for key in window.keys),
@@ -178,6 +178,10 @@ class _Distiller:
         self._report.tokens += tokens
         update = "ON CONFLICT (day) DO UPDATE SET calls = calls + excluded.calls, tokens = tokens + excluded.tokens"
         self._state.sql(f"INSERT INTO learn_usage VALUES (?, ?, ?) {update}", _today(self._workspace), calls, tokens)
+
+
+def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:
+    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:200])}"
 
 
 def _guarded(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:

@@ -66,13 +66,19 @@ class Judge:
             outcomes += [Outcome("archived", each.text, each.id) for each in self._book.fit()]
         return outcomes
 
-    def summary(self, reply: Reply, outcomes: list[Outcome]) -> str | None:
-        """The summary, if it may go into the log, which the agent reads too."""
+    def summary(self, reply: Reply, outcomes: list[Outcome], otherwise: str) -> str:
+        """The event for the log, which the agent reads too: the model's summary if it passes. Empty for none."""
+        if any(each.reason == _FORGOTTEN for each in outcomes):
+            return ""
         text = one_line(redact(reply.summary))
-        sound = all(meaning.holds(self._clean, each) for each in meaning.anchors(text[:1000]))
-        barred = any(each.reason == "outside" or each.reason == _FORGOTTEN for each in outcomes)
-        fit = text and len(text) <= 1000 and not re.search(r"```|<!--", reply.summary)
-        return text if fit and sound and not barred else None
+        if not text or len(text) > 1000 or re.search(r"```|<!--", reply.summary) or self._leans_outside(text):
+            return otherwise
+        return text if all(meaning.holds(self._clean, each) for each in meaning.anchors(text)) else otherwise
+
+    def _leans_outside(self, text: str) -> bool:
+        """Whether much of a text comes from what the assistant said after reading outside content."""
+        words = set(meaning.content(text)) & self._words
+        return len(words - self._clean_words) >= max(2, len(words & self._clean_words) / 2)
 
     def _refuse_mass_removal(self, changes: list[Any]) -> None:
         live = {each.id for each in self._book.having("active", "shared")}
@@ -158,12 +164,12 @@ class Judge:
         outside = not all(meaning.holds(self._clean, value) for value in values)
         russian = self._book.workspace.settings.language == "ru"
         if russian == meaning.is_cyrillic(text) != meaning.is_cyrillic(source.text):
-            return outside  # a translation shares few words
+            return self._all != self._clean  # a translation shares few words, so its source cannot be told
         words = set(meaning.content(text))
-        supported, clean = (words & (each | set(stems(earlier))) for each in (self._words, self._clean_words))
+        supported = words & {*self._words, *stems(earlier)}
         if len(supported) < 0.4 * len(words) or not words & set(stems(self._around(source, 2, 1))):
             raise Rejected("the conversation does not say that")
-        return outside or len(supported - clean) >= max(2, len(clean) / 2)
+        return outside or self._leans_outside(text)
 
     def _known(self, text: str, quote: str, source: Passage, outside: bool, old: Lesson | None) -> Outcome | None:
         """Handle a lesson that the book has, or once had."""

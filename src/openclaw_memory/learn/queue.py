@@ -1,5 +1,7 @@
 """Which conversations are due, and how far each has got."""
 
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -73,9 +75,9 @@ def open_file(workspace: Workspace, path: Path, session: Session | None) -> Conv
 
 
 def due(
-    workspace: Workspace, since: float, idle: float, *, again: bool, errors: list[str]
+    workspace: Workspace, since: float, idle: float, *, again: Collection[str], errors: list[str]
 ) -> list[tuple[Progress, Conversation]]:
-    """What was queued or has been idle for long enough, oldest first. `again` adds all that was read or set aside."""
+    """What was queued or has been idle for long enough, oldest first. `again` adds those in these states."""
     now, listed = workspace.clock(), {}
     for each in workspace.hooks.collect("conversations", workspace, since=since):
         if each.session.kind in ("direct", "group"):
@@ -86,19 +88,36 @@ def due(
     found = []
     for progress in records.values():
         resting = progress.failures >= TRIES + 7 or now - progress.tried < DAY
-        if progress.state == "aside" and resting and not again:
+        if progress.state == "aside" and resting and progress.state not in again:
             continue
         try:
-            conversation = _reopened(workspace, progress, again) if progress.path else listed.get(progress.key)
+            conversation = (
+                _reopened(workspace, progress, progress.state in again) if progress.path else listed.get(progress.key)
+            )
         except (Problem, OSError) as error:
             fail(workspace, progress, describe(error))
             errors.append(describe(error))
             continue
-        if conversation is not None:
-            changed = again or conversation.updated != progress.updated
-            if progress.state in ("queued", "aside") or (changed and (not idle or now - conversation.updated >= idle)):
-                found.append((progress, conversation))
+        if conversation is None:
+            continue
+        changed = conversation.updated != progress.updated
+        if progress.state in ("queued", "aside", *again) or (
+            changed and (not idle or _quiet(conversation, now - idle))
+        ):
+            found.append((progress, conversation))
     return sorted(found, key=lambda pair: (pair[0].failures, pair[1].updated))
+
+
+def _quiet(conversation: Conversation, since: float) -> bool:
+    """Whether people have been silent since then. Heartbeats alone must not keep a conversation from being idle."""
+    if conversation.updated <= since:
+        return True
+    spoke, beating = conversation.updated, False
+    with suppress(Problem, OSError):  # reading it in earnest reports that
+        for turn in conversation.turns():
+            beating = turn.role == "automatic" or (beating and turn.role != "user")
+            spoke = spoke if beating else turn.at or conversation.updated
+    return beating and spoke <= since
 
 
 def _take_queue(workspace: Workspace, listed: dict[str, Conversation]) -> dict[str, Progress]:

@@ -48,8 +48,8 @@ def stored(agent: Agent, since: float) -> list[Conversation]:
     return found + [each for each in _in_folder(agent, since) if each.id not in known]
 
 
-def in_file(path: Path, session: Session | None, agent: Agent | None) -> Conversation | None:
-    """The conversation in a JSONL file, if OpenClaw wrote it."""
+def in_file(path: Path, session: Session | None, agent: Agent | None, vouch: bool = False) -> Conversation | None:
+    """The conversation in a JSONL file, if OpenClaw wrote it. `vouch`: a person offers it as their own."""
     first = next(_file_events(path), _UNREADABLE)
     if first is _UNREADABLE or first.get("type") not in ("session", "message"):
         return None
@@ -58,9 +58,15 @@ def in_file(path: Path, session: Session | None, agent: Agent | None) -> Convers
         raise Problem(f"{path} has OpenClaw transcript version {header['version']}; upgrade openclaw-memory.")
     name = str(header.get("id") or path)
     session = session or Session(path.name.partition(".jsonl")[0], "direct")
-    return Conversation(
-        f"openclaw:{name}", session, path.stat().st_mtime, lambda: turns_of(_live_events(path), session, agent)
-    )
+
+    def turns() -> Iterator[Turn]:
+        scanned = (
+            turns_of(_file_events(path), session, agent) if vouch and header.get("version") != FILE_VERSION else ()
+        )
+        senders = {turn.speaker.sender for turn in scanned if turn.speaker}
+        return turns_of(_live_events(path), session, agent, str(senders.pop() or "") if len(senders) == 1 else "")
+
+    return Conversation(f"openclaw:{name}", session, path.stat().st_mtime, turns)
 
 
 def _session(agent: Agent, key: str, chat_type: str | None = None) -> Session:

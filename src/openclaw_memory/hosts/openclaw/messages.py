@@ -28,7 +28,8 @@ _INTERNAL = r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INT
 _OPERATORS = ("openclaw-control-ui", "openclaw-tui", "gateway-client", "webchat", "cli")
 
 
-def turns_of(events: Iterable[Event], session: Session, agent: Agent | None) -> Iterator[Turn]:
+def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vouched: str = "") -> Iterator[Turn]:
+    """`vouched` is a sender to take for the owner where neither the host nor the transcript names one."""
     owners = OpenClaw.of(agent).config().get("commands", {}).get("ownerAllowFrom", []) if agent else []
     for event, following in pairwise(chain(events, [{}])):
         message, at = event.get("message"), _time(event)
@@ -38,7 +39,11 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None) -> 
             continue
         role, name = message.get("role"), str(event.get("id") or "")
         if role == "user":
-            yield replace(_user_turn(message, following, session, owners), at=at, id=name)
+            yield replace(
+                _user_turn(message, following, session, owners or ([] if "__openclaw" in message else [vouched])),
+                at=at,
+                id=name,
+            )
         elif role == "assistant":
             text = _text(message)
             real = message.get("provider") != "openclaw" and message.get("stopReason") != "error"

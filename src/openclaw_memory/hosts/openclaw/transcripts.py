@@ -23,4 +23,6 @@ def conversations(workspace: Workspace, since: float) -> list[Conversation] | No
 def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
     from .history import in_file
 
-    return in_file(path, session, registry.installed(workspace.root, "openclaw"))
+    # Older releases do not record who is an owner. With none set, naming a one-person chat says that it is yours.
+    vouch = session is None and not workspace.settings.owners
+    return in_file(path, session, registry.installed(workspace.root, "openclaw"), vouch)
