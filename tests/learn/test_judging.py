@@ -6,7 +6,17 @@ import re
 import pytest
 
 from openclaw_memory.blocks import LESSONS_BLOCK
-from tests.support.learning import add, assistant, configure, remembering, shown_lessons, stranger, tool, user
+from tests.support.learning import (
+    add,
+    assistant,
+    configure,
+    excerpt_of,
+    remembering,
+    shown_lessons,
+    stranger,
+    tool,
+    user,
+)
 from tests.support.samples import GROUP, OWNER, STRANGER
 
 DAY = 86400
@@ -184,7 +194,7 @@ def test_fault_26_injected_text_heartbeats_and_thanks_teach_nothing(loop, cli):
         thanks = [f"{injected}\nThanks a lot!", assistant("You're welcome, glad to help!"), "ok, thank you very much"]
         loop.end(*thanks, beat, assistant("The disks look healthy"))
         loop.tick()
-    assert loop.model.prompts[-1].partition("Conversation:\n")[2].splitlines() == [
+    assert excerpt_of(loop.model.prompts[-1]).splitlines() == [
         "User: Thanks a lot!",
         "Assistant: You're welcome, glad to help!",
         "User: ok, thank you very much",

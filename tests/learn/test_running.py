@@ -14,7 +14,16 @@ from openclaw_memory import Memory, registry
 from openclaw_memory.episodic import log
 from tests.support.doors import COMMAND, run_cli, run_process
 from tests.support.gateway import wait_for
-from tests.support.learning import add, assistant, configure, remembering, tool, use_command, write_transcript
+from tests.support.learning import (
+    add,
+    assistant,
+    configure,
+    excerpt_of,
+    remembering,
+    tool,
+    use_command,
+    write_transcript,
+)
 from tests.support.samples import OWNER
 
 DAY = 86400
@@ -75,12 +84,12 @@ def test_a_long_conversation_is_read_in_windows_with_nothing_skipped_or_repeated
     loop.end(*turns[:30], long, *turns[30:], "\n".join(f"l{n}x" for n in range(5000)))
     loop.tick()
     loop.tick()
-    excerpts = [each.partition("Conversation:\n")[2] for each in loop.model.prompts]
+    excerpts = [excerpt_of(each) for each in loop.model.prompts]
     for letter, count in (("t", 40), ("w", 9000), ("l", 5000)):
         assert re.findall(rf"\b{letter}(\d+)x", "".join(excerpts)) == [str(n) for n in range(count)]
     assert max(map(len, excerpts)) <= 24_000
     assert [max(each.count(f"{who}: ") for each in excerpts) for who in ("User", "Assistant")] == [12, 4]
-    assert "filler end 11\n" in excerpts[0]
+    assert excerpts[0].endswith("filler end 11")
 
 
 def test_fault_21_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessions, clock):

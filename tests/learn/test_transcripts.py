@@ -12,7 +12,7 @@ import zstandard
 
 from openclaw_memory.hosts.openclaw.history import in_file
 from openclaw_memory.learn import distiller
-from tests.support.learning import assistant, stranger, tool, user, write_database, write_transcript
+from tests.support.learning import assistant, excerpt_of, stranger, tool, user, write_database, write_transcript
 
 
 def older(text, sender):
@@ -64,7 +64,7 @@ def test_only_an_owner_teaches_in_a_shared_session_in_either_release(loop):
     loop.teach(
         older("mine", "1001"), older("theirs", "7"), stranger("theirs"), assistant("to them"), "[cron:1 a] theirs"
     )
-    assert loop.model.prompts[0].partition("Conversation:\n")[2] == "User: mine\nUser: That is all for the moment.\n"
+    assert excerpt_of(loop.model.prompts[0]) == "User: mine\nUser: That is all for the moment."
 
 
 def test_naming_an_older_file_vouches_only_for_a_lone_sender_of_unrecorded_standing(loop, tmp_path):

@@ -87,6 +87,10 @@ def shown_lessons(prompt):
     return [json.loads(line) for line in prompt.splitlines() if line.startswith('{"id"')]
 
 
+def excerpt_of(prompt):
+    return prompt.partition("Conversation:\n")[2].rpartition("\n\n")[0]
+
+
 def remembering(prompt):
     """A sound model: each "Remember: ..." becomes a lesson."""
     return [add(text) for text in re.findall(r"Remember: (.*)", prompt)]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 DISTILLING = "OPENCLAW_MEMORY_DISTILLING"
 """Set in the environment of a model's process. Its `session_end` queues nothing."""
+SAID = " It said: "
+"""What follows this in an error is a model's own text, which must not reach the agent's prompt."""
 
 
 class Turn(Struct, frozen=True):

@@ -9,7 +9,7 @@ from ..core.block import wording
 from ..episodic import log
 from ..errors import Problem, describe
 from ..files import Busy
-from ..hookspecs.learning import Conversation, ModelUnavailable
+from ..hookspecs.learning import SAID, Conversation, ModelUnavailable
 from ..markdown import one_line
 from ..redact import redact
 from ..session import Session
@@ -238,11 +238,11 @@ def job(workspace: Workspace) -> str | None:
         return str(busy)
     entries = write_entries(workspace, workspace.now().replace(hour=0, minute=0, second=0).timestamp())
     if report.errors:
-        raise Problem(report.errors[0].partition(reply.SAID)[0])
+        raise Problem(report.errors[0].partition(SAID)[0])
     if not (report.calls or report.stopped):
         return f"Logged {entries} short conversation{'s' * (entries > 1)}." if entries else None
     kept = sum(each.action in ("added", "revised", "retired", "held") for each in report.changes)
-    return f"Distilled {report.calls} excerpts into {kept} changes. {report.stopped.partition(reply.SAID)[0]}".strip()
+    return f"Distilled {report.calls} excerpts into {kept} changes. {report.stopped.partition(SAID)[0]}".strip()
 
 
 def chat(workspace: Workspace, session: Session, _args: str) -> str:

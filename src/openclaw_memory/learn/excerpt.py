@@ -21,7 +21,10 @@ MAX_TURN_CHARS = 200_000
 _LABELS = {"user": "User: ", "assistant": "Assistant: "}
 _COMMAND = re.compile(r"\s*/[a-z][\w-]*(?:@\w+)?(?:\s|$)")
 _FOLDER = re.compile(r"\s*/(?:etc|var|srv|opt|tmp|usr|home|mnt|data|boot|root)\s")
-_OUR_BLOCK = r"(?s)<!-- *openclaw-memory:\w+ start.*?(?:<!-- *openclaw-memory:\w+ end *-->|\Z)"
+_OUR_BLOCK = (
+    r"(?s)<!-- *openclaw-memory:\w+ start.*?(?:<!-- *openclaw-memory:\w+ end *-->|\Z)"
+    r"|<recalled-reference .*?(?:</recalled-reference>|\Z)"
+)
 _OUR_LINE = re.compile(r"- [\d-]{10} \d\d:\d\d \[|- \[(?:learned|gotcha|decision)\] |The latest entries of your log")
 
 
@@ -171,7 +174,9 @@ class Reader:
 
 def _injected_lines(workspace: Workspace) -> set[str]:
     """What we ourselves tell the agent. Some hosts keep it in the transcript, and it must not be learned again."""
-    texts = [wording(workspace, name) for name in ("facts", "usage", "withheld", "pending", "lessons", "shared")]
+    texts = [
+        wording(workspace, name) for name in ("facts", "usage", "withheld", "pending", "recall", "lessons", "shared")
+    ]
     texts += [section.text for section in approved(workspace).sections]
     texts += [f"- {text}" for text in workspace.hooks.collect("shared_instructions", workspace)]
     for state, path in paths(workspace).items():

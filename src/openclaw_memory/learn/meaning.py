@@ -20,9 +20,10 @@ _ORDERING = _NEGATIONS | _stemmed("over than instead before after from вмес�
 _SMALL = _stemmed(
     "a an the is are was were be been am do does did to of in on at for with by as and or but if so it its this that "
     "these those i we you he she they me us our your my their s t re ll m ve d will would should must can could may "
-    "have has had there here please remember note always just very much all any user assistant what when which "
-    "и в во на с со к по о об от у за из для а но или же ли бы это этот эта то я мы ты вы он она они мне нам наш ваш "
-    "мой его ее их что как когда есть был была будет надо нужно пожалуйста запомни всегда очень все пользователь"
+    "either out have has had there here please remember note always just very much all any user assistant "
+    "what when which и в во на с со к по о об от у за из для а но или же ли бы это этот эта то я мы ты вы он она они "
+    "мне нам наш ваш мой его ее их что как когда есть был была будет надо нужно пожалуйста запомни всегда очень все "
+    "пользователь"
 )
 _PLEASANTRIES = _stemmed(
     "thanks thank thx ok okay hi hello hey bye goodbye great good nice cool perfect awesome fine sure yes yeah welcome "

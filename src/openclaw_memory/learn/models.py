@@ -7,12 +7,11 @@ from typing import Any
 
 from .. import files
 from ..errors import Problem, describe
-from ..hookspecs.learning import DISTILLING, Completion, Model, ModelRequest, ModelUnavailable, offered_model
+from ..hookspecs.learning import DISTILLING, SAID, Completion, Model, ModelRequest, ModelUnavailable, offered_model
 from ..markdown import one_line
 from ..redact import redact
 from ..workspace import Workspace
 from . import settings
-from .reply import SAID
 
 MAX_REPLY_TOKENS = 4000
 _SHORT_WAIT = 20

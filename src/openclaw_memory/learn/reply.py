@@ -9,7 +9,7 @@ import msgspec
 
 from .. import resources
 from ..errors import Problem
-from ..hookspecs.learning import ModelRequest
+from ..hookspecs.learning import SAID, ModelRequest
 from ..markdown import one_line
 from ..redact import redact
 from ..workspace import Workspace
@@ -18,8 +18,6 @@ from .book import Book
 from .excerpt import OWN_PROMPT, Window
 from .sheets import KINDS
 
-SAID = " It said: "
-"""What follows this in an error is the model's own text, which must not reach the agent's prompt."""
 _ERROR = r"(?i)rate.?limit|quota|usage limit|overloaded|api error|credit balance|try again later|unauthorized|лимит"
 
 

@@ -7,11 +7,11 @@ from ..blocks import LESSONS_BLOCK
 from ..errors import Problem, describe
 from ..hookspecs.health import Finding, Panel, Table
 from ..hookspecs.hosts import Setup
+from ..hookspecs.learning import SAID
 from ..prompt import size
 from ..workspace import Workspace
 from . import delivery, distiller, models, queue, settings, sheets
 from .book import LIVE, Book, current
-from .reply import SAID
 from .store import database
 
 
