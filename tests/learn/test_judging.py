@@ -51,6 +51,7 @@ def test_fault_27_only_the_sound_change_is_kept_and_each_rejection_has_a_reason(
         "`45` is not": add("Deploys need a dump 45 minutes old", SOUND),
         "does not say": add("The owner adores marmalade sandwiches", SOUND),
         "marker": add(f"{SOUND} {LESSONS_BLOCK.end}", SOUND),
+        "nothing worth": add("Either would do.", SOUND),
         "kind": add(SOUND, kind="rumour"),
         "no current lesson": {"op": "retire", "id": "L99", "quote": SOUND},
         "malformed": "just a string",

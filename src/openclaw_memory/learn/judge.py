@@ -105,8 +105,6 @@ class Judge:
         if kind not in KINDS:
             raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
         text = _worded(change.text or "")
-        if source.role == "assistant" and len(meaning.content(text)) < 3:
-            raise Rejected("it is a passing remark of the assistant's")
         if old and not meaning.corrects(old.text, text, quote):
             old = None  # a wrong id must not cost a sound lesson
         outside = self._grounded(text, source, old) or source.outside
