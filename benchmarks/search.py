@@ -116,13 +116,10 @@ def quality(sets, folder, with_host):
 
 def recall(folder, docs):
     table("Recall each turn", "Questions shown their standard", "Small talk shown anything")
-    for name, language, pages in (
-        ("English", "en", None),
-        ("Russian", "ru", None),
-        ("English, large wiki", "en", docs),
-    ):
-        if pages or "wiki" not in name:
-            row(name, *map(float, search_recall.rates(language, folder / name, pages)))
+    sets = {"English": ("en", None), "Russian": ("ru", None), "Other standards, both languages": ("check", None)}
+    sets |= {"English, beside a large wiki": ("en", docs)} if docs else {}
+    for name, (prompts, pages) in sets.items():
+        row(name, *map(float, search_recall.rates(prompts, folder / name, pages)))
 
 
 def copy_docs(docs, root, copies=1):
@@ -163,9 +160,8 @@ def our_speed(root, queries):
         time.sleep(1)
         warm = p50_ms(ask, queries)
         delay = 1000 * median(seconds(edit, f"zq{number}x") for number in range(5))
-        serve.process.stdin.close()
-        peak = os.wait4(serve.process.pid, 0)[2].ru_maxrss / (2**20 if os.uname().sysname == "Darwin" else 2**10)
-        serve.process.stdin = None
+        status = Path(f"/proc/{serve.process.pid}/status")  # Linux only
+        peak = int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) / 1024 if status.exists() else "not measured"
     return index, cold, warm, delay, peak
 
 

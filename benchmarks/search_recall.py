@@ -15,13 +15,13 @@ class Pages:
         return [Source("wiki", workspace.root / "pages", recall=True)]
 
 
-def outcomes(language, root, pages=None):
+def outcomes(prompts, root, pages=None):
     """For each question and each piece of small talk: the message, and whether recall did the right thing.
 
     With `pages`, that folder stands beside the standards as a large wiki about something else.
     """
     standards, questions, small_talk = {}, [], []
-    for line in (Path(__file__).parent / "recall" / f"{language}.md").read_text().splitlines()[1:]:
+    for line in (Path(__file__).parent / "recall" / f"{prompts}.md").read_text().splitlines()[1:]:
         if line.startswith("= "):
             standards[name := line[2:]] = ""
         elif line.startswith("? "):
@@ -45,7 +45,7 @@ def outcomes(language, root, pages=None):
         return answered, [(message, "<recalled-reference" not in turn(message)) for message in small_talk]
 
 
-def rates(language, root, pages=None):
+def rates(prompts, root, pages=None):
     """The share of questions answered, and of small talk that recalled something."""
-    answered, quiet = outcomes(language, root, pages)
+    answered, quiet = outcomes(prompts, root, pages)
     return mean(right for _, right in answered), mean(not right for _, right in quiet)

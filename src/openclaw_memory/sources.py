@@ -56,10 +56,14 @@ class Listing:
         """Where a change could alter this listing."""
         self.problems: list[str] = []
         self._root = f"{workspace.root}/"
-        named = [os.path.realpath(workspace.path(path)) for path in secret]
+        paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in secret)
+        named = {path: info for path in paths if (info := _stat(path))}
+        self._secret_ids = {(info.st_dev, info.st_ino) for info in named.values()}
+        folders = (
+            os.path.join(os.path.realpath(path), "") for path, info in named.items() if stat.S_ISDIR(info.st_mode)
+        )
         # Access may say that keys are "in ~/.openclaw/": that must not hide the whole workspace.
-        self._secret = tuple(f"{path}/" for path in named if not self._root.startswith(f"{path.rstrip('/')}/"))
-        self._secret_ids = {(info.st_dev, info.st_ino) for info in map(_stat, named) if info}
+        self._secret = tuple(folder for folder in folders if not self._root.startswith(folder))
         self._excluded = re.compile("|".join(translate(f"{glob.strip('/')}/*") for glob in exclude) or "(?!)").match
         self._seen = {os.path.realpath(workspace.core_file), os.path.realpath(workspace.state_dir)}
         self._links: list[tuple[str, Source]] = []
@@ -72,15 +76,21 @@ class Listing:
 
     def _enter(self, path: str, source: Source, declared: bool = False) -> None:
         real, info = os.path.realpath(path), _stat(path)
-        if not declared and f"/{STATE_DIR}/" in real:
+        if not declared and self._is_foreign(real):
             return
         if info and stat.S_ISDIR(info.st_mode):
             if declared or source.recursive:
                 self._folder(path, real, source, declared)
             return
         self.folders.add(next(str(parent) for parent in Path(real).parents if os.path.isdir(parent)))
-        if info and (declared or path.lower().endswith(_SUFFIXES)):
+        if info and (declared or all(name.lower().endswith(_SUFFIXES) for name in (path, real))):
             self._file(path, real, source, info)
+
+    def _is_foreign(self, real: str) -> bool:
+        """Whether a link leads to private state, to a folder above the workspace or into another agent's."""
+        own = {Path(self._root), *Path(self._root).parents}
+        others = (folder for folder in Path(real).parents if folder not in own)
+        return f"/{STATE_DIR}/" in real or Path(real) in own or any(_stat(f"{each}/{STATE_DIR}") for each in others)
 
     def _folder(self, path: str, real: str, source: Source, declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):

@@ -121,6 +121,7 @@ def test_fault_17_agents_do_not_share_memory(tmp_path):
     for agent, folder in folders.items():
         folder.mkdir()
         run_cli("-w", folder, "install", "--host", "none", "--agent", agent, "--timer", "none")
+    (folders["sales"] / "peek").symlink_to(folders["ops"] / "memory")
     run_cli("-w", folders["ops"], "log", "add", "--trigger", "bug", "--event", "The zebrafish escaped")
     with Serve() as serve:
         for agent, found in (("ops", True), ("sales", False), ("nobody", False), (None, False)):

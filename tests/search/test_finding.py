@@ -262,7 +262,7 @@ def test_a_plain_folder_with_folders_and_exclusions_from_the_settings(tmp_path):
     for path in ("plain/a.md", "plain/drafts/b.md", "plain/node_modules/c.md", "plain/.git/d.md", "vault/e.MD"):
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_text("quince")
-    (tmp_path / "plain/loop").symlink_to(tmp_path / "plain")
+    (tmp_path / "plain/loop").symlink_to(tmp_path)
     hits = run_cli("-w", tmp_path / "plain", "search", "quince", "--json")["hits"]
     assert [hit["path"] for hit in hits] == ["a.md", "drafts/b.md"]
     (tmp_path / "plain/openclaw-memory.yaml").write_text("search:\n  folders: [../vault]\n  exclude: [drafts]\n")

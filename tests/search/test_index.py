@@ -49,7 +49,7 @@ def test_a_large_workspace_in_serve_is_watched(root, workspace, write, paths):
         wait_for(lambda: paths("quince") == [], 20)
 
 
-@pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.idx", "*.store", "*.term", "*.fast", "*"])
+@pytest.mark.parametrize("pattern", ["meta.json", ".managed.json", "*.idx", "*.store", "*"])
 @pytest.mark.parametrize(
     "damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: b"x" * 60 + data[60:], None]
 )

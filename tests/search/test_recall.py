@@ -78,7 +78,7 @@ def test_recall_can_be_turned_off(write, turn):
     assert turn(ASK) == ""
 
 
-@pytest.mark.parametrize("language", ["en", "ru"])
-def test_questions_recall_their_standard_and_small_talk_nothing(tmp_path, language):
-    answered, disturbed = rates(language, tmp_path / "w")
+@pytest.mark.parametrize("prompts", ["en", "ru", "check"])
+def test_questions_recall_their_standard_and_small_talk_nothing(tmp_path, prompts):
+    answered, disturbed = rates(prompts, tmp_path / "w")
     assert answered > 0.85 and disturbed < 0.05

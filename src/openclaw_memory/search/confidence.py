@@ -30,9 +30,15 @@ def _weak() -> frozenset[str]:
     return _terms(wordlists.SOCIAL) | _terms(wordlists.EVERYDAY)
 
 
-def telling(message: str) -> set[str]:
+def _telling(message: str) -> set[str]:
     """The terms of a message that could name a topic."""
     return set(analyzer(()).terms(message).split()) - _weak()
+
+
+def may_have_topic(message: str) -> bool:
+    """False for most small talk, which then costs no search."""
+    plain = set(analyzer(()).terms(message).split()) - _terms(wordlists.SOCIAL)
+    return bool(_telling(message)) or ("?" in message and len(plain) > 1)
 
 
 def is_small_talk(message: str) -> bool:
@@ -40,7 +46,7 @@ def is_small_talk(message: str) -> bool:
     if not set(re.findall(r"\w+", fold(message))).isdisjoint(wordlists.GO_ON.split()):
         return False
     social = not _terms(wordlists.SOCIAL).isdisjoint(analyzer(()).terms(message).split())
-    return len(telling(message)) < (3 if social else 1)
+    return len(_telling(message)) < (3 if social else 1)
 
 
 def confident(view: View, question: Question, scope: Scope) -> list[Passage]:
@@ -57,13 +63,16 @@ def confident(view: View, question: Question, scope: Scope) -> list[Passage]:
         within = Scope((*scope.tags, (f"source:{source}",)))
         for score, passage, _ in rank(view, question, within, _DEPTH):
             curated = source == "standards" or "standard" in passage.path.lower()
+            text = passage.own + passage.topic
             near = "" if source == "archive" else passage.near  # a lesson has nothing to do with the next one
-            about = sum(worth[term] for term in question.weights if f" {term} " in passage.topic)
-            held = sum(worth[term] for term in question.weights if f" {term} " in passage.own + passage.topic)
-            close = sum(worth[term] for term in question.weights if f" {term} " in passage.own + passage.topic + near)
+            shared = [
+                [worth[t] for t in question.weights if f" {t} " in part] for part in (passage.topic, text, text + near)
+            ]
+            about, held, close = map(sum, shared)
             if curated or count <= _FEW_FILES:
-                evidence = (held + close) / 2 + about
-                sure = evidence >= max(1.55, 0.35 * whole) or ("?" in question.text and held >= max(1, 0.55 * whole))
+                sure = (held + close) / 2 + about >= max(1.55, 0.35 * whole)
+                if "?" in question.text:  # a short question needs less, if the passage holds most of it
+                    sure |= held >= max(1, 0.5 * whole) or (len(shared[1]) > 1 and held >= max(0.6, 0.65 * whole))
             else:
                 sure = held >= 2 and held + about >= 3 and held >= 0.7 * whole
             if sure:

@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 
 from .. import __version__, files, sources
 from ..errors import describe
+from ..hookspecs.search import Source
 from ..sources import File, Listing
 from ..workspace import Workspace
 from .settings import SearchSettings
@@ -45,8 +46,14 @@ class View(NamedTuple):
     """The keys of files that the stores still hold, but that have changed or gone."""
 
 
+class _Plan(NamedTuple):
+    sources: list[Source]
+    secret: list[str]
+    exclude: tuple[str, ...]
+
+
 class _Scan(NamedTuple):
-    plan: object
+    plan: _Plan
     at: float
     listing: Listing
     files: dict[str, File]
@@ -66,31 +73,24 @@ class Index:
         self._queued = self._closed = False
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
-        """Run `action` on a current view. In a hurry nothing is written and only the recall sources are current."""
+        """Run `action` on a current view. A hurried one waits for nothing and covers only the recall sources."""
         try:
             return action(self._hurried_view() if hurried else self._full_view())
         except BaseException as error:
             if not _is_damage(error):
                 raise
         self.discard()
-        if hurried:
-            self.update_later()
-        scan = self.scan()
-        return action(self._with_spare(scan, None, _for_recall(scan.files, set())) if hurried else self._full_view())
+        return action(self._hurried_view() if hurried else self._full_view())
 
     def scan(self) -> _Scan:
         """The files as they are now."""
-        workspace, last, changes = self.workspace, self._scan, self._changes
-        settings = workspace.section("search", SearchSettings)
-        plan = sources.declared(workspace), sources.secrets(workspace), ("skills", *settings.exclude)
-        quiet = changes == self._scanned_changes and WATCHER.covers(self.changed)
-        if last and quiet and last.plan == plan and time.monotonic() - last.at < _TRUST_WATCHER:
-            return last
-        listing = Listing(workspace, *plan)
-        scan = _Scan(plan, time.monotonic(), listing, {_key(file): file for file in listing.files})
-        self._scan, self._scanned_changes = scan, changes
-        if workspace.long_lived and len(listing.files) + len(listing.folders) >= _WATCH_FROM:
-            WATCHER.follow(self.changed, frozenset(listing.folders))
+        plan, changes = self._plan(), self._changes
+        if known := self._unchanged(plan):
+            return known
+        scan = self._scan = _scan(self.workspace, plan)
+        self._scanned_changes = changes
+        if self.workspace.long_lived and len(scan.files) + len(scan.listing.folders) >= _WATCH_FROM:
+            WATCHER.follow(self.changed, frozenset(scan.listing.folders))
         return scan
 
     def changed(self) -> None:
@@ -133,6 +133,16 @@ class Index:
         self._release()
         with _opening:
             _open.pop(self, None)
+
+    def _plan(self) -> _Plan:
+        workspace = self.workspace
+        exclude = workspace.section("search", SearchSettings).exclude
+        return _Plan(sources.declared(workspace), sources.secrets(workspace), ("skills", *exclude))
+
+    def _unchanged(self, plan: _Plan) -> _Scan | None:
+        """The last scan, if the watcher vouches for it."""
+        last, quiet = self._scan, self._changes == self._scanned_changes and WATCHER.covers(self.changed)
+        return last if last and quiet and last.plan == plan and time.monotonic() - last.at < _TRUST_WATCHER else None
 
     def _release(self) -> None:
         self._disk = self._spare = self._current = None
@@ -181,13 +191,17 @@ class Index:
             return self._with_spare(scan, disk, scan.files.keys() - (disk.keys if disk else ()))
 
     def _hurried_view(self) -> View:
-        scan = self.scan()
-        if not any(file.source.recall for file in scan.files.values()):
-            return View([], scan.files, analyzer(self._languages()), [])
-        disk = self._open_disk()
-        if disk is None or disk.keys != scan.files.keys():
+        plan = self._plan()
+        scan = self._unchanged(plan)
+        if scan is None:  # the rest of the workspace may be a large project
+            roots = [source.path for source in plan.sources if source.recall]
+            inside = [each for each in plan.sources if any(map(each.path.is_relative_to, roots))]
+            scan = _scan(self.workspace, plan._replace(sources=inside))
+        disk = self._open_disk() if any(file.source.recall for file in scan.files.values()) else None
+        indexed = disk.keys if disk else set()
+        if not scan.files.keys() <= indexed or (scan is not self._scan and len(scan.files) >= _WATCH_FROM):
             self.update_later()
-        return self._with_spare(scan, disk, _for_recall(scan.files, disk.keys if disk else set()))
+        return self._with_spare(scan, disk, _for_recall(scan.files, indexed))
 
     def _with_spare(self, scan: _Scan, disk: Store | None, missing: set[str]) -> View:
         spare = self._spare if missing else None
@@ -223,6 +237,11 @@ class Index:
             yield key, file.source.recall, document.passages(key, terms), document.problem
         if len(keys) > _WATCH_FROM:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
+
+
+def _scan(workspace: Workspace, plan: _Plan) -> _Scan:
+    listing = Listing(workspace, *plan)
+    return _Scan(plan, time.monotonic(), listing, {_key(file): file for file in listing.files})
 
 
 def _key(file: File) -> str:

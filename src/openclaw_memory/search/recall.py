@@ -13,7 +13,7 @@ from ..markdown import one_line
 from ..redact import redact
 from ..session import Session
 from ..workspace import Workspace
-from .confidence import confident, is_small_talk, telling
+from .confidence import confident, is_small_talk, may_have_topic
 from .excerpt import excerpt
 from .index import Index, View
 from .question import Question
@@ -55,7 +55,7 @@ def recall(workspace: Workspace, session: Session, message: str) -> list[Piece]:
         task = None
 
     def quotes(text: str, extra: str = "") -> list[Quote]:
-        if not telling(text):
+        if not may_have_topic(text):
             return []
 
         def action(view: View) -> list[Quote]:

@@ -66,7 +66,7 @@ new now oh ok okay old one outside people person plan please pretty put quick qu
 seem someone something sometimes soon sound start still stuff sure take talk tell thing think time today tomorrow
 try two use wait walk want watch way week welcome well wish wonder work world yeah year yes yesterday done next continue
 monday tuesday wednesday thursday friday saturday sunday problem question answer alright lose miss
-tonight up down out off set three four five ten half
+gotta gonna wanna run tonight up down out off set three four five ten half
 большой будет будешь будто буду быстро вечером видеть вообще вопрос время всегда вчера год говорить давай давно делать
 делаешь день долго дом друг думать думаешь жизнь завтра знать знаешь знаю зовут идея идти интересно иногда кажется книга
 конечно кстати ладно лучше мало месяц минута много могу может можешь можно надо наверное неделя немного нибудь ничего
