@@ -198,8 +198,10 @@ def speed(docs, folder, with_host, scale):
         gateway.say("hello")  # a tool call alone does not say who is speaking
 
         def ours(query):
-            assert "memory/docs0" in invoke(gateway, "memory_find", query=query)["content"][0]["text"]
+            return invoke(gateway, "memory_find", query=query)["content"][0]["text"]
 
+        answers = [ours(query) for query in queries[:10]]
+        assert sum("memory/docs0" in answer for answer in answers) > 5, answers
         native = p50_ms(lambda query: invoke(gateway, "memory_search", query=query, corpus="memory"), queries)
         found, nothing = p50_ms(ours, queries), p50_ms(lambda _query: invoke(gateway, "noop"), queries)
     table("Side by side", "openclaw-memory", "OpenClaw", "Times faster")

@@ -100,6 +100,11 @@ def test_the_budget_covers_all_hits_and_a_long_section_is_read_in_parts(memory, 
     assert "number 450 " in text and "goes on at line" in text and len(text) < 8200
 
 
+def test_blank_runs_are_no_hits_and_no_burden(write, texts):
+    write("a.md", "# Quince\n\n<!-- a --> <!-- b -->\n\n1:11" + " " * 1_000_000 + "[")
+    assert sorted(text.strip("… ") for text in texts("quince")) == ["1:11", "["]
+
+
 def test_fault_11_a_bad_header_blocks_nothing(root, cli, write, paths):
     write("pages/a.md", "---\ntitle: A\n---\nquince one\n")
     write("pages/b.md", "---\ntitle: Деплой: шаг 2\nquince two\n")

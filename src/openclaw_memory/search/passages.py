@@ -55,10 +55,10 @@ def sections(lines: list[str]) -> list[Section]:
             text = "\n".join(lines[start:end]).rstrip()
             if not code and "<!--" in text:
                 text = _COMMENT.sub(r"\1", text)
-            if len(text) <= MAX_CHARS:
+            if len(text) > MAX_CHARS:
+                found[-1].blocks += [piece for piece in _pieces(start + 1, text, header) if piece.text]
+            elif text.strip():
                 found[-1].blocks.append(Block(start + 1, text if code else text.lstrip(), header))
-            else:
-                found[-1].blocks += _pieces(start + 1, text, header)
             start = None
 
     def heading(at: int, level: int, title: str) -> None:
@@ -90,7 +90,7 @@ def sections(lines: list[str]) -> list[Section]:
             header, title = "", atx[2] or ""
             bare = title.rstrip("#")
             heading(at, len(atx[1]), bare if bare[-1:] in ("", " ") else title)
-        elif "[" in line and _ENTRY.fullmatch(line):
+        elif "[" in line and len(line) < 300 and _ENTRY.fullmatch(line):
             close(at)
             heading(at, 2, line.strip("#*"))
         elif line.startswith("<!--") and (end := _comment_end(lines, at)):
