@@ -177,3 +177,10 @@ def test_every_query_fits_the_real_schema():
     assert {text: graphql.validate(schema, graphql.parse(text)) for text in documents} == {
         text: [] for text in documents
     }
+
+
+def test_a_page_about_the_subject_beats_one_that_mentions_it(wiki, sync, cli):
+    wiki.add(f"{P}/a", "Other things. The quince harvest is a quince harvest.", title="Misc")
+    wiki.add(f"{P}/b", "Pick them in October.", title="Fruit", description="The quince harvest and what comes after")
+    sync()
+    assert [hit["title"] for hit in cli("wiki", "search", "quince harvest", "--json")["hits"]] == ["Fruit", "Misc"]

@@ -123,7 +123,7 @@ def test_a_key_that_lacks_a_right_loses_no_page(standin, root, sync, role):
 )
 def test_what_a_create_would_reject_is_found_before_the_delete(wiki, note, sync, text):
     write(note, text)
-    assert actions(sync(code=1)) == [("failed", "a")]
+    assert actions(sync(code=1)) == [("failed" if "\0" in text else "refused", "a")]
     assert (wiki.writes, wiki.find(A)["content"]) == ([], LINES)
 
 

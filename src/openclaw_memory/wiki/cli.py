@@ -30,14 +30,14 @@ def group() -> None:
 
 
 def _report(changes: list[Change], dry_run: bool, as_json: bool) -> None:
-    routine = [each for each in changes if each.action in ("mirror", "unmirror")]
-    shown = [
-        each for each in changes if dry_run or len(routine) <= _LISTED or each.action not in ("mirror", "unmirror")
-    ]
+    """The first trouble is the command's error. Many mirrored pages are only counted."""
+    troubles = [each for each in changes if each.action in TROUBLE]
+    brief = not dry_run and len(changes) > _LISTED
+    shown = [each for each in changes if each not in troubles[:1] and not (brief and "mirror" in each.action)]
     last = f"{'Dry run, nothing was changed. ' * dry_run}{summary(changes)}"
     show(as_json, {"dry_run": dry_run, "changes": changes}, "\n".join([*map(str, shown), last]))
-    if troubles := [each for each in changes if each.action in TROUBLE]:
-        raise Problem(f"{troubles[0]}" + f" ({len(troubles) - 1} more above.)" * (len(troubles) > 1))
+    if troubles:
+        raise Problem(str(troubles[0]))
 
 
 def _file(workspace: Workspace, name: str) -> Path:

@@ -1,7 +1,8 @@
 """Searching the wiki and reading a page: the mirror first, the live wiki when that is not enough."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 LIVE_SECONDS = 5
 _LIVE_WORDS = 12
 _LIVE_PAGES = 10
+_ABOUT = 0.3  # of the best passage's score, for a word that only one page has in its name
 
 
 class Found(Struct):
@@ -72,7 +74,22 @@ def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[H
     for hits in workspace.hooks.strict("search", workspace, query=query):
         for hit in hits:
             best.setdefault(hit.path, hit)
-    return list(best.values())[:limit]
+    top = max((hit.score for hit in best.values()), default=0)
+    asked = {stem for stem, word in _words(text).items() if len(word) > 3 or word.isupper()}
+    named = {path: asked.intersection(stems(_about(workspace, hit))) for path, hit in best.items()}
+    pages = Counter(stem for found in named.values() for stem in found)
+    for path, hit in best.items():
+        hit.score = round(hit.score + _ABOUT * top * sum(pages[stem] ** -0.5 for stem in named[path]), 3)
+    return sorted(best.values(), key=lambda hit: -hit.score)[:limit]
+
+
+def _about(workspace: Workspace, hit: Hit) -> str:
+    """What a page says that it is about. A passage may match in passing; a title or description does not."""
+    head = ""
+    with suppress(OSError), open(workspace.path(hit.path), errors="replace") as file:
+        head = file.read(1000)
+    description = re.search(r"^description: (.*)", head, re.M)
+    return f"{hit.path.split('/', 2)[-1]} {hit.title or ''} {description[1] if description else ''}"
 
 
 def _words(text: str) -> dict[str, str]:

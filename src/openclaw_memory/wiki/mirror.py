@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -89,7 +90,7 @@ class Mirror:
                     self.workspace.hooks.each("files_changed", self.workspace, paths=run.touched)
             if only is None and not dry_run and not run.looks_empty:
                 self.state.set("wiki:pulled", self.workspace.clock())
-            return run.changes
+            return sorted(run.changes, key=lambda each: each.page)
 
 
 class _Pull:
@@ -170,12 +171,12 @@ class _Pull:
         texts = {}
         for listed, page in batch:
             if page is None:
-                self.note("failed", listed.ref, "the key cannot read its source; give its group read:source")
+                self.note("refused", listed.ref, "the key cannot read its source; give its group read:source")
                 continue
             try:
                 texts[page], broken = render(page, self.site.link(page.ref))
             except RecursionError:
-                self.note("failed", page.ref, "it is nested too deeply to convert; simplify it on the wiki")
+                self.note("refused", page.ref, "it is nested too deeply to convert; simplify it on the wiki")
                 continue
             if broken and digest(texts[page]) != self.rows[page.ref].hash:
                 self.note("warning", page.ref, "its own front matter is unclosed or not YAML, so it was kept as text")
@@ -184,15 +185,14 @@ class _Pull:
                 row = self.rows[page.ref]
                 kept = row.coming if row.coming and self.hash(row) == row.coming else row.hash
                 self.save(page.ref, row._replace(id=page.id, hash=kept, coming=digest(text)))
-        results = []
-        for page, text in texts.items():
-            try:
-                results.append((page.ref, *self.write(page, text)))
-            except (Problem, OSError) as error:
-                self.note("failed", page.ref, describe(error))
+        with ThreadPoolExecutor(8) as pool:  # most of a write is waiting for the disk
+            writes = {page.ref: pool.submit(self.write, page, text) for page, text in texts.items()}
         with self.state.transaction():
-            for result in results:
-                self.save(*result)
+            for ref, write in writes.items():
+                try:
+                    self.save(ref, *write.result())
+                except (Problem, OSError) as error:
+                    self.note("failed", ref, describe(error))
 
     def write(self, page: Page, text: str) -> tuple[Row, str | None]:
         row = self.rows[page.ref]

@@ -9,6 +9,10 @@ from ..errors import Problem
 from ..markdown import one_line
 
 
+class Refused(Problem):
+    """We will not send this, and trying again will not help."""
+
+
 class Unavailable(Problem):
     """The wiki cannot be used now, for any page."""
 

@@ -12,17 +12,13 @@ from .. import files, markdown
 from ..errors import Problem, describe
 from .client import Client
 from .mirror import Mirror
-from .outcome import Action, Change, Unavailable
+from .outcome import Action, Change, Refused, Unavailable
 from .page import Page, Text, is_copy, parse, set_aside, with_body
 from .plan import Step, decide
 from .records import Record, Records
 from .screening import Screen
 from .site import Ref, page_path
 from .writer import MAX_BYTES, Moved, Writer
-
-
-class Refused(Problem):
-    """We will not send this."""
 
 
 class Item(Struct, frozen=True):

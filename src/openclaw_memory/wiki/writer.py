@@ -11,7 +11,7 @@ from .. import files
 from ..episodic import log
 from ..errors import Problem
 from .client import Client, Result
-from .outcome import Change, TimedOut, Unavailable
+from .outcome import Change, Refused, TimedOut, Unavailable
 from .page import Page
 from .records import Record, Records, journal_file
 from .site import Ref
@@ -116,7 +116,7 @@ class Writer:
             ),
         }
         if fault := next((fault for fault, found in faults.items() if found), None):
-            raise Problem(f"{str(page.ref)[:100]} cannot be written: {fault}. Correct that and try again.")
+            raise Refused(f"{str(page.ref)[:100]} cannot be written: {fault}. Correct that and try again.")
 
     def _carry_out(
         self, way: Literal["create", "recreate", "update", "delete"], old: Page | None, new: Page, record: Record | None
