@@ -225,7 +225,8 @@ def main():
     with_host = not args.alone and search_path() is not None
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["HOME"] = name
+        os.environ.update(HOME=name, PYTHONPYCACHEPREFIX=f"{name}/bytecode")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once, not at each start
         sets = {"LoCoMo": list(search_data.locomo(args.locomo))} if args.locomo else {}
         sets |= {"XQuAD-ru": [search_data.xquad(args.xquad)]} if args.xquad else {}
         if sets:

@@ -126,7 +126,7 @@ class Listing:
             self.problems.append(f"{shown!a}: the name is not one line of UTF-8; rename the file.")
         elif not source.shown_as and (real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids):
             self.withheld.append(shown)
-        elif not self._excluded(f"{shown}/") and not self._excluded(f"{path}/"):
+        elif not self._excluded(f"{path.removeprefix(self._root)}/"):
             self.files.append(File(path, shown, source, info))
 
 

@@ -14,7 +14,7 @@ _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "два
 _ORDINAL = r"(?:st|nd|rd|th|-?го|-?е)?"
 _UNIT = r"days?|weeks?|months?|years?|день|дн(?:я|ей)|недел[а-я]+|месяц[а-я]*|году?|года|лет"
 _HINT = re.compile(
-    r"\d|day|week|month|year|night|вчера|сегодня|назад|недел|месяц|год|\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov"
+    r"\d{4}|day|week|month|year|night|вчера|сегодня|назад|недел|месяц|год|дн[яе]|\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov"
     r"|dec|янв|фев|ма[рйяе]|апр|ию[нл]|авг|сен|окт|ноя|дек|пон|вто|сре|чет|пят|суб|вос)"
 )
 _PHRASE = (
@@ -30,7 +30,7 @@ _PHRASE = (
     r"|(?:in|during|в|за) (?P<whole>(?:19|20)\d\d)(?!-))\b"
 )
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|wh(?:at|ich) (?:year|month|day|date|time)|когда|как долго|в каком году)\b")
-_TELLS_WHEN = re.compile(
+_TELLS_WHEN = (
     r"\b(?:\d{4}|\d\d:\d\d|[a-z]+day|tonight|tomorrow|ago|last|next|recently|since|week(?:end)?s?|months?|years?"
     r"|вчера|сегодня|завтра|назад|недавно|прошл\w+|недел\w+|месяц\w*|год\w?|лет)\b"
 )
@@ -41,7 +41,7 @@ def asks_when(folded: str) -> bool:
 
 
 def tells_when(text: str) -> bool:
-    return bool(_TELLS_WHEN.search(text.lower()))
+    return bool(re.search(_TELLS_WHEN, text.lower()))
 
 
 def periods(folded: str, today: date) -> list[str]:

@@ -4,12 +4,10 @@ Each file's version is a key in the index, so comparing the keys with a listing 
 be written now, because another process is writing or the disk is full, is indexed in memory for this process.
 """
 
-import shutil
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -19,6 +17,7 @@ from ..errors import describe
 from ..hookspecs.search import Source
 from ..sources import File, Listing
 from ..workspace import Workspace
+from .background import worker
 from .settings import SearchSettings
 from .store import Passage, Store
 from .terms import Analyzer, analyzer
@@ -31,7 +30,6 @@ _WATCH_FROM = 100  # files and folders; fewer are quicker to look at than to wat
 _TRUST_WATCHER = 60.0  # seconds; network drives send no events
 _HURRIED_BYTES = 400_000
 _KEPT_OPEN = 8
-_BACKGROUND = ThreadPoolExecutor(1, "indexer")
 _open: OrderedDict["Index", None] = OrderedDict()
 _opening = threading.Lock()
 
@@ -106,7 +104,7 @@ class Index:
 
         if self.workspace.long_lived and not self._queued:
             self._queued = True
-            _BACKGROUND.submit(update)
+            worker("indexer").submit(update)
 
     def standing(self, *, rescan: bool = True) -> tuple[int, int, list[str]]:
         """How many files there are, how many of them wait to be indexed, and what is wrong with any."""
@@ -124,6 +122,8 @@ class Index:
 
     def discard(self) -> None:
         """Remove the index from the disk. Deleted text lingers in tantivy's files, so this is how it is erased."""
+        import shutil
+
         self._release()
         shutil.rmtree(self.workspace.state_dir / "index", ignore_errors=True)
 

@@ -8,7 +8,6 @@ import threading
 import time
 from array import array
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from operator import mul
@@ -19,6 +18,7 @@ from ..hookspecs.search import Embedder
 from ..redact import redact
 from ..state import UNAVAILABLE
 from ..workspace import Workspace
+from .background import worker
 from .index import Index, View
 from .question import Question
 from .ranking import Scored, ordered
@@ -37,7 +37,6 @@ CREATE TABLE IF NOT EXISTS vector (digest BLOB PRIMARY KEY, signs BLOB, floats B
 CREATE TABLE IF NOT EXISTS place (key TEXT, line INTEGER, digest BLOB, PRIMARY KEY (key, line, digest)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS file (key TEXT PRIMARY KEY);
 """
-_BACKGROUND = ThreadPoolExecutor(1, "embedder")
 
 _Row = tuple[int, str, int, bytes]  # a vector's signs as bits, its file's key, its line and its text's digest
 
@@ -134,7 +133,7 @@ class Meaning:
                 self._queued.release()
 
         if self.workspace.long_lived and self._queued.acquire(blocking=False):
-            _BACKGROUND.submit(fill)
+            worker("embedder").submit(fill)
 
     def _failed(self, error: Exception) -> None:
         self.workspace.state.fault("embeddings", f"Search by meaning is paused; keywords still work. {describe(error)}")

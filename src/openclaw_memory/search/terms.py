@@ -14,11 +14,11 @@ from .wordlists import BASE_FORM, STOP
 _CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0900-\u0963\u0b80-\u0bff"  # vowel signs, which `\w` does not count as letters
 _PART = rf"(?:[^\W_{_CJK}]|[{_MARKS}])+"
-_TOKEN = re.compile(rf"([{_CJK}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)")
+_TOKEN = rf"([{_CJK}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)"
 _ASCII_TOKEN = re.compile(r"(?a)()(#?[^\W_]+(?:(?:[-.:/@]|_+)[^\W_]+)*(?:\+\+|#(?!\w))?)")
 _JOINT = re.compile(r"[-.:/@_#+]+")
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z]+")
-_NOISE = re.compile(r"(?i)\b\w+n['’ʼ]t\b|(?<=\w)['’ʼ](?:s|d|m|ll|re|ve)\b|[\u00ad\u0301\u200b\u2060]")
+_NOISE = r"(?i)\b\w+n['’ʼ]t\b|(?<=\w)['’ʼ](?:s|d|m|ll|re|ve)\b|[\u00ad\u0301\u200b\u2060]"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FLEETING = re.compile(r"(?<=\w\w[бвгджзлмнпрстчшщ])[ое](?=[кц]\b)")  # ошибок and ошибки, конец and конца
 _SHORT_NOUN = re.compile(
@@ -88,12 +88,14 @@ class Analyzer(dict[str, str]):
         return terms
 
     def _run(self, run: str) -> str:
+        if re.fullmatch("[а-яёА-ЯЁ]+", run):  # spares a command the compiling of the pattern for all scripts
+            return self._token(run)
         plain = run.isascii()
         text = run if plain else unicodedata.normalize("NFKC", run)
         if not plain or "'" in text:
-            text = _NOISE.sub("", text)
+            text = re.sub(_NOISE, "", text)
         terms = ""
-        for unspaced, token in (_ASCII_TOKEN if plain else _TOKEN).findall(text):
+        for unspaced, token in _ASCII_TOKEN.findall(text) if plain else re.findall(_TOKEN, text):
             if unspaced:
                 terms += _spaced([*unspaced, *map("".join, pairwise(unspaced))])
             else:
