@@ -11,6 +11,7 @@ from . import hookspec
 
 if TYPE_CHECKING:
     from ..workspace import Workspace
+    from .hosts import HostJob
 
 
 class Finding(Struct, frozen=True):
@@ -43,6 +44,28 @@ class Panel(Struct, frozen=True):
     """Detail for the report; fill it only when asked for `detail`."""
 
 
+class Alert(Struct, frozen=True):
+    """A fault that has appeared, or with `cleared` the same fault gone. Its texts hold no secret."""
+
+    id: int
+    """The same for a fault and for its clearing; a fault that comes back gets a new one."""
+    key: str
+    agent: str
+    title: str
+    fix: str
+    report: str
+    """The bug report, in Markdown."""
+    at: float
+    cleared: bool = False
+
+    @property
+    def text(self) -> str:
+        """The alert as a chat message."""
+        if self.cleared:
+            return f"✅ {self.agent}: memory fault cleared. It was: {self.title}"
+        return f"❌ {self.agent}: {self.title} {self.fix}".strip()
+
+
 @hookspec
 def checks(workspace: Workspace, offline: bool) -> list[Finding] | None:
     """Pre-flight findings. With `offline`, contact nothing and start no slow program."""
@@ -56,3 +79,13 @@ def status(workspace: Workspace, detail: bool) -> Panel | None:
 @hookspec
 def notify(workspace: Workspace, text: str) -> bool | None:
     """Send a message to the owner's chat. Return True if it was sent."""
+
+
+@hookspec
+def alert(workspace: Workspace, alert: Alert) -> None:
+    """Pass an alert on. Called once for each; an implementation that raises is asked again on later ticks."""
+
+
+@hookspec
+def required_jobs(workspace: Workspace) -> list[HostJob] | None:
+    """Jobs that the guardian keeps in the host's scheduler, beside those in the settings."""

@@ -1,0 +1,138 @@
+"""What OpenClaw's settings and folders say about our plugin, about strangers and about size limits."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ... import audience, files
+from ...blocks import LESSONS_BLOCK
+from ...core import block
+from ...errors import Problem, describe
+from ...hookspecs.health import Finding
+from ...hookspecs.hosts import Setup
+from ...prompt import size
+from ...registry import Agent
+from ...state import UNAVAILABLE
+from ...workspace import Workspace
+from . import setup
+from .events import limits_of
+from .program import PLUGIN_ID, OpenClaw
+
+_SHOWN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
+"""In the order in which the host spends its total."""
+_USER_LIMIT = 4000
+_INSTALL = "Run `openclaw-memory install`, then `openclaw gateway restart`."
+
+
+def inspect(workspace: Workspace, agent: Agent) -> list[Finding]:
+    host = OpenClaw.of(agent)
+    try:
+        config = host.config()
+    except (Problem, OSError) as error:
+        return [Finding("openclaw:settings", "fail", describe(error), "Correct OpenClaw's settings file.")]
+    return [
+        _plugin(workspace, host, config),
+        _permissions(agent, host, config),
+        _strangers(workspace, config),
+        *_sizes(workspace, agent, config),
+    ]
+
+
+def _plugin(workspace: Workspace, host: OpenClaw, config: dict[str, Any]) -> Finding:
+    name, plugins = "openclaw:plugin", config.get("plugins", {})
+    if not (host.home / "extensions" / PLUGIN_ID).is_dir():
+        return Finding(name, "fail", "Our plugin is not installed in OpenClaw.", _INSTALL)
+    switches = {
+        "plugins.enabled": plugins.get("enabled") is False,
+        "plugins.deny": PLUGIN_ID in plugins.get("deny", []),
+        "plugins.allow": PLUGIN_ID not in (plugins.get("allow") or [PLUGIN_ID]),
+        f"plugins.entries.{PLUGIN_ID}.enabled": plugins.get("entries", {}).get(PLUGIN_ID, {}).get("enabled") is False,
+    }
+    if off := [setting for setting, stops_us in switches.items() if stops_us]:
+        message = f"Our plugin is switched off in OpenClaw by `{off[0]}`."
+        return Finding(name, "fail", message, f"Change that setting, or run `openclaw plugins enable {PLUGIN_ID}`.")
+    if not setup.is_current(host, setup.plugin_files(workspace.hooks, host)):
+        return Finding(name, "fail", "The plugin in OpenClaw is not the one that this installation ships.", _INSTALL)
+    return Finding(name, "ok", "Our plugin is installed in OpenClaw and current.")
+
+
+def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Finding:
+    missing = setup.missing_permissions(config)
+    hooks = config.get("plugins", {}).get("entries", {}).get(PLUGIN_ID, {}).get("hooks", {})
+    if hooks.get("allowPromptInjection") is False:
+        missing.append(f"plugins.entries.{PLUGIN_ID}.hooks.allowPromptInjection")
+    if not missing:
+        return Finding("openclaw:permissions", "ok", "The plugin has its hook and model permissions.")
+
+    def grant() -> None:
+        patch: dict[str, Any] = {}
+        for setting in missing:
+            group, name = setting.split(".")[-2:]
+            patch.setdefault(group, {})[name] = True
+        setup._back_up(host, Setup(agent))
+        host.run("config", "patch", "--stdin", stdin=json.dumps({"plugins": {"entries": {PLUGIN_ID: patch}}}))
+
+    message = f"OpenClaw withholds a permission from our plugin: {', '.join(missing)}."
+    return Finding("openclaw:permissions", "fail", message, "Run `openclaw-memory preflight --fix`.", grant)
+
+
+def _strangers(workspace: Workspace, config: dict[str, Any]) -> Finding:
+    """In a shared session a stranger's turn sees the history of the owner's, whatever our hook withholds."""
+    name, session = "openclaw:strangers", config.get("session", {})
+    owners = [*workspace.settings.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
+    people, groups = setup.admitted(config)
+    policies = {
+        (
+            channel,
+            account.get("dmPolicy") or account.get("dm", {}).get("policy") or settings.get("dmPolicy") or "pairing",
+        )
+        for channel, settings in config.get("channels", {}).items()
+        if isinstance(settings, dict) and settings.get("enabled") is not False and channel != "defaults"
+        for account in [settings, *settings.get("accounts", {}).values()]
+    }
+    talking = {channel for channel, policy in policies if policy != "disabled"}
+    strangers = [f"anyone on {channel}" for channel, policy in sorted(policies) if policy == "open"]
+    strangers += [who for who in people if who.partition(":")[0] in talking and not audience.listed(who, owners)]
+    shared = session.get("dmScope", "main") == "main" or session.get("scope") == "global"
+    separate = "Run `openclaw config set session.dmScope per-channel-peer`"
+    if shared and strangers:
+        message = f"Strangers share the owner's session and can read its history: {', '.join(strangers)}."
+        return Finding(name, "fail", message, f"{separate}, or name those whom you trust with `install --owner`.")
+    untrusted = [chat for chat in groups if not audience.listed(chat, workspace.settings.trusted_groups)]
+    if session.get("groupScope") == "main" and (untrusted or not groups):
+        message = f"Groups share the owner's session and can read its history: {', '.join(untrusted) or 'any group'}."
+        return Finding(name, "fail", message, "Run `openclaw config unset session.groupScope`.")
+    if shared and any(policy == "pairing" for _, policy in policies):
+        return Finding(name, "warn", "Anyone whom you pair with OpenClaw shares the owner's session.", f"{separate}.")
+    return Finding(name, "ok", "No stranger can share the owner's session.")
+
+
+def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterator[Finding]:
+    agents = config.get("agents", {})
+    limits = limits_of(agents.get("defaults", {}) | agents.get("entries", {}).get(agent.id, {}))
+    with suppress(*UNAVAILABLE):
+        if limits != block.limits(workspace):
+            workspace.state.set("limits", limits)
+    left, whole = limits.total, True
+    for name in _SHOWN:
+        path = workspace.root / name
+        try:
+            text = files.read_exact(path) or ""
+            length = size((LESSONS_BLOCK.cut(text, path) if name == "MEMORY.md" else text).rstrip())
+        except (Problem, OSError):
+            continue  # the check of the files names the cause
+        own = min(limits.per_file, _USER_LIMIT) if name == "USER.md" else limits.per_file
+        if length > min(own, left):
+            whole, setting = False, "bootstrapMaxChars" if length > own else "bootstrapTotalMaxChars"
+            message = f"{name} has {length:,} characters and OpenClaw shows {min(own, left):,}: the rest is cut off."
+            fix = (
+                "Shorten it."
+                if length > own < limits.per_file
+                else f"Shorten it, or raise `agents.defaults.{setting}`."
+            )
+            yield Finding(f"openclaw:size:{name}", "fail", message, fix)
+        left -= min(length, own, left)
+    if whole:
+        used = f"{limits.total - left:,} of {limits.total:,} characters"
+        yield Finding("openclaw:size", "ok", f"OpenClaw shows the workspace's files whole: {used}.")
