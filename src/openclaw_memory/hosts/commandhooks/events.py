@@ -13,7 +13,7 @@ from ...hookspecs.learning import DISTILLING
 from ...session import Session
 from ...state import UNAVAILABLE
 from . import payloads
-from .layout import CLAUDE, GROK, Layout, workspace_above
+from .layout import CLAUDE, GROK, HISTORY, Layout, workspace_above
 from .payloads import Event
 
 if TYPE_CHECKING:
@@ -115,18 +115,26 @@ def _stop(call: Call) -> Answer | None:
     return Answer({"systemMessage": reason}) if reason else None
 
 
+def _transcript(call: Call) -> str | None:
+    """The conversation's file. A session in which nothing was said may have none, and Grok may name its display log."""
+    path = call.event.transcript_path
+    if path and os.path.basename(path) == "updates.jsonl":
+        path = os.path.join(os.path.dirname(path), HISTORY)
+    return path if path and os.path.isfile(os.path.expanduser(path)) else None
+
+
 def _pre_compact(call: Call) -> None:
     if call.host is GROK:
         from .transcripts import keep_before_compaction
 
         keep_before_compaction(call.memory.workspace, call.event.session_id)
-    call.memory.session_end(call.session, "compaction", call.event.transcript_path)
+    call.memory.session_end(call.session, "compaction", _transcript(call))
 
 
 def _session_end(call: Call) -> None:
     # Anything but /clear can be resumed, with all that was said in it.
     reason = "reset" if call.event.reason == "clear" or call.event.subagent_type else "shutdown"
-    call.memory.session_end(call.session, reason, call.event.transcript_path)
+    call.memory.session_end(call.session, reason, _transcript(call))
     with suppress(*UNAVAILABLE):
         call.memory.workspace.state.set("shown", None, call.session.id)
 

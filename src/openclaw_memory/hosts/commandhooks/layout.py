@@ -11,6 +11,7 @@ from ...workspace import STATE_DIR, Workspace
 
 CAP = 10_000
 """Characters of one hook's output that reach the model."""
+HISTORY = "chat_history.jsonl"
 RULES = ".grok/rules/openclaw-memory.md"
 RULES_IGNORE = ".grok/rules/.gitignore"
 

@@ -19,11 +19,11 @@ from ...hookspecs.learning import Conversation, Turn
 from ...redact import redact
 from ...session import Session
 from ...workspace import Workspace
-from .layout import CLAUDE, GROK, HOSTS, Layout, workspace_above
+from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
 
 T = TypeVar("T")
 
-HISTORY = "chat_history.jsonl"
+_OPENING = 200  # lines within which a conversation has its first message
 _KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
 _INJECTED = re.compile(
     r"<(system[-_]reminder|user_info|[\w-]+-hook|ide_\w+|local-command-\w+|bash-\w+)>.*?</\1>"
@@ -83,15 +83,17 @@ def listed(workspace: Workspace, host: Layout, since: float) -> Iterator[Convers
 
 def named(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
     """The conversation in a file that a person or a hook named."""
-    found = _open(workspace, path.with_name(HISTORY) if path.name == "updates.jsonl" else path)
-    if found is None:
-        return None
-    conversation, cwd = found
+    found = _open(workspace, path)
+    conversation, cwd = found or (None, None)
     owner = workspace_above(cwd) if cwd else workspace.root
+    if session is not None and session.id.partition(":")[0] in HOSTS:
+        unspoken = found is None and len(list(islice(_lines(path, Line), _OPENING))) < _OPENING
+        if unspoken or owner != workspace.root:  # neither is a fault
+            return Conversation(session.id, session, path.stat().st_mtime, lambda: iter(()))
+    if conversation is None:
+        return None
     if session is None and owner not in (None, workspace.root):
         raise Problem(f"{path} is a conversation of the workspace {owner}; name that one with -w.")
-    if session is not None and session.id.partition(":")[0] in HOSTS and owner != workspace.root:
-        conversation = msgspec.structs.replace(conversation, turns=lambda: iter(()))
     return msgspec.structs.replace(conversation, session=session or conversation.session)
 
 
@@ -111,7 +113,7 @@ def _open(workspace: Workspace, path: Path) -> tuple[Conversation, Path | None] 
     """A conversation and the folder where it began, if the file says."""
     if not path.is_file():
         return None
-    first = next((line for line in islice(_lines(path, Line), 200) if line.type in ("user", "assistant")), None)
+    first = next((line for line in islice(_lines(path, Line), _OPENING) if line.type in ("user", "assistant")), None)
     if first is None or (first.message is None and first.content is None):
         return None
     if first.message is not None:
