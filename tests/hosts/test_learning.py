@@ -101,7 +101,7 @@ def test_fault_02_the_facts_come_whole_and_lessons_are_dropped_whole(project):
     issues = [f"- Диск {n} 🔥 на старом сервере шумит по ночам, это нормально." for n in range(95)]
     lessons = [f"- Service number {n} must be restarted by hand after its certificate is renewed." for n in range(100)]
     assert len(save(project / "CORE.md", CORE + "\n".join(issues)).read_text()) > 6000
-    assert len(save(project / "LEARNED.md", "# Learned\n\n" + "\n".join(lessons)).read_text()) == 8000
+    assert len(save(project / "LEARNED.md", "\n".join(lessons) + "\n").read_text()) > 7900
     claude = Claude(project).install()
     text = claude.start()
     assert 9_500 < len(text.encode("utf-16-le")) // 2 <= 10_000
