@@ -52,11 +52,15 @@ class Host:
         self.report = self.cli("install", "--host", self.name, "--timer", "none", "--json", *args)
         return self
 
-    def problems(self):
+    def problems(self, repair=False):
         """This host's pre-flight findings that are not ok, by name."""
         with Memory(self.root) as memory:
             found = memory.workspace.hooks.collect("checks", memory.workspace, offline=True)
-        return {each.name: each for each in found if each.name.startswith(self.name) and each.level != "ok"}
+            ours = {each.name: each for each in found if each.name.startswith(self.name) and each.level != "ok"}
+            for each in ours.values():
+                if repair and each.repair:
+                    each.repair()
+        return ours
 
     def handlers(self, event):
         """Every hook that this host would run for an event."""
@@ -67,7 +71,9 @@ class Host:
         payload = json.dumps(self.payload(event, fields))
         for command in (each["command"] for each in self.handlers(event)):
             if shell:
-                yield subprocess.run(command, shell=True, input=payload, capture_output=True, text=True, cwd=self.root)
+                yield subprocess.run(
+                    command, shell=True, input=payload, capture_output=True, text=True, cwd=self.root, timeout=60
+                )
             else:
                 words = shlex.split(command)
                 yield hook([word for word in words[words.index("-w") :] if word != "hook"], payload)

@@ -1,6 +1,7 @@
 """The adapter, through the commands that `install` wrote and the hosts' documented payloads."""
 
 import json
+import socket
 import sys
 
 import pytest
@@ -86,9 +87,10 @@ def test_a_conversation_whose_start_was_missed_gets_the_facts_with_its_prompt(cl
 
 def test_a_fact_approved_during_a_conversation_arrives_once(host):
     host.start()
-    approve(host, CORE.replace("192.0.2.20", "192.0.2.21"))
+    approve(host, CORE.replace("192.0.2.20", "192.0.2.21").replace("Friday", "Monday"))
     new, _, old = host.ask("deploy").partition("No longer")
     assert "[Infrastructure] - Server 2: 192.0.2.21" in new
+    assert "[Hard rules] - Never restart production on a Monday." in new
     assert "192.0.2.20" in old
     assert "192.0.2.10" not in new + old
     assert "192.0.2.21" not in host.ask("again")
@@ -128,6 +130,7 @@ def test_no_objection_is_silence_and_a_block_is_exit_2(host, seen):
 
 
 EDIT = {"path": "/a", "edits": [{"oldText": "x", "newText": "y"}]}
+EVERYWHERE = EDIT | {"replaceAll": True}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,7 @@ EDIT = {"path": "/a", "edits": [{"oldText": "x", "newText": "y"}]}
     [
         ("Bash", {"command": "ls", "timeout": 5}, "exec", {"command": "ls"}),
         ("run_terminal_cmd", {"command": "ls"}, "exec", {"command": "ls"}),
-        ("Grep", {"pattern": "x", "path": "/a"}, "read", {"path": "/a"}),
+        ("Grep", {"pattern": "x", "path": "/a"}, "grep", {"pattern": "x", "path": "/a"}),
         ("read_file", {"target_file": "/a"}, "read", {"path": "/a"}),
         ("Write", {"file_path": "/a", "content": "y"}, "write", {"path": "/a", "content": "y"}),
         (
@@ -145,6 +148,7 @@ EDIT = {"path": "/a", "edits": [{"oldText": "x", "newText": "y"}]}
             {"path": "/a", "content": ""},
         ),
         ("Edit", {"file_path": "/a", "old_string": "x", "new_string": "y"}, "edit", EDIT),
+        ("Edit", {"file_path": "/a", "old_string": "x", "new_string": "y", "replace_all": True}, "edit", EVERYWHERE),
         ("MultiEdit", {"file_path": "/a", "edits": [{"old_string": "x", "new_string": "y"}]}, "edit", EDIT),
         ("mcp__memory__memory_find", {"query": "x"}, "memory_find", {"query": "x"}),
         ("linear__save_issue", {"title": "x"}, "linear__save_issue", {"title": "x"}),
@@ -242,3 +246,30 @@ def test_fault_22_a_bad_config_and_damaged_state_block_nothing(host):
         assert host.fire(event, **fields).returncode == 0, event
     assert PRIVATE_FACTS[0] in host.start()
     assert any("openclaw-memory.yaml" in message for message in faults(host))
+
+
+def test_recall_comes_once_and_again_after_compaction(host):
+    standard = "# Certificate rotation\n\nRotate the nginx certificates with certbot, then reload quince.\n"
+    save(host.root / "shared/standards/certificates.md", standard)
+    host.cli("tick")
+    host.start()
+    asked = "How do I rotate the nginx certificates?"
+    assert "reload quince" in host.ask(asked)
+    assert "reload quince" not in host.ask(asked)
+    host.fire("PreCompact", trigger="auto")
+    assert "reload quince" in host.ask(asked)
+
+
+def test_fault_23_no_hook_waits_for_a_lock_or_touches_the_network(host):
+    save(host.root / "shared/standards/certificates.md", "# Certificates\n\nRotate the certificates yearly.\n")
+    fields = {"prompt": "rotate the certificates", "last_assistant_message": "Done."}
+    with socket.create_server(("127.0.0.1", 0)) as wiki, Memory(host.root) as rival:
+        url = f"http://127.0.0.1:{wiki.getsockname()[1]}"
+        save(host.root / "openclaw-memory.yaml", f"wiki:\n  url: {url}\n  token_file: key\n")
+        save(host.root / "key", "made-up")
+        with rival.workspace.lock("index"), rival.workspace.lock("distiller"), rival.workspace.lock("lessons"):
+            for event in json.loads((host.root / host.reads[-1]).read_text())["hooks"]:  # one that waited would hang
+                assert host.fire(event, **fields, **host.call("exec", {"command": "ls"}), shell=True).returncode == 0
+        wiki.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            wiki.accept()

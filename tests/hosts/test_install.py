@@ -121,6 +121,14 @@ def test_git_gets_no_private_fact_and_no_path_of_this_machine(claude, grok, tmp_
     assert PRIVATE_FACTS[0] in (grok.root / RULES).read_text()
 
 
+def test_the_wiki_mirror_and_its_key_are_ignored_once_a_wiki_is_set(claude):
+    page, key = save(claude.root / "wiki/en/home.md", "A page."), save(claude.root / "wiki [1].key", "made-up")
+    assert len(git(claude.root, "ls-files", "--others", "--exclude-standard", page, key).splitlines()) == 2
+    save(claude.root / "openclaw-memory.yaml", f"wiki:\n  url: http://127.0.0.1:9\n  token_file: {key.name}\n")
+    claude.problems(repair=True)
+    assert not any(name.startswith("wiki") for name in would_commit(claude.root))
+
+
 def test_a_workspace_deep_in_a_repository_that_was_made_later(tmp_path):
     root = tmp_path / "repo" / "[a] b*"
     save(root / "CORE.md", "## Infrastructure\n- Server: 192.0.2.10\n")

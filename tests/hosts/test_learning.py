@@ -111,6 +111,10 @@ def test_fault_02_the_facts_come_whole_and_lessons_are_dropped_whole(project):
     assert len(kept) == text.count("Service number") > 0
     assert f"{100 - len(kept)} of 100 lessons" in rest
     assert "claude-code facts" not in claude.problems()
+    save(project / "LEARNED.md", "\n".join([*lessons, f"- {LESSON}"]))
+    news = claude.ask("hello")
+    assert LESSON in news
+    assert "Service number" not in news  # one that no longer fits still holds
 
 
 def test_lessons_stay_out_of_a_memory_file_that_git_tracks(project, bin_folder):

@@ -58,8 +58,9 @@ def test_a_completion_has_a_schema_and_no_tools_and_leaves_nothing(host, bin_fol
 )
 def test_a_failure_is_never_an_answer(host, bin_folder, printed, code):
     host.stand_in(bin_folder, ANSWER, f"print({printed!r}); sys.exit({code})")
-    with pytest.raises(Problem, match="Usage limit reached"):
+    with pytest.raises(Problem, match="It said: Usage limit reached") as failure:
         complete(host.install())
+    assert isinstance(failure.value, ModelUnavailable) == bool(code)
 
 
 def test_a_program_that_is_gone_leaves_the_work_queued(host, bin_folder):

@@ -55,6 +55,11 @@ def test_a_lost_line_does_not_cut_claudes_thread(claude):
     assert turns(claude) == [("user", "One."), ("user", "Three.")]
 
 
+def test_an_enormous_line_counts_as_a_tools_result(host):
+    host.converse("One.", "x" * 5 * 2**20, "Three.")
+    assert turns(host) == [("user", "One."), ("tool", ""), ("user", "Three.")]
+
+
 def test_groks_history_has_only_what_was_said(grok):
     lines = [
         {"type": "system", "content": "You are Grok."},

@@ -64,10 +64,7 @@ def _program(workspace: Workspace, host: Layout) -> Iterator[Finding]:
 
 
 def _privacy(workspace: Workspace, host: Layout) -> Iterator[Finding]:
-    name, patterns = (
-        f"{host.name} git",
-        [f"{x}**" if x[-1] == "/" else x for x in git.hidden(workspace, installed(workspace))],
-    )
+    name, patterns = f"{host.name} git", git.hidden(workspace, installed(workspace))
     if paths := git.exposed(workspace.root, patterns):
         message = f"`git add` would pick up private files: {', '.join(paths[:5])}."
         yield Finding(name, "warn", message, "Run `openclaw-memory tick`.", lambda: keep_out_of_git(workspace))

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from ... import files, prompt
+from ...blocks import CORE_BLOCK
 from ...errors import Problem, describe
 from ...hookspecs.agent import Piece
 from ...session import Session
@@ -24,26 +25,30 @@ def pieces(workspace: Workspace, host: Layout) -> list[Piece]:
     budget = CAP if host is CLAUDE else None
     gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered)
     commands = (
+        "## Memory in this host\n"
         'Without the memory tools, the shell does the same: `openclaw-memory search "WORDS"` for `memory_find`, and '
         '`openclaw-memory log add --trigger decision --event "TEXT"` for `memory_log`.'
     )
     return [*(piece for piece in gathered if piece.slot == "system"), Piece("a note", commands, priority=21)]
 
 
-def standing(workspace: Workspace, host: Layout) -> str:
-    """The facts, then the lessons. Claude Code would swap an oversized text for a file name, so that never leaves."""
-    if host is GROK:
-        return prompt.assemble(pieces(workspace, host), None)["system"]
-    return _clip(prompt.assemble(pieces(workspace, host), CAP)["system"], _FACTS_CUT)
+def whole(standing: list[Piece]) -> str:
+    return prompt.assemble(standing, None)["system"]
+
+
+def capped(standing: list[Piece]) -> str:
+    """The facts, then the lessons that fit. Claude Code would swap a longer text for the name of a file."""
+    return _clip(prompt.assemble(standing, CAP)["system"], _FACTS_CUT)
 
 
 def at_start(workspace: Workspace, host: Layout, session: Session) -> str:
     """The text for a conversation that begins, is resumed or was just compacted."""
-    if host is GROK:  # it may have read the file before this hook, so the first prompt reports what changed
-        text, shown = "", _rules_text(workspace)
+    if host is GROK:  # it may have read its files before this hook, so the first prompt reports what changed
+        text, shown = "", _groks_files(workspace)
         write_rules(workspace)
     else:
-        text = shown = standing(workspace, host)
+        standing = pieces(workspace, host)
+        text, shown = capped(standing), whole(standing)
     with suppress(*UNAVAILABLE):
         workspace.state.set("shown", shown, session.id)
     return text
@@ -51,14 +56,19 @@ def at_start(workspace: Workspace, host: Layout, session: Session) -> str:
 
 def for_prompt(workspace: Workspace, host: Layout, session: Session, turn: str) -> str:
     """What changed in the facts and lessons since the model saw them, then this turn's recall and notices."""
-    now = shown = standing(workspace, host)
+    news = ""
     with suppress(*UNAVAILABLE):
-        shown = workspace.state.get("shown", str, session.id) or (_rules_text(workspace) if host is GROK else "")
-        if host is CLAUDE:
-            workspace.state.set("shown", now, session.id)
-    if host is GROK:
-        write_rules(workspace)
-    return _clip("\n\n".join(filter(None, [_changes(shown, now) if shown else now, turn])), _TURN_CUT)
+        shown = workspace.state.get("shown", str, session.id)
+        if host is GROK:
+            shown = shown or _groks_files(workspace)
+            write_rules(workspace)
+            news = _changes(shown, _groks_files(workspace))
+        else:
+            standing = pieces(workspace, host)
+            news = _changes(shown, whole(standing)) if shown else capped(standing)
+            shown = whole(standing)
+        workspace.state.set("shown", shown, session.id)
+    return _clip("\n\n".join(filter(None, [news, turn])), _TURN_CUT)
 
 
 def take_note(workspace: Workspace, session: Session) -> str | None:
@@ -69,7 +79,7 @@ def take_note(workspace: Workspace, session: Session) -> str | None:
             with workspace.state.transaction():  # tools run side by side, and only one may carry it
                 note = workspace.state.get("note", str, session.id)
                 workspace.state.set("note", None, session.id)
-                workspace.state.set("shown", _rules_text(workspace), session.id)
+                workspace.state.set("shown", _groks_files(workspace), session.id)
     return note
 
 
@@ -79,7 +89,7 @@ def write_rules(workspace: Workspace) -> bool:
         return False
     changed, failure = False, None
     try:
-        text = standing(workspace, GROK)
+        text = whole(pieces(workspace, GROK))
         if text != _rules_text(workspace):
             from . import git
 
@@ -94,13 +104,21 @@ def write_rules(workspace: Workspace) -> bool:
 
 
 def rules_are_current(workspace: Workspace) -> bool:
-    return standing(workspace, GROK) == _rules_text(workspace)
+    return whole(pieces(workspace, GROK)) == _rules_text(workspace)
 
 
 def _rules_text(workspace: Workspace) -> str:
     with suppress(Problem, OSError):
         return (files.read_text(workspace.root / RULES) or "").removeprefix(_RULES_HEADER).strip("\n")
     return ""
+
+
+def _groks_files(workspace: Workspace) -> str:
+    """All of ours that Grok loads."""
+    block = None
+    with suppress(Problem, OSError):
+        block = CORE_BLOCK.body(files.read_text(workspace.agents_file) or "", workspace.agents_file)
+    return f"{block or ''}\n{_rules_text(workspace)}"
 
 
 def _changes(old: str, new: str) -> str:

@@ -67,7 +67,7 @@ def _session_start(call: Call) -> Answer | None:
 def _subagent_start(call: Call) -> Answer | None:
     from . import context
 
-    return call.context(context.standing(call.memory.workspace, call.host))
+    return call.context(context.capped(context.pieces(call.memory.workspace, call.host)))
 
 
 def _prompt(call: Call) -> Answer | None:

@@ -4,11 +4,19 @@ import re
 import subprocess
 from pathlib import Path
 
+from msgspec import Struct
+
 from ... import files
 from ...workspace import Workspace
 from .layout import GROK, RULES, RULES_IGNORE, Layout
 
 PRIVATE = ("CORE.md", "LEARNED.md", "MEMORY.md", "openclaw-memory.yaml", "memory/**/*.md")
+
+
+class _Wiki(Struct):
+    """Until this is set, a folder called wiki/ is the project's own."""
+
+    url: str | None = None
 
 
 def tracked(root: Path, patterns: list[str]) -> list[str]:
@@ -25,9 +33,9 @@ def hidden(workspace: Workspace, hosts: list[Layout]) -> list[str]:
     """What git should ignore in this workspace."""
     patterns = [host.settings for host in hosts]
     if not any(host.record(workspace).track_private for host in hosts):
-        mirrored = re.search(r"^wiki:", files.read_text(workspace.settings_file) or "", re.MULTILINE)
-        patterns += [*PRIVATE, *(["wiki/"] if mirrored else [])]
-    return patterns
+        patterns += [*PRIVATE, *(["wiki/**"] if workspace.section("wiki", _Wiki).url else [])]
+    keys = [workspace.path(each.path) for each in workspace.hooks.collect("protected", workspace) if each.holds_keys]
+    return patterns + [_literal(str(key.relative_to(workspace.root))) for key in keys if workspace.root in key.parents]
 
 
 def exclude(workspace: Workspace, patterns: list[str]) -> bool:
@@ -35,7 +43,7 @@ def exclude(workspace: Workspace, patterns: list[str]) -> bool:
     found = _git(workspace.root, "rev-parse", "--git-path", "info/exclude", "--show-prefix").split("\n")
     if len(found) < 3:
         return False
-    prefix = re.sub(r"[\\*?\[]", r"\\\g<0>", found[1])
+    prefix = _literal(found[1])
     return _section(workspace.root / found[0], f"openclaw-memory in /{prefix}", [f"/{prefix}{x}" for x in patterns])
 
 
@@ -66,6 +74,10 @@ def _section(path: Path, title: str, lines: list[str]) -> bool:
     theirs = re.sub(rf"(?sm)^{re.escape(start)}\r?$.*?^{re.escape(end)}\r?\n", "", old.removeprefix(bom))
     new = bom + ("\n".join([start, *lines, end, theirs]) if lines else theirs)  # the user's lines have the last word
     return new != old and files.write_text(path, new)
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"[\\*?\[]", r"\\\g<0>", path)
 
 
 def _listed(root: Path, *args: str) -> list[str]:

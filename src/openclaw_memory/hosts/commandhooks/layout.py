@@ -59,7 +59,9 @@ HOSTS = {host.name: host for host in (CLAUDE, GROK)}
 
 
 def installed(workspace: Workspace) -> list[Layout]:
-    return [host for host in HOSTS.values() if registry.installed(workspace.root, host.name)]
+    root = str(workspace.root)
+    names = {agent.host for agent in registry.agents() if agent.workspace == root}
+    return [host for host in HOSTS.values() if host.name in names]
 
 
 def workspace_above(folder: Path) -> Path | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,9 +11,13 @@ from urllib.parse import quote
 
 from ... import processes
 from ...errors import Problem
-from ...hookspecs.learning import DISTILLING, Completion, ModelRequest, ModelUnavailable
+from ...hookspecs.learning import DISTILLING, SAID, Completion, ModelRequest, ModelUnavailable
+from ...markdown import one_line
+from ...redact import redact
 from ...workspace import Workspace
 from .layout import CLAUDE, Layout
+
+_UNAVAILABLE = r"(?i)log(ged)?.?in|authenticat|api.key|(usage|rate|your).limit|credit|overloaded|connect"
 
 
 def complete(workspace: Workspace, host: Layout, program: str, request: ModelRequest) -> Completion:
@@ -61,10 +66,10 @@ def _completion(host: Layout, code: int, out: str, errors: str) -> Completion:
     answer = reply.get("structured_output", reply.get("structuredOutput"))
     if code or answer is None or reply.get("is_error"):
         said = next(filter(None, map(reply.get, ("structuredOutputError", "message", "result", "text"))), None)
-        cause = " ".join(str(said or errors or out or "it printed nothing").split())[:300]
-        raise Problem(
-            f"`{host.program}` gave no answer (exit code {code}): {cause}. Check that it works and is logged in."
-        )
+        cause = one_line(redact(str(said or errors or out or "nothing")))[:300]
+        # A lapsed login or a spent allowance is no fault of this conversation, which must not be set aside for it.
+        kind = ModelUnavailable if code and re.search(_UNAVAILABLE, cause) else Problem
+        raise kind(f"`{host.program}` gave no answer; check that it works and is logged in.{SAID}{cause}")
     usage = reply.get("usage") or {}
     counted = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     return Completion(json.dumps(answer, ensure_ascii=False), sum(usage.get(name) or 0 for name in counted))

@@ -33,7 +33,9 @@ class Event(msgspec.Struct):
 
 _TOOLS = {
     "exec": ("Bash", "Monitor", "Shell", "run_terminal_command", "run_terminal_cmd", "monitor"),
-    "read": ("Read", "Grep", "read_file", "grep"),
+    "read": ("Read", "read_file"),
+    "grep": ("Grep",),
+    "ls": ("Glob", "LS", "list_dir"),
     "write": ("Write", "write_file", "create_file"),
     "edit": ("Edit", "MultiEdit", "NotebookEdit", "StrReplace", "search_replace", "edit_file"),
     "web_fetch": ("WebFetch",),
@@ -85,7 +87,8 @@ def call(event: Event) -> tuple[str, dict[str, Any]]:
         {"oldText": edit.get("old_string", ""), "newText": edit.get("new_string", edit.get("new_source", ""))}
         for edit in given.get("edits") or [given]
     ]
-    return tool, params | {"edits": edits}
+    everywhere = any(edit.get("replace_all") for edit in given.get("edits") or [given])
+    return tool, params | {"edits": edits} | ({"replaceAll": True} if everywhere else {})
 
 
 def result(event: Event) -> str:

@@ -54,6 +54,8 @@ def files_changed(workspace: Workspace, paths: list[Path]) -> None:
         from .context import write_rules
 
         write_rules(workspace)
+    elif any(path.is_relative_to(workspace.wiki_dir) for path in paths) and installed(workspace):
+        _refresh(workspace)  # a first sync may come before the next tick
 
 
 @hookimpl

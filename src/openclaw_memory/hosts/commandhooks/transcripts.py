@@ -7,7 +7,6 @@ from datetime import datetime
 from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
@@ -21,8 +20,7 @@ from ...session import Session
 from ...workspace import Workspace
 from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
 
-T = TypeVar("T")
-
+_MAX_LINE = 4 * 2**20
 _OPENING = 200  # lines within which a conversation has its first message
 _KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
 _INJECTED = re.compile(
@@ -62,6 +60,10 @@ class Line(Struct, rename="camel"):
     synthetic_reason: str | None = msgspec.field(default=None, name="synthetic_reason")
 
 
+_OVERLONG = Line("tool_result", message=Message([Part("tool_result")]))
+"""What a line too long to read is taken for, in either format: nobody typed it."""
+
+
 class Summary(Struct):
     """Grok's `summary.json`."""
 
@@ -87,7 +89,7 @@ def named(workspace: Workspace, path: Path, session: Session | None) -> Conversa
     conversation, cwd = found or (None, None)
     owner = workspace_above(cwd) if cwd else workspace.root
     if session is not None and session.id.partition(":")[0] in HOSTS:
-        unspoken = found is None and len(list(islice(_lines(path, Line), _OPENING))) < _OPENING
+        unspoken = found is None and len(list(islice(_lines(path), _OPENING))) < _OPENING
         if unspoken or owner != workspace.root:  # neither is a fault
             return Conversation(session.id, session, path.stat().st_mtime, lambda: iter(()))
     if conversation is None:
@@ -113,7 +115,7 @@ def _open(workspace: Workspace, path: Path) -> tuple[Conversation, Path | None] 
     """A conversation and the folder where it began, if the file says."""
     if not path.is_file():
         return None
-    first = next((line for line in islice(_lines(path, Line), _OPENING) if line.type in ("user", "assistant")), None)
+    first = next((line for line in islice(_lines(path), _OPENING) if line.type in ("user", "assistant")), None)
     if first is None or (first.message is None and first.content is None):
         return None
     if first.message is not None:
@@ -136,7 +138,7 @@ def _claude_turns(path: Path) -> Iterator[Turn]:
     thread: list[tuple[int | None, Turn | None]] = []
     places: dict[str | None, int] = {}
     linked = False
-    for line in _lines(path, Line):
+    for line in _lines(path):
         if line.is_sidechain or not (line.uuid or line.message):
             continue
         parent = line.parent_uuid or line.logical_parent_uuid
@@ -177,9 +179,9 @@ def _grok_own_turns(workspace: Workspace, path: Path, summary: Summary) -> Itera
 
 
 def _grok_turns(workspace: Workspace, path: Path) -> Iterator[Turn]:
-    kept = list(_lines(_kept(workspace, path), Turn))
+    kept = msgspec.json.Decoder(Turn).decode_lines(files.read_text(_kept(workspace, path)) or "")
     yield from kept
-    yield from _after(kept, filter(None, map(_grok_turn, _lines(path, Line))))
+    yield from _after(kept, filter(None, map(_grok_turn, _lines(path))))
 
 
 def _grok_turn(line: Line) -> Turn | None:
@@ -221,12 +223,11 @@ def _summary(folder: Path) -> Summary:
     return Summary()
 
 
-def _lines(path: Path, kind: type[T]) -> Iterator[T]:
-    decoder = msgspec.json.Decoder(kind)
+def _lines(path: Path) -> Iterator[Line]:
     with suppress(FileNotFoundError), open(path, "rb") as file:
-        for raw in file:
+        for raw in files.lines(file, _MAX_LINE):
             try:
-                line = decoder.decode(raw.removeprefix(files.BOM.encode()))
+                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line) if raw else _OVERLONG
             except (ValueError, RecursionError):
                 continue  # of a shape we do not know, or still being written
             yield line
