@@ -225,9 +225,14 @@ def _summary(folder: Path) -> Summary:
 
 def _lines(path: Path) -> Iterator[Line]:
     with suppress(FileNotFoundError), open(path, "rb") as file:
-        for raw in files.lines(file, _MAX_LINE):
+        while raw := file.readline(_MAX_LINE):
+            if len(raw) == _MAX_LINE:
+                while raw and not raw.endswith(b"\n"):
+                    raw = file.readline(_MAX_LINE)
+                yield _OVERLONG
+                continue
             try:
-                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line) if raw else _OVERLONG
+                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line)
             except (ValueError, RecursionError):
                 continue  # of a shape we do not know, or still being written
             yield line
