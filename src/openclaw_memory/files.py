@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from .errors import Problem
 
@@ -45,6 +46,17 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
     """A file's normalised text, or None when there is no such file."""
     text = read_exact(path, limit)
     return None if text is None else normalise(text)
+
+
+def lines(source: IO[bytes], limit: int) -> Iterator[bytes | None]:
+    """Each line that is not blank; None for one past the limit, which is never held whole."""
+    while line := source.readline(limit + 1):
+        if len(line) > limit:
+            yield None
+            while line and not line.endswith(b"\n"):
+                line = source.readline(2**20)
+        elif not line.isspace():
+            yield line
 
 
 def write_text(path: Path, text: str) -> bool:

@@ -4,7 +4,6 @@ import itertools
 import os
 import sys
 import threading
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from . import files
 from .errors import Problem, describe
 from .hookspecs.learning import Completion, ModelRequest, ModelUnavailable, offered_model
 from .hosts.openclaw import events
@@ -34,7 +34,7 @@ class Server:
 
     def run(self, source: BinaryIO) -> None:
         """Answer until the input ends, then finish the calls under way."""
-        for line in _lines(source):
+        for line in files.lines(source, MAX_REQUEST_BYTES):
             try:
                 if line is None:
                     raise Problem(TOO_LARGE)
@@ -102,17 +102,6 @@ class Server:
         with self._writing:
             self._out.write(line)
             self._out.flush()
-
-
-def _lines(source: BinaryIO) -> Iterator[bytes | None]:
-    """Each line that is not blank; None for one past the limit, which is never held whole."""
-    while line := source.readline(MAX_REQUEST_BYTES + 1):
-        if len(line) > MAX_REQUEST_BYTES:
-            yield None
-            while line and not line.endswith(b"\n"):
-                line = source.readline(2**20)
-        elif not line.isspace():
-            yield line
 
 
 def serve(workspace: Path | None) -> None:

@@ -70,7 +70,7 @@ def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Findin
         for setting in missing:
             group, name = setting.split(".")[-2:]
             patch.setdefault(group, {})[name] = True
-        setup._back_up(host, Setup(agent))
+        setup.back_up(host, Setup(agent))
         host.run("config", "patch", "--stdin", stdin=json.dumps({"plugins": {"entries": {PLUGIN_ID: patch}}}))
 
     message = f"OpenClaw withholds a permission from our plugin: {', '.join(missing)}."

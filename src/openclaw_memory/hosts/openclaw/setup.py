@@ -62,7 +62,7 @@ def add_agent(folder: Path, agent_id: str) -> None:
     if host is None:
         raise Problem("The `openclaw` command was not found; put it on PATH, or use `--host none`.")
     if agent_id != "main" and agent_id not in host.config().get("agents", {}).get("entries", {}):
-        _back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
+        back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
         host.run("agents", "add", agent_id, "--workspace", str(folder), "--non-interactive")
 
 
@@ -73,7 +73,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     wanted = plugin_files(workspace.hooks, host)
     current = is_current(host, wanted) and entry.get("enabled")
     if not current or missing_permissions(config):
-        _back_up(host, setup)
+        back_up(host, setup)
         setup.next_steps.append("If the gateway is running, restart it: `openclaw gateway restart`.")
     if not current:
         setup.do("Install the plugin and its skills into OpenClaw", lambda: _install_plugin(host, wanted))
@@ -96,7 +96,7 @@ def uninstall(setup: Setup) -> None:
     if others:
         setup.notes.append(f"The plugin stays in OpenClaw for {', '.join(others)}.")
     elif (host.home / "extensions" / PLUGIN_ID).exists():
-        _back_up(host, setup)
+        back_up(host, setup)
         setup.do("Remove the plugin from OpenClaw", lambda: host.run("plugins", "uninstall", PLUGIN_ID, "--force"))
 
 
@@ -161,7 +161,7 @@ def _install_plugin(host: OpenClaw, wanted: dict[str, str]) -> None:
         host.run("plugins", "install", folder, "--force", "--accept-capabilities")
 
 
-def _back_up(host: OpenClaw, setup: Setup) -> None:
+def back_up(host: OpenClaw, setup: Setup) -> None:
     """The host's command strips comments from its settings, and rotates its own backups away."""
     path = host.config_file
     earlier = sorted(path.parent.glob(f"{path.name}.before-{PLUGIN_ID}-*"))
