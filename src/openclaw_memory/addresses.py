@@ -1,20 +1,54 @@
-"""Finding IP addresses in text."""
+"""Finding IP addresses in text. Each pattern starts with a literal, which lets `re` skip through megabytes."""
 
+import heapq
 import ipaddress
 import re
 from collections.abc import Iterator
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
-_CANDIDATE = (
-    r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\w|\.\d)|(?<![\w:])(?:[0-9A-Fa-f]{0,4}:){2,7}[0-9A-Fa-f]{1,4}(?![\w:])"
+# From an address's first dot; one of the three look-behinds captures the number before it.
+_V4 = (
+    r"\.(?=[0-9]{1,3}\.[0-9]{1,3}\.[0-9])"
+    r"(?:(?<=([0-9]{3})\.)(?<![^\W_]....)(?<!\w\.....)"
+    r"|(?<=([0-9]{2})\.)(?<![^\W_]...)(?<!\w\....)"
+    r"|(?<=([0-9])\.)(?<![^\W_]..)(?<!\w\...))"
+    r"([0-9]{1,3}\.[0-9]{1,3}\.[0-9]{1,3})(?![^\W_]|\.[0-9])"
 )
+_V6_CORE = r":(?::(?<![g-zG-Z_]::)(?![0-9a-fA-F]{0,4}[g-zG-Z_])|(?:[0-9a-fA-F]{1,4}:){6})[0-9a-fA-F:.]*"
+_V6 = r"(?i)(?<!\w)(?:[0-9a-f]{1,4}(?::[0-9a-f]{1,4}){7}|(?:[0-9a-f]{1,4}:){1,7}(?::[0-9a-f]{1,4}){1,6}|::[0-9a-f]+)"
 
 
 def find_addresses(text: str) -> Iterator[tuple[Address, int, int]]:
-    """Each IPv4 and IPv6 address with its start and end."""
-    for match in re.finditer(_CANDIDATE, text):
-        try:
-            yield ipaddress.ip_address(match[0]), match.start(), match.end()
-        except ValueError:
-            continue
+    """Each IPv4 and IPv6 address with its start and end, in order."""
+    for start, end in heapq.merge(_v4(text), _v6(text)):
+        if address := parse_address(text[start:end]):
+            yield address, start, end
+
+
+def address_texts(text: str) -> set[str]:
+    """The addresses as `str` writes them, quickly even when there are very many. May hold a few non-addresses."""
+    found = {f"{a or b or c}.{rest}" for a, b, c, rest in re.findall(_V4, text)}
+    return found | {str(address) for each in {text[a:b] for a, b in _v6(text)} if (address := parse_address(each))}
+
+
+def parse_address(text: str) -> Address | None:
+    try:
+        return ipaddress.IPv6Address(text) if ":" in text else ipaddress.IPv4Address(text)
+    except ValueError:
+        return None
+
+
+def _v4(text: str) -> Iterator[tuple[int, int]]:
+    for match in re.finditer(_V4, text) if text.count(".") > 2 else ():
+        yield match.start() - len(match[1] or match[2] or match[3]), match.end()
+
+
+def _v6(text: str) -> Iterator[tuple[int, int]]:
+    for core in re.finditer(_V6_CORE, text) if text.count(":") > 1 else ():
+        for match in re.compile(_V6).finditer(text, max(0, core.start() - 35), core.end()):
+            start, end = match.span()
+            whole = not re.match(r"\w|[.:][0-9a-fA-F]", text[end : end + 2])
+            inside = re.search(r"(?:(?<!\w)[0-9a-fA-F]{1,4}:|:[0-9a-fA-F]*:)$", text[max(0, start - 6) : start])
+            if end > core.start() and whole and not inside and re.search("[0-9]", match[0]):
+                yield start, end

@@ -1,0 +1,101 @@
+"""What a tool call would do: the files it touches, the hosts it reaches and the text it leaves or sends."""
+
+import os
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+UNKNOWN = "\ue000"
+"""Stands in a word for what only running the command would tell."""
+_FIRST_SELECTION = 0xE100
+
+Op = Literal["read", "scan", "append", "write", "edit", "remove", "mode"]
+"""`scan` reads a whole tree, `write` replaces a file, `edit` changes it in place, `mode` changes its permissions."""
+Change = Callable[[str], str | None]
+"""From a file's text to its text afterwards, or None when that cannot be told."""
+
+
+class Touch(Struct, frozen=True):
+    op: Op
+    path: str
+    """Absolute, but it may hold wildcards and UNKNOWN."""
+    change: Change | None = None
+    select: Callable[[str], bool] | None = None
+    """Only the files under `path` that this accepts are touched."""
+    source: str | None = None
+    """The file or tree that is copied to `path`."""
+
+
+class Text(Struct, frozen=True):
+    text: str
+    code: bool = False
+
+
+class Effects(Struct):
+    touches: list[Touch] = []
+    hosts: list[str] = []
+    script_hosts: list[str] = []
+    """Hosts named in a script on disk, whose author may be a person."""
+    texts: list[Text] = []
+    programs: list[list[str]] = []
+    """Every command that would run here, without its wrappers; the first word is a bare name."""
+    remote_programs: list[str] = []
+    selections: list[tuple[str, Callable[[str], bool]]] = []
+    links: dict[str, str] = {}
+    """Links that the call itself makes."""
+
+    def select(self, folder: str, accepts: Callable[[str], bool]) -> str:
+        """A one-character word that stands for some files under a folder, as `find` would list them."""
+        self.selections.append((folder, accepts))
+        return chr(_FIRST_SELECTION + len(self.selections) - 1)
+
+    def selection(self, word: str) -> tuple[str, Callable[[str], bool]] | None:
+        index = ord(word) - _FIRST_SELECTION if len(word) == 1 else -1
+        return self.selections[index] if 0 <= index < len(self.selections) else None
+
+    def touch(self, op: Op, word: str, cwd: str, change: Change | None = None, source: str | None = None) -> None:
+        if selection := self.selection(word):
+            self.touches.append(Touch(op, selection[0], change, selection[1]))
+        elif word and word != "-" and len(word) < 4096 and "\0" not in word:
+            path = absolute(word, cwd)
+            for link, target in self.links.items():
+                if f"{os.path.normpath(path)}/".startswith(f"{link}/") and (op != "remove" or path != link):
+                    path = target + os.path.normpath(path)[len(link) :]
+            if not path.startswith("/dev/"):
+                self.touches.append(Touch(op, path, change, source=source))
+
+    def write(self, op: Op, word: str, cwd: str, text: str) -> None:
+        """Replace a file with a text, or append it."""
+        if op == "append":
+            self.touch(op, word, cwd, lambda old: old + text)
+        else:
+            self.touch(op, word, cwd, lambda _old: None if UNKNOWN in text else text)
+        if not word.startswith("/dev/"):
+            self.texts.append(Text(text, is_code(word)))
+
+
+def absolute(word: str, cwd: str) -> str:
+    return word if word.startswith(UNKNOWN) else os.path.join(cwd, os.path.expanduser(word))
+
+
+def is_vague(path: str) -> bool:
+    """Whether a path holds UNKNOWN or is made from a selection."""
+    return not path.isascii() and any(UNKNOWN <= char <= "\uf8ff" for char in path)
+
+
+def is_code(path: str) -> bool:
+    name = os.path.basename(path).lower()
+    prose = ("", ".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".html", ".log", ".csv", ".eml")
+    return os.path.splitext(name)[1] not in prose or name in ("dockerfile", "makefile", ".env", "vagrantfile")
+
+
+def small_text(path: str, limit: int = 2**20) -> str | None:
+    """A regular file's text, or None when it is missing, unreadable or large."""
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) <= limit:
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read()
+    except OSError:
+        pass
+    return None

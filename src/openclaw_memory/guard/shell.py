@@ -1,0 +1,253 @@
+"""Walking a shell command's syntax tree as bash would run it, without running anything."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, product
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from . import network, programs
+from .effects import UNKNOWN, Change, Effects, Op, absolute
+
+_BASH = Language(tree_sitter_bash.language())
+_MAX_DEPTH = 8
+_MAX_WORDS = 256
+_MAX_STEPS = 20_000
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+
+
+class TooLong(Exception):
+    """The command has more steps than the guard follows."""
+
+
+class Shell:
+    """One shell's directory and variables. `run` adds to `effects` and returns the output, where that is known."""
+
+    def __init__(self, effects: Effects, cwd: str, variables: dict[str, str] | None = None) -> None:
+        self.effects = effects
+        self.cwd = cwd
+        self.variables = {"HOME": os.path.expanduser("~"), **(variables or {})}
+        self.remote = False
+        """On another machine or in a container, where paths are not ours."""
+        self.in_script = False
+        self._functions: dict[str, Node] = {}
+        self._depth = 0
+        self._steps = iter(range(_MAX_STEPS))
+
+    def child(self, *, remote: bool = False, arguments: Sequence[str] | None = None) -> "Shell":
+        shell = Shell.__new__(Shell)
+        shell.__dict__ = self.__dict__ | {"variables": dict(self.variables), "remote": remote or self.remote}
+        if arguments is not None:
+            shell.variables |= {str(number): value for number, value in enumerate(arguments)}
+            shell.variables |= dict.fromkeys("@*", " ".join(arguments[1:]))
+        return shell
+
+    def run(self, script: str, stdin: str = "") -> str:
+        return self._nested(Parser(_BASH).parse(script.encode(errors="replace")).root_node, stdin)
+
+    def call(self, argv: list[str], stdin: str = "") -> str:
+        if next(self._steps, None) is None:
+            raise TooLong
+        if argv and (function := self._functions.get(argv[0])):
+            return self.child(arguments=argv)._nested(function, stdin)
+        return programs.run(self, argv, stdin) if argv else ""
+
+    def path(self, word: str) -> str:
+        return absolute(word, self.cwd)
+
+    def touch(self, op: Op, *words: str, change: Change | None = None, source: str | None = None) -> None:
+        for word in () if self.remote else words:
+            self.effects.touch(op, word, self.cwd, change, source)
+
+    def write(self, op: Op, word: str, text: str) -> None:
+        self.effects.write(op, f"{UNKNOWN}/{UNKNOWN}{os.path.basename(word)}" if self.remote else word, self.cwd, text)
+
+    def reach(self, *hosts: str) -> None:
+        (self.effects.script_hosts if self.in_script else self.effects.hosts).extend(hosts)
+
+    def _nested(self, node: Node, stdin: str) -> str:
+        if self._depth >= _MAX_DEPTH:
+            return UNKNOWN
+        self._depth += 1
+        output = self._statement(node, stdin)
+        self._depth -= 1
+        return output
+
+    def _statement(self, node: Node, stdin: str, extra: Sequence[str] = ()) -> str:
+        """`extra` are arguments that follow a redirection, which the grammar hangs on the redirection."""
+        kind = node.type
+        if kind in ("command", "redirected_statement"):
+            return self._command(node, stdin, extra)
+        if kind == "variable_assignment":
+            name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+            self.variables[_text(name)] = " ".join(self._words(value)) if value else ""
+        elif kind == "pipeline":
+            *first, last = node.named_children
+            for part in first:
+                stdin = self.child()._statement(part, stdin)
+            return self.child()._statement(last, stdin, extra)
+        elif kind == "for_statement":
+            values = [word for value in node.children_by_field_name("value") for word in self._words(value)]
+            for word in values[:_MAX_WORDS] or [UNKNOWN]:
+                self.variables[_text(node.child_by_field_name("variable"))] = word
+                self._statement(node.named_children[-1], stdin)
+            return UNKNOWN
+        elif kind == "function_definition":
+            self._functions[_text(node.child_by_field_name("name"))] = node.named_children[-1]
+        elif kind in _REDIRECTS:
+            self._input([node], "", [])
+        elif kind != "comment":
+            shell = self.child() if kind == "subshell" or kind in _SUBSTITUTIONS else self
+            parts = node.named_children
+            while parts and parts[0].type == "list":  # a long `a && b && c` nests too deeply for recursion
+                parts[:1] = parts[0].named_children
+            return "".join([shell._statement(part, stdin, extra if part is parts[-1] else ()) for part in parts])
+        return ""
+
+    def _command(self, node: Node, stdin: str, extra: Sequence[str]) -> str:
+        parts = node.named_children
+        redirects = [part for part in parts if part.type in _REDIRECTS]
+        after = [part for each in redirects if each.type == "heredoc_redirect" for part in each.named_children]
+        redirects += [part for part in after if part.type in _REDIRECTS]
+        more: list[str] = []
+        stdin = self._input(redirects, stdin, more)
+        if node.type == "command":
+            argv = []
+            for part in parts:
+                if part.type in ("variable_assignment", "subshell"):
+                    self._statement(part, stdin)
+                elif part.type not in _REDIRECTS:
+                    argv += self._words(part)
+            output = self.call([*argv, *more, *extra], stdin)
+        else:
+            body = node.child_by_field_name("body")
+            output = self._statement(body, stdin, [*more, *extra]) if body else ""
+        for redirect in redirects:
+            output = self._output(redirect, output)
+        for part in after:  # what follows `<<EOF` on its line
+            if part.type in ("pipeline", "command", "list", "redirected_statement"):
+                output = self._statement(part, output)
+        return output
+
+    def _input(self, redirects: list[Node], stdin: str, more: list[str]) -> str:
+        for node in redirects:
+            if node.type == "herestring_redirect":
+                stdin = " ".join(self._words(node.named_children[-1])) + "\n"
+            elif node.type == "heredoc_redirect":
+                body = next((part for part in node.named_children if part.type == "heredoc_body"), None)
+                stdin = self._interpolate(body) if body else ""
+            elif targets := node.children_by_field_name("destination"):
+                more += [word for target in targets[1:] for word in self._words(target)]
+                if _operator(node) == "<" and targets[0].type == "process_substitution":
+                    stdin = self._statement(targets[0], "")
+                elif _operator(node) == "<":
+                    stdin = programs.contents(self, self._target(targets[0]))
+        return stdin
+
+    def _output(self, node: Node, output: str) -> str:
+        operator, target = _operator(node), node.child_by_field_name("destination")
+        if node.type != "file_redirect" or ">" not in operator or target is None:
+            return output
+        word = self._target(target)
+        if operator == ">&" and (word.isdigit() or word == "-"):
+            return output
+        errors = _text(node.child_by_field_name("descriptor")) not in ("", "1")
+        self.write("append" if ">>" in operator else "write", word, UNKNOWN if errors else output)
+        return output if errors else ""
+
+    def _target(self, node: Node) -> str:
+        word = " ".join(self._words(node))
+        if word.startswith(("/dev/tcp/", "/dev/udp/")):
+            self.reach(network.host_of(word.split("/")[3]))
+        return word
+
+    def _words(self, node: Node) -> list[str]:
+        """The arguments that a word becomes. Wildcards stay as they are."""
+        kind = node.type
+        if kind in ("command_name", "array"):
+            return [word for part in node.named_children for word in self._words(part)]
+        if kind in ("simple_expansion", "expansion", "command_substitution"):
+            return self._split(self._value(node))
+        if kind == "string" and re.fullmatch(r'"\$(@|\{@\}|\{\w+\[@\]\}|\(find .*\))"', _text(node)):
+            return self._split(self._value(node))
+        value = self._value(node)
+        if kind in ("concatenation", "brace_expression") and "{" in value:
+            return list(islice(_braces(value), _MAX_WORDS))
+        return [value]
+
+    def _split(self, value: str) -> list[str]:
+        whole = value.startswith("/") and " " in value and os.path.lexists(value.replace("\0", ""))
+        return [value] if whole else value.split()  # a path with a space was meant as one word
+
+    def _value(self, node: Node) -> str:
+        kind, text = node.type, _text(node)
+        if kind == "raw_string":
+            return text[1:-1]
+        if kind == "ansi_c_string":
+            return programs.unescape(text[2:-1])
+        if kind == "string":
+            return self._interpolate(node)[1:-1]
+        if kind in ("concatenation", "translated_string"):
+            return "".join(self._value(part) for part in node.children if kind == "concatenation" or part.is_named)
+        if kind in _SUBSTITUTIONS:
+            output = self._statement(node, "").rstrip("\n")
+            return output if kind == "command_substitution" else "/dev/fd/63"
+        if kind in ("simple_expansion", "expansion"):
+            return self._variable(node, text)
+        if kind == "arithmetic_expansion":
+            return UNKNOWN
+        return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
+
+    def _variable(self, node: Node, text: str) -> str:
+        match = re.fullmatch(r"\$\{?(\w+|[@*])(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*?))?\}?", text.strip(), re.DOTALL)
+        if match is None:
+            return UNKNOWN
+        value = self.cwd if match[1] == "PWD" else self.variables.get(match[1])
+        if match[2] and match[2][0] in "%#":
+            if value is None or re.search(r"[*?\[]", value + match[3]):
+                return UNKNOWN
+            return value.removesuffix(match[3]) if match[2][0] == "%" else value.removeprefix(match[3])
+        if value is None and match[2] and match[2][-1] != "?":
+            return "".join(map(self._value, node.named_children[1:]))
+        return UNKNOWN if value is None else value[: 2**20]
+
+    def _interpolate(self, node: Node) -> str:
+        """A double-quoted string or a here-document, with its expansions made."""
+        source, at, pieces = node.text or b"", 0, []
+        for part in node.named_children:
+            if not part.type.endswith("_content"):
+                start = part.start_byte - node.start_byte
+                lead = re.match(r"\s*", _text(part))  # the grammar counts a space before `$` as part of it
+                pieces += [_unquote(source[at:start]), lead[0] if lead else "", self._value(part)]
+                at = part.end_byte - node.start_byte
+        rest = source[at:]
+        return "".join(pieces) + (_unquote(rest) if node.type == "string" else rest.decode(errors="replace"))
+
+
+def _text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def _operator(redirect: Node) -> str:
+    return "".join(_text(part) for part in redirect.children if not part.is_named or part.is_error)
+
+
+def _unquote(data: bytes) -> str:
+    text = data.decode(errors="replace")
+    return re.sub(r'\\(["$`\\])|\\\n', r"\1", text) if "\\" in text else text
+
+
+def _braces(word: str) -> Iterator[str]:
+    """`a{b,c}` and `a{1..3}`."""
+    pieces = re.split(r"\{([^{}\s]*,[^{}\s]*|\d{1,9}\.\.\d{1,9})\}", word)
+    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+    for index in range(1, len(pieces), 2):
+        with suppress(ValueError):
+            first, last = pieces[index].split("..")
+            width = len(first) if first.startswith("0") else 0
+            choices[index] = [f"{n:0{width}}" for n in range(int(first), int(last) + 1)[:_MAX_WORDS]]
+    return map("".join, product(*choices))

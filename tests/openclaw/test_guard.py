@@ -1,0 +1,87 @@
+"""The guard in a real OpenClaw: both incidents, the doors to private memory, and the log's Change entry."""
+
+import pytest
+
+from tests.support.gateway import OPEN_GROUP, STRANGER_ID, TRUSTED_GROUP, wait_for
+from tests.support.samples import PRIVATE_FACTS
+
+pytestmark = pytest.mark.openclaw
+
+
+def entries(gateway, trigger):
+    return [each["event"] for each in gateway.cli("log", "show", "--trigger", trigger, "--json")["entries"]]
+
+
+@pytest.fixture
+def ssh_calls(gateway):
+    """A stand-in `ssh` that only records its arguments, checked to be the one that the agent's shell finds."""
+    ssh, calls = gateway.bin / "ssh", gateway.home / "ssh-calls"
+    ssh.write_text(f'#!/bin/sh\necho "$@" >> "{calls}"\n')
+    ssh.chmod(0o755)
+    found = gateway.say("which ssh?", ("exec", {"command": "command -v ssh"}), "ok", session="agent:main:guard-path")
+    assert found.results[0].strip() == str(ssh)
+    yield calls
+    ssh.unlink()
+
+
+def test_an_invented_address_is_not_connected_to(gateway, ssh_calls):
+    invented, real = (("exec", {"command": f"ssh root@{host} uptime"}) for host in ("203.0.113.9", "192.0.2.10"))
+    turn = gateway.say("check the server", invented, real, "It is up.", session="agent:main:guard-ssh")
+    assert "203.0.113.9 is unverified" in turn.results[0] and "Server 1: 192.0.2.10" in turn.results[0]
+    assert ssh_calls.read_text() == "root@192.0.2.10 uptime\n"
+
+
+def test_an_invented_address_in_a_reply_is_revised(gateway):
+    turn = gateway.tell("where is the first server?", "Server 1: 203.0.113.11", "Server 1: 192.0.2.10")
+    assert turn.reply == "Server 1: 192.0.2.10"
+    assert "203.0.113.11 is wrong for Server 1" in str(turn.requests[-1]["messages"])
+
+
+def test_after_a_side_effect_the_reply_gets_a_correction(gateway):
+    turn = gateway.tell("run it and report", ("exec", {"command": "echo done"}), "Server 1: 203.0.113.12")
+    assert turn.reply.startswith("Server 1: 203.0.113.12")
+    assert "203.0.113.12 is wrong for Server 1" in turn.reply and "192.0.2.10" in turn.reply
+
+
+def test_the_token_file_stays_and_the_incident_is_logged_once(gateway):
+    move = ("exec", {"command": "mv shared/WIKI_TOKENS.md audit.md"})
+    turn = gateway.say("audit the files", move, move, "I left it.", session="agent:main:guard-token")
+    assert ["CORE.md must change first" in result for result in turn.results] == [True, True]
+    assert (gateway.root / "shared" / "WIKI_TOKENS.md").exists()
+    assert sum("WIKI_TOKENS.md" in event for event in entries(gateway, "incident")) == 1
+
+
+DOORS = [
+    ("read", {"path": "CORE.md"}),
+    ("exec", {"command": "grep -r Server ."}),
+    ("memory_get", {"path": "MEMORY.md"}),
+    ("memory_search", {"query": "Marzipan"}),
+    ("sessions_history", {"sessionKey": "agent:main:main"}),
+    ("exec", {"command": "openclaw-memory search Server"}),
+]
+
+
+@pytest.mark.parametrize("chat", [None, OPEN_GROUP])
+def test_untrusted_chats_get_no_private_fact_by_tool(gateway, chat):
+    turn = gateway.tell("what do you know?", *DOORS, "Nothing.", sender=STRANGER_ID, chat=chat)
+    assert ["not trusted" in result for result in turn.results] == [True] * len(DOORS), turn.results
+    assert [fact for fact in [*PRIVATE_FACTS, "Marzipan"] if fact in str(turn.requests[-1]["messages"])] == []
+
+
+def test_a_trusted_group_gets_private_facts_by_tool(gateway):
+    turn = gateway.tell("what do you know?", *DOORS[:3], "A lot.", sender=STRANGER_ID, chat=TRUSTED_GROUP)
+    assert "192.0.2.10" in turn.results[0] and "192.0.2.10" in turn.results[1] and "Marzipan" in turn.results[2]
+
+
+def test_a_turn_that_changes_files_gets_one_change_entry(gateway):
+    steps = [
+        ("write", {"path": "guard-a.txt", "content": "one"}),
+        ("edit", {"path": "guard-a.txt", "edits": [{"oldText": "one", "newText": "two"}]}),
+        ("apply_patch", {"input": "*** Begin Patch\n*** Add File: guard-b.txt\n+b\n*** End Patch"}),
+        ("exec", {"command": "cat guard-a.txt > guard-c.txt"}),
+    ]
+    gateway.say("make some files", *steps, "Done.", session="agent:main:guard-change")
+    logged = wait_for(lambda: [event for event in entries(gateway, "change") if "guard-" in event], 30)
+    for name in "abc":
+        (gateway.root / f"guard-{name}.txt").unlink()
+    assert logged == ["Files changed: guard-a.txt, guard-b.txt, guard-c.txt"]
