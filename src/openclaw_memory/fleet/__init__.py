@@ -1,1 +1,1 @@
-"""Many agents from one folder of blocks."""
+"""Many agents from one folder of blocks: rendering, approval, onboarding and shared lessons."""

@@ -1,1 +1,119 @@
-"""The hooks of this feature."""
+"""The fleet's hooks. They do nothing for an agent that is not in a fleet."""
+
+from pathlib import Path
+
+from ..hookspecs import hookimpl
+from ..hookspecs.agent import Command, Job, Piece, Protected
+from ..hookspecs.health import Finding, Panel
+from ..hookspecs.search import Hit, Query, Source
+from ..session import Session
+from ..workspace import Workspace
+from . import member
+
+_SOURCE = "fleet"
+
+
+@hookimpl
+def protected(workspace: Workspace) -> list[Protected] | None:
+    return workspace.service(member.Membership).protected()
+
+
+@hookimpl
+def shared_instructions(workspace: Workspace) -> list[str] | None:
+    joined = member.of(workspace)
+    return list(joined.lessons) if joined else None
+
+
+@hookimpl
+def sends_digest(workspace: Workspace) -> bool | None:
+    return True if member.of(workspace) else None
+
+
+@hookimpl
+def accepted_changed(workspace: Workspace) -> None:
+    if member.of(workspace):
+        from .inbox import share
+
+        share(workspace)
+
+
+@hookimpl
+def jobs(workspace: Workspace) -> list[Job] | None:
+    joined = member.of(workspace)
+    if joined is None:
+        return None
+    from . import inbox, pages
+
+    digest = [Job("fleet digest", 0, inbox.send_digest)] * joined.sends_digest
+    return [Job("fleet lessons", 0, inbox.share), Job("fleet pages", 0, pages.publish_changed), *digest]
+
+
+@hookimpl
+def bootstrap_inject(workspace: Workspace) -> list[Piece] | None:
+    if not _librarian(workspace):
+        return None
+    from ..core.block import wording
+
+    return [Piece("how to search the fleet", wording(workspace, "fleet/librarian"), priority=25)]
+
+
+@hookimpl
+def sources(workspace: Workspace) -> list[Source] | None:
+    """No files: this only makes `fleet` a name that a librarian's search accepts."""
+    return [Source(_SOURCE, workspace.state_dir / _SOURCE)] if _librarian(workspace) else None
+
+
+@hookimpl
+def search(workspace: Workspace, query: Query) -> list[Hit] | None:
+    if _SOURCE not in query.sources or not query.trusted or not (name := _librarian(workspace)):
+        return None
+    from .logs import for_librarian
+
+    return for_librarian(workspace, name, query)
+
+
+def _librarian(workspace: Workspace) -> str | None:
+    joined = member.of(workspace)
+    return joined.name if joined and joined.librarian else None
+
+
+@hookimpl
+def checks(workspace: Workspace) -> list[Finding] | None:
+    from ..core.approval import approved_text
+
+    joined = member.of(workspace)
+    if joined is None:
+        return None
+    if not Path(joined.fleet, "fleet.yaml").exists():
+        fix = "Run `fleet apply` where the folder is now."
+        return [
+            Finding("fleet", "warn", f"The fleet folder {joined.fleet} is gone, so no change reaches this agent.", fix)
+        ]
+    if approved_text(workspace) != joined.core:
+        return [Finding("fleet", "warn", "CORE.md is not the one that the fleet rendered.", "See `fleet diff`.")]
+    return [Finding("fleet", "ok", f"CORE.md comes from {joined.fleet}.")]
+
+
+@hookimpl
+def status(workspace: Workspace) -> Panel | None:
+    joined = member.of(workspace)
+    if joined is None:
+        return None
+    data = {"fleet": joined.fleet, "name": joined.name, "role": joined.role, "lessons": len(joined.lessons)}
+    return Panel("fleet", f"{joined.name}, in the role {joined.role}; {len(joined.lessons)} shared lessons", data)
+
+
+@hookimpl
+def commands() -> list[Command]:
+    return [Command("memory fleet", "review what the fleet's agents learned", _review)]
+
+
+def _review(workspace: Workspace, session: Session, args: str) -> str:
+    from .chat import review
+
+    return review(workspace, session, args)
+
+
+@hookimpl
+def cli() -> dict[str, str]:
+    return {"fleet": "openclaw_memory.fleet.cli:fleet"}

@@ -1,0 +1,223 @@
+"""One state of the fleet's files, approved or not, and what it gives each agent."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import resources
+from ..core.model import PUBLIC, TITLES
+from ..errors import Problem
+from . import entries, spec
+from .entries import Entry
+from .screen import Screen, names, secrets_of
+
+_DEFAULT = "(default)"
+_NO_OVERRIDE = ("rules", "issues")
+_WIKI_TOKEN = re.compile(r"(?is)(?!.*ssh)(?=.*(?:wiki|вики))(?=.*(?:token|key|токен|ключ))")
+_KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
+
+
+class Rendered(NamedTuple):
+    core: str
+    conflicts: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+class Blueprint:
+    def __init__(self, root: Path, files: dict[str, str]) -> None:
+        self.root = root
+        self.files = files
+        """Each file's text by its path in the fleet folder."""
+        self.spec = spec.parse(files.get(spec.FILE, ""), root / spec.FILE)
+        self._by_role: dict[str | None, tuple[list[Entry], Screen]] = {}
+        self._folded = {file.casefold(): file for file in files}
+
+    def under(self, folder: str) -> list[str]:
+        return sorted(file for file in self.files if file.startswith(f"{folder}/"))
+
+    def block(self, file: str) -> entries.Block:
+        file = self._folded.get(file.casefold(), file)
+        return entries.read(self.files[file], self.root, file) if file in self.files else entries.Block((), ())
+
+    def check(self) -> list[str]:
+        """Raise for what cannot be delivered; return notes on what can, but is probably not meant."""
+        if not self.spec.roles:
+            raise Problem(f"{self.root / spec.FILE} names no roles; restore the file, or add one under `roles`.")
+        known = {spec.block_name(file) for file in self.files} | {*TITLES, "vendor", "roles", "agents", "lessons"}
+        known |= {
+            "standards",
+            *(f"roles/{name}" for name in self.spec.roles),
+            *(f"agents/{name}" for name in self.spec.agents),
+        }
+        for name in self.spec.blocks.keys() - known:  # a renamed block must not lose its limits unnoticed
+            where = spec.where(self.files[spec.FILE], self.root / spec.FILE, name)
+            raise Problem(f"{where}: there is no block `{name}`; create blocks/{name}.md, or correct the name.")
+        owners = {"roles": self.spec.roles, "vendor/roles": self.spec.roles}
+        notes = [
+            f"{file} reaches nobody, since {spec.FILE} has no such name."
+            for folder, named in (owners | {"lessons": [*self.spec.roles, spec.EVERYONE]}).items()
+            for file in self.under(folder)
+            if Path(file).stem.casefold() not in map(str.casefold, named)
+        ]
+        return notes + [
+            f"{file}, line {line} holds a secret, which is withheld; say where it is kept instead."
+            for folder in ("vendor", "blocks", "roles", "agents")
+            for file in self.under(folder)
+            for line in self.block(file).secret_lines
+        ]
+
+    def screen(self, name: str | None) -> Screen:
+        """What an agent may be told; for None, what every agent may."""
+        role = self.spec.agents[name].role if name else None
+        general = self._role(role)[1]
+        own = secrets_of(self._own(name) if name else ())
+        known = None if general.known is None else general.known | own.hidden
+        return Screen(general.hidden - own.hidden, known, general.logins - own.logins)
+
+    @cached_property
+    def wiki_screen(self) -> Screen:
+        """For the wiki, which any role may mirror and which takes no private fact at all."""
+        general = self.screen(None)
+        private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
+        return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))
+
+    def shared_with(self, role: str) -> list[Entry]:
+        return self._role(role)[0]
+
+    def render(self, name: str) -> Rendered:
+        screen, notes = self.screen(name), []
+        shared = []
+        for entry in self.shared_with(self.spec.agents[name].role):
+            shared.append(_masked(entry, screen))
+            if shared[-1] != entry:
+                notes.append(f"{entry.file}: a server or a path is withheld from `{shared[-1].line[:100]}`.")
+        merged, conflicts = self._merge(name, shared)
+        sections = entries.sections(merged, self.spec.language)
+        text = resources.render(f"{self.spec.language}/fleet/CORE.md", name=name, sections=sections)
+        return Rendered(text, tuple(conflicts), tuple(notes))
+
+    def page(self, name: str) -> str:
+        """An agent's wiki page: its public sections, as far as every role may see them."""
+        merged = self._merge(name, self._role(None)[0])[0]
+        public = [_masked(entry, self.wiki_screen) for entry in merged if entry.kind in PUBLIC]
+        sections = entries.sections(public, self.spec.language)
+        return resources.render(f"{self.spec.language}/fleet/page.md", name=name, sections=sections)
+
+    @cached_property
+    def _shared(self) -> list[Entry]:
+        files = [
+            *(file for file in self.under("vendor") if not file.startswith("vendor/roles/")),
+            *self.under("blocks"),
+        ]
+        return [entry for file in files for entry in self.block(file).entries]
+
+    @cached_property
+    def _everything(self) -> list[Entry]:
+        files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("agents")]
+        return [*self._shared, *(entry for file in files for entry in self.block(file).entries)]
+
+    def _own(self, name: str) -> list[Entry]:
+        role = self.spec.agents[name].role
+        files = (f"vendor/roles/{role}.md", f"roles/{role}.md", f"agents/{name}.md")
+        return [entry for file in files for entry in self.block(file).entries]
+
+    def _role(self, role: str | None) -> tuple[list[Entry], Screen]:
+        """The vendor's and company's entries that a role gets, and the screen for all the rest."""
+        if role not in self._by_role:
+            gates = {file: _gates(file) for file in {entry.file for entry in self._shared}}
+            seen: list[Entry] = []
+            unseen: list[Entry] = []
+            for entry in self._shared:
+                allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
+                (seen if allowed or _WIKI_TOKEN.match(entry.key) else unseen).append(entry)
+            unseen += [each for each in self._everything[len(self._shared) :] if not self.spec.sees(role, each.kind)]
+            hidden = secrets_of(unseen)
+            opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
+            told = self._public_names(seen) | secrets_of(opened).hidden
+            told |= {
+                x.text for each in seen if _WIKI_TOKEN.match(each.key) for x in names(each.text) if not x.is_address
+            }
+            public = frozenset(x.text for each in seen if each.kind in PUBLIC for x in names(each.text))
+            known = None if self.spec.sees(role, "infrastructure") else public | told
+            self._by_role[role] = seen, Screen(hidden.hidden - told, known, hidden.logins)
+        return self._by_role[role]
+
+    @staticmethod
+    def _public_names(seen: Iterable[Entry]) -> frozenset[str]:
+        """A name in a public section, such as the wiki's, is no secret. A server's address there still is."""
+        return frozenset(x.text for each in seen if each.kind in PUBLIC for x in names(each.text) if not x.is_address)
+
+    def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
+        wiki = self.spec.settings.get("wiki")
+        token = wiki.get("token_file") if isinstance(wiki, dict) else None
+        values = [name, self.spec.agents[name].role, token and f"`{token}`"]
+        stated = [
+            any(each.kind == "identity" and each.key.casefold() in keys for each in given)
+            for keys in (("name", "имя"), ("role", "роль", "должность"))
+        ] + [any(_WIKI_TOKEN.match(each.key) for each in given)]
+        kinds = ("identity", "identity", "access")
+        for kind, key, value, done in zip(kinds, _KEYS[self.spec.language], values, stated, strict=True):
+            if value and not done:
+                yield Entry(_DEFAULT, kind, "", "", key, f"- {key}: {value}", "list")
+
+    def _merge(self, name: str, shared: list[Entry]) -> tuple[list[Entry], list[str]]:
+        """Later layers win, unless the vendor locked the fact. Rules and known issues add up."""
+        given = sorted([*shared, *self._own(name)], key=_layer)
+        merged, conflicts = list(self._defaults(name, given)), []
+        places: dict[tuple[str, str, str], list[int]] = {}
+        said = set()
+        for entry in given:
+            same = places.setdefault(entry.slot, []) if entry.key else []
+            rivals = [
+                at for at in same if merged[at].file != entry.file and _about_the_same(merged[at], entry, len(same))
+            ]
+            if not rivals:
+                line = (entry.slot, entry.subheading, entry.line)
+                if line not in said or entry.run != "list":
+                    said.add(line)
+                    same.append(len(merged))
+                    merged.append(entry)
+                continue
+            old = merged[rivals[-1]]
+            if old.line == entry.line:
+                merged[rivals[-1]] = old._replace(locked=old.locked or entry.locked)
+                if entry.file.startswith("agents/") and entry.kind not in _NO_OVERRIDE:
+                    conflicts.append(f"Its own block repeats `{old.line}`; delete that copy, or it will go stale.")
+            elif old.locked and not entry.file.startswith("vendor/"):
+                conflicts.append(f"`{old.line}` is locked by {old.file}, so `{entry.line}` in {entry.file} is ignored.")
+            elif entry.kind in _NO_OVERRIDE or _layer(old) == _layer(entry):
+                merged.append(entry)
+                if entry.kind not in _NO_OVERRIDE:
+                    conflicts.append(f"{old.file} says `{old.line}` and {entry.file} `{entry.line}`; both are given.")
+            else:
+                merged[rivals[-1]] = entry._replace(subheading=entry.subheading or old.subheading)
+                conflicts.append(f"`{entry.line}` in {entry.file} overrides `{old.line}` in {old.file}.")
+        return merged, conflicts
+
+
+def _gates(file: str) -> tuple[str, ...]:
+    """The names under `blocks` that limit a whole file."""
+    kind = entries.kind_named(Path(file).stem)
+    return (spec.block_name(file), file.partition("/")[0], *([kind] if kind == "infrastructure" else []))
+
+
+def _layer(entry: Entry) -> int:
+    folders = ("vendor/roles/", "vendor/", "blocks/", "roles/", "agents/")
+    return next(rank for rank, folder in zip((1, 0, 2, 3, 4), folders, strict=True) if entry.file.startswith(folder))
+
+
+def _about_the_same(old: Entry, new: Entry, namesakes: int) -> bool:
+    """`OS` under `Server 1` is not `OS` under `Server 2`."""
+    if old.subheading and new.subheading:
+        return old.subheading.casefold() == new.subheading.casefold()
+    return namesakes == 1 or old.subheading == new.subheading
+
+
+@lru_cache(maxsize=8192)
+def _masked(entry: Entry, screen: Screen) -> Entry:
+    mask = partial(screen.mask, strict=entry.kind not in PUBLIC)
+    return entry._replace(
+        text=mask(entry.text), subheading=mask(entry.subheading), title=mask(entry.title), header=mask(entry.header)
+    )

@@ -1,0 +1,101 @@
+"""`fleet diff`, `apply` and `vendor`: from an edit of the folder to every agent."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from .. import files
+from ..errors import Problem
+from . import entries
+from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, text_diff
+from .folder import Change, Fleet, markdown_files, read_block
+from .roster import release
+
+Edits = Literal["keep", "discard"] | None
+
+
+class Report(Struct):
+    blocks: list[Change]
+    agents: list[Outcome]
+    elsewhere: dict[str, str]
+    """The agents of other machines."""
+    notes: list[str]
+
+    @property
+    def pending(self) -> bool:
+        return bool(self.blocks or any(each.changed for each in self.agents))
+
+
+def diff(fleet: Fleet) -> Report:
+    old, new = fleet.approved(), fleet.working()
+    notes = check(fleet, new)
+    changes, delivery = fleet.changes(old, new), Delivery(fleet, new)
+    for change in changes:
+        change.diff = text_diff(old.files.get(change.file), new.files.get(change.file))
+    return _report(delivery, changes, list(delivery.each(delivery.preview)), notes)
+
+
+def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]) -> Report:
+    """Approve the folder as it stands and deliver it. The approval is stored first, so a rerun finishes the rest."""
+    with fleet.lock():
+        if edits == "keep":
+            _keep_edits(fleet)
+        old, new = fleet.approved(), fleet.working()
+        notes = check(fleet, new)
+        delivery = Delivery(fleet, new)
+        staying = {seat.root for seat in delivery.seats}
+        leaving = [seat for seat in fleet.seats(old) if seat.root not in staying]
+        changes = fleet.sign(old, new, by)
+        for seat in leaving:
+            with fleet.open(seat.root) as workspace:
+                release(workspace)
+            notes.append(f"{seat.name} has left this machine's fleet. It still runs in {seat.root}, on its last facts.")
+        fleet.store(new.files)
+        outcomes = []
+        for outcome in delivery.each(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
+            outcomes.append(outcome)
+            progress(f"Delivered to {len(outcomes)} of {len(delivery.seats)} agents")
+    return _report(delivery, changes, outcomes, notes)
+
+
+def upgrade(fleet: Fleet, release_folder: Path, dry_run: bool) -> dict[str, str]:
+    """Make `vendor/` a copy of a vendor's release. Return what happened to each file."""
+    source, target = release_folder.resolve(), fleet.root / "vendor"
+    if fleet.root.is_relative_to(source) or source.is_relative_to(target):
+        raise Problem("Name the folder of the vendor's new release, outside the fleet folder.")
+    new = {path.relative_to(source): read_block(path) for path in markdown_files(source)}
+    new = {name: text for name, text in new.items() if name.stem.upper() not in ("README", "CHANGELOG", "LICENSE")}
+    if not new:
+        raise Problem(f"{source} holds no blocks; name the folder with the vendor's .md files.")
+    for name, text in new.items():
+        entries.read(text, source, name.as_posix())
+    with fleet.lock():
+        old = {path.relative_to(target): read_block(path) for path in markdown_files(target)}
+        differing = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+        for name in [] if dry_run else differing:
+            if name in old:
+                files.write_text(fleet.local("vendor-before") / name, old[name])
+            if name in new:
+                files.write_text(target / name, new[name])
+            else:
+                (target / name).unlink()
+    return {f"vendor/{x}": "removed" if x not in new else "changed" if x in old else "added" for x in differing}
+
+
+def _keep_edits(fleet: Fleet) -> None:
+    working = fleet.working()
+    for seat in fleet.seats(working):
+        if edit := keep_edit(working, seat):
+            path = fleet.root / "agents" / f"{seat.name}.md"
+            files.write_text(path, edit(read_block(path)))
+
+
+def _report(delivery: Delivery, changes: list[Change], outcomes: list[Outcome], notes: list[str]) -> Report:
+    absent = delivery.fleet.absent(delivery.blueprint, delivery.seats)
+    for name in (name for name, machine in absent.items() if machine is None):
+        role, error = delivery.blueprint.spec.agents[name].role, f"It is not onboarded; run `fleet add {name}`."
+        outcomes.append(Outcome(name, role, [], error=error))
+    return Report(changes, outcomes, {name: machine for name, machine in absent.items() if machine}, notes)

@@ -1,0 +1,312 @@
+"""The `fleet` commands. They are for people: the guard keeps agents from running them."""
+
+import functools
+import getpass
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from .. import files
+from ..commandline import App, dry_run_option, examples, json_option, progress, show, show_setup
+from ..errors import Problem
+from ..hookspecs.search import Query
+from ..workspace import Workspace
+from . import changes, display, inbox, logs, member, onboarding, pages, roster, spec
+from .delivery import Delivery, Outcome
+from .folder import Fleet, Seat
+from .onboarding import Onboarding, Request
+
+by_option = click.option("--by", default=getpass.getuser, help="Who approves. By default your login name.")
+offline_option = click.option("--offline", is_flag=True, help="Leave out pre-flight's network checks.")
+timer_option = click.option(
+    "--timer", type=click.Choice(["auto", "systemd", "host", "none"]), default="auto", help="What runs `tick`."
+)
+
+
+def with_fleet(function: Callable[..., None]) -> Callable[..., None]:
+    """Pass the fleet named with `-w`, else the one that we are in, as the first argument."""
+
+    @functools.wraps(function)
+    def command(**options: Any) -> None:
+        app, here = click.get_current_context().obj, Path.cwd()
+        root = app.given or next((path for path in (here, *here.parents) if (path / spec.FILE).is_file()), here)
+        function(Fleet(root, app.hooks), **options)
+
+    return command
+
+
+@click.group(
+    epilog=examples("-w ~/fleet fleet init", "-w ~/fleet fleet add ops --role devops", "fleet diff", "fleet apply")
+)
+def fleet() -> None:
+    """Run many agents from one folder, which -w names."""
+
+
+@fleet.command(epilog=examples("-w ~/fleet fleet init --language ru", "-w ~/fleet fleet init --adopt"))
+@click.option("--language", type=click.Choice(["en", "ru"]), help="The language of the files.")
+@click.option("--adopt", is_flag=True, help="Take in the agents that this machine has, keeping their facts.")
+@by_option
+@offline_option
+@timer_option
+@dry_run_option
+@json_option
+@click.pass_obj
+def init(app: App, /, language: str | None, adopt: bool, as_json: bool, **options: Any) -> None:
+    """Start a fleet folder. Files that exist are kept."""
+    root, dry_run = app.given or Path.cwd(), options["dry_run"]
+    if (root / "CORE.md").exists():
+        raise Problem(f"{root} is an agent's workspace, where every block could be read; name a new folder with -w.")
+    new = onboarding.starting_files(root, language or "en")
+    for path in [] if dry_run else new:
+        files.write_text(path, new[path])
+    parts = [f"{'Would write' if dry_run else 'Wrote'} {len(new)} files in {root}." if new else f"{root} is a fleet."]
+    adopted = []
+    for agent in onboarding.adoptable(app.hooks) if adopt else []:
+        if dry_run:
+            parts.append(f"Would adopt {agent.id} ({agent.workspace}).")
+            continue
+        opened = Fleet(root, app.hooks)
+        plan = opened.working().spec
+        role = None if agent.id in plan.agents else agent.id if agent.id in plan.roles else onboarding.DEFAULT_ROLE
+        try:
+            data, text = _onboard(
+                opened, Request(agent.id, role=role, workspace=Path(agent.workspace), host=agent.host, **options)
+            )
+        except Problem as problem:
+            data, text = {"name": agent.id, "ok": False, "error": str(problem)}, f"{agent.id}: {problem}"
+        adopted.append(data)
+        parts.append(text)
+    if adopt:
+        parts.append(f"Check each agent's role in {spec.FILE}, move common facts to blocks/, then run `fleet apply`.")
+    else:
+        parts.append(
+            "Fill in blocks/, then run `fleet add NAME --role ROLE`, or `fleet init --adopt` for agents you have."
+        )
+    show(
+        as_json,
+        {"fleet": root, "files": [path.relative_to(root) for path in new], "agents": adopted},
+        "\n\n".join(parts),
+    )
+    if failed := [each["name"] for each in adopted if not each["ok"]]:
+        raise Problem(f"Onboarding is not finished for {', '.join(failed)}; correct that and run `fleet add NAME`.")
+
+
+@fleet.command(epilog=examples("fleet add ops --role devops --name Ada", "fleet add web --role marketing --host none"))
+@click.argument("name")
+@click.option("--role", help="A role from fleet.yaml. Needed the first time.")
+@click.option("--workspace", "folder", type=click.Path(file_okay=False), help="The agent's folder.")
+@click.option("--host", help="openclaw, grok, claude-code or none. By default OpenClaw, if it is found.")
+@click.option("--name", "title", help="What the agent is called, if not NAME.")
+@by_option
+@offline_option
+@timer_option
+@dry_run_option
+@json_option
+@with_fleet
+def add(fleet: Fleet, folder: str | None, as_json: bool, **options: Any) -> None:
+    """Onboard an agent, ending with pre-flight. Safe to run again."""
+    root = Path(os.path.expanduser(folder)).resolve() if folder else None
+    data, text = _onboard(fleet, Request(workspace=root, **options))
+    show(as_json, data, text)
+    if failed := [step for step in data["steps"] if step.state == "failed"]:
+        cause = failed[0].message
+        raise Problem(f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again.")
+
+
+def _onboard(fleet: Fleet, request: Request) -> tuple[dict[str, Any], str]:
+    with progress(f"Onboarding {request.name}") as update:
+        run = Onboarding(fleet, request, update)
+        steps, notes, following = run.run(), run.setup.notes, run.setup.next_steps
+    data = {"name": run.name, "role": run.role, "workspace": run.root, "host": run.setup.agent.host, "steps": steps}
+    data |= {"ok": all(step.state != "failed" for step in steps), "notes": notes, "next": following}
+    return data, display.steps(run.name, steps, notes, following)
+
+
+@fleet.command()
+@click.argument("name")
+@by_option
+@dry_run_option
+@json_option
+@with_fleet
+def remove(fleet: Fleet, name: str, by: str, dry_run: bool, as_json: bool) -> None:
+    """Take an agent out of the fleet. Its memories stay."""
+    with progress(f"Removing {name}"):
+        setup = roster.remove(fleet, name, by, dry_run)
+    show_setup(as_json, setup)
+
+
+@fleet.command()
+@json_option
+@with_fleet
+def diff(fleet: Fleet, as_json: bool) -> None:
+    """Show whose block changed and what each agent would get."""
+    _show_diff(fleet, as_json)
+
+
+def _show_diff(fleet: Fleet, as_json: bool) -> None:
+    report = changes.diff(fleet)
+    show(as_json, {"pending": report.pending, **msgspec.structs.asdict(report)}, display.diff(report))
+
+
+@fleet.command(epilog=examples("fleet apply", "fleet apply --by grace", "fleet apply --edits keep"))
+@click.option(
+    "--edits",
+    type=click.Choice(["keep", "discard"]),
+    help="Move edits of a workspace's CORE.md into that agent's block, or set them aside.",
+)
+@by_option
+@dry_run_option
+@json_option
+@with_fleet
+def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool, as_json: bool) -> None:
+    """Approve the folder and deliver it to this machine's agents."""
+    if dry_run:
+        _show_diff(fleet, as_json)
+        return
+    with progress("Applying") as update:
+        report = changes.apply(fleet, by, edits, update)
+    show(as_json, report, display.applied(report))
+    if failed := [each for each in report.agents if each.error]:
+        raise Problem(f"{len(failed)} of {len(report.agents)} agents are behind. {failed[0].name}: {failed[0].error}")
+
+
+@fleet.command()
+@json_option
+@with_fleet
+def history(fleet: Fleet, as_json: bool) -> None:
+    """List who approved what, and when."""
+    found = fleet.approvals()
+    text = display.table([[each.at, each.by, ", ".join(each.files)] for each in found])
+    show(as_json, {"approvals": found}, text or "Nothing has been approved yet.")
+
+
+@fleet.command(epilog=examples("fleet vendor ~/downloads/support-pack-2"))
+@click.argument("release", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@dry_run_option
+@json_option
+@with_fleet
+def vendor(fleet: Fleet, release: Path, dry_run: bool, as_json: bool) -> None:
+    """Replace vendor/ with a vendor's release. No other block is touched."""
+    done = changes.upgrade(fleet, release, dry_run)
+    lines = [f"{'would be ' * dry_run}{what}: {file}" for file, what in done.items()] or ["vendor/ is that release."]
+    show(as_json, {"files": done}, "\n".join([*lines, "`fleet diff` shows the conflicts; `fleet apply` delivers."]))
+
+
+@fleet.command()
+@click.option("--offline", is_flag=True, hidden=True)  # it always is
+@json_option
+@with_fleet
+def status(fleet: Fleet, offline: bool, as_json: bool) -> None:
+    """Show how every agent stands, from local state alone."""
+    from .standing import of_fleet
+
+    standing = of_fleet(fleet)
+    show(as_json, standing, standing.text())
+
+
+@fleet.command(epilog=examples("fleet report --output fleet.html"))
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default .local/report.html.")
+@json_option
+@with_fleet
+def report(fleet: Fleet, output: Path | None, as_json: bool) -> None:
+    """Write one HTML page on all of this machine's agents."""
+    from ..health.report import render
+
+    path = output or fleet.local("report.html")
+    with ExitStack() as stack, progress("Writing the report"):
+        workspaces = [stack.enter_context(fleet.open(seat.root)) for seat in _seats(fleet)]
+        files.write_text(path, render(workspaces, fleet.root.name))
+    show(as_json, {"path": path}, f"Wrote {path}.")
+
+
+@fleet.command(epilog=examples('fleet search "nginx config"', "fleet search certificate --trigger change"))
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--budget", type=click.IntRange(1), default=4000, show_default=True, help="Characters of text in all.")
+@click.option("--since", metavar="YYYY-MM-DD", help="Only entries of this day or later.")
+@click.option("--until", metavar="YYYY-MM-DD", help="Only entries of this day or earlier.")
+@click.option("--trigger", help="Only entries of this kind.")
+@json_option
+@with_fleet
+def search(fleet: Fleet, words: tuple[str, ...], as_json: bool, **filters: Any) -> None:
+    """Search every agent's log: who changed this, and when."""
+    with progress("Searching"):
+        found, failures = logs.search(fleet, Query(" ".join(words), True, **filters))
+    if failures and not found:
+        raise Problem("{}: {}".format(*next(iter(failures.items()))))
+    lines = [display.hits(found), *(f"Not searched: {name}: {cause}" for name, cause in failures.items())]
+    show(as_json, {"hits": found, "not_searched": failures}, "\n\n".join(lines))
+
+
+@fleet.command("inbox")
+@json_option
+@with_fleet
+def list_inbox(fleet: Fleet, as_json: bool) -> None:
+    """Show all inboxes as one, with what several agents learned first."""
+    blueprint = fleet.approved()
+    groups, notes = inbox.gather(fleet, fleet.seats(blueprint))
+    text = inbox.describe_groups(groups, blueprint.spec.language)
+    show(as_json, {"items": groups, "notes": notes}, "\n\n".join([text, *notes]))
+
+
+@fleet.command(epilog=examples("fleet accept 3fa9c1", "fleet accept 3fa9c1 77b0de --role devops"))
+@click.argument("ids", nargs=-1, required=True)
+@click.option("--role", help="Give them to this role only.")
+@by_option
+@dry_run_option
+@json_option
+@with_fleet
+def accept(fleet: Fleet, ids: tuple[str, ...], role: str | None, by: str, dry_run: bool, as_json: bool) -> None:
+    """Give inbox items to every agent, or to one role, from the next turn on."""
+    groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
+    lines = [f"Would accept: {x.text}" for x in groups] if dry_run else inbox.accept(fleet, groups, role, by)
+    show(as_json, {"items": groups, "notes": lines}, "\n".join(lines))
+
+
+@fleet.command()
+@click.argument("ids", nargs=-1, required=True)
+@dry_run_option
+@json_option
+@with_fleet
+def reject(fleet: Fleet, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Take items out of every inbox that holds them."""
+    groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
+    if not dry_run:
+        inbox.settle(fleet, groups, accepted=False)
+    show(
+        as_json, {"items": groups}, "\n".join(f"{'Would reject' if dry_run else 'Rejected'}: {x.text}" for x in groups)
+    )
+
+
+@fleet.command()
+@dry_run_option
+@json_option
+@with_fleet
+def publish(fleet: Fleet, dry_run: bool, as_json: bool) -> None:
+    """Send the standards, the shared lessons and the agents' pages to the wiki."""
+    delivery = Delivery(fleet, fleet.approved(), _seats(fleet))
+    unsent, done = pages.standards(delivery.blueprint), []
+
+    def send(workspace: Workspace, seat: Seat) -> Outcome:
+        joined = member.of(workspace)
+        if own := pages.publish(workspace, joined.pages if joined else (), dry_run=dry_run):
+            done.extend(own)
+            while unsent:
+                done.extend(pages.publish(workspace, [unsent.pop(0)], dry_run=dry_run))
+        return Outcome(seat.name, seat.role, [])
+
+    with progress("Publishing"):
+        failed = [f"{each.name}: {each.error}" for each in delivery.each(send) if each.error]
+    show(as_json, {"pages": done, "errors": failed}, "\n".join([*(each.message for each in done), *failed[1:]]))
+    if failed or not done:
+        raise Problem(failed[0] if failed else f"No wiki is set; put `wiki.url` under `settings` in {spec.FILE}.")
+
+
+def _seats(fleet: Fleet) -> list[Seat]:
+    if seats := fleet.seats(fleet.approved()):
+        return seats
+    raise Problem("No agent of this fleet is on this machine; run `fleet add NAME --role ROLE`.")

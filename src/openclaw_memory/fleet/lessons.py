@@ -1,0 +1,58 @@
+"""The shared lessons: `lessons/all.md` and `lessons/ROLE.md`, one list item each."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from .. import markdown, resources
+from ..redact import redact
+from .blueprint import Blueprint
+from .member import Page
+from .spec import EVERYONE
+
+_ORIGINS = re.compile(r"<!-- from ([^>]*?) *-->")
+
+
+@lru_cache(maxsize=32)
+def parse(text: str) -> tuple[str, ...]:
+    """Each list item or paragraph as one line."""
+    prose = re.sub(r"(?m)^[ \t]*[•●–—][ \t\u00a0]*", "- ", re.sub(r"(?s)<!--.*?-->", "", text))
+    tokens = markdown.parse(redact(prose))
+    return tuple(markdown.one_line(tokens[at + 1].content) for at, x in enumerate(tokens) if x.type == "paragraph_open")
+
+
+def meant_for(blueprint: Blueprint, role: str | None) -> list[str]:
+    files = [file for file in blueprint.under("lessons") if Path(file).stem in (EVERYONE, role)]
+    return list(dict.fromkeys(line for file in files for line in parse(blueprint.files[file])))
+
+
+def of(blueprint: Blueprint, name: str) -> tuple[str, ...]:
+    """An agent's shared lessons. One that names a server or a key which its role may not see is left out whole."""
+    return tuple(filter(blueprint.screen(name).passes, meant_for(blueprint, blueprint.spec.agents[name].role)))
+
+
+def pages(blueprint: Blueprint) -> list[Page]:
+    if f"lessons/{EVERYONE}.md" not in blueprint.files:
+        return []
+    lines = filter(blueprint.wiki_screen.passes, meant_for(blueprint, None))
+    text = resources.render(f"{blueprint.spec.language}/fleet/lessons.md", lessons=list(lines))
+    return [Page("lessons/shared", title_of(text), text)]
+
+
+def title_of(text: str) -> str:
+    return text.lstrip().partition("\n")[0].lstrip("# ")
+
+
+def origins(text: str) -> set[str]:
+    """The inbox items, as `agent:id`, that a file's lessons came from."""
+    return {origin for found in _ORIGINS.findall(text) for origin in found.split()}
+
+
+def with_lesson(text: str, lesson: str, came_from: list[str]) -> str:
+    if origins(text) >= set(came_from):
+        return text
+    return f"{text.rstrip()}\n- {markdown.one_line(lesson)} <!-- from {' '.join(came_from)} -->\n".lstrip()
+
+
+def without(text: str, gone: set[str]) -> str:
+    return "\n".join(line for line in text.split("\n") if not origins(line) & gone)

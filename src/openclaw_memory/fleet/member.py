@@ -1,0 +1,116 @@
+"""What a fleet has delivered to one workspace. Hooks read only this, and it holds nothing the agent may not see."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from .. import files
+from ..errors import Problem
+from ..hookspecs.agent import Protected
+from ..workspace import STATE_DIR, Workspace
+
+VERSION = 1
+STANDARDS = Path("shared", "standards", "fleet")
+_FILE = Path(STATE_DIR, "fleet.json")
+FOLDERS = ("vendor", "blocks", "roles", "agents", "lessons", "standards")
+"""Where a fleet folder keeps its Markdown."""
+_MEMORIES = ("CORE.md", "LEARNED.md", "MEMORY.md", "TOOLS.md", "memory", "wiki", STATE_DIR)
+
+
+class Page(msgspec.Struct, frozen=True):
+    path: str
+    title: str
+    text: str
+
+
+class Member(msgspec.Struct, frozen=True):
+    version: int
+    fleet: str
+    name: str
+    role: str
+    core: str | None = None
+    """The CORE.md last rendered for it; anything else in that file is someone's edit."""
+    replaces: str = ""
+    """The digest of the CORE.md before that one, which is no edit either."""
+    settings: dict[str, object] = {}
+    """The settings that the fleet set, by dotted name."""
+    standards: dict[str, str] = {}
+    """The digest of each standard as it was delivered."""
+    lessons: tuple[str, ...] = ()
+    pages: tuple[Page, ...] = ()
+    librarian: bool = False
+    sends_digest: bool = False
+    closed: tuple[str, ...] = ()
+    """The workspaces of agents whose roles see more."""
+
+
+def read(root: Path) -> Member | None:
+    text = files.read_text(root / _FILE)
+    if text is None:
+        return None
+    try:
+        member = msgspec.json.decode(text, type=Member)
+    except msgspec.MsgspecError as error:
+        raise Problem(f"{root / _FILE} is damaged ({error}); delete it and run `fleet add` again.") from None
+    if member.version > VERSION:
+        raise Problem(f"{root / _FILE} comes from a newer openclaw-memory; upgrade the package.")
+    return member
+
+
+def write(workspace: Workspace, member: Member) -> bool:
+    workspace.private_dir()
+    return files.write_text(workspace.root / _FILE, msgspec.json.encode(member).decode())
+
+
+def forget(root: Path) -> None:
+    (root / _FILE).unlink(missing_ok=True)
+
+
+class Membership:
+    """A workspace's `Member`, reread only when its file is replaced: the guard asks on every tool call."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
+        self._file = str(workspace.root / _FILE)
+        self._stamp: tuple[int, int] | None = None
+        self._member: Member | None = None
+        self._protected: list[Protected] | None = None
+
+    def current(self) -> Member | None:
+        stamp = None
+        with suppress(FileNotFoundError):
+            found = os.stat(self._file)
+            stamp = (found.st_ino, found.st_mtime_ns)
+        if stamp != self._stamp:
+            self._member, self._protected, self._stamp = read(self._root), None, stamp
+        return self._member
+
+    def protected(self) -> list[Protected] | None:
+        member = self.current()
+        if member is not None and self._protected is None:
+            self._protected = _protected(self._root, member)
+        return self._protected
+
+
+def of(workspace: Workspace) -> Member | None:
+    return workspace.service(Membership).current()
+
+
+def _protected(root: Path, member: Member) -> list[Protected]:
+    ours = "The fleet folder is for people, and your CORE.md holds your part of it. Ask the owner for a change."
+    theirs = "That belongs to an agent whose role sees more than yours. Ask the owner."
+    # A workspace may lie inside the fleet folder, so the fleet's own entries are named one by one.
+    fleet = Path(member.fleet)
+    own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".local", ".git")]
+    found = [Protected(str(path), "secret", ours) for path in own]
+    if not root.is_relative_to(member.fleet):
+        found.append(Protected(member.fleet, "read-only", ours))
+    found.append(Protected(str(root / STANDARDS), "read-only", "These standards come from the fleet folder."))
+    for other in member.closed:
+        # Where a fact points into that workspace, as at a shared token file, only its memory is closed.
+        named = f"{os.path.basename(other)}/" in (member.core or "")
+        paths = [f"{other}/{name}" for name in _MEMORIES] if named else [other]
+        found += [Protected(path, "secret", theirs) for path in paths]
+    return found

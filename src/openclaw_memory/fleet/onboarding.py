@@ -1,0 +1,205 @@
+"""Starting a fleet, and the steps of `fleet add`."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from .. import files, installer, registry, resources
+from ..core.approval import approved
+from ..errors import Problem, describe
+from ..hookspecs.caller import Hooks
+from ..hookspecs.hosts import Host, Setup
+from ..markdown import one_line
+from ..registry import Agent
+from ..state import UNAVAILABLE
+from ..workspace import Workspace
+from . import member, pages, roster, spec
+from .delivery import Delivery
+from .folder import Fleet, Seat
+
+DEFAULT_ROLE = "staff"
+
+
+class Step(Struct):
+    name: str
+    state: Literal["done", "skipped", "failed", "missing", "planned"]
+    message: str
+
+
+class Request(Struct):
+    """What `fleet add` was given. The rest comes from `fleet.yaml`, the host or a default."""
+
+    name: str
+    by: str
+    role: str | None = None
+    workspace: Path | None = None
+    host: str | None = None
+    title: str | None = None
+    offline: bool = False
+    timer: str = "auto"
+    dry_run: bool = False
+
+
+def starting_files(root: Path, language: str) -> dict[Path, str]:
+    """The template's files that a folder lacks, `fleet.yaml` last: it marks the folder as complete."""
+    if (root / spec.FILE).exists():
+        return {}
+    template = resources.DATA / "templates" / language / "fleet" / "new"
+    names = sorted(path.relative_to(template).with_suffix("") for path in template.rglob("*.md.j2"))
+    texts = {root / ".gitattributes": "approvals.jsonl merge=union\nlessons/*.md merge=union\n"}
+    texts |= {root / name: resources.render(f"{language}/fleet/new/{name}") for name in (*names, Path(spec.FILE))}
+    return {path: text for path, text in texts.items() if not path.exists()}
+
+
+def adoptable(hooks: Hooks) -> list[Agent]:
+    """The hosts' own agents, and those that `install` has set up here."""
+    found = [agent for host in hooks.collect("hosts", None) if host.agents for agent in host.agents()]
+    known = {agent.workspace for agent in found}
+    return [*found, *{x.workspace: x for x in registry.agents() if x.workspace not in known}.values()]
+
+
+class Onboarding:
+    def __init__(self, fleet: Fleet, request: Request, progress: Callable[[str], object]) -> None:
+        spec.check_name(request.name, "an agent")
+        self.fleet, self.request, self.name = fleet, request, request.name
+        self.spec = fleet.working().spec
+        listed = self.spec.agents.get(self.name) or spec.AgentSpec("")
+        role = request.role or listed.role
+        if not role:
+            raise Problem(f"Give `{self.name}` a role with --role: {', '.join(self.spec.roles)}.")
+        self.role = next((each for each in self.spec.roles if each.casefold() == role.casefold()), role)
+        self.spec.role(self.role)
+        if listed.machine not in (None, fleet.machine):
+            raise Problem(f"`{self.name}` is on {listed.machine}; to move it here, delete its `machine` line.")
+        self.host = _host(fleet.hooks, request.host or listed.host, self.name)
+        self.id = self.name.lower() if self.host and self.host.add_agent else self.name
+        self._listed_at = fleet.path(listed.workspace) if listed.workspace else None
+        self.root = request.workspace or self._listed_at or self._usual_folder()
+        if clash := next(self._clashes(), None):
+            raise Problem(clash)
+        agent = Agent(self.id, str(self.root), self.host.name if self.host else "none")
+        self.setup = Setup(agent, progress=progress, options={"timer": request.timer, "track_private": False})
+
+    def run(self) -> list[Step]:
+        """Every step with how it went. Only the wiki page may fail without stopping the rest."""
+        plan: dict[str, tuple[str, Callable[[Workspace], str | None]]] = {
+            "fleet": (f"List it in {spec.FILE} as {self.role}, with agents/{self.name}.md", self._list),
+            "host": (f"Create the agent in its host ({self.setup.agent.host})", self._create),
+            "core": (f"Render {self.root / 'CORE.md'}", self._render),
+            "install": ("Install the skills, hooks and jobs", self._install),
+            "wiki": ("Publish its wiki page, if a wiki is set", self._publish),
+            "preflight": ("Run pre-flight", self._preflight),
+        }
+        if self.request.dry_run:
+            return [Step(name, "planned", text) for name, (text, _) in plan.items()]
+        steps: list[Step] = []
+        with self.fleet.open(self.root) as workspace:
+            for name, (text, action) in plan.items():
+                if any(step.state == "failed" and step.name != "wiki" for step in steps):
+                    steps.append(Step(name, "missing", text))
+                    continue
+                self.setup.progress(text)
+                try:
+                    said = action(workspace)
+                    steps.append(Step(name, "done", said) if said else Step(name, "skipped", f"No {name} is set."))
+                except UNAVAILABLE as error:
+                    steps.append(Step(name, "failed", describe(error)))
+        return steps
+
+    def _usual_folder(self) -> Path:
+        host = self.host
+        installed = [agent for agent in registry.agents() if agent.host == (host.name if host else "none")]
+        for agent in host.agents() if host and host.agents else installed:
+            if agent.id == self.id:
+                return Path(agent.workspace)
+        suggested = host.new_workspace(self.id) if host and host.new_workspace else None
+        return suggested or Path.home().resolve() / "agents" / self.id
+
+    def _clashes(self) -> Iterator[str]:
+        fleet, name, root = self.fleet, self.name, self.root
+        if self.host and self.host.add_agent and not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", self.id):
+            yield f"An agent's id in {self.host.name} takes Latin letters; give the shown name with --name."
+        earlier = member.read(self._listed_at) if self._listed_at and self._listed_at != root else None
+        if earlier and earlier.name == name and earlier.pages:  # not just a first try with the wrong folder
+            yield f"`{name}` already works in {self._listed_at}; run `fleet remove {name}` to move it."
+        if any(_overlap(root, fleet.root / folder) for folder in (".local", *member.FOLDERS)):
+            yield f"An agent in {root} would share a folder with the fleet's blocks; choose another --workspace."
+        joined = member.read(root)
+        if joined and (joined.name, joined.fleet) != (name, str(fleet.root)) and Path(joined.fleet, spec.FILE).exists():
+            yield f"{root} is `{joined.name}` in the fleet {joined.fleet}; run `fleet remove` there first."
+        for other, entry in self.spec.agents.items():
+            if other != name and other.casefold() == name.casefold():
+                yield f"The fleet already has `{other}`; use that spelling, or another name."
+            here = other != name and entry.machine in (None, fleet.machine)
+            if here and entry.workspace and _overlap(root, fleet.path(entry.workspace)):
+                yield f"{root} overlaps the workspace of `{other}`; choose another --workspace."
+        for agent in registry.agents():
+            if agent.id == self.id and agent.workspace != str(root) and not (self.host and agent.home):
+                yield f"`{self.id}` is installed in {agent.workspace}; name that with --workspace, or uninstall it."
+
+    def _list(self, workspace: Workspace) -> str:
+        fleet = self.fleet
+        self.root.mkdir(parents=True, exist_ok=True)
+        fleet.keep_machine_name()
+        entry = spec.AgentSpec(self.role, roster.written_as(self.root), self.setup.agent.host, fleet.machine)
+        roster.enter(fleet, workspace, self.name, entry, self.request.title, self.request.by)
+        if waiting := [change.file for change in fleet.changes(fleet.approved(), fleet.working())]:
+            self.setup.next_steps.append(f"Edits wait for you in {', '.join(waiting)}: `fleet diff`, `fleet apply`.")
+        return f"Listed as {self.role}; its own facts go in agents/{self.name}.md."
+
+    def _create(self, _workspace: Workspace) -> str | None:
+        if self.host is None:
+            return None
+        if self.host.add_agent:
+            if not any(self.root.glob("*.md")):  # with no name on file, the host has a new agent ask who it is
+                name = one_line(self.request.title or self.name)
+                files.write_text(self.root / "IDENTITY.md", f"# IDENTITY.md\n\n- Name: {name}\n")
+            self.host.add_agent(self.root, self.id)
+        self.setup.agent = installer.locate(self.fleet.hooks, self.host.name, self.root, self.id)
+        return f"It is `{self.setup.agent.id}` in {self.host.name}."
+
+    def _render(self, workspace: Workspace) -> str:
+        with self.fleet.lock():
+            delivery = Delivery(self.fleet, self.fleet.approved())
+            outcome = delivery.deliver(workspace, Seat(self.name, self.role, self.root), self.request.by)
+            delivery.refresh_others(self.name)
+        if outcome.error:
+            raise Problem(outcome.error)
+        self.setup.notes += [*outcome.conflicts, *outcome.notes]
+        if self.request.title not in (None, approved(workspace).name):
+            self.setup.notes.append(f"It has a name already; change that in agents/{self.name}.md.")
+        return f"Rendered and approved {workspace.core_file}."
+
+    def _install(self, workspace: Workspace) -> str:
+        installer.install(workspace, self.setup)
+        return "\n".join(self.setup.changes) or "Nothing was missing."
+
+    def _publish(self, workspace: Workspace) -> str | None:
+        joined = member.of(workspace)
+        return " ".join(each.url for each in pages.publish(workspace, joined.pages[:1] if joined else ())) or None
+
+    def _preflight(self, workspace: Workspace) -> str:
+        from ..health.preflight import preflight
+
+        findings = preflight(workspace, self.request.offline)
+        if failed := [f"{each.message} {each.fix}".strip() for each in findings if each.level == "fail"]:
+            raise Problem(f"FAIL. {' '.join(failed)}")
+        self.setup.notes += [each.message for each in findings if each.level == "warn"]
+        return "PASS"
+
+
+def _host(hooks: Hooks, name: str | None, agent: str) -> Host | None:
+    """The named host, else the one that is found on this machine, else none."""
+    hosts: dict[str, Host] = {each.name: each for each in hooks.collect("hosts", None)}
+    if name not in (None, "none", *hosts):
+        raise Problem(f"Unknown host `{name}`; choose from {', '.join(hosts)} or none.")
+    if name:
+        return hosts.get(name)
+    return next((x for x in hosts.values() if x.automatic and x.new_workspace and x.new_workspace(agent)), None)
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
