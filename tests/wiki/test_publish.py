@@ -343,3 +343,12 @@ def test_a_generated_page_keeps_peoples_edits_and_refuses_private_facts(wiki, wo
         "Roster",
         False,
     )
+
+
+def test_a_conflict_joined_by_hand_is_kept_as_written(wiki, note, sync, cli):
+    wiki.edit(A, f"{LINES}theirs\n")
+    write(note, f"{LINES}mine\n")
+    sync(code=1)
+    write(note, f"mine\n{LINES}")
+    cli("wiki", "resolve", note, "--keep", "local")
+    assert wiki.find(A)["content"] == note.read_text() == f"mine\n{LINES}"

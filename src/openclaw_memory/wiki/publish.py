@@ -124,7 +124,7 @@ class Publisher:
         last, page = item.last, self._remote(item.last.ref)
         content = None if last.file is None else files.read_exact(self.workspace.path(last.file))
         local = item.generated or parse(content or "").text
-        if page is None or decide(local, _text(page), last).kind != "conflict":
+        if page is None or not (last.theirs or decide(local, _text(page), last).kind == "conflict"):
             raise Problem(f"{last.ref} has no conflict; run `wiki sync`.")
         theirs = last.theirs or _text(page).body
         base = Text(theirs, last.base.fields if last.base else {})
