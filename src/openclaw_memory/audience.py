@@ -35,7 +35,8 @@ def remember(workspace: Workspace, session: Session) -> None:
 
 def forget_old_sessions(workspace: Workspace) -> None:
     """Drop the state of sessions silent for 90 days: hosts report no end for subagents and cron runs."""
-    query = "SELECT key FROM value WHERE scope = '' AND key GLOB 'speaker:*' AND json_extract(CAST(json AS TEXT), '$[1]') < ?"
+    query = """SELECT key FROM value
+        WHERE scope = '' AND key GLOB 'speaker:*' AND json_extract(CAST(json AS TEXT), '$[1]') < ?"""
     for (key,) in workspace.state.sql(query, workspace.clock() // 86400 - 90):
         workspace.state.end_conversation(key.removeprefix("speaker:"))
         workspace.state.set(key, None)
