@@ -1,21 +1,11 @@
 """A fleet with a DevOps agent and a marketing agent."""
 
-import json
-import sys
-
 import pytest
 
 from openclaw_memory import Memory
 from tests.support.doors import run_cli
+from tests.support.learning import FakeModel, Loop, add
 from tests.support.samples import OWNER
-
-# A distiller that turns each "Remember: ..." into a gotcha.
-MODEL = """
-import json, re, sys
-said = dict.fromkeys(re.findall(r"Remember: (.+?)!!", sys.stdin.read()))
-changes = [{"op": "add", "kind": "gotcha", "text": text, "quote": text} for text in said]
-print(json.dumps({"summary": "The owner described a trap.", "changes": changes}))
-"""
 
 
 class Company:
@@ -49,21 +39,10 @@ class Company:
         """Every byte in an agent's workspace."""
         return b"".join(path.read_bytes() for path in (self.folder / name).rglob("*") if path.is_file())
 
-    def teach(self, name, *lessons):
-        settings = self.folder / name / "openclaw-memory.yaml"
-        if "command:" not in settings.read_text():
-            command = json.dumps([sys.executable, "-c", MODEL])
-            settings.write_text(f"{settings.read_text()}\nlearn:\n  command: {command}\n")
-        said = [*(f"Remember: {lesson}!!" for lesson in lessons), "Please keep that in mind.", "That is all for today."]
-        turns = [turn for text in said for turn in (("user", text), ("assistant", "Understood."))]
-        transcript = self.folder / f"talk-{len(list(self.folder.glob('talk-*')))}.jsonl"
-        rows = [{"type": "session", "version": 3, "id": transcript.stem}]
-        for number, (role, text) in enumerate(turns):
-            message = {"role": role, "content": [{"type": "text", "text": text}]}
-            parent = f"m{number - 1}" if number else None
-            rows.append({"type": "message", "id": f"m{number}", "parentId": parent, "message": message})
-        transcript.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        run_cli("-w", self.folder / name, "learn", "--transcript", transcript)
+    def teach(self, name, *lessons, **options):
+        model = FakeModel()
+        with self.memory(name, plugins=[model], **options) as memory:
+            Loop(memory, model).teach(*lessons, changes=[add(text, kind="gotcha") for text in lessons])
 
 
 @pytest.fixture

@@ -134,7 +134,7 @@ def test_an_edit_in_the_workspace_is_shown_and_can_be_kept(fleet, approved):
     fleet("apply", "--edits", "keep")
     prompt = fleet.prompt("ops")
     assert [each in prompt for each in ("Buddy: Linus", "Adele", "192.0.2.77", "Name: Ada")] == [True] * 3 + [False]
-    assert "Buddy: Linus" in (fleet.root / "agents" / "ops.md").read_text()
+    assert "Buddy: Linus" in (fleet.root / "personal" / "ops.md").read_text()
     assert not fleet("diff", "--json")["pending"]
 
 
@@ -209,7 +209,7 @@ def test_a_vendor_upgrade_touches_no_client_block_and_shows_conflicts(fleet):
 
 def test_each_machine_applies_only_its_own_agents(fleet, empty, tmp_path, monkeypatch, home):
     second = type(empty)(tmp_path / "second")
-    shutil.copytree(fleet.root, second.root, ignore=shutil.ignore_patterns(".local"))
+    shutil.copytree(fleet.root, second.root, ignore=shutil.ignore_patterns(".state"))
     shutil.copytree(home, tmp_path / "home2", ignore=shutil.ignore_patterns(".config"))
     monkeypatch.setenv("HOME", str(tmp_path / "home2"))
     monkeypatch.setattr("socket.gethostname", lambda: "second")
@@ -219,7 +219,7 @@ def test_each_machine_applies_only_its_own_agents(fleet, empty, tmp_path, monkey
     assert list(second("apply", "--by", "grace", "--json")["elsewhere"]) == ["ops", "web"]
     assert "192.0.2.77" in second.prompt("boss")
     assert "192.0.2.77" not in fleet.prompt("ops")
-    shutil.copytree(second.root, fleet.root, ignore=shutil.ignore_patterns(".local"), dirs_exist_ok=True)
+    shutil.copytree(second.root, fleet.root, ignore=shutil.ignore_patterns(".state"), dirs_exist_ok=True)
     monkeypatch.setenv("HOME", str(home))
     assert "Approved by grace: blocks/infrastructure.md" in fleet("apply")
     assert "192.0.2.77" in fleet.prompt("ops")

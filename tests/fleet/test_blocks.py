@@ -67,6 +67,19 @@ def test_every_role_learns_where_the_wiki_token_is_and_no_other_access(key):
     assert len(facts(files, "ops")) == 3
 
 
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("The wiki's token is in `t.md`.", True),
+        ("- Wiki: the token is in `t.md`", True),
+        ("- Root key: `t.md`, as the wiki says", False),
+        ("- Wiki token: `w.md`\n  - over SSH: `t.md`", False),
+    ],
+)
+def test_the_wiki_token_is_recognised_in_other_wordings(line, told):
+    assert ("t.md" in blueprint({"blocks/access.md": line}).render("web").core) == told
+
+
 def test_the_token_file_of_the_settings_is_a_fact_when_no_block_names_it():
     found = core({}, "web", f"{SPEC}settings: {{wiki: {{token_file: ~/t.md}}}}\n")
     assert [path for _, path in found.paths("access")] == ["~/t.md"]
@@ -99,7 +112,7 @@ def test_the_personal_block_beats_the_role_and_the_role_the_company_but_rules_ad
     files = {
         "blocks/team.md": "- Lead: Grace\n- Desk: north\n- Floor: 2\n## Hard rules\n- Never: lie\n",
         "roles/devops.md": "## Team\n- lead: Linus\n- Desk: south\n",
-        "agents/ops.md": "## Команда\n- Desk: east\n## Hard rules\n- Never: guess\n",
+        "personal/ops.md": "## Команда\n- Desk: east\n## Hard rules\n- Never: guess\n",
     }
     assert core(files, "ops").items("team") == ["lead: Linus", "Desk: east", "Floor: 2"]
     assert core(files, "ops").items("rules") == ["Never: lie", "Never: guess"]
@@ -109,7 +122,7 @@ def test_the_personal_block_beats_the_role_and_the_role_the_company_but_rules_ad
 def test_namesakes_under_different_subheadings_are_different_facts():
     files = {
         "blocks/infrastructure.md": "### One\n- OS: Debian\n### Two\n- OS: Alpine\n",
-        "agents/ops.md": "## Infrastructure\n- Laptop: grey\n### Two\n- OS: Arch\n",
+        "personal/ops.md": "## Infrastructure\n- Laptop: grey\n### Two\n- OS: Arch\n",
     }
     assert core(files, "ops").sections[-1].body == "- Laptop: grey\n\n### One\n- OS: Debian\n\n### Two\n- OS: Arch"
 
@@ -119,7 +132,7 @@ def test_the_client_wins_unless_the_vendor_locked_the_fact(lock):
     files = {
         "vendor/team.md": f"- Support: vendor {lock}\n- Hours: 9 to 5\n- Plan: gold\n",
         "blocks/team.md": "- Support: client\n- Hours: 8 to 8\n",
-        "agents/ops.md": "## Team\n| Who | Name |\n|---|---|\n| support | me |\n",
+        "personal/ops.md": "## Team\n| Who | Name |\n|---|---|\n| support | me |\n",
     }
     assert facts(files, "ops") == [("Support", "vendor"), ("Hours", "8 to 8"), ("Plan", "gold")]
     conflicts = blueprint(files).render("ops").conflicts

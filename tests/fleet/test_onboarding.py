@@ -70,6 +70,12 @@ def test_a_role_that_was_just_written_can_be_used(fleet):
     assert "- Role: Counsel" in fleet.prompt("Юрист")
 
 
+def test_workspaces_may_lie_inside_the_fleet_folder(fleet):
+    fleet("add", "hr", "--role", "hr", "--workspace", fleet.root / "agents" / "hr", "--host", "none", "--timer", "none")
+    assert "Role: HR manager" in fleet.prompt(fleet.root / "agents" / "hr")
+    assert not fleet("diff", "--json")["pending"]
+
+
 def test_bad_requests_are_refused_and_leave_no_trace(fleet):
     before = fleet.on_disk("наш флот")
     place = ("--host", "none", "--role", "hr", "--workspace")
@@ -102,7 +108,7 @@ def test_adoption_approves_neither_a_waiting_edit_nor_the_agents_own_notes(fleet
     assert "Planted" not in fleet.prompt(root.name)
     (fleet.folder / "old").mkdir()
     (fleet.folder / "old" / "MEMORY.md").write_text("- Backup box: 198.51.100.9\n")
-    assert "wait for you in agents/old.md" in fleet.add("old", "hr")
+    assert "wait for you in personal/old.md" in fleet.add("old", "hr")
     assert "198.51.100.9" not in fleet.prompt("old")
     fleet("apply", "--edits", "discard")
     assert "198.51.100.9" in fleet.prompt("old")

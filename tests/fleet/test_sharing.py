@@ -95,10 +95,10 @@ def test_sundays_digest_merges_the_inboxes_and_the_owner_accepts_from_chat(fleet
             sent.append((workspace.root.name, text))
             return True
 
-    fleet.teach("ops", TRAP, "Staging listens on port 8081 only")
-    fleet.teach(
-        "web", "The export silently drops any rows whose titles have an emoji", "Staging listens on port 9090 only"
-    )
+    clock.now = datetime(2027, 2, 4, tzinfo=UTC).timestamp()
+    reworded = "The export silently drops any rows whose titles have an emoji"
+    fleet.teach("ops", TRAP, "Staging listens on port 8081 only", clock=clock)
+    fleet.teach("web", reworded, "Staging listens on port 9090 only", clock=clock)
     for day in (5, 6, 7, 7, 8):  # the 7th is a Sunday
         clock.now = datetime(2027, 2, day, 12, tzinfo=UTC).timestamp()
         for name in ("web", "ops"):

@@ -15,7 +15,6 @@ from .screen import Screen, names, secrets_of
 
 _DEFAULT = "(default)"
 _NO_OVERRIDE = ("rules", "issues")
-_WIKI_TOKEN = re.compile(r"(?is)(?!.*ssh)(?=.*(?:wiki|вики))(?=.*(?:token|key|токен|ключ))")
 _KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
 
 
@@ -45,11 +44,11 @@ class Blueprint:
         """Raise for what cannot be delivered; return notes on what can, but is probably not meant."""
         if not self.spec.roles:
             raise Problem(f"{self.root / spec.FILE} names no roles; restore the file, or add one under `roles`.")
-        known = {spec.block_name(file) for file in self.files} | {*TITLES, "vendor", "roles", "agents", "lessons"}
+        known = {spec.block_name(file) for file in self.files} | {*TITLES, "vendor", "roles", "personal", "lessons"}
         known |= {
             "standards",
             *(f"roles/{name}" for name in self.spec.roles),
-            *(f"agents/{name}" for name in self.spec.agents),
+            *(f"personal/{name}" for name in self.spec.agents),
         }
         for name in self.spec.blocks.keys() - known:  # a renamed block must not lose its limits unnoticed
             where = spec.where(self.files[spec.FILE], self.root / spec.FILE, name)
@@ -63,7 +62,7 @@ class Blueprint:
         ]
         return notes + [
             f"{file}, line {line} holds a secret, which is withheld; say where it is kept instead."
-            for folder in ("vendor", "blocks", "roles", "agents")
+            for folder in ("vendor", "blocks", "roles", "personal")
             for file in self.under(folder)
             for line in self.block(file).secret_lines
         ]
@@ -115,12 +114,12 @@ class Blueprint:
 
     @cached_property
     def _everything(self) -> list[Entry]:
-        files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("agents")]
+        files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("personal")]
         return [*self._shared, *(entry for file in files for entry in self.block(file).entries)]
 
     def _own(self, name: str) -> list[Entry]:
         role = self.spec.agents[name].role
-        files = (f"vendor/roles/{role}.md", f"roles/{role}.md", f"agents/{name}.md")
+        files = (f"vendor/roles/{role}.md", f"roles/{role}.md", f"personal/{name}.md")
         return [entry for file in files for entry in self.block(file).entries]
 
     def _role(self, role: str | None) -> tuple[list[Entry], Screen]:
@@ -131,14 +130,12 @@ class Blueprint:
             unseen: list[Entry] = []
             for entry in self._shared:
                 allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
-                (seen if allowed or _WIKI_TOKEN.match(entry.key) else unseen).append(entry)
+                (seen if allowed or _is_wiki_token(entry) else unseen).append(entry)
             unseen += [each for each in self._everything[len(self._shared) :] if not self.spec.sees(role, each.kind)]
             hidden = secrets_of(unseen)
             opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
             told = self._public_names(seen) | secrets_of(opened).hidden
-            told |= {
-                x.text for each in seen if _WIKI_TOKEN.match(each.key) for x in names(each.text) if not x.is_address
-            }
+            told |= {x.text for each in seen if _is_wiki_token(each) for x in names(each.text) if not x.is_address}
             public = frozenset(x.text for each in seen if each.kind in PUBLIC for x in names(each.text))
             known = None if self.spec.sees(role, "infrastructure") else public | told
             self._by_role[role] = seen, Screen(hidden.hidden - told, known, hidden.logins)
@@ -156,7 +153,7 @@ class Blueprint:
         stated = [
             any(each.kind == "identity" and each.key.casefold() in keys for each in given)
             for keys in (("name", "имя"), ("role", "роль", "должность"))
-        ] + [any(_WIKI_TOKEN.match(each.key) for each in given)]
+        ] + [any(_is_wiki_token(each) for each in given)]
         kinds = ("identity", "identity", "access")
         for kind, key, value, done in zip(kinds, _KEYS[self.spec.language], values, stated, strict=True):
             if value and not done:
@@ -183,7 +180,7 @@ class Blueprint:
             old = merged[rivals[-1]]
             if old.line == entry.line:
                 merged[rivals[-1]] = old._replace(locked=old.locked or entry.locked)
-                if entry.file.startswith("agents/") and entry.kind not in _NO_OVERRIDE:
+                if entry.file.startswith("personal/") and entry.kind not in _NO_OVERRIDE:
                     conflicts.append(f"Its own block repeats `{old.line}`; delete that copy, or it will go stale.")
             elif old.locked and not entry.file.startswith("vendor/"):
                 conflicts.append(f"`{old.line}` is locked by {old.file}, so `{entry.line}` in {entry.file} is ignored.")
@@ -197,6 +194,14 @@ class Blueprint:
         return merged, conflicts
 
 
+@lru_cache(maxsize=4096)
+def _is_wiki_token(entry: Entry) -> bool:
+    """Whether an entry says where the wiki's token is, which every role may know."""
+    line, key = entry.text.partition("\n")[0].casefold(), entry.key.casefold()
+    named = re.search("token|токен", line) or re.search("key|ключ", key)
+    return bool(named and re.search("wiki|вики", key or line)) and "ssh" not in entry.text.casefold()
+
+
 def _gates(file: str) -> tuple[str, ...]:
     """The names under `blocks` that limit a whole file."""
     kind = entries.kind_named(Path(file).stem)
@@ -204,7 +209,7 @@ def _gates(file: str) -> tuple[str, ...]:
 
 
 def _layer(entry: Entry) -> int:
-    folders = ("vendor/roles/", "vendor/", "blocks/", "roles/", "agents/")
+    folders = ("vendor/roles/", "vendor/", "blocks/", "roles/", "personal/")
     return next(rank for rank, folder in zip((1, 0, 2, 3, 4), folders, strict=True) if entry.file.startswith(folder))
 
 

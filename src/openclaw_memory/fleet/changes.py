@@ -89,7 +89,7 @@ def _keep_edits(fleet: Fleet) -> None:
     working = fleet.working()
     for seat in fleet.seats(working):
         if edit := keep_edit(working, seat):
-            path = fleet.root / "agents" / f"{seat.name}.md"
+            path = fleet.root / "personal" / f"{seat.name}.md"
             files.write_text(path, edit(read_block(path)))
 
 

@@ -210,7 +210,7 @@ def status(fleet: Fleet, offline: bool, as_json: bool) -> None:
 
 
 @fleet.command(epilog=examples("fleet report --output fleet.html"))
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default .local/report.html.")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default .state/report.html.")
 @json_option
 @with_fleet
 def report(fleet: Fleet, output: Path | None, as_json: bool) -> None:

@@ -243,7 +243,7 @@ def _differences(old: dict[str, object], new: dict[str, object]) -> dict[str, ob
 
 def keep_edit(blueprint: Blueprint, seat: Seat) -> Callable[[str], str] | None:
     """How to change an agent's personal block so that it holds what was added to its CORE.md."""
-    file, old = f"agents/{seat.name}.md", _joined(seat)
+    file, old = f"personal/{seat.name}.md", _joined(seat)
     found = files.read_text(seat.root / "CORE.md", MAX_BYTES) or ""
     if digest(found) == old.replaces:
         return None

@@ -44,7 +44,7 @@ def steps(name: str, found: list[Step], notes: list[str], next_steps: list[str])
 
 
 def hits(found: list[Found]) -> str:
-    parts = [f"{x.agent}  {x.date or ''} {x.heading}  ({x.path}:{x.line})\n{indent(x.text, '    ')}" for x in found]
+    parts = [f"{x.agent}  {x.heading}  ({x.path}:{x.line})\n{indent(x.text, '    ')}" for x in found]
     return "\n\n".join(parts) or "No log entry matches."
 
 

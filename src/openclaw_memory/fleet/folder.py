@@ -68,7 +68,7 @@ class Fleet:
         if not (root / spec.FILE).is_file():
             raise Problem(f"{root} holds no {spec.FILE}; name the fleet folder with -w, or run `fleet init`.")
         self.root, self.hooks, self.clock = root, hooks, clock
-        self._approved = root / ".local" / "approved.json"
+        self._approved = root / ".state" / "approved.json"
         self._record = root / "approvals.jsonl"
 
     @classmethod

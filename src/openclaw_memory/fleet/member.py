@@ -14,7 +14,7 @@ from ..workspace import STATE_DIR, Workspace
 VERSION = 1
 STANDARDS = Path("shared", "standards", "fleet")
 _FILE = Path(STATE_DIR, "fleet.json")
-FOLDERS = ("vendor", "blocks", "roles", "agents", "lessons", "standards")
+FOLDERS = ("vendor", "blocks", "roles", "personal", "lessons", "standards")
 """Where a fleet folder keeps its Markdown."""
 _MEMORIES = ("CORE.md", "LEARNED.md", "MEMORY.md", "TOOLS.md", "memory", "wiki", STATE_DIR)
 
@@ -103,7 +103,7 @@ def _protected(root: Path, member: Member) -> list[Protected]:
     theirs = "That belongs to an agent whose role sees more than yours. Ask the owner."
     # A workspace may lie inside the fleet folder, so the fleet's own entries are named one by one.
     fleet = Path(member.fleet)
-    own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".local", ".git")]
+    own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]
     found = [Protected(str(path), "secret", ours) for path in own]
     if not root.is_relative_to(member.fleet):
         found.append(Protected(member.fleet, "read-only", ours))

@@ -86,7 +86,7 @@ class Onboarding:
     def run(self) -> list[Step]:
         """Every step with how it went. Only the wiki page may fail without stopping the rest."""
         plan: dict[str, tuple[str, Callable[[Workspace], str | None]]] = {
-            "fleet": (f"List it in {spec.FILE} as {self.role}, with agents/{self.name}.md", self._list),
+            "fleet": (f"List it in {spec.FILE} as {self.role}, with personal/{self.name}.md", self._list),
             "host": (f"Create the agent in its host ({self.setup.agent.host})", self._create),
             "core": (f"Render {self.root / 'CORE.md'}", self._render),
             "install": ("Install the skills, hooks and jobs", self._install),
@@ -125,7 +125,7 @@ class Onboarding:
         earlier = member.read(self._listed_at) if self._listed_at and self._listed_at != root else None
         if earlier and earlier.name == name and earlier.pages:  # not just a first try with the wrong folder
             yield f"`{name}` already works in {self._listed_at}; run `fleet remove {name}` to move it."
-        if any(_overlap(root, fleet.root / folder) for folder in (".local", *member.FOLDERS)):
+        if any(_overlap(root, fleet.root / folder) for folder in (".state", *member.FOLDERS)):
             yield f"An agent in {root} would share a folder with the fleet's blocks; choose another --workspace."
         joined = member.read(root)
         if joined and (joined.name, joined.fleet) != (name, str(fleet.root)) and Path(joined.fleet, spec.FILE).exists():
@@ -148,7 +148,7 @@ class Onboarding:
         roster.enter(fleet, workspace, self.name, entry, self.request.title, self.request.by)
         if waiting := [change.file for change in fleet.changes(fleet.approved(), fleet.working())]:
             self.setup.next_steps.append(f"Edits wait for you in {', '.join(waiting)}: `fleet diff`, `fleet apply`.")
-        return f"Listed as {self.role}; its own facts go in agents/{self.name}.md."
+        return f"Listed as {self.role}; its own facts go in personal/{self.name}.md."
 
     def _create(self, _workspace: Workspace) -> str | None:
         if self.host is None:
@@ -170,7 +170,7 @@ class Onboarding:
             raise Problem(outcome.error)
         self.setup.notes += [*outcome.conflicts, *outcome.notes]
         if self.request.title not in (None, approved(workspace).name):
-            self.setup.notes.append(f"It has a name already; change that in agents/{self.name}.md.")
+            self.setup.notes.append(f"It has a name already; change that in personal/{self.name}.md.")
         return f"Rendered and approved {workspace.core_file}."
 
     def _install(self, workspace: Workspace) -> str:

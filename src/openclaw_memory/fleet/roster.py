@@ -1,6 +1,7 @@
 """Putting an agent on the fleet's list with the facts that it has, and taking it off."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +38,7 @@ class _Start(NamedTuple):
 
 def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, title: str | None, by: str) -> None:
     """List an agent. Only its own entry and blocks are approved with it, unless it is the first."""
-    file, role_file = f"agents/{name}.md", f"roles/{entry.role}.md"
+    file, role_file = f"personal/{name}.md", f"roles/{entry.role}.md"
     with fleet.lock():
         approved, working = fleet.approved(), fleet.working()
         if not approved.spec.agents:
@@ -76,27 +77,27 @@ def remove(fleet: Fleet, name: str, by: str, dry_run: bool) -> Setup:
         if data.get("digest") == name:
             del data["digest"]
 
-    with fleet.lock():
-        approved = fleet.approved().spec
-        entry = fleet.working().spec.agents.get(name) or approved.agents.get(name)
-        if entry is None:
-            raise Problem(f"There is no agent `{name[:70]}`; `fleet status` lists them.")
-        if entry.machine not in (None, fleet.machine):
-            raise Problem(f"`{name}` is on {entry.machine}; remove it there, or delete its entry from {spec.FILE}.")
-        approved.require_approver(spec.FILE, by)
-        root = fleet.path(entry.workspace or name)
-        setup = Setup(registry.Agent(name, str(root), entry.host or "none"), dry_run)
-        joined = member.read(root)
-        if joined and joined.name == name:
-            with fleet.open(root) as workspace:
-                for setup.agent in [agent for agent in registry.agents() if agent.workspace == str(root)]:
-                    installer.uninstall(workspace, setup)
-                setup.do("End its shared lessons and its part in the fleet", lambda: release(workspace))
+    approved = fleet.approved().spec
+    entry = fleet.working().spec.agents.get(name) or approved.agents.get(name)
+    if entry is None:
+        raise Problem(f"There is no agent `{name[:70]}`; `fleet status` lists them.")
+    if entry.machine not in (None, fleet.machine):
+        raise Problem(f"`{name}` is on {entry.machine}; remove it there, or delete its entry from {spec.FILE}.")
+    approved.require_approver(spec.FILE, by)
+    root = fleet.path(entry.workspace or name)
+    setup = Setup(registry.Agent(name, str(root), entry.host or "none"), dry_run)
+    joined = member.read(root)
+    if joined and joined.name == name:
+        with fleet.open(root) as workspace:
+            for setup.agent in [agent for agent in registry.agents() if agent.workspace == str(root)]:
+                installer.uninstall(workspace, setup)
+            setup.do("End its shared lessons and its part in the fleet", lambda: release(workspace))
+    with nullcontext() if dry_run else fleet.lock():
         edits = {spec.FILE: lambda text: text and spec.edit(text, fleet.root / spec.FILE, unlist)}
         setup.do(f"Take `{name}` out of {spec.FILE}", lambda: fleet.amend(edits, by))
         if not dry_run:
             Delivery(fleet, fleet.approved()).refresh_others(name)
-    setup.notes.append(f"Its memories stay in {root}, and its block in agents/{name}.md.")
+    setup.notes.append(f"Its memories stay in {root}, and its block in personal/{name}.md.")
     return setup
 
 
