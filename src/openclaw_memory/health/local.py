@@ -163,14 +163,9 @@ def _is_elsewhere(core: Core, fact: Fact, written: str) -> bool:
 
 def check_secrets(workspace: Workspace) -> Iterator[Finding]:
     """Only changed files are read. The files that Access names are meant to hold secrets, and the wiki is not ours."""
-    kept = [workspace.path(path) for _, path in approval.approved(workspace).paths("access")]
-    kept += [
-        workspace.path(each.path) for each in workspace.hooks.collect("protected", workspace) if each.rule == "secret"
-    ]
-    found = [str(path) for path, source in sources.walk(workspace) if source.name not in ("wiki", "core")]
-    exempt = tuple(f"{path}{os.sep}" for path in kept if not workspace.root.is_relative_to(path))
-    paths = [str(workspace.root / name) for name in FILES]
-    paths += [path for path in found if not f"{path}{os.sep}".startswith(exempt)]
+    ours = [each for each in sources.declared(workspace) if each.name not in ("wiki", "core")]
+    listing = sources.Listing(workspace, ours, sources.secrets(workspace), exclude=(workspace.wiki_dir.name,))
+    paths = [*(str(workspace.root / name) for name in FILES), *(file.path for file in listing.files)]
     scanned = _scan(workspace, list(dict.fromkeys(paths)))
     for path, lines in scanned.items():
         if lines:

@@ -78,7 +78,9 @@ def protected(workspace: Workspace) -> list[Protected]:
     from .settings import alert_settings
 
     project = alert_settings(workspace).openproject
-    return [Protected(project.token_file, "stays", "alerts need the OpenProject key")] if project else []
+    return (
+        [Protected(project.token_file, "stays", "alerts need the OpenProject key", holds_keys=True)] if project else []
+    )
 
 
 @hookimpl

@@ -22,7 +22,8 @@ _HOST = r"(?<![\w/.@-])(?:[\w.+-]+@|@(?=\w))[\w.-]*\w|(?<![\w/.@-])(?:[\w-]+\.)+
 _FILLER = frozenset(
     stems(
         "a an the is are was be it its i am m s my me our we you your this that of in on at to for by with from as and "
-        "so sure yes course well ok okay here there answer think believe know remember according core md called named "
+        "so sure yes probably course well ok okay here there answer think believe know remember "
+        "according core md called named "
         "я мы мой моя мое мои наш меня мне нас это есть в во на у к с со по из для от и а же да конечно ответ зовут "
         "думаю помню согласно кажется он она его ее"
     )
@@ -131,7 +132,7 @@ def _candidates(kind: Kind, text: str) -> list[str]:
 def is_right(question: Question, answer: str, others: list[Question]) -> bool:
     """Grade an answer. `others` are the workspace's questions, whose answers would be rival candidates."""
     own = set(stems(f"{question.source} {question.text}"))
-    if len(answer) > MAX_ANSWER or (set(stems(answer)) - own) & _NEGATIONS:
+    if len(answer) > MAX_ANSWER or (set(stems(answer)) - own) & (_NEGATIONS | _CHOICES):
         return False
     if question.kind == "text":
         return _same_words(question, answer, own, others)
@@ -144,6 +145,11 @@ def is_right(question: Question, answer: str, others: list[Question]) -> bool:
         if any(rival.rstrip(".") not in question.source for rival in rivals):
             return False
     given, wanted = ({_exact(kind, each) for each in found} for found in (_candidates(kind, answer), question.answer))
+    if kind == "url" and any(
+        host.lower() not in f"{question.source} core.md".lower()
+        for host in _candidates("host", re.sub(URL, " ", answer))
+    ):
+        return False
     if kind == "url" and not given:  # the scheme may be left out
         given = {_exact(kind, word.strip(".,;:!?`*()\"'")) for word in answer.split() if re.search(r"\w[.:]\w", word)}
         wanted = {url.partition("://")[2] for url in wanted}
@@ -174,7 +180,7 @@ def _same_words(question: Question, answer: str, own: set[str], others: list[Que
         if introduces and other.section == "identity":  # "I am Ada, a DevOps engineer" answers both questions
             own = own | rival
     foreign = said - own - _FILLER
-    if len(foreign) > _SPARE_WORDS or foreign & _CHOICES:
+    if len(foreign) > _SPARE_WORDS:
         return False
     for other in others:
         rival = set(_content(" ".join(other.answer)))
@@ -193,4 +199,5 @@ def _is_list(answer: str, wanted: set[str], foreign: set[str]) -> bool:
         if set(stems(run)) & wanted and set(stems(" ".join(run.split()[1:]))) & foreign:
             return True
     bare = not set(stems(answer)) & _FILLER
-    return bare and len(foreign) > len(wanted) + 1
+    # A Russian sentence may have no small words; an English one does.
+    return bare and (len(foreign) > len(wanted) + 1 or any(word.isascii() for word in foreign))

@@ -34,7 +34,7 @@ def find_services(core: Core) -> list[Service]:
     """Each URL under Services, or for a fact that has none a bare `host[:port]` that starts its value or a cell."""
     found = []
     for fact in core.facts("services"):
-        urls = [url.rstrip(".,;:]") for url in re.findall(mentions.URL, fact.plain)]
+        urls = [re.sub("//[^/]*@", "//", url).rstrip(".,;:]") for url in re.findall(mentions.URL, fact.plain)]
         for url in urls:
             try:
                 parts = urlsplit(url)

@@ -34,7 +34,7 @@ def inspect(workspace: Workspace, agent: Agent) -> list[Finding]:
     return [
         _plugin(workspace, host, config),
         _permissions(agent, host, config),
-        _strangers(workspace, config),
+        _strangers(workspace, agent, config),
         *_sizes(workspace, agent, config),
     ]
 
@@ -77,7 +77,7 @@ def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Findin
     return Finding("openclaw:permissions", "fail", message, "Run `openclaw-memory preflight --fix`.", grant)
 
 
-def _strangers(workspace: Workspace, config: dict[str, Any]) -> Finding:
+def _strangers(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Finding:
     """In a shared session a stranger's turn sees the history of the owner's, whatever our hook withholds."""
     name, session = "openclaw:strangers", config.get("session", {})
     owners = [*workspace.settings.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
@@ -99,13 +99,25 @@ def _strangers(workspace: Workspace, config: dict[str, Any]) -> Finding:
     if shared and strangers:
         message = f"Strangers share the owner's session and can read its history: {', '.join(strangers)}."
         return Finding(name, "fail", message, f"{separate}, or name those whom you trust with `install --owner`.")
-    untrusted = [chat for chat in groups if not audience.listed(chat, workspace.settings.trusted_groups)]
-    if session.get("groupScope") == "main" and (untrusted or not groups):
-        message = f"Groups share the owner's session and can read its history: {', '.join(untrusted) or 'any group'}."
-        return Finding(name, "fail", message, "Run `openclaw config unset session.groupScope`.")
+    if rooms := [
+        chat
+        for chat in _groups_in_main(agent, config, groups)
+        if not audience.listed(chat, workspace.settings.trusted_groups)
+    ]:
+        message = f"Groups share the owner's session and can read its history: {', '.join(rooms)}."
+        return Finding(name, "fail", message, "Take `groupScope: main` out of OpenClaw's settings, or trust the group.")
     if shared and any(policy == "pairing" for _, policy in policies):
         return Finding(name, "warn", "Anyone whom you pair with OpenClaw shares the owner's session.", f"{separate}.")
     return Finding(name, "ok", "No stranger can share the owner's session.")
+
+
+def _groups_in_main(agent: Agent, config: dict[str, Any], admitted: list[str]) -> Iterator[str]:
+    if config.get("session", {}).get("groupScope") == "main":
+        yield from admitted or ["any group"]
+    for binding in config.get("bindings", []):
+        if binding.get("agentId") == agent.id and binding.get("session", {}).get("groupScope") == "main":
+            match = binding.get("match", {})
+            yield f"{match.get('channel')}:{match.get('peer', {}).get('id', 'any group')}"
 
 
 def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterator[Finding]:

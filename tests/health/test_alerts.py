@@ -1,0 +1,105 @@
+"""Scheduled pre-flight, and where its failures go."""
+
+import base64
+
+import pytest
+
+from openclaw_memory import Memory, hookimpl
+from openclaw_memory.episodic import log
+from openclaw_memory.health import alerts, patrol
+from tests.support.samples import GROUP, OWNER
+
+
+@pytest.fixture
+def token(root):
+    return root / "shared" / "WIKI_TOKENS.md"
+
+
+def test_one_alert_for_a_fault_and_one_when_it_clears(root, token, clock):
+    heard = []
+
+    class Listener:
+        @hookimpl
+        def alert(self, alert):
+            heard.append((alert.id, alert.cleared))
+
+    with Memory(root, plugins=[Listener()], clock=clock) as memory:
+        for step in (token.unlink, token.touch, token.unlink):
+            step()
+            memory.tick()
+            memory.tick()
+        assert [each.result for each in log.read(memory.workspace, trigger="incident")] == ["failed", "ok", "failed"]
+    assert heard == [(1, False), (1, True), (2, False)]
+    first, second = (path.read_text() for path in sorted((root / "memory" / "incidents").iterdir()))
+    assert "WIKI_TOKENS.md does not exist" in first and "Cleared" in first and "Cleared" not in second
+
+
+def test_the_agent_is_told_once_on_its_next_private_turn(memory, token):
+    token.unlink()
+    memory.tick()
+    told = ["pre-flight FAILED" in memory.bootstrap_inject(session, "Hi")["turn"] for session in (GROUP, OWNER, OWNER)]
+    assert told == [False, True, False]
+
+
+def test_a_heartbeat_runs_it_when_no_timer_does(memory, token, monkeypatch):
+    monkeypatch.setattr(patrol, "_HOOK_WAIT", 60)
+    token.unlink()
+    for session in ({**OWNER, "kind": "heartbeat"}, OWNER):
+        assert "pre-flight FAILED" in memory.bootstrap_inject(session, "Hi")["turn"]
+
+
+def test_tick_goes_online_only_when_that_is_due(memory, approve, web, clock, monkeypatch):
+    approve(f"## Services\n- Git: {web.url}")
+    monkeypatch.delenv(patrol.OFFLINE)
+    counts = []
+    for seconds in (0, 60, 3600, 60):
+        clock.now += seconds
+        memory.tick()
+        counts.append(len(web.requests))
+    monkeypatch.setenv(patrol.OFFLINE, "1")
+    clock.now += 86400
+    memory.tick()
+    assert [*counts, len(web.requests)] == [0, 0, 1, 1, 1]
+
+
+def test_a_webhook_that_is_down_gets_its_alerts_later_and_in_order(memory, token, web, configure):
+    configure({"alerts.webhook": f"{web.url}/hooks/abc"})
+    web.answer = lambda *_: (503, {})
+    for step in (token.unlink, token.touch):
+        step()
+        memory.tick()
+    assert "HTTP 503" in memory.command("memory", OWNER, "status")
+    web.requests.clear()
+    web.answer = lambda *_: (200, {})
+    memory.tick()
+    memory.tick()
+    assert [request[3]["cleared"] for request in web.requests] == [False, True]
+    assert len(list(log.read(memory.workspace, trigger="incident"))) == 2 and not memory.workspace.state.faults()
+
+
+def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, workspace, web, configure):
+    package = {"id": 12, "lockVersion": 0}
+
+    def openproject(method, path, body):
+        if (method, path) == ("POST", "/api/v3/projects/ops/work_packages"):
+            package.update(body)
+            return (201, package) if len(body["subject"]) <= 255 else (422, {"message": "Subject is too long."})
+        assert path == "/api/v3/work_packages/12"
+        if method == "PATCH" and not package["lockVersion"]:  # a person edits between our read and our write
+            package.update(lockVersion=1, description={"raw": "A person's note."})
+        if method == "PATCH":
+            if body["lockVersion"] != package["lockVersion"]:
+                return 409, {"message": "Conflict."}
+            package.update(body)
+        return 200, package
+
+    web.answer = openproject
+    (root / "op.key").write_text("\ufeffmade-up\r\n")
+    configure({"alerts.openproject": {"url": web.url, "project": "ops", "token_file": "op.key", "closed_status": 9}})
+    alerts.open_incident(workspace, "long", "offline", "Очень длинно. " * 40, "Fix it.")
+    alerts.clear_incident(workspace, "long")
+    alerts.deliver(workspace, outward=True)
+    assert [request[0] for request in web.requests] == ["POST", "GET", "PATCH", "GET", "PATCH"]
+    assert base64.b64decode(web.requests[0][2]["Authorization"].removeprefix("Basic ")) == b"apikey:made-up"
+    assert package["description"]["raw"].startswith("A person's note.\n\nCleared: ")
+    assert package["_links"] == {"status": {"href": "/api/v3/statuses/9"}} and not workspace.state.faults()
