@@ -84,7 +84,7 @@ def add(text, quote=None, kind="learned"):
 
 
 def shown_lessons(prompt):
-    return [json.loads(line) for line in prompt.splitlines() if line.startswith('{"id"')]
+    return [{"id": name} for name in re.findall(r"(?m)^(L\d+) \[", prompt)]
 
 
 def excerpt_of(prompt):

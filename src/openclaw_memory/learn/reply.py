@@ -39,12 +39,11 @@ def request(workspace: Workspace, book: Book, window: Window, title: str) -> Mod
     words = set(meaning.content(window.text))
     overlap = {each.id: len(words & meaning.gist(each.text).subject) for each in book.having("archived")}
     archived = [book.lessons[name] for name in sorted(overlap, key=lambda name: -overlap[name])[:10] if overlap[name]]
-    lessons = [{"id": x.id, "kind": x.kind, "text": x.text} for x in [*book.having("shared", "active"), *archived]]
+    lessons = [*book.having("shared", "active"), *archived]
     system = resources.render("distiller/system", mark=OWN_PROMPT, language=workspace.settings.language)
-    lines = [json.dumps(each, ensure_ascii=False) for each in lessons]
-    prompt = resources.render("distiller/prompt", mark=OWN_PROMPT, lessons=lines, title=title, excerpt=window.text)
+    prompt = resources.render("distiller/prompt", mark=OWN_PROMPT, lessons=lessons, title=title, excerpt=window.text)
     limits = settings.of(workspace)
-    return ModelRequest(system, prompt, _schema([each["id"] for each in lessons]), limits.timeout, limits.model)
+    return ModelRequest(system, prompt, _schema([each.id for each in lessons]), limits.timeout, limits.model)
 
 
 def _schema(ids: list[str]) -> dict[str, Any]:
