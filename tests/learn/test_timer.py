@@ -79,6 +79,11 @@ def test_with_no_systemd_the_hosts_cron_gets_the_job_once_the_host_runs(workspac
     workspace.hooks.each("host_started", workspace)
     [job] = cron.added.values()
     assert (job.key.startswith("openclaw-memory:"), job.spec["argv"][-1], job.spec["minutes"]) == (True, "tick", 30)
+    assert timer.required_jobs(workspace) == [job]
+    timer.install(workspace, Setup(setup.agent, options={"timer": "none"}))
+    assert (cron.added, timer.required_jobs(workspace), timer.checks(workspace)) == ({}, [], [])
+    timer.install(workspace, setup)
+    assert list(cron.added) == [job.key]
     timer.uninstall(workspace, setup)
     assert cron.added == {}
 

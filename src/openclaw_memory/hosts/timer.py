@@ -29,7 +29,11 @@ def settings() -> dict[str, type[Struct]]:
 def install(workspace: Workspace, setup: Setup) -> None:
     kind = setup.options.get("timer", "auto")
     earlier = workspace.state.get("timer", str) if workspace.state_dir.exists() else None
+    if earlier == "host" and kind in ("none", "systemd"):
+        _remove_job(workspace, setup)
     if kind == "none":
+        if earlier and not setup.dry_run:
+            _record(workspace, None)
         return
     scheduler = _scheduler(workspace)
     running = kind != "host" and _systemctl("show-environment")
@@ -38,8 +42,6 @@ def install(workspace: Workspace, setup: Setup) -> None:
         kind = "host" if hosted and (earlier == "host" or not running) else "systemd"
     if kind == "systemd":
         _install_units(workspace, setup, running)
-        if earlier == "host":
-            _remove_job(workspace, setup)
     elif scheduler is not None:
         _install_job(workspace, setup, scheduler)
     elif setup.dry_run:
@@ -47,8 +49,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     else:
         raise Problem(f"The host `{setup.agent.host}` has no cron of its own; use `--timer systemd` or `--timer none`.")
     if not setup.dry_run:
-        workspace.state.set("timer", kind)
-        workspace.state.set("timer since", workspace.state.get("timer since", float) or workspace.clock())
+        _record(workspace, kind)
 
 
 @hookimpl
@@ -56,7 +57,7 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
     if workspace.state.get("timer", str) == "host" and setup.agent.host == "openclaw":
         _remove_job(workspace, setup)
         if not setup.dry_run:
-            workspace.state.set("timer", None)
+            _record(workspace, None)
     alone = setup.options.get("last") and all(each.workspace == str(workspace.root) for each in registry.agents())
     if alone and (_units() / f"{UNIT}.timer").exists():
         setup.do(f"Remove the systemd timer {UNIT}", _remove_units)
@@ -65,8 +66,15 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 @hookimpl
 def host_started(workspace: Workspace) -> None:
     """The host's cron takes jobs only while it runs, which it often does not during `install`."""
-    if workspace.state.get("timer", str) == "host" and (scheduler := _scheduler(workspace)):
-        scheduler.add(_job(workspace, scheduler))
+    for job in required_jobs(workspace):
+        for scheduler in workspace.hooks.strict("scheduler", workspace):
+            scheduler.add(job)
+
+
+@hookimpl
+def required_jobs(workspace: Workspace) -> list[HostJob]:
+    scheduler = _scheduler(workspace) if workspace.state.get("timer", str) == "host" else None
+    return [_job(workspace, scheduler)] if scheduler else []
 
 
 @hookimpl
@@ -79,6 +87,11 @@ def checks(workspace: Workspace) -> list[Finding]:
         when = f"since {workspace.local(last):%Y-%m-%d %H:%M}" if last else "yet"
         return [Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")]
     return [Finding("timer", "ok", "`tick` runs." if last else "The first `tick` is not due yet.")]
+
+
+def _record(workspace: Workspace, kind: str | None) -> None:
+    workspace.state.set("timer", kind)
+    workspace.state.set("timer since", kind and (workspace.state.get("timer since", float) or workspace.clock()))
 
 
 def _scheduler(workspace: Workspace) -> Scheduler | None:

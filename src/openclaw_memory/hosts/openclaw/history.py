@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -144,16 +144,11 @@ def _decode(data: str | bytes) -> Event:
 
 def _file_events(path: Path) -> Iterator[Event]:
     with open(path, "rb") as raw:
-        file: IO[bytes] = raw
+        file: BinaryIO = raw
         if path.suffix == ".zst":
             file = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True))
-        while line := file.readline(MAX_EVENT_BYTES):
-            if len(line) == MAX_EVENT_BYTES:
-                while line and not line.endswith(b"\n"):
-                    line = file.readline(2**20)
-                yield _UNREADABLE
-            elif not line.isspace():
-                yield _decode(line)
+        for line in files.lines(file, MAX_EVENT_BYTES):
+            yield _UNREADABLE if line is None else _decode(line)
 
 
 def _live_events(path: Path) -> Iterator[Event]:
