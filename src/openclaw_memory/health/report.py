@@ -79,5 +79,5 @@ def _plots(workspace: Workspace) -> list[Plot]:
     return [
         plot("Quiz score", "%", scores, top=100, good=100),
         plot("Incidents", "", failures, top=2, good=0),
-        plot("Context added to a turn", " characters", history.sample_context(workspace)),
+        plot("Added to a turn", " characters", history.sample_context(workspace)),
     ]
