@@ -53,7 +53,8 @@ def timed(fleet: Path, *args: str, before=lambda run: None) -> str:
 
 
 def serve_megabytes(count: int) -> float:
-    """Resident memory after every agent has had two turns, each with a search and a tool call."""
+    """The most resident memory seen while every agent has two turns, each with a search and a tool call."""
+    sizes = []
     with Serve() as serve:
         for n in [*range(count)] * 2:
             session = {"id": "main", "kind": "direct", "agent": f"agent{n}"}
@@ -62,7 +63,8 @@ def serve_megabytes(count: int) -> float:
             assert serve.call("search", session=session, query="report settings")["hits"]
             serve.call("pre_tool", session=session, tool="exec", params={"command": "ls -l | wc -l"})
             serve.call("post_tool", session=session, tool="exec", params={"command": "ls -l | wc -l"}, result="7")
-        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(serve.process.pid)])) * 1024 / 1e6
+            sizes.append(int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(serve.process.pid)])))
+    return max(sizes) * 1024 / 1e6
 
 
 def main() -> None:
@@ -79,8 +81,8 @@ def main() -> None:
         print(f"| `fleet apply`, all agents affected | {timed(fleet, 'apply', before=edit)} |")
         print(f"| `fleet apply`, nothing to do | {timed(fleet, 'apply')} |")
         print(f"| `fleet status` | {timed(fleet, 'status')} |")
+        print(f"| Peak memory of one `serve` | {serve_megabytes(count):.0f} MB | |")
         print(f"| `fleet search` | {timed(fleet, 'search', 'report 7-3')} |")
-        print(f"| Memory of one `serve` | {serve_megabytes(count):.0f} MB | |")
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def facts(files, name):
         ("infrastructure", "## Infrastructure\n### Services\n- Server 1: 192.0.2.10\n"),
         ("Инфраструктура", "- Server 1: 192.0.2.10\n"),
         ("servers", "- Server 1: 192.0.2.10\n"),
+        ("infrastructure/prod", "- Server 1: 192.0.2.10\n"),
         ("ssh", "- Server 1: 192.0.2.10\n"),
         ("company", "## Team\n- Owner: Grace\n## Infrastructure\n- Server 1: 192.0.2.10\n"),
         ("company", "## Team\n- Owner: Grace\n## Servers\n- Server 1: 192.0.2.10\n"),
@@ -89,13 +90,13 @@ def test_a_server_named_in_a_common_block_is_masked():
     files = SERVER | {
         "blocks/rules.md": "- Never reboot 192.0.2.10.\n",
         "blocks/issues.md": "- The disk of DB1.corp.example rattles, as it did on 198.51.100.4.\n",
-        "blocks/services.md": "- Wiki: http://192.0.2.100:3000\n",
+        "blocks/services.md": "- Wiki: http://192.0.2.100:3000\n- Git: [ours](ssh://git@192.0.2.10:22/srv)\n",
     }
     web = core(files, "web")
     assert web.items("rules") == ["Never reboot [withheld]."]
     assert web.items("issues") == ["The disk of [withheld] rattles, as it did on [withheld]."]
-    assert web.items("services") == ["Wiki: http://192.0.2.100:3000"]
-    assert len(blueprint(files).render("web").notes) == 2
+    assert web.items("services") == ["Wiki: http://192.0.2.100:3000", "Git: [ours]([withheld])"]
+    assert len(blueprint(files).render("web").notes) == 3
     assert "withheld" not in blueprint(files).render("ops").core
     assert "192.0.2.10." not in blueprint(files).page("ops")
 
@@ -104,6 +105,7 @@ def test_a_block_of_ones_own_can_be_limited():
     spec, files = SPEC.replace("blocks:", "blocks:\n  money: {roles: [marketing]}"), {"blocks/money.md": "- Budget: 9"}
     assert "Budget" in blueprint(files, spec).render("web").core
     assert "Budget" not in blueprint(files, spec).render("ops").core
+    assert "Budget" not in blueprint({"blocks/money/may.md": "- Budget: 9"}, spec).render("ops").core
     with pytest.raises(Problem, match=r"fleet.yaml, line 2: there is no block `money`"):
         blueprint({"blocks/renamed.md": "- Budget: 9"}, spec).check()
 

@@ -11,6 +11,7 @@ from ..core.model import PUBLIC, TITLES
 from ..errors import Problem
 from . import entries, spec
 from .entries import Entry
+from .member import FOLDERS
 from .screen import Screen, names, secrets_of
 
 _DEFAULT = "(default)"
@@ -44,12 +45,8 @@ class Blueprint:
         """Raise for what cannot be delivered; return notes on what can, but is probably not meant."""
         if not self.spec.roles:
             raise Problem(f"{self.root / spec.FILE} names no roles; restore the file, or add one under `roles`.")
-        known = {spec.block_name(file) for file in self.files} | {*TITLES, "vendor", "roles", "personal", "lessons"}
-        known |= {
-            "standards",
-            *(f"roles/{name}" for name in self.spec.roles),
-            *(f"personal/{name}" for name in self.spec.agents),
-        }
+        known = {*TITLES, *FOLDERS, *(gate for file in self.files for gate in _gates(file))}
+        known |= {f"roles/{name}" for name in self.spec.roles} | {f"personal/{name}" for name in self.spec.agents}
         for name in self.spec.blocks.keys() - known:  # a renamed block must not lose its limits unnoticed
             where = spec.where(self.files[spec.FILE], self.root / spec.FILE, name)
             raise Problem(f"{where}: there is no block `{name}`; create blocks/{name}.md, or correct the name.")
@@ -203,9 +200,10 @@ def _is_wiki_token(entry: Entry) -> bool:
 
 
 def _gates(file: str) -> tuple[str, ...]:
-    """The names under `blocks` that limit a whole file."""
-    kind = entries.kind_named(Path(file).stem)
-    return (spec.block_name(file), file.partition("/")[0], *([kind] if kind == "infrastructure" else []))
+    """The names under `blocks` that limit a whole file: its own, its folders' and what they stand for."""
+    path = Path(spec.block_name(file))
+    kinds = [kind for kind in map(entries.kind_named, path.parts) if kind == "infrastructure"]
+    return (str(path), *map(str, path.parents[:-1]), *kinds)
 
 
 def _layer(entry: Entry) -> int:

@@ -62,10 +62,11 @@ def kind_named(name: str) -> str:
 
 @lru_cache(maxsize=512)
 def read(text: str, root: Path, file: str) -> Block:
-    """Text under no heading belongs to the section that the file's name stands for."""
+    """Text under no heading belongs to the section that the name of the file, or of its folder, stands for."""
     stem, vendor = Path(file).stem, file.startswith("vendor/")
-    shared = file.startswith("blocks/") or (vendor and file.count("/") == 1)
-    usual = kind_named(stem) if shared else "other"
+    shared = file.startswith(("blocks/", "vendor/")) and not file.startswith("vendor/roles/")
+    kinds = map(kind_named, Path(file).with_suffix("").parts[1:] if shared else ())
+    usual = next((kind for kind in kinds if kind != "other"), "other")
     core, lines = parse(text, root / file), text.split("\n")
     entries = []
     for section in core.sections:

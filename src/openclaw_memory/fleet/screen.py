@@ -1,6 +1,7 @@
 """Keeping servers and access out of text that is meant for a role without them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,12 +14,12 @@ MASK = "[withheld]"
 _NAME = re.compile(
     r"(?<![\w.-])(?:[\w-]+\.)+[^\W\d][\w-]+|(?<![\w.-])[^\W\d][\w-]*[\d_][\w-]*|(?<![\w:/.~])~?/[\w./-]*\w"
 )
+_WORD = re.compile(r"(?:\[[\da-fA-F:]+\](?!\()|[^\s()\[\]|`\"'<>,;*«»])+")
 
 
 class Name(NamedTuple):
     text: str
     start: int
-    end: int
     is_address: bool
 
 
@@ -26,16 +27,16 @@ class Name(NamedTuple):
 def names(text: str) -> tuple[Name, ...]:
     """The addresses, host names and paths in a text. Loopback is nobody's secret."""
     found = [
-        Name(str(address), start, end, True)
-        for address, start, end in find_addresses(text)
+        Name(str(address), start, True)
+        for address, start, _ in find_addresses(text)
         if not (address.is_loopback or address.is_unspecified)
     ]
     for match in _NAME.finditer(text):
-        found.append(Name(match[0].casefold(), *match.span(), False))
+        found.append(Name(match[0].casefold(), match.start(), False))
         # A key's file and a host are known by their short names too.
         short = match[0].rpartition("/")[2] if "/" in match[0] else match[0].partition(".")[0]
         if short != match[0]:
-            found += [Name(each.text, *match.span(), False) for each in names(short)]
+            found += [Name(each.text, match.start(), False) for each in names(short)]
     return tuple(found)
 
 
@@ -58,12 +59,14 @@ class Screen(NamedTuple):
         return "ssh" not in words or not words & self.logins
 
     def mask(self, text: str, *, strict: bool = True) -> str:
-        """Without `strict`, an address that is not one of the hidden ones stays."""
-        edge = len(text)
-        for name in sorted(self._found(text, strict), key=lambda name: (-name.end, name.start)):
-            if name.start < edge:
-                text, edge = text[: name.start] + MASK + text[min(name.end, edge) :], name.start
-        return text
+        """Replace each hidden name, with its URL or login. Without `strict`, an unlisted address stays."""
+        starts = sorted(name.start for name in self._found(text, strict))
+
+        def masked(word: re.Match[str]) -> str:
+            holds_one = bisect_left(starts, word.start()) < bisect_left(starts, word.end())
+            return MASK + word[0][len(word[0].rstrip(".:!?")) :] if holds_one else word[0]
+
+        return _WORD.sub(masked, text) if starts else text
 
     def _found(self, text: str, strict: bool) -> Iterator[Name]:
         for name in names(text):

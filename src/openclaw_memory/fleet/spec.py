@@ -57,7 +57,8 @@ class Spec(Struct, frozen=True):
 
     def rules(self, file: str) -> BlockRules:
         """Who owns and approves a file: its own entry, else its folder's, else the fleet's."""
-        found = [each for name in (block_name(file), file.partition("/")[0]) if (each := self.blocks.get(name))]
+        path = Path(block_name(file))
+        found = [each for name in (path, *path.parents) if (each := self.blocks.get(str(name)))]
         owner = next((each.owner for each in found if each.owner), self.owner)
         return BlockRules(owner, next((each.approvers for each in found if each.approvers), self.approvers))
 
