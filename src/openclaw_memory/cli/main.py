@@ -2,6 +2,8 @@
 
 import os
 import pkgutil
+import resource
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -89,4 +91,7 @@ class Group(click.Group):
 @click.pass_context
 def cli(ctx: click.Context, workspace: str | None) -> None:
     """Memory that AI agents can rely on."""
+    with suppress(ValueError):  # each open workspace holds files, and macOS allows a process only 256
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
     ctx.ensure_object(App).given = Path(os.path.expanduser(workspace)).resolve() if workspace else None

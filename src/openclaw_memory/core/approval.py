@@ -33,10 +33,13 @@ def is_pending(workspace: Workspace) -> bool:
 
 
 def diff(workspace: Workspace) -> str:
+    """The waiting edit, with secrets masked."""
     from difflib import unified_diff
 
+    from ..redact import redact
+
     old, new = approved_text(workspace) or "", files.read_text(workspace.core_file, MAX_BYTES) or ""
-    return "\n".join(unified_diff(old.split("\n"), new.split("\n"), "approved", "CORE.md", lineterm=""))
+    return redact("\n".join(unified_diff(old.splitlines(), new.splitlines(), "approved", "CORE.md", lineterm="")))
 
 
 def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:

@@ -1,7 +1,6 @@
 """`/memory diff`, `approve` and `restore`."""
 
 from .. import files
-from ..redact import redact
 from ..session import Session
 from ..workspace import Workspace
 from . import approval
@@ -13,13 +12,13 @@ def diff(workspace: Workspace, session: Session, _args: str) -> str:
     if not approval.is_pending(workspace):
         return NOTHING_WAITS
     workspace.state.set("core shown", files.read_text(workspace.core_file), session.id)
-    return f"````diff\n{redact(approval.diff(workspace))}\n````\n/memory approve accepts it; /memory restore undoes it."
+    return f"````diff\n{approval.diff(workspace)}\n````\n/memory approve accepts it; /memory restore undoes it."
 
 
 def approve(workspace: Workspace, session: Session, _args: str) -> str:
     """Approve what the owner last saw: an edit made after `/memory diff` does not ride along."""
     shown = workspace.state.get("core shown", str, session.id)
-    changes = redact(approval.diff(workspace))
+    changes = approval.diff(workspace)
     changed = approval.approve(workspace, str(session.sender or "the operator"), shown)
     workspace.state.set("core shown", None, session.id)
     if not changed:
