@@ -67,6 +67,9 @@ def test_fault_30_a_failed_listing_creates_nothing(memory, host):
     assert "timed out" in guardian.guard(memory.workspace, restore=True).error
     memory.tick()
     assert not host.added and not host.messages
+    host.broken = False
+    memory.tick()
+    assert len(host.added) == 3  # the restart's repair was only put off
 
 
 def test_a_job_that_vanishes_between_restarts_raises_one_alert_until_it_is_dropped(memory, host):

@@ -1,6 +1,9 @@
 """Each fault, caused on purpose, turns pre-flight to FAIL with its cause; its fix turns it back."""
 
+import sqlite3
 import threading
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -214,3 +217,11 @@ def test_fault_04_a_hook_that_is_installed_and_never_fires(root, clock):
         assert passed(preflight(memory.workspace, True))
         three_turns()
         assert "has not been seen firing since" in guard().message
+
+
+def test_an_unusable_state_database_is_named_by_every_command(root, cli, failures):
+    with closing(sqlite3.connect(root / ".openclaw-memory" / "state.db")) as db:
+        db.execute("PRAGMA user_version = 99")
+    assert "upgrade the package" in failures(code=1)
+    assert "upgrade the package" in cli("status")
+    assert "upgrade the package" in Path(cli("report", "--json")["path"]).read_text()

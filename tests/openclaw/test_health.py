@@ -1,6 +1,7 @@
 """Pre-flight, the quiz, alerts and the guardian in a real OpenClaw."""
 
 import re
+import time
 
 import pytest
 
@@ -70,7 +71,7 @@ def test_a_withdrawn_permission_fails_until_it_is_fixed(gateway):
     assert fixed["level"] == "ok"
 
 
-def test_a_deleted_job_raises_an_alert_and_is_back_after_a_restart(gateway):
+def test_a_deleted_job_is_back_after_a_restart_and_between_restarts_raises_an_alert(gateway):
     def digests():
         return [job for job in gateway.request("cron.list", includeDisabled=True)["jobs"] if job["name"] == "Digest"]
 
@@ -85,15 +86,18 @@ def test_a_deleted_job_raises_an_alert_and_is_back_after_a_restart(gateway):
     assert gateway.cli("guardian", "adopt", "Digest", "--json") == {"adopted": ["Digest"]}
     try:
         gateway.request("cron.remove", id=digests()[0]["id"])
-        wait_for(lambda: "under way" not in gateway.cli("tick", code=None))
-        wait_for(lambda: [each for each in gateway.telegram.sent if "Digest" in each["text"]])
-        assert not digests()
-
         gateway.stop()
+        stopped = time.time()
         gateway.start()
         (restored,) = wait_for(digests)
         assert restored["payload"]["message"] == spec["payload"]["message"] and restored["enabled"]
         assert restored["schedule"]["expr"] == spec["schedule"]["expr"]
+
+        wait_for(lambda: (gateway.cli("status", "--json")["panels"]["guardian"]["checked"] or 0) > stopped)
+        gateway.request("cron.remove", id=restored["id"])
+        wait_for(lambda: "under way" not in gateway.cli("tick", code=None))
+        wait_for(lambda: [each for each in gateway.telegram.sent if "Digest" in each["text"]])
+        assert not digests()
     finally:
         gateway.cli("guardian", "drop", "Digest")
         for job in digests():

@@ -8,6 +8,7 @@ import click
 
 from .. import files
 from ..commandline import dry_run_option, examples, json_option, progress, show, with_workspace
+from ..core.approval import approved_file
 from ..markdown import one_line
 from ..session import OPERATOR
 from ..state import UNAVAILABLE
@@ -41,7 +42,7 @@ def preflight_command(
             fixed = [name for name in outcomes if not any(e.name == name and e.level == "fail" for e in findings)]
             fixed = [name for name in fixed if not outcomes[name]]
             lines = [f"Fixed: {n}" if n in fixed else f"Not fixed: {n}. {e or ''}".strip() for n, e in outcomes.items()]
-        if not dry_run and workspace.state_dir.exists():
+        if not dry_run and approved_file(workspace).exists():  # a folder that is not set up gets no incident
             with suppress(*UNAVAILABLE):  # the findings name the cause
                 patrol.settle(workspace, findings, offline=offline)
                 alerts.deliver(workspace, outward=not offline)

@@ -33,6 +33,8 @@ class Round(Struct, frozen=True):
     at: float
     jobs: list[JobState]
     error: str = ""
+    owed: bool = False
+    """The listing failed when jobs were to be restored, so the next one that works restores them."""
 
     @property
     def ok(self) -> bool:
@@ -47,11 +49,13 @@ def declared(workspace: Workspace) -> dict[str, HostJob]:
 def guard(workspace: Workspace, *, restore: bool) -> Round:
     """Compare the host's jobs with the declared ones, and with `restore` create the missing ones."""
     with workspace.lock("guardian"):
-        wanted, now = declared(workspace), workspace.clock()
+        wanted, now, last = declared(workspace), workspace.clock(), _last(workspace)
         try:
             listed = {job.key: job for job in _scheduler(workspace).jobs()} if wanted else {}
         except (Problem, OSError) as error:
-            found = Round(now, _last(workspace).jobs, f"The host's jobs could not be listed: {describe(error)}")
+            found = Round(
+                now, last.jobs, f"The host's jobs could not be listed: {describe(error)}", restore or last.owed
+            )
         else:
             found = Round(now, [_settle(workspace, job, listed.get(job.key), restore) for job in wanted.values()])
         workspace.state.set(_LAST, found)
@@ -65,7 +69,7 @@ def watch(workspace: Workspace) -> None:
     recent = 0 <= workspace.clock() - last.at < _OWN_ONLY_SECONDS
     # Listing takes the host seconds, and our own job is the one that runs this.
     if wanted and (_in_settings(workspace) or not (recent and last.ok)):
-        guard(workspace, restore=False)
+        guard(workspace, restore=last.owed)
 
 
 def adopt(workspace: Workspace, keys: tuple[str, ...] = (), *, dry_run: bool = False) -> list[HostJob]:
@@ -114,10 +118,12 @@ def check_jobs(workspace: Workspace) -> Iterator[Finding]:
 
 
 def panel(workspace: Workspace) -> Panel:
-    known = {job.key: job.state for job in _last(workspace).jobs}
+    last = _last(workspace)
+    known = {job.key: job.state for job in last.jobs}
     states = {key: known.get(key, "not checked yet") for key in declared(workspace)}
     counts = [f"{list(states.values()).count(state)} {state}" for state in dict.fromkeys(states.values())]
-    return Panel("guardian", f"jobs: {', '.join(counts)}" if counts else "no jobs declared", {"jobs": states})
+    summary = f"jobs: {', '.join(counts)}" if counts else "no jobs declared"
+    return Panel("guardian", summary, {"jobs": states, "checked": last.at or None})
 
 
 def _settle(workspace: Workspace, job: HostJob, listed: HostJob | None, restore: bool) -> JobState:

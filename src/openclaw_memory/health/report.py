@@ -11,6 +11,7 @@ from .. import resources
 from ..episodic import log
 from ..episodic.entry import Entry
 from ..errors import describe
+from ..hookspecs.health import Table
 from ..redact import redact
 from ..state import UNAVAILABLE
 from ..workspace import Workspace
@@ -39,6 +40,7 @@ class Page(Struct, frozen=True):
     verdict: str
     made: str
     plots: list[Plot]
+    tables: list[Table]
     entries: list[Entry]
     log_error: str
 
@@ -60,7 +62,11 @@ def _page(workspace: Workspace, count: int) -> Page:
         log_error = describe(error)
     with suppress(*UNAVAILABLE):  # the findings or `log_error` name the cause
         plots = _plots(workspace)
-    return Page(view, verdict(view.findings), firing.when(workspace, workspace.clock()), plots, entries, log_error)
+    waiting = [[each.id, each.date, each.reason, each.text] for each in workspace.hooks.collect("inbox", workspace)]
+    tables = [Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], waiting)]
+    tables += [table for panel in view.panels for table in panel.tables]
+    made = firing.when(workspace, workspace.clock())
+    return Page(view, verdict(view.findings), made, plots, tables, entries, log_error)
 
 
 def _plots(workspace: Workspace) -> list[Plot]:
