@@ -37,6 +37,7 @@ def test_the_framework_gets_facts_verdicts_and_tools(root, cli, bin_folder):
     done = subprocess.run([sys.executable, EXAMPLES / "framework/agent.py", root], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert all(fact in done.stdout for fact in PRIVATE_FACTS)
+    assert "[exec] blocked: " in done.stdout
     assert "[exec] /dev/sda1 41%" in done.stdout
     assert done.stdout.endswith("[reply] The disks are 41% full.\n")
     assert "41% used" in cli("log", "show")

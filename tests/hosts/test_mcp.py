@@ -23,7 +23,7 @@ async def call(client, name, failed=False, **arguments):
 async def test_the_tools_and_the_facts(root):
     async with connect(root) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert {"memory_find", "memory_read", "memory_log"} <= set(tools)
+        assert {"memory_find", "memory_read", "memory_wiki_search", "memory_log"} <= set(tools)
         assert "query" in tools["memory_find"].input_schema["required"]
 
         logged = await call(client, "memory_log", trigger="decision", event="Выбрали zebrafish для очередей")

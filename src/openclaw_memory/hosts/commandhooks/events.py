@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...errors import Problem
 from ...hookspecs.learning import DISTILLING
@@ -55,7 +56,13 @@ def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answ
     handler = _HANDLERS.get(event.hook_event_name)
     if handler is None:
         return Answer()
-    return handler(Call(memories.at(root), host, host.session(event.session_id, event.cwd), event)) or Answer()
+    memory, session = memories.at(root), host.session(event.session_id, event.cwd)
+    if event.subagent_type:  # Claude Code's subagents share their parent's id; Grok's have their own
+        from .transcripts import groks_parent
+
+        parent = host.session(groks_parent(memory.workspace, event.session_id) or "")
+        session = replace(session, kind="subagent", parent=parent)
+    return handler(Call(memory, host, session, event)) or Answer()
 
 
 def _session_start(call: Call) -> Answer | None:

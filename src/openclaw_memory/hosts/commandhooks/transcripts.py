@@ -105,10 +105,19 @@ def keep_before_compaction(workspace: Workspace, session_id: str) -> None:
     for old in folder.iterdir():
         if workspace.clock() - old.stat().st_mtime > _KEPT_DAYS * 86400:
             old.unlink()
-    for project in GROK.home(workspace).glob("sessions/*/"):
-        if (path := project / quote(session_id, safe="") / HISTORY).is_file():
-            turns = (Turn(turn.role, redact(turn.text)) for turn in _grok_turns(workspace, path))
-            files.write_text(_kept(workspace, path), msgspec.json.Encoder().encode_lines(turns).decode())
+    for path in _groks_folders(workspace, session_id):
+        turns = (Turn(turn.role, redact(turn.text)) for turn in _grok_turns(workspace, path / HISTORY))
+        files.write_text(_kept(workspace, path / HISTORY), msgspec.json.Encoder().encode_lines(turns).decode())
+
+
+def groks_parent(workspace: Workspace, session_id: str) -> str | None:
+    """The session that started one of Grok's subagents, which its payloads do not name."""
+    return next((_summary(folder).parent_session_id for folder in _groks_folders(workspace, session_id)), None)
+
+
+def _groks_folders(workspace: Workspace, session_id: str) -> Iterator[Path]:
+    folders = (project / quote(session_id, safe="") for project in GROK.home(workspace).glob("sessions/*/"))
+    return filter(Path.is_dir, folders)
 
 
 def _open(workspace: Workspace, path: Path) -> tuple[Conversation, Path | None] | None:
@@ -225,14 +234,9 @@ def _summary(folder: Path) -> Summary:
 
 def _lines(path: Path) -> Iterator[Line]:
     with suppress(FileNotFoundError), open(path, "rb") as file:
-        while raw := file.readline(_MAX_LINE):
-            if len(raw) == _MAX_LINE:
-                while raw and not raw.endswith(b"\n"):
-                    raw = file.readline(_MAX_LINE)
-                yield _OVERLONG
-                continue
+        for raw in files.lines(file, _MAX_LINE):
             try:
-                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line)
+                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line) if raw else _OVERLONG
             except (ValueError, RecursionError):
                 continue  # of a shape we do not know, or still being written
             yield line
