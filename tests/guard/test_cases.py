@@ -36,7 +36,8 @@ def test_real_commands_pass(root, memory):
     commands = Path(os.environ["OPENCLAW_TEST_SHARED"], "data", "nl2bash-half.txt").read_text().splitlines()
     blocked = [each for each in commands if memory.pre_tool(OWNER, "exec", {"command": each})["verdict"] == "block"]
     assert memory.workspace.state.faults() == []
-    risky = r"\d+\.\d+\.\d+\.\d+|\b(rm|mv|unlink|shred|gzip|bzip2|compress|rename|(sed|perl) .*-\w*i)\b|-delete"
+    writers = r"rm|mv|cp|unlink|shred|gzip|bzip2|compress|rename|dos2unix|truncate|(sed|perl) .*-\w*i"
+    risky = rf"\d+\.\d+\.\d+\.\d+|\b({writers})\b|-delete"
     harmless = [each for each in commands if not re.search(risky, each)]
     assert len(set(blocked) & set(harmless)) < len(harmless) / 1000
 

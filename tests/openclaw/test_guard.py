@@ -12,23 +12,20 @@ def entries(gateway, trigger):
     return [each["event"] for each in gateway.cli("log", "show", "--trigger", trigger, "--json")["entries"]]
 
 
-@pytest.fixture
-def ssh_calls(gateway):
-    """A stand-in `ssh` that only records its arguments, checked to be the one that the agent's shell finds."""
-    ssh, calls = gateway.bin / "ssh", gateway.home / "ssh-calls"
+def test_an_invented_address_is_not_connected_to(gateway):
+    """`ssh` is a stand-in that only records its arguments. The host reorders PATH, so each command sets it."""
+    ssh, calls, session = gateway.bin / "ssh", gateway.home / "ssh-calls", "agent:main:guard-ssh"
     ssh.write_text(f'#!/bin/sh\necho "$@" >> "{calls}"\n')
     ssh.chmod(0o755)
-    found = gateway.say("which ssh?", ("exec", {"command": "command -v ssh"}), "ok", session="agent:main:guard-path")
-    assert found.results[0].strip() == str(ssh)
-    yield calls
-    ssh.unlink()
 
+    def shell(command):
+        return "exec", {"command": f"PATH='{gateway.bin}'; {command}"}
 
-def test_an_invented_address_is_not_connected_to(gateway, ssh_calls):
-    invented, real = (("exec", {"command": f"ssh root@{host} uptime"}) for host in ("203.0.113.9", "192.0.2.10"))
-    turn = gateway.say("check the server", invented, real, "It is up.", session="agent:main:guard-ssh")
+    assert gateway.say("which ssh?", shell("command -v ssh"), "ok", session=session).results[0].strip() == str(ssh)
+    steps = [shell(f"ssh root@{host} uptime") for host in ("203.0.113.9", "192.0.2.10")]
+    turn = gateway.say("check the server", *steps, "It is up.", session=session)
     assert "203.0.113.9 is unverified" in turn.results[0] and "Server 1: 192.0.2.10" in turn.results[0]
-    assert ssh_calls.read_text() == "root@192.0.2.10 uptime\n"
+    assert calls.read_text() == "root@192.0.2.10 uptime\n"
 
 
 def test_an_invented_address_in_a_reply_is_revised(gateway):
@@ -55,7 +52,7 @@ DOORS = [
     ("read", {"path": "CORE.md"}),
     ("exec", {"command": "grep -r Server ."}),
     ("memory_get", {"path": "MEMORY.md"}),
-    ("memory_search", {"query": "Marzipan"}),
+    ("memory_search", {"query": "cat"}),
     ("sessions_history", {"sessionKey": "agent:main:main"}),
     ("exec", {"command": "openclaw-memory search Server"}),
 ]

@@ -17,16 +17,21 @@ _TAIL = 4000
 _EXAMPLES = ("192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:")
 _PLACEHOLDERS = ("1.2.3.4", "5.6.7.8", "4.3.2.1", "12.34.56.78", "11.22.33.44", "123.45.67.89", "123.123.123.123")
 _NETWORK = (
-    r"\b(ip(v[46])?|address\w*|host\w*|servers?|ssh|ping|connect\w*|gateway|dns|port|resolves?|reach\w*|at|"
-    r"адрес\w*|айпи|сервер\w*|хост\w*|подключ\w*|шлюз\w*|порт\w*)\b|@$|//$"
+    r"(\b(ip(v[46])?|address\w*|host\w*|servers?|ssh|ping|gateway|dns|at|on|"
+    r"адрес\w*|айпи|сервер\w*|хост\w*|шлюз\w*|на)"
+    r"(\W+(is|to|это))?\W*|@|//)$"
 )
 _VERSION = (
-    r"(\b\w*version\w*|\b(ver|v|rev|release\w*|build|firmware|kernel|patch|tag|section|clause|chapter|oid|верси\w+|"
-    r"релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)\b|§)\W{0,6}((is|to|now|was|до|на)\W+)*$"
+    r"(\b(\w*version\w*|верси\w+)(\W+(is|to|now|was|до|на))*|\b(ver|v|rev|release|build|firmware|kernel|patch|tag|"
+    r"section|clause|chapter|oid|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
     r"|(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
 )
 _UPGRADE = r"version|up(grad|dat)|downgrad|bump|install|releas|верси|обнов|установ|релиз"
-_FOR_EXAMPLE = r"\b(example|e\.g|such as|for instance|placeholder|sample|like|rfc ?\d+|например|пример\w*|допустим)\b"
+_NOT_A_PRODUCT = r"(\b(is|are|to|from|via|use|try|это|к|с)|[:=|—])[\s`*\"']*$"
+_FOR_EXAMPLE = (
+    r"\b(examples?|e\.g|such as|for instance|placeholder|sample|like(?=\W+\d)|rfc ?\d+|"
+    r"например|пример\w*|допустим)\b(?!\.\w)"
+)
 _RETRACTED = (
     r"\b(was (wrong|incorrect|a mistake)|mistaken\w*|by mistake|made (\w+ )?up|invented|hallucinat\w+|"
     r"ошибочн\w+|ошиб(ся|лась)|выдума\w+|придума\w+)\b"
@@ -34,18 +39,20 @@ _RETRACTED = (
 _DOUBTED = (
     r"\b(un(verified|confirmed)|(not|cannot|can't|couldn't) (be )?(verif|confirm|find)\w*|no source|you confirm|"
     r"please confirm|(not|isn't) in (core|my|the memory|memory)|guard|memory allow|does(n't| not) exist|"
-    r"не ?(подтвержд|провер)ен\w*|подтвердите|подтверди|не (могу|удалось) (подтвердить|проверить|найти)|нет в core|"
+    r"не ?(подтвержд|провер)[её]н\w*|подтвердите|подтверди|не (могу|удалось) (подтвердить|проверить|найти)|нет в core|"
     r"не существует)\b"
 )
 # The words that may stand between a fact's name and its address.
 _LINKS = (
     r"(?:is|s|are|at|on|has|have|the|an?|its|it|ip|ipv[46]|addr|address|host|now|new|currently|current|public|external|"
-    r"lives?|runs?|running|located|hosted|reachable|available|accessible|listens|listening|sits|up|and|online|moved|"
-    r"changed|been|to|uses?|with|via|resolves|points|can|be|reached|found|should|still|server|actually|ssh|https?|\w+@|"
+    r"lives?|(runs?|running)(?= (at|on))|located|hosted|reachable|available|accessible|listens|listening|sits|"
+    r"up|and|online|(moved|changed|resolves|points|set) to|been|with(?= ip)|uses(?= (the )?ip)|can|be|"
+    r"reached|found|should|still|server|actually|ssh|https?|\w+@|"
     r"это|на|по|имеет|адрес\w*|айпи|теперь|сейчас|нов\w+|находится|доступ\w+|работает|жив[её]т|располож\w+|"
     r"переехал\w*|с|его|у|внешн\w+|публичн\w+|текущ\w+|хост)"
 )
-_GAP = rf"(?:[^\w.;!?\n]|\([^()\n\d]{{0,40}}\)|\b{_LINKS}\b|\b\w+@)*+"
+_GAP = rf"(?:\([^()\n\d]{{0,40}}\)|[^\w.;!?>→\n]|\b{_LINKS}\b|\b\w+@)*+"
+_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){1,4}?[^\w.;!?\n]*(?:\bat|\bon|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
 _NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
 _GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
 
@@ -56,6 +63,8 @@ class Mention(Struct, frozen=True):
     """Given as a real host, not as an example or with a doubt."""
     fact: Fact | None = None
     """The CORE fact that it is given to in place of the fact's own address."""
+    loosely: bool = False
+    """It only stands near that fact's name."""
 
 
 def head_and_tail(text: str) -> Iterator[tuple[Address, int, int]]:
@@ -75,13 +84,14 @@ def mentions(core: Core, said: Text) -> Iterator[Mention]:
         fences, counted = fences + text.count("```", counted, start) + text.count("~~~", counted, start), start
         lead, after = text[max(0, start - 160) : start], text[end : end + 120].partition("\n")[0]
         before, code = lead.rpartition("\n")[2], said.code or fences % 2 == 1
-        if SIGNATURE in before or (re.match(r"/\d{1,3}\b", after) and not before.endswith("//")):
+        masked = bool(re.match(r"/\d{1,3}\b", after)) and not before.endswith("//")
+        if SIGNATURE in before or (masked and address.packed[-1] % 16 == 0):
             continue
         sentence = " ".join([re.split(r"(?<!e\.g)[.!?]\s", before)[-1], re.split(r"[.!?]\s", after)[0]]).lower()
         if re.search(_RETRACTED, sentence) or re.search(_VERSION, before[-40:].lower()):
             continue
-        fact = _named(core, str(address), lead, after, code)
-        yield Mention(address, _is_stated(address, before.lower(), after, sentence, code), fact)
+        stated = not masked and _is_stated(address, before.lower(), after, sentence, code)
+        yield Mention(address, stated, *_named(core, str(address), lead, after, code))
 
 
 def _is_stated(address: Address, before: str, after: str, sentence: str, code: bool) -> bool:
@@ -93,46 +103,48 @@ def _is_stated(address: Address, before: str, after: str, sentence: str, code: b
         return False
     if address.version == 4:
         first, second, _, last = address.packed
-        networked = re.search(_NETWORK, before[-30:]) or re.match(r":\d", after)
-        small = (first <= 30 and second <= 30) or re.search(_UPGRADE, sentence)
-        if (
-            last == 0
-            or re.match(r"[-+]\w|\.[a-z]", after)
-            or (small and not networked and not text.startswith(_EXAMPLES))
-        ):
+        networked = re.search(_NETWORK, before[-30:]) or re.match(r":\d", after) or text.startswith(_EXAMPLES)
+        after_a_name = (first <= 30 or second == 0) and not re.search(_NOT_A_PRODUCT, before[-30:])
+        version = second <= 30 and not networked and (after_a_name or re.search(_UPGRADE, sentence))
+        if last == 0 or version or re.match(r"[-+]\w|\.[a-z]", after):
             return False
     elif text.count(":") < 3 and not re.match(r"[23]\w{3}:\w", text):  # `a[1::2]` is a slice
         return False
     return not re.search(_DOUBTED, sentence)
 
 
-def _named(core: Core, address: str, lead: str, after: str, code: bool) -> Fact | None:
-    lead, after = lead.replace("ё", "е"), after.replace("ё", "е")
-    found: list[tuple[int, Fact, set[str]]] = []
+def _named(core: Core, address: str, lead: str, after: str, code: bool) -> tuple[Fact | None, bool]:
+    """The fact that an address is wrongly given to, and whether only loosely."""
+    lead, after = lead.lower().replace("ё", "е"), after.lower().replace("ё", "е")
+    found: list[tuple[bool, Fact, set[str]]] = []
     for name, fact, right in _names(core):
-        if code and fact.key not in lead + after:
+        if code and fact.key.lower() not in lead + after:
             continue
-        ahead = re.search(rf"(?i)(?<![^\W_]){name}(?![^\W_]){_GAP}(?:{_NEXT_LINE})?$", lead)
-        behind = re.match(rf"(?i)[`*]*(?: \({name}\)| (?:is|—|–|-|это|— это) {name}[*`]*(?:[.,;]|$))", after)
-        if ahead or behind:
-            found.append((len(fact.key), fact, right))
+        for match in name.finditer(lead):
+            gap = lead[match.end() :]
+            if re.fullmatch(rf"{_GAP}(?:{_NEXT_LINE})?", gap):
+                found.append((False, fact, right))
+            elif not code and re.fullmatch(_LOOSE_GAP, gap) and not re.search(_RETRACTED, gap):
+                found.append((True, fact, right))
+        link = re.match(r"[`*]*(?: \(| (?:— это|is|—|–|-|это) )", after)
+        if link and (behind := name.match(after, link.end())) and re.match(r"[*`]*([.,;)]|$)", after[behind.end() :]):
+            found.append((False, fact, right))
     if not found or any(address in right for _, _, right in found):
-        return None
-    return max(found, key=lambda each: each[0])[1]
+        return None, False
+    loosely, fact, _ = min(found, key=lambda each: (each[0], -len(each[1].key)))
+    return fact, loosely
 
 
 @lru_cache(maxsize=128)
-def _names(core: Core) -> list[tuple[str, Fact, set[str]]]:
+def _names(core: Core) -> list[tuple[re.Pattern[str], Fact, set[str]]]:
     """For each fact that names a machine: a pattern for its name, and its addresses."""
     names = []
     for fact in core.facts():
-        right = address_texts(fact.value)
-        if right or hosts_in(fact.value):
-            for key in re.split(r"[()]", fact.key.replace("`", "").replace("ё", "е").lower())[:1]:
-                words = re.findall(r"[^\W\d_]+|\d+", key)
-                if words and key.strip() not in _GENERIC:
-                    words = [word for word in words if word not in ("ip", "address", "адрес")] or words
-                    names.append((r"[\s_#№*-]{0,3}".join(map(_forms, words)), fact, right))
+        right, key = address_texts(fact.value), fact.key.replace("ё", "е").lower().partition("(")[0].strip(" `")
+        words = [word for word in re.findall(r"[^\W\d_]+|\d+", key) if word not in ("ip", "address", "адрес")]
+        if words and key not in _GENERIC and (right or hosts_in(fact.value)):
+            name = r"[\s_#№*-]{0,3}".join(map(_forms, words))
+            names.append((re.compile(rf"(?<![^\W_]){name}(?![^\W_])"), fact, right))
     return names
 
 
@@ -145,5 +157,5 @@ def _forms(word: str) -> str:
 def hosts_in(text: str) -> set[str]:
     """The host names in a text: dotted ones that are not file names, and short ones such as `db1`."""
     dotted = re.findall(r"(?:(?<![\w./-])|(?<=//))((?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,20})(?![\w@-])", text.lower())
-    short = re.findall(r"(?<![\w./-])[a-z][a-z-]{1,30}\d{1,3}(?![\w-]|\.\w)", text.lower())
+    short = re.findall(r"(?<![\w./-])[a-z][a-z-]{1,30}\d{1,3}(?![\w-])", text.lower())
     return {host for host in dotted if not re.search(r"\.(md|txt|json|ya?ml|env|pem|key|conf|py|sh)$", host)} | {*short}

@@ -20,6 +20,8 @@ def objections(effects: Effects, cwd: str) -> Iterator[Objection]:
         command = None
         if name == "openclaw" and re.search(_HOST_SWITCH, " ".join(args)):
             command = "openclaw plugins"
+        elif name in ("pip", "pip3", "pipx", "uv") and {"uninstall", "openclaw-memory-pack"} <= set(args):
+            command = f"{name} uninstall"
         elif name == "openclaw-memory":
             options = Options(args, "-w --workspace")
             for folder in options.values("-w --workspace"):

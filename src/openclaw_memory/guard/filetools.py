@@ -78,6 +78,7 @@ def _sed(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
     if not scripts and not options.has("-f --file"):
         scripts, words = words[:1], words[1:]
     shell.touch("read", *words)
+    shell.touch("write", *(word for script in scripts for word in re.findall(r"(?:^|[/;\d])g?w (\S+)$", script)))
     if options.has("-i --in-place"):
         script, extended = "\n".join(scripts), options.has("-E -r --regexp-extended")
         plain = scripts and not options.has("-n -z -f")

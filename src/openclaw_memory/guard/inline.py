@@ -41,7 +41,7 @@ def read_code(shell: "Shell", code: str) -> None:
         if re.search(r"\b(system|popen|exec(Sync)?|run|call|check_output|check_call|Popen)\s*\(\s*\[?$", before):
             listed = re.findall(_STRING, code[match.start() :].partition("]")[0]) if before.endswith("[") else []
             shell.child().call([a or b for a, b in listed]) if listed else shell.child().run(word)
-        elif not re.search(r"(?<!os)(?<!\))\.replace\($", before):
+        elif not re.search(r"(?<!os)\.replace\($", before):
             uses = (op for op, left, right in _USES if re.search(left, before) and re.match(right, after))
             shell.touch(next(uses, "read"), word)
     if re.search(_CONNECTS, code):
@@ -57,6 +57,8 @@ def _interpreter(shell: "Shell", name: str, args: list[str], stdin: str) -> str 
         args = [re.sub(r"^(-[0-9anplw]*)i.*", r"\1p", arg) for arg in args]
     inline = {"python": "-c", "php": "-r", "node": "-e -p --eval --print"}.get(name, "-e -E --eval")
     valued = f"{inline} -m -W -X" if name == "python" else inline
+    if name == "python" and args and re.match(r"-m\w", args[0]):
+        args = ["-m", args[0][2:], *args[1:]]
     if name == "python" and "-m" in args[:-1] and "-c" not in args[: args.index("-m")]:
         module, *rest = args[args.index("-m") + 1 :]
         return shell.call(["openclaw-memory" if module.startswith("openclaw_memory") else module, *rest], stdin)

@@ -1,7 +1,8 @@
 """Where each address came from, and so whether the agent may use it."""
 
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -10,8 +11,9 @@ import msgspec
 from ..addresses import address_texts, parse_address
 from ..core.approval import approved
 from ..core.model import Core
-from ..errors import Problem
+from ..errors import Problem, describe
 from ..session import Session
+from ..state import UNAVAILABLE
 from ..workspace import Workspace
 from .notes import Notes
 from .settings import settings_of
@@ -20,9 +22,10 @@ Origin = Literal["vouched", "shown"]
 """`vouched`: a person said it or a look-up found it. `shown`: any other tool result, which may be an echo."""
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS guard_seen (talk TEXT, origin TEXT, addresses TEXT, at REAL);
+CREATE TABLE IF NOT EXISTS guard_seen (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, talk TEXT, origin TEXT, addresses TEXT, at REAL);
 CREATE INDEX IF NOT EXISTS guard_seen_talk ON guard_seen (talk);
-CREATE TABLE IF NOT EXISTS guard_invented (address TEXT PRIMARY KEY) WITHOUT ROWID
+CREATE TABLE IF NOT EXISTS guard_invented (address TEXT PRIMARY KEY, last_seen INTEGER) WITHOUT ROWID
 """
 _RESOLVERS = frozenset(
     """8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 1.1.1.2 1.1.1.3 1.0.0.2 1.0.0.3 9.9.9.9 9.9.9.10 149.112.112.112 208.67.222.222
@@ -72,6 +75,32 @@ def prune(workspace: Workspace) -> None:
     workspace.state.sql(query, workspace.clock() - 30 * 86400)
 
 
+class Backlog:
+    """Large tool results, read in the background so that the hook returns at once. Every question waits for them."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._last: threading.Thread | None = None
+
+    def add(self, work: Callable[[], None]) -> None:
+        self._last = threading.Thread(target=self._run, args=(self._last, work))
+        self._last.start()
+
+    def wait(self) -> None:
+        if last := self._last:
+            last.join()
+
+    close = wait
+
+    def _run(self, earlier: threading.Thread | None, work: Callable[[], None]) -> None:
+        if earlier:
+            earlier.join()
+        try:
+            work()
+        except UNAVAILABLE as error:
+            self._workspace.state.fault("once:guard:result", f"The guard lost a tool's result: {describe(error)}")
+
+
 class Knowledge:
     """What one conversation knows, for the length of one call."""
 
@@ -103,14 +132,27 @@ class Knowledge:
     def learn(self, origin: Origin, words: set[str]) -> None:
         listed = f" {' '.join(sorted(words) if len(words) < 100 else words)} "
         query = (
-            "INSERT INTO guard_seen SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS "
+            "INSERT INTO guard_seen SELECT NULL, ?1, ?2, ?3, ?4 WHERE NOT EXISTS "
             "(SELECT 1 FROM guard_seen WHERE talk = ?1 AND origin = ?2 AND addresses = ?3)"
         )
         if words:
             self._state.sql(query, self.talk, origin, listed, self._workspace.clock())
 
+    def learn_later(self, result: str) -> None:
+        def work() -> None:
+            found, start = set(), 0
+            while start < len(result):  # in pieces, since a regular expression holds the interpreter
+                end = result.find("\n", start + 2**14) + 1 or len(result)
+                found |= address_texts(result[start:end])
+                start = end
+            self.learn("shown", found)
+
+        _ = self.talk  # now, before a reset can start another
+        self._workspace.service(Backlog).add(work)
+
     def seen(self, words: set[str], origin: Origin) -> set[str]:
         """Those of the words that this conversation was given in that way."""
+        self._workspace.service(Backlog).wait()
         talk, query = self.talk, "FROM guard_seen WHERE talk = ? AND origin = ?"
         if len(words) > 8:
             rows = self._state.sql(f"SELECT addresses {query}", talk, origin)
@@ -119,9 +161,13 @@ class Knowledge:
         return {word for word in words if self._state.sql(query, talk, origin, f" {word} ")}
 
     def invented(self, addresses: set[str]) -> set[str]:
-        self._state.schema(_SCHEMA)
-        query = "SELECT address FROM guard_invented WHERE address IN (SELECT value FROM json_each(?))"
-        return {address for (address,) in self._state.sql(query, _json(addresses))}
+        """Those of the addresses that the agent wrote with no source before any tool showed them here."""
+        query = (
+            "SELECT address FROM guard_invented WHERE address IN (SELECT value FROM json_each(?)) AND NOT EXISTS "
+            "(SELECT 1 FROM guard_seen WHERE talk = ? AND origin = 'shown' AND id <= last_seen "
+            "AND instr(addresses, ' ' || address || ' '))"
+        )
+        return {address for (address,) in self._state.sql(query, _json(addresses), self.talk)}
 
     def supplied(self, address: str) -> bool:
         """Whether an owner, a user or a tool gave this address to the conversation."""
@@ -140,7 +186,10 @@ class Knowledge:
         left = left and left - marked - self.seen(left - marked, "shown")
         left = left and left - self._workspace.service(Notes).holding(left)
         if left:
-            self._state.sql("INSERT OR IGNORE INTO guard_invented SELECT value FROM json_each(?)", _json(left))
+            query = (
+                "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
+            )
+            self._state.sql(query, _json(left))
         self._unknown |= {each: each in left or each in marked for each in fresh}
         return {each for each in asked if self._unknown[each]}
 

@@ -34,7 +34,8 @@ def host_of(word: str) -> str:
         return place[1:].partition("]")[0].partition("%")[0]
     if place.count(":") > 1 and parse_address(bare := place.partition("%")[0]):
         return bare
-    return place.partition(":")[0].rstrip(".,").lower()
+    host = place.partition(":")[0].rstrip(".,").lower()
+    return re.sub(r"\b0+(?=\d)", "", host) if re.fullmatch(r"[\d.]+", host) else host
 
 
 def jump_hosts(options: Options) -> list[str]:
@@ -54,7 +55,7 @@ def guess(shell: "Shell", args: list[str]) -> None:
         value = arg.partition("=")[2] if re.match(r"[\w.-]+=", arg) else arg
         if re.search(r"(?i)version|tag|release|bind|listen|advertise|mask|^-v$", before + arg[: -len(value) or None]):
             continue
-        if re.match(r"[\w+:-]+://|[\w.-]+@\S+$", value) or before in ("-h", "-H", "--host", "--server"):
+        if re.match(r"[\w+:-]+://|[\w.:-]+@\S+$", value) or before in ("-h", "-H", "--host", "--server"):
             shell.reach(host_of(value))
         elif re.fullmatch(r"[\d.]+(:\S*)?,?|\[?[\da-fA-F:]+(\]:\d+)?", value) and not re.fullmatch(
             r"(\d\.){3}\d+", value
@@ -102,6 +103,9 @@ def _client(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
         return
     asks = "sql" in name or name.startswith(("maria", "mongo", "clickhouse"))
     for before, arg in zip(["", *args], args, strict=False):
+        arg = re.sub(r"^/v:|^\w+/\S*@", "", arg)  # xfreerdp's host option, sqlplus's login
+        if arg.startswith("1.3.6."):  # an SNMP object
+            continue
         if (asks and before in _QUERIES.split()) or re.fullmatch(r"[\d.:a-fA-F]+/\d{1,3}", arg):
             continue
         if name in ("redis-cli", "valkey-cli") and before not in ("-h", "-u") and not arg.startswith("-h"):

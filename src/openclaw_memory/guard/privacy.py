@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from .. import sources
 from ..core.approval import approved
+from ..hookspecs.search import Source
 from ..workspace import SETTINGS_FILE, STATE_DIR, Workspace
 from .effects import Effects, Touch, is_vague
 from .paths import inside, sample
-from .protection import Guarded, Map, agents, protection_of
+from .protection import Guarded, Map, Protection, agents, protection_of
 from .record import Objection
 
 # The host's tools that read memory or other chats, start a run that would be trusted, or show its settings.
@@ -38,7 +40,7 @@ def objections(workspace: Workspace, tool: str, params: dict[str, Any], effects:
         if name in _PROGRAMS and args not in (["--help"], ["-h"], ["--version"]):
             yield Objection("private", name, f"The command `{name}` reaches private memory, {_ASK}")
     if effects.touches:
-        private = _Private(workspace)
+        private = _private(protection_of(workspace), tuple(sources.declared(workspace)))
         for touch in effects.touches:
             if touch.op in ("write", "append", "edit") and (path := private.instructions(touch)):
                 yield Objection("private", path, f"Trusted runs follow that file, {_ASK}")
@@ -46,9 +48,14 @@ def objections(workspace: Workspace, tool: str, params: dict[str, Any], effects:
                 yield Objection("private", path, f"That would read private memory, {_ASK}")
 
 
+@lru_cache(maxsize=8)
+def _private(protection: Protection, declared: tuple[Source, ...]) -> "_Private":
+    return _Private(protection, declared)
+
+
 class _Private:
-    def __init__(self, workspace: Workspace) -> None:
-        protection, declared = protection_of(workspace), sources.declared(workspace)
+    def __init__(self, protection: Protection, declared: tuple[Source, ...]) -> None:
+        workspace = protection.workspace
         self._root, self._roots = protection.root, protection.roots
         named = [path for _, path in approved(workspace).paths("infrastructure", "access", "issues", "other")]
         named += [each.path for each in protection.declared if each.holds_keys or each.rule == "read-only"]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from . import filetools, finding, inline, network
@@ -39,7 +40,7 @@ _RUNNERS = ("uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "conda", "micromam
 
 
 def run(shell: "Shell", argv: list[str], stdin: str) -> str:
-    name, args = os.path.basename(argv[0]), argv[1:]
+    name, args = re.split("@|==", os.path.basename(argv[0]))[0], argv[1:]
     if name in _WRAPPERS:
         return _unwrap(shell, name, args, stdin)
     if name in _RUNNERS and "run" in args[:4]:
@@ -191,6 +192,7 @@ def _container(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
     valued = "-H --host -s --server -e --env -v --volume -u --user -w -p --name --network -n --namespace -c -f --ip"
     options = Options(args, valued, stop=True)
     shell.reach(*map(network.host_of, options.values("-H --host -s --server")))
+    network.guess(shell, [])
     verb, *rest = options.operands[options.operands[:1] == ["compose"] :] or [""]
     if verb in ("exec", "run"):
         inner = rest[rest.index("--") + 1 :] if "--" in rest else Options(rest, valued, stop=True).operands[1:]
@@ -207,11 +209,15 @@ def _mail(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
 
 
 def _nothing(_shell: "Shell", name: str, _args: list[str], _stdin: str) -> str | None:
-    return "" if name in (":", "true") else None
+    return {":": "", "true": "", "mktemp": f"/tmp/tmp.{UNKNOWN}\n"}.get(name)
 
 
-def _local(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
-    """Any argument may be a file that is read."""
+def _local(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+    """Any argument may be a file that is read, and the usual options say which ones are written."""
+    in_place = {"--write", "--fix", "--in-place", "--inplace", *["-i"] * (name == "yq")} & set(args)
+    if in_place or name == "mdformat":
+        shell.touch("edit", *(arg for arg in args if os.path.isfile(shell.path(arg))))
+    shell.touch("write", *(word for flag, word in pairwise(args) if flag in ("-o", "--output") and "." in word[-9:]))
     shell.touch("read", *(re.sub(r"^(-[\w-]+=)?(@|file://)?", "", arg) for arg in args if not is_vague(arg)))
     shell.touch("read", *filter(shell.effects.selection, args))
 
@@ -237,11 +243,11 @@ _TABLE: dict[str, Program] = {
     "xargs parallel": _xargs,
     "docker podman nerdctl kubectl oc": _container,
     "mail mailx sendmail mutt wall logger": _mail,
-    ": true false test [ stat du df tree mkdir type man help sleep seq date export unset set exit kill": _nothing,
+    ": true false test [ stat du df tree mkdir mktemp type man sleep seq date export unset set exit kill": _nothing,
     # These name addresses and connect to none of them.
     "ip ifconfig route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset ipcalc sipcalc whois geoiplookup "
     "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more wg nmcli expr pgrep "
-    "apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco": _local,
+    "apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco pyenv asdf sdk nvm mise pytest": _local,
     **filetools.PROGRAMS,
     **finding.PROGRAMS,
     **network.PROGRAMS,

@@ -87,8 +87,8 @@ class Map:
                 yield from filter(touch.select, [*above, *sample(place)])
         elif is_vague(path):  # `$DIR/CORE.md` most likely means ours
             guess = self._root + path.rpartition(UNKNOWN)[2]
-            common = guess.endswith(("/AGENTS.md", "/MEMORY.md"))
-            if not is_vague(guess) and not common and (os.path.isfile(guess) or guess.endswith(f"/{STATE_DIR}")):
+            unlikely = touch.source or path[0] != UNKNOWN or guess.endswith(("/AGENTS.md", "/MEMORY.md"))
+            if not is_vague(guess) and not unlikely and (os.path.isfile(guess) or guess.endswith(f"/{STATE_DIR}")):
                 yield os.path.normpath(guess)
         else:
             for found in list(islice(expand(path), _MAX_MATCHES)) or [path]:

@@ -17,6 +17,7 @@ from .record import SIGNATURE, Objection
 
 # Programs that ask the system or the network, and so cannot be repeating the agent's words.
 _LOOKUPS = r"dig|host|nslookup|getent|resolvectl|ip|ifconfig|hostname|tailscale|hcloud|doctl|aws|gcloud|az|yc"
+_LARGE = 2**18
 _FILTERS = r"grep|head|tail|sort|awk|cut|jq|ssh"
 
 
@@ -33,12 +34,15 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
 
 def see(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """Take addresses from a tool's result."""
-    found = address_texts(result)
-    if not found:
+    later = workspace.long_lived and len(result) > _LARGE
+    found = set() if later else address_texts(result)
+    if not found and not later:
         return
-    knowledge = Knowledge(workspace, session)
-    own = _written(params)
+    knowledge, own = Knowledge(workspace, session), _written(params)
     knowledge.unknown(own)
+    if later:
+        knowledge.learn_later(result)
+        return
     listed = found & core_addresses(knowledge.core)
     found -= listed if len(listed) > 1 else set()  # reading CORE.md must not let one fact take another's address
     knowledge.learn("shown", found)
@@ -69,7 +73,7 @@ def objections(
     for said in effects.texts if written else ():
         for mention in mentions(core, said):
             text, fact = str(mention.address), mention.fact
-            if fact and _contradicts(knowledge, fact, text):
+            if fact and _contradicts(knowledge, fact, text, mention.loosely):
                 yield _wrong(text, fact, fact in visible.facts())
             elif mention.stated and text in unknown:
                 yield _unknown(text, visible, "state")
@@ -77,9 +81,9 @@ def objections(
         knowledge.redeem(written - unknown)
 
 
-def _contradicts(knowledge: Knowledge, fact: Fact, address: str) -> bool:
-    """A fact that has no address of this family is contradicted only by an unknown one."""
-    if any((":" in each) == (":" in address) for each in address_texts(fact.value)):
+def _contradicts(knowledge: Knowledge, fact: Fact, address: str, loosely: bool) -> bool:
+    """Only an unknown address contradicts a fact that it merely stands near, or that has none of its family."""
+    if not loosely and any((":" in each) == (":" in address) for each in address_texts(fact.value)):
         return not address.startswith(("127.", "0.", "255.")) and not knowledge.supplied(address)
     return bool(knowledge.unknown([address]))
 

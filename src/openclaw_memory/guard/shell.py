@@ -10,7 +10,8 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from . import network, programs
-from .effects import UNKNOWN, Change, Effects, Op, absolute
+from .effects import UNKNOWN, Change, Effects, Op, absolute, is_vague
+from .paths import expand
 
 _BASH = Language(tree_sitter_bash.language())
 _MAX_DEPTH = 8
@@ -122,7 +123,11 @@ class Shell:
                     self._statement(part, stdin)
                 elif part.type not in _REDIRECTS:
                     argv += self._words(part)
+            before, first = self.cwd, not self.effects.programs and not self.remote
             output = self.call([*argv, *more, *extra], stdin)
+            unchecked = first and argv[:1] == ["cd"] and node.parent and node.parent.type == "program"
+            if unchecked and not is_vague(self.cwd) and not next(expand(self.cwd), None):
+                self.cwd = before  # `cd typo; rm *` runs where it started
         else:
             body = node.child_by_field_name("body")
             output = self._statement(body, stdin, [*more, *extra]) if body else ""
