@@ -100,8 +100,8 @@ def quality(docs):
     with wiki_of(pages) as (workspace, _), Client(Site(mirrored := workspace())) as client:
         sync.sync(mirrored)
 
-        def ours(where, question):
-            return [hit.path.removeprefix("wiki/en/")[:-3] for hit in find.search(where, question, True).hits]
+        def ours(question):
+            return [hit.path.removeprefix("wiki/en/")[:-3] for hit in find.search(mirrored, question, True).hits]
 
         def by_word(question):
             scores = Counter()
@@ -110,8 +110,7 @@ def quality(docs):
             return [path for path, _ in scores.most_common()]
 
         for label, method in {
-            "`wiki search`": lambda question: ours(mirrored, question),
-            "`wiki search`, empty mirror": lambda question: ours(workspace(), question),
+            "`wiki search`": ours,
             "`pages.search`, as asked": lambda question: [ref.path for ref in client.search([question])[0]],
             "`pages.search`, word by word": by_word,
         }.items():

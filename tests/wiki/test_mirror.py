@@ -6,6 +6,7 @@ from ruamel.yaml import YAML
 from openclaw_memory import files
 from openclaw_memory.wiki import mirror as mirroring
 from tests.support.samples import GROUP
+from tests.support.wikijs import WikiJS
 from tests.wiki.helpers import P, actions, snapshot, write
 
 
@@ -231,3 +232,13 @@ def test_tick_keeps_the_mirror_fresh_and_reports_an_outage(wiki, memory, clock, 
     memory.tick()
     assert (mirror / "a.md").read_text().endswith("Two\n")
     assert "job:wiki" not in [fault.key for fault in memory.workspace.state.faults()]
+
+
+def test_a_new_address_reaches_the_headers(standin, root, sync):
+    standin.add("kb/a", "A")
+    sync()
+    with WikiJS() as moved:
+        moved.model = standin.model
+        moved.configure(root, standin.key)
+        sync()
+    assert header(root / "wiki/en/kb/a.md")["url"] == f"{moved.url}/en/kb/a"

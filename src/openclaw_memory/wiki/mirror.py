@@ -151,11 +151,11 @@ class _Pull:
                 self.note("conflict", ref, "two wiki pages have this path; remove one in Administration > Pages")
             found = self.hash(row)
             edited = found not in (None, row.hash, row.coming)
-            if edited and page.stamp == row.aside:
+            if edited and self.stamp(page) == row.aside:
                 self.conflict(ref)
-            elif edited and page.stamp == row.stamp:
+            elif edited and self.stamp(page) == row.stamp:
                 self.edited(ref)
-            elif found != row.hash or page.stamp != row.stamp or row.aside:
+            elif found != row.hash or self.stamp(page) != row.stamp or row.aside:
                 due.append(page)
         if self.dry_run:
             for page in due:
@@ -206,13 +206,13 @@ class _Pull:
                 self.note("mirror", page.ref)
             if row.aside:
                 set_aside(path, None)
-            return Row(row.file, page.id, page.stamp, row.coming), text
+            return Row(row.file, page.id, self.stamp(page), row.coming), text
         if row.coming == row.hash:
             self.edited(page.ref)
-            return row._replace(stamp=page.stamp, coming=""), None
+            return row._replace(stamp=self.stamp(page), coming=""), None
         self.touched.append(set_aside(path, text) or path)
         self.conflict(page.ref)
-        return row._replace(aside=page.stamp, coming=""), None
+        return row._replace(aside=self.stamp(page), coming=""), None
 
     def save(self, ref: Ref, row: Row, text: str | None = None) -> None:
         self.rows[ref] = row
@@ -220,6 +220,10 @@ class _Pull:
         SET id = excluded.id, stamp = excluded.stamp, hash = excluded.hash, coming = excluded.coming,
         aside = excluded.aside, text = coalesce(excluded.text, text)"""
         self.state.sql(query, *ref, *row, text)
+
+    def stamp(self, page: Page) -> str:
+        """The header holds the URL, so a wiki at a new address is pulled again."""
+        return digest(self.site.url + page.stamp)
 
     def hash(self, row: Row) -> str | None:
         """Of the file as it is now; None when there is none. Line endings are no edit."""
