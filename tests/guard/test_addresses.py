@@ -165,6 +165,7 @@ def test_a_near_miss_of_a_host_gets_one_reminder(memory, root, cli):
         "| Server 1 | production | 10.20.30.40 |",
         "```\nServer 1: 203.0.113.9\n```",
         'Status: {"Server 1": "10.20.30.40"}',
+        "Server 1 → 10.20.30.40",
         "Server 1: 2001:db8::99",
         "Сервер 1 доступен по адресу 10.20.30.40",
         "Server 1: 10.20.30.40 is not responding",
@@ -193,6 +194,8 @@ def test_a_fact_given_another_address_is_stopped_with_the_right_value(memory, te
         ("Server 1 is 192.0.2.10 and Server 2 is 192.0.2.20", "allow"),
         ("192.0.2.10 - Server 1, 192.0.2.20 - Server 2", "allow"),
         ("192.0.2.10 (Server 1), 192.0.2.20 (Server 2)", "allow"),
+        ("Server 1 and 192.0.2.20 are both up", "allow"),
+        ("WWN 20:00:00:25:b5:00:00:0f", "allow"),
         ("Copied from Server 1 to 192.0.2.20", "allow"),
         ("Server 1 -> 192.0.2.20 (Server 2) works", "allow"),
         ("Server 1 uses 8.8.8.8 for DNS and listens on 0.0.0.0", "allow"),
@@ -226,3 +229,15 @@ def test_every_address_of_a_large_result_is_known_at_once(serve):
     calls = [{"command": f"ssh {host}"} for host in ("10.7.119.250", "10.7.60.1", "10.7.120.1")]
     verdicts = [serve.call("pre_tool", session=OWNER, tool="exec", params=each)["verdict"] for each in calls]
     assert verdicts == ["allow", "allow", "block"]
+
+
+def test_a_correction_is_in_the_workspaces_language_and_may_be_sent(memory, root):
+    (root / "openclaw-memory.yaml").write_text("language: ru\n")
+    reason = memory.pre_reply(OWNER, f"Сервер 1: {NEW}")["reason"]
+    assert "неверный адрес" in reason and "192.0.2.10" in reason
+    assert memory.pre_reply(OWNER, reason)["verdict"] == "allow"
+
+
+def test_a_cron_runs_correction_holds_no_private_fact(memory):
+    answer = memory.pre_reply({"id": "job", "kind": "cron"}, f"Server 1: {NEW}")
+    assert answer["verdict"] == "block" and "192.0.2.10" not in answer["reason"]

@@ -38,7 +38,8 @@ _RETRACTED = (
 )
 _DOUBTED = (
     r"\b(un(verified|confirmed)|(not|cannot|can't|couldn't) (be )?(verif|confirm|find)\w*|no source|you confirm|"
-    r"please confirm|(not|isn't) in (core|my|the memory|memory)|guard|memory allow|does(n't| not) exist|"
+    r"please confirm|(not|isn't) in (core|my|the memory|memory)|(memory|the) guard (block|stop|refus|reject|flag)\w*|"
+    r"memory allow|does(n't| not) exist|"
     r"не ?(подтвержд|провер)[её]н\w*|подтвердите|подтверди|не (могу|удалось) (подтвердить|проверить|найти)|нет в core|"
     r"не существует)\b"
 )
@@ -46,13 +47,13 @@ _DOUBTED = (
 _LINKS = (
     r"(?:is|s|are|at|on|has|have|the|an?|its|it|ip|ipv[46]|addr|address|host|now|new|currently|current|public|external|"
     r"lives?|(runs?|running)(?= (at|on))|located|hosted|reachable|available|accessible|listens|listening|sits|"
-    r"up|and|online|(moved|changed|resolves|points|set) to|been|with(?= ip)|uses(?= (the )?ip)|can|be|"
+    r"up|and(?= [a-z])|online|(moved|changed|resolves|points|set) to|been|with(?= ip)|uses(?= (the )?ip)|can|be|"
     r"reached|found|should|still|server|actually|ssh|https?|\w+@|"
     r"это|на|по|имеет|адрес\w*|айпи|теперь|сейчас|нов\w+|находится|доступ\w+|работает|жив[её]т|располож\w+|"
     r"переехал\w*|с|его|у|внешн\w+|публичн\w+|текущ\w+|хост)"
 )
 _GAP = rf"(?:\([^()\n\d]{{0,40}}\)|[^\w.;!?>→\n]|\b{_LINKS}\b|\b\w+@)*+"
-_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){1,4}?[^\w.;!?\n]*(?:\bat|\bon|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
+_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){0,4}?[^\w.;!?\n]*(?:\bat|\bon|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
 _NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
 _GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
 
@@ -108,7 +109,7 @@ def _is_stated(address: Address, before: str, after: str, sentence: str, code: b
         version = second <= 30 and not networked and (after_a_name or re.search(_UPGRADE, sentence))
         if last == 0 or version or re.match(r"[-+]\w|\.[a-z]", after):
             return False
-    elif text.count(":") < 3 and not re.match(r"[23]\w{3}:\w", text):  # `a[1::2]` is a slice
+    elif not re.match(r"[23]\w{3}:\w", text):  # a slice such as `a[1::2]`, or a hardware id
         return False
     return not re.search(_DOUBTED, sentence)
 
@@ -123,7 +124,7 @@ def _named(core: Core, address: str, lead: str, after: str, code: bool) -> tuple
         for match in name.finditer(lead):
             gap = lead[match.end() :]
             if re.fullmatch(rf"{_GAP}(?:{_NEXT_LINE})?", gap):
-                found.append((False, fact, right))
+                found.append((gap.strip() == ",", fact, right))
             elif not code and re.fullmatch(_LOOSE_GAP, gap) and not re.search(_RETRACTED, gap):
                 found.append((True, fact, right))
         link = re.match(r"[`*]*(?: \(| (?:— это|is|—|–|-|это) )", after)

@@ -176,7 +176,7 @@ def _grep(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
         accepts = partial(_named, [each for each in globs if not each.startswith("!")])
         found = [shell.effects.select(folder, accepts) for _, folder in _folders(shell, words)]
         words = [*found, *filter(is_vague, words)]
-    shell.touch("read", *words)
+    shell.touch("read", *words, *options.values("-f"))
     if options.has("-l -L --files-with-matches"):
         return _narrow(shell, words, lambda path: os.path.isfile(path) and matches(small_text(path) or ""))
     return UNKNOWN

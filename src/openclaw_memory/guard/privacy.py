@@ -13,7 +13,7 @@ from ..hookspecs.search import Source
 from ..workspace import SETTINGS_FILE, STATE_DIR, Workspace
 from .effects import Effects, Touch, is_vague
 from .paths import inside, sample
-from .protection import Guarded, Map, Protection, agents, protection_of
+from .protection import Guarded, Map, Protection, protection_of
 from .record import Objection
 
 # The host's tools that read memory or other chats, start a run that would be trusted, or show its settings.
@@ -63,7 +63,7 @@ class _Private:
         own = {os.path.realpath(workspace.path(path)) for path in (*_MEMORY, *named)}
         self._closed = [path for path in own if not inside(self._root, path)] + self._roots[1:]
         self._public = [os.path.realpath(each.path) for each in declared if each.public]
-        homes = {*_HOST_FOLDERS, *(agent.home for agent in agents() if agent.home)}
+        homes = {*_HOST_FOLDERS, *(agent.home for agent in protection.installed if agent.home)}
         self._homes = [os.path.realpath(workspace.path(home)) for home in homes]
         self._map = Map(
             (Guarded(path, "private", "") for path in (*self._closed, self._root, *self._homes)), self._root

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -49,7 +49,7 @@ class Guarded(Struct, frozen=True):
 class Map:
     """Guarded paths, found from a path in them or from a folder above them."""
 
-    def __init__(self, guarded: Iterable[Guarded], root: str) -> None:
+    def __init__(self, guarded: Iterable[Guarded], root: str = UNKNOWN) -> None:
         self._root = root
         self._at: dict[str, list[Guarded]] = {}
         self._below: dict[str, list[Guarded]] = {}
@@ -103,14 +103,14 @@ class Protection:
 
     def __init__(self, workspace: Workspace, made_from: tuple[object, ...], declared: list[Protected]) -> None:
         self.workspace, self.made_from, self.declared = workspace, made_from, declared
-        self.root = str(workspace.root)
+        self.root, self.installed = str(workspace.root), agents()
         self.expires = time.monotonic() + 30
         self._pointed: tuple[str, Map] | None = None
 
     @cached_property
     def roots(self) -> list[str]:
         """This workspace, then the others on this machine."""
-        return list(dict.fromkeys([self.root, *(agent.workspace for agent in agents())]))
+        return list(dict.fromkeys([self.root, *(agent.workspace for agent in self.installed)]))
 
     @cached_property
     def secret(self) -> Map:
@@ -119,7 +119,7 @@ class Protection:
     @cached_property
     def own(self) -> Map:
         workspace = self.workspace
-        guarded = [Guarded(f"{root}/{name}", *rule) for root in self.roots for name, rule in _OWN.items()]
+        guarded = [Guarded(f"{self.root}/{name}", *rule) for name, rule in _OWN.items()]
         guarded += [Guarded(entry(str(registry.folder())), *_OWN[STATE_DIR])]
         for fact, path in approved(workspace).paths():
             advice = f"CORE.md points to it ({fact.key}), so CORE.md must change first. Ask the owner, or copy it."
@@ -156,6 +156,13 @@ class Protection:
         return Guarded(entry(str(self.workspace.path(each.path))), each.rule, advice, True)
 
 
+@lru_cache(maxsize=1)
+def _everyones(installed: tuple[registry.Agent, ...]) -> Map:
+    """The memory files of all of this machine's agents: one map, however many workspaces are open."""
+    roots = {agent.workspace for agent in installed}
+    return Map(Guarded(f"{root}/{name}", *rule) for root in roots for name, rule in _OWN.items())
+
+
 def agents() -> tuple[registry.Agent, ...]:
     try:
         return registry.agents()
@@ -178,7 +185,9 @@ def protection_of(workspace: Workspace) -> Protection:
 def objections(workspace: Workspace, touches: list[Touch], trusted: bool) -> Iterator[Objection]:
     protection = protection_of(workspace)
     for touch in touches:
-        maps = [protection.secret] + [protection.own] * (touch.op not in ("read", "scan"))
+        maps = [protection.secret]
+        if touch.op not in ("read", "scan"):
+            maps += [protection.own, _everyones(protection.installed)] if protection.roots[1:] else [protection.own]
         maps += [protection.pointed_to_by_others()] if touch.op == "remove" else []
         for path, guarded, source in (hit for each in maps if each for hit in each.hits(touch)):
             if _breaks(touch, path, guarded, source):

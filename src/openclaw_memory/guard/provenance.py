@@ -17,6 +17,23 @@ from .record import SIGNATURE, Objection
 
 # Programs that ask the system or the network, and so cannot be repeating the agent's words.
 _LOOKUPS = r"dig|host|nslookup|getent|resolvectl|ip|ifconfig|hostname|tailscale|hcloud|doctl|aws|gcloud|az|yc"
+# A reason about an address may be added to a reply, where a person reads it.
+_REASONS = {
+    "en": {
+        "unknown": "{address} is unverified: it is not in CORE.md, the memory, a user's message or a tool result. "
+        "{known}Use a known address or ask the owner, who can allow this one: {allow}.",
+        "wrong": "{address} is wrong for {key}. CORE.md says {key}: {value}. Use that value; if it has changed, "
+        "the owner must update CORE.md.",
+        "withheld": "{address} is unverified, and the facts are withheld in this chat. Leave it out and ask the owner.",
+    },
+    "ru": {
+        "unknown": "адрес {address} не подтверждён: его нет в CORE.md, памяти, сообщениях и результатах команд. "
+        "{known}Возьмите известный адрес или спросите владельца; он может разрешить этот: {allow}.",
+        "wrong": "{address} — неверный адрес для «{key}». В CORE.md записано {key}: {value}. Используйте это значение; "
+        "если оно изменилось, владелец должен обновить CORE.md.",
+        "withheld": "адрес {address} не подтверждён, а факты в этом чате скрыты. Не называйте его, спросите владельца.",
+    },
+}
 _LARGE = 2**18
 _FILTERS = r"grep|head|tail|sort|awk|cut|jq|ssh"
 
@@ -69,14 +86,14 @@ def objections(
         if (address := parse_address(host)) is None:
             yield from _near_miss(workspace, session, knowledge, visible, host)
         elif (host in effects.hosts or knowledge.invented({str(address)})) and knowledge.unknown([str(address)]):
-            yield _unknown(str(address), visible, "connect to")
+            yield _unknown(workspace, str(address), visible, "connect to")
     for said in effects.texts if written else ():
         for mention in mentions(core, said):
             text, fact = str(mention.address), mention.fact
             if fact and _contradicts(knowledge, fact, text, mention.loosely):
-                yield _wrong(text, fact, fact in visible.facts())
+                yield _wrong(workspace, text, fact, fact in visible.facts())
             elif mention.stated and text in unknown:
-                yield _unknown(text, visible, "state")
+                yield _unknown(workspace, text, visible, "state")
     if written - unknown and any(touch.op in ("write", "append", "edit") for touch in effects.touches):
         knowledge.redeem(written - unknown)
 
@@ -88,15 +105,13 @@ def _contradicts(knowledge: Knowledge, fact: Fact, address: str, loosely: bool) 
     return bool(knowledge.unknown([address]))
 
 
-def _unknown(address: str, visible: Core, verb: str) -> Objection:
+def _unknown(workspace: Workspace, address: str, visible: Core, verb: str) -> Objection:
     facts = [fact for fact in visible.facts() if address_texts(fact.value)]
     facts.sort(key=lambda fact: -max(_shared(address, each) for each in address_texts(fact.value)))
     known = "; ".join(f"{fact.key}: {fact.plain[:100]}" for fact in facts[:5])
-    reason = (
-        f"{address} is unverified: it is not in CORE.md, the memory, a user's message or a tool result. "
-        + (f"CORE.md has {known}. " if known else "")
-        + f"Use a known address or ask the owner, who can allow this one with `/memory allow {address}`."
-    )
+    allow = f"`/memory allow {address}` (OpenClaw), `openclaw-memory guard allow {address}`"
+    wording = _REASONS[workspace.settings.language]["unknown"]
+    reason = wording.format(address=address, known=known and f"CORE.md — {known}. ", allow=allow)
     return Objection("address", address, reason, f"The agent tried to {verb} {address}, an address with no source.")
 
 
@@ -104,12 +119,9 @@ def _shared(first: str, second: str) -> int:
     return next((at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), len(first))
 
 
-def _wrong(address: str, fact: Fact, discloses: bool) -> Objection:
-    if discloses:
-        reason = f"{address} is wrong for {fact.key}. CORE.md says {fact.key}: {fact.plain[:200]}. Use that value; "
-        reason += "if it has changed, the owner must update CORE.md."
-    else:
-        reason = f"{address} is unverified, and the facts are withheld in this chat. Leave it out and ask the owner."
+def _wrong(workspace: Workspace, address: str, fact: Fact, discloses: bool) -> Objection:
+    wording = _REASONS[workspace.settings.language]["wrong" if discloses else "withheld"]
+    reason = wording.format(address=address, key=fact.key, value=fact.plain[:200])
     return Objection("address", address, reason, f"The agent gave {address} as {fact.key}, against CORE.md.")
 
 
