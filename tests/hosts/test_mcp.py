@@ -1,11 +1,13 @@
 """The `mcp` door, through the SDK's own client."""
 
 import os
+import re
 
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
+from tests.hosts.standins import save
 from tests.support.doors import COMMAND
 from tests.support.samples import PRIVATE_FACTS, PUBLIC_FACTS
 
@@ -23,7 +25,7 @@ async def call(client, name, failed=False, **arguments):
 async def test_the_tools_and_the_facts(root):
     async with connect(root) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert {"memory_find", "memory_read", "memory_wiki_search", "memory_log"} <= set(tools)
+        assert {"memory_find", "memory_read", "memory_wiki_search", "memory_log", "memory_quiz"} <= set(tools)
         assert "query" in tools["memory_find"].input_schema["required"]
 
         logged = await call(client, "memory_log", trigger="decision", event="Выбрали zebrafish для очередей")
@@ -37,6 +39,14 @@ async def test_the_tools_and_the_facts(root):
         assert all(fact in facts for fact in PUBLIC_FACTS + PRIVATE_FACTS)
         with pytest.raises(MCPError, match="no resource"):
             await client.read_resource("memory://other")
+
+
+async def test_the_quiz_and_the_wiki_mirror(root):
+    save(root / "wiki/en/backups.md", "# Backups\n\nRotate the quince snapshots weekly.\n")
+    async with connect(root) as client:
+        questions = re.findall(r"(?m)^\d+\. ", await call(client, "memory_quiz"))
+        assert "FAIL" in await call(client, "memory_quiz", answers=["unknown"] * len(questions))
+        assert "snapshots weekly" in await call(client, "memory_wiki_search", query="quince")
 
 
 async def test_a_public_server_withholds_private_memory(root):
