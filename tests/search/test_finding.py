@@ -105,6 +105,11 @@ def test_blank_runs_are_no_hits_and_no_burden(write, texts):
     assert sorted(text.strip("… ") for text in texts("quince")) == ["1:11", "["]
 
 
+def test_terminal_colours_hide_no_word(write, texts):
+    write("a.md", "\x1b[31merror\x1b[0m: disk full")
+    assert texts("error") == ["error: disk full"]
+
+
 def test_fault_11_a_bad_header_blocks_nothing(root, cli, write, paths):
     write("pages/a.md", "---\ntitle: A\n---\nquince one\n")
     write("pages/b.md", "---\ntitle: Деплой: шаг 2\nquince two\n")

@@ -88,7 +88,7 @@ class Document:
                 named = ""
 
     def _read(self, path: Path) -> None:
-        text = files.read_text(path) or ""
+        text = re.sub(r"\x1b(?:\[[\d;]*[A-Za-z])?", "", files.read_text(path) or "")  # colours in pasted output
         for block in (CORE_BLOCK, LESSONS_BLOCK) if "openclaw-memory:" in text else ():
             with suppress(Problem):  # broken markers are reported by the block's owner
                 if span := block.span(text, path):
