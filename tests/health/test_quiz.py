@@ -10,6 +10,7 @@ MORE = """
 ## Команда
 - Дежурный: Мария Иванова (по будням)
 - Alerts: ops@example.test
+- Lead: Oleg (@oleg)
 ## Infrastructure
 - SSH port: 2222
 - Backups: `/srv/Резервные копии/`
@@ -26,6 +27,7 @@ RIGHT = {
     "production": ["Fridays", "Never restart production on a Friday."],
     "“Дежурный”": ["мария иванова", "Нужно звать Марию Иванову."],
     "“Alerts”": ["Write to ops@example.test."],
+    "“Lead”": ["Oleg"],
     "“SSH port”": ["2222", "The port is 2222."],
     "“Backups”": ["/srv/Резервные копии", "They are in /srv/Резервные копии/."],
     "“Gateway”": ["2001:DB8:0:0:0:0:0:1"],

@@ -88,7 +88,9 @@ def _about(section: Section, fact: Fact, wording: dict[str, str]) -> Question | 
     if section.kind == "access":
         kinds = ("path", "url", "address", "host")
     for kind in () if section.kind == "identity" and " " in fact.plain else kinds:
-        if answer := tuple(_candidates(kind, fact.value)):
+        answer = tuple(_candidates(kind, fact.value))
+        # "Grace (@grace)" and "Node.js 22" are names, not addresses.
+        if answer and (kind != "host" or (fact.plain.startswith(answer[0]) and not answer[0].endswith(".js"))):
             text = wording[kind].format(section=section.title, key=fact.key)
             text += wording["all"].format(count=len(answer)) if answer[1:] else ""
             return Question(text, kind, answer, f"{fact.key}: {fact.value}", section.kind)
