@@ -21,9 +21,19 @@ _V6 = r"(?i)(?<!\w)(?:[0-9a-f]{1,4}(?::[0-9a-f]{1,4}){7}|(?:[0-9a-f]{1,4}:){1,7}
 
 def find_addresses(text: str) -> Iterator[tuple[Address, int, int]]:
     """Each IPv4 and IPv6 address with its start and end, in order."""
-    for start, end in heapq.merge(_v4(text), _v6(text)):
-        if address := parse_address(text[start:end]):
-            yield address, start, end
+    for at, piece in pieces(text):
+        for start, end in heapq.merge(_v4(piece), _v6(piece)):
+            if address := parse_address(piece[start:end]):
+                yield address, at + start, at + end
+
+
+def pieces(text: str) -> Iterator[tuple[int, str]]:
+    """A text in runs of whole lines, each with its start, for a reader that may stop early or let other threads run."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 2**14) + 1 or len(text)
+        yield start, text[start:end]
+        start = end
 
 
 def address_texts(text: str) -> set[str]:
@@ -39,13 +49,14 @@ def parse_address(text: str) -> Address | None:
         return None
 
 
+# A short text is counted first, which spares a one-shot hook the compiling of a pattern.
 def _v4(text: str) -> Iterator[tuple[int, int]]:
-    for match in re.finditer(_V4, text) if text.count(".") > 2 else ():
+    for match in re.finditer(_V4, text) if len(text) > 999 or text.count(".") > 2 else ():
         yield match.start() - len(match[1] or match[2] or match[3]), match.end()
 
 
 def _v6(text: str) -> Iterator[tuple[int, int]]:
-    for core in re.finditer(_V6_CORE, text) if text.count(":") > 1 else ():
+    for core in re.finditer(_V6_CORE, text) if len(text) > 999 or text.count(":") > 1 else ():
         for match in re.compile(_V6).finditer(text, max(0, core.start() - 35), core.end()):
             start, end = match.span()
             whole = not re.match(r"\w|[.:][0-9a-fA-F]", text[end : end + 2])

@@ -82,3 +82,14 @@ def test_a_turn_that_changes_files_gets_one_change_entry(gateway):
     for name in "abc":
         (gateway.root / f"guard-{name}.txt").unlink()
     assert logged == ["Files changed: guard-a.txt, guard-b.txt, guard-c.txt"]
+
+
+def test_a_slash_commands_answer_is_not_corrected(gateway):
+    core = gateway.root / "CORE.md"
+    old = core.read_text()
+    core.write_text(old.replace("192.0.2.10", "203.0.113.13"))
+    try:
+        reply = gateway.tell("/memory diff").reply
+    finally:
+        core.write_text(old)
+    assert "203.0.113.13" in reply and "Memory guard" not in reply

@@ -17,7 +17,7 @@ from .record import SIGNATURE, Objection
 from .settings import settings_of
 
 _MAX_RULE_TEXT = 100_000
-_ADDRESS_SHAPES = (r"\.\d+\.\d+\.\d", r":(?::|\w+:\w+:)")
+_ADDRESS_SHAPE = r"\.\d+\.\d+\.\d|::|:\w+:\w+:"
 
 
 def call(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
@@ -57,7 +57,7 @@ def _files(workspace: Workspace, effects: Effects, trusted: bool) -> Iterator[Ob
 def _addresses(
     workspace: Workspace, session: Session, params: dict[str, Any], effects: Effects, discloses: bool
 ) -> Iterator[Objection]:
-    numbered = any(re.search(shape, text) for _, text in strings(params) for shape in _ADDRESS_SHAPES)
+    numbered = any(len(text) > 10_000 or re.search(_ADDRESS_SHAPE, text) for _, text in strings(params))
     if numbered or effects.hosts or effects.script_hosts:
         from . import provenance
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from ..addresses import address_texts, parse_address
+from ..addresses import address_texts, parse_address, pieces
 from ..core.approval import approved
 from ..core.model import Core
 from ..errors import Problem, describe
@@ -140,11 +140,9 @@ class Knowledge:
 
     def learn_later(self, result: str) -> None:
         def work() -> None:
-            found, start = set(), 0
-            while start < len(result):  # in pieces, since a regular expression holds the interpreter
-                end = result.find("\n", start + 2**14) + 1 or len(result)
-                found |= address_texts(result[start:end])
-                start = end
+            found: set[str] = set()
+            for _, piece in pieces(result):  # a regular expression holds the interpreter while it runs
+                found |= address_texts(piece)
             self.learn("shown", found)
 
         _ = self.talk  # now, before a reset can start another
