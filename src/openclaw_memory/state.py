@@ -46,6 +46,7 @@ class State:
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._file = ("", 0)
+        self._hurried_at = 0.0
         self._schemas = {_SCHEMA: None}
         self._memos: dict[str, tuple[str, Any]] = {}
         self._unsaved: dict[str, Fault] = {}
@@ -68,7 +69,11 @@ class State:
             try:
                 return self._connection().execute(statement, values).fetchall()
             except sqlite3.DatabaseError as error:
-                if getattr(error, "sqlite_errorname", "") not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                name = getattr(error, "sqlite_errorname", "")
+                if name == "SQLITE_BUSY" and self._db is not None and not self._hurried_at:
+                    self._hurried_at = time.monotonic()  # a hook waits once for a stuck writer, not at every write
+                    self._db.execute("PRAGMA busy_timeout = 0")
+                if name not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
                     raise
                 interrupted = self._db is not None and self._db.in_transaction
                 self._set_aside()
@@ -158,6 +163,9 @@ class State:
 
     def _connection(self) -> sqlite3.Connection:
         if self._db is not None:
+            if self._hurried_at and time.monotonic() - self._hurried_at > 1:
+                self._hurried_at = 0
+                self._db.execute(f"PRAGMA busy_timeout = {self.patience * 1000:.0f}")
             with suppress(OSError):  # another process may have set the file aside
                 if self._db.in_transaction or os.stat(self._file[0]).st_ino == self._file[1]:
                     return self._db

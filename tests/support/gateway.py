@@ -163,7 +163,7 @@ class Gateway:
         self.root = home / ".openclaw" / "workspace"
         self.config_file = home / ".openclaw" / "openclaw.json"
         self.log = home / "gateway.log"
-        self.bin = home / "bin"  # first on PATH, for stand-in programs
+        self.bin = home / "bin"  # for stand-in programs; the agent's `exec` has a PATH of its own
         for folder in (self.root, self.bin, home / "tmp"):
             folder.mkdir(parents=True)
         with socket.socket() as probe:
