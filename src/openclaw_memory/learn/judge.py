@@ -94,8 +94,9 @@ class Judge:
     def _apply(self, change: Change) -> Outcome:
         if change.op not in ("add", "revise", "retire"):
             raise Rejected("its op is not add, revise or retire")
-        old = None if change.op == "add" else self._book.get(str(change.id))
-        if change.op != "add" and (old is None or old.state not in LIVE):
+        new = change.op == "add" or (change.op, change.id) == ("revise", "new")
+        old = None if new else self._book.get(str(change.id))
+        if not new and (old is None or old.state not in LIVE):
             raise Rejected("its id names no current lesson")
         quote = one_line(redact(change.quote or ""))
         source = self._source(quote)
@@ -220,6 +221,7 @@ def _worded(raw: str) -> str:
         raise Rejected("it holds a secret")
     if re.search(_SCRAP, text):
         raise Rejected("it is a heading, a question or a raw scrap, not a statement")
-    if meaning.is_small_talk(text) or (len(text.split()) < 2 and len(text.encode()) < 3 * len(text) - 4):
+    one_word = len(text.split()) < 2 and len(text.encode()) < 3 * len(text) - 4  # Chinese has no spaces
+    if one_word or meaning.is_small_talk(text) or re.match(r"(?i)thank you|thanks(?! to)|спасибо", text):
         raise Rejected("it says nothing worth keeping")
     return text
