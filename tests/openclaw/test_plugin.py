@@ -67,7 +67,7 @@ def test_a_subagent_inherits_its_parents_trust(gateway):
     assert trusted.count("192.0.2.10") == trusted.count("Name: Ada") == 1
 
 
-def test_a_whole_life_in_which_python_cannot_start(new_gateway):
+def test_python_cannot_start_then_uninstall_and_reinstall(new_gateway):
     gateway = new_gateway()
     (gateway.root / "CORE.md").write_text(CORE)
     (gateway.root / "AGENTS.md").write_text("Mine.\n")
@@ -96,3 +96,5 @@ def test_a_whole_life_in_which_python_cannot_start(new_gateway):
     assert (gateway.root / "AGENTS.md").read_text() == "Mine.\n"
     assert (gateway.root / "CORE.md").read_text() == CORE
     assert not (gateway.home / ".openclaw/extensions/openclaw-memory").exists()
+    gateway.cli("install")
+    assert "PASS" in gateway.cli("preflight", "--offline")

@@ -101,3 +101,11 @@ def test_uninstall_gives_the_users_files_back_and_keeps_the_memories(folder):
     assert "Kept" in run_cli("-w", folder, "log", "show")
     install(folder)
     assert "Name: Ada" in (folder / "AGENTS.md").read_text()
+
+
+def test_with_several_agents_one_is_chosen_by_its_id(root, folder, home, monkeypatch):
+    monkeypatch.chdir(home)
+    install(folder, "--agent", "sales")
+    assert "choose one with -w: ada, sales" in run_cli("log", "show", code=1)
+    run_cli("-w", "sales", "log", "add", "--trigger", "done", "--event", "Sold")
+    assert (folder / "memory/sessions").is_dir()

@@ -43,12 +43,12 @@ class App:
         """The folder given with `-w`, else the workspace we are in, else this machine's only one."""
         root = self.given or next((path for path in (Path.cwd(), *Path.cwd().parents) if _is_workspace(path)), None)
         if root is None:
-            known = sorted({agent.workspace for agent in registry.agents()})
+            known = {agent.workspace: agent.id for agent in registry.agents()}
             if not known:
                 raise Problem("No workspace is set up; run `openclaw-memory install`, or name a folder with -w.")
             if len(known) > 1:
-                raise Problem(f"There are several workspaces; choose one with -w: {', '.join(known)}")
-            root = Path(known[0])
+                raise Problem(f"There are several agents; choose one with -w: {', '.join(known.values())}.")
+            root = Path(*known)
         if not root.is_dir():
             raise Problem(f"The workspace {root} does not exist; check -w, or run `openclaw-memory install`.")
         workspace = self.open(root)
@@ -86,7 +86,7 @@ class Group(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog=examples("install", "core approve", 'search "wiki token"', "status"),
 )
-@click.option("-w", "--workspace", type=click.Path(file_okay=False), help="The agent's folder.")
+@click.option("-w", "--workspace", type=click.Path(file_okay=False), help="The agent's folder, or its id.")
 @click.version_option(__version__)
 @click.pass_context
 def cli(ctx: click.Context, workspace: str | None) -> None:
@@ -94,4 +94,7 @@ def cli(ctx: click.Context, workspace: str | None) -> None:
     with suppress(ValueError):  # each open workspace holds files, and macOS allows a process only 256
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
-    ctx.ensure_object(App).given = Path(os.path.expanduser(workspace)).resolve() if workspace else None
+    if workspace:
+        folder = Path(os.path.expanduser(workspace)).resolve()
+        by_id = None if folder.exists() or os.sep in workspace else registry.workspace_of(workspace)
+        ctx.ensure_object(App).given = by_id or folder

@@ -71,13 +71,14 @@ def install(workspace: Workspace, setup: Setup) -> None:
     config = host.config()
     entry = config.get("plugins", {}).get("entries", {}).get(PLUGIN_ID, {})
     wanted = plugin_files(workspace.hooks, host)
-    current = is_current(host, wanted) and entry.get("enabled")
-    if not current or missing_permissions(config):
+    current = is_current(host, wanted)
+    permitted = entry.get("enabled") and not missing_permissions(config)  # `uninstall` leaves the plugin switched off
+    if not (current and permitted):
         back_up(host, setup)
         setup.next_steps.append("If the gateway is running, restart it: `openclaw gateway restart`.")
     if not current:
         setup.do("Install the plugin and its skills into OpenClaw", lambda: _install_plugin(host, wanted))
-    if missing_permissions(config):
+    if not permitted:
         setup.do("Grant the plugin its hook and model permissions", lambda: grant_permissions(host))
     if not setup.dry_run:
         section = config.get("agents", {})
@@ -112,7 +113,8 @@ def missing_permissions(config: dict[str, Any]) -> list[str]:
 
 
 def grant_permissions(host: OpenClaw) -> None:
-    host.run("config", "patch", "--stdin", stdin=json.dumps({"plugins": {"entries": {PLUGIN_ID: PERMISSIONS}}}))
+    patch = {"plugins": {"entries": {PLUGIN_ID: {"enabled": True, **PERMISSIONS}}}}
+    host.run("config", "patch", "--stdin", stdin=json.dumps(patch))
 
 
 def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
