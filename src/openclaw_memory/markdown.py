@@ -9,15 +9,15 @@ if TYPE_CHECKING:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser(html: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("table").disable("inline")
+    return MarkdownIt("commonmark", {"html": html}).enable("table").disable("inline")
 
 
-def parse(text: str) -> "list[Token]":
-    """Block tokens with their source lines; an `inline` token holds its raw text."""
-    return _parser().parse(text)
+def parse(text: str, *, html: bool = True) -> "list[Token]":
+    """Block tokens with their source lines; an `inline` token holds its raw text. Without `html`, tags are text."""
+    return _parser(html).parse(text)
 
 
 def one_line(text: str) -> str:

@@ -175,3 +175,56 @@ def test_nothing_before_a_private_section_makes_it_public(lines):
     else:
         assert "192.0.2.10" not in public_text(core)
         assert any("192.0.2.10" in each.body for each in core.sections)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "## Team\n- A: b\n### Infrastructure (production)",
+        "## Team\n- A: b\n##Billing",
+        "## Team\n- A: b\nBilling\n---",
+        "## Team\n- A: b\n<h2>Billing</h2>",
+        "## Team\n<details>\n- A: b\n## Billing",
+        "## Team\n- A: b\n\ufeff## Доступы",
+        "## Team\n- A: b\n\u200b## Billing",
+        "**Team**\n- A: b\n\n**Billing**",
+        "Команда:\n- A: b\n\nСчета:",
+        "## Infrastructure\n- A: b\n\nServices:",
+        "## Infrastructure\n- A: b\n\n**Services**",
+        "## Services (internal)",
+        "## Known issues\n- The disk is full, ask the\n  team.",
+        "## Hard rules\n- Never type <!-- in a page\n## Infrastructure\n<!-- Private -->",
+    ],
+)
+def test_a_private_fact_stays_private_and_is_kept(before):
+    core = parse(f"{before}\n- Server 1: 192.0.2.10\n")
+    assert "192.0.2.10" not in public_text(core)
+    assert ("Server 1", "192.0.2.10") in [(fact.key, fact.value) for fact in core.facts()]
+
+
+@pytest.mark.parametrize("opening,later", [("```", "```sh\nls\n```"), ("<!-- note", "<!-- Private -->")])
+def test_a_later_block_does_not_close_one_left_open(opening, later):
+    with pytest.raises(Problem, match=r"line 2: this .* is never closed"):
+        parse(f"## Team\n{opening}\n## Infrastructure\n{later}\n- Server 1: 192.0.2.10\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Never share\n  access.\n- Be kind",
+        "- Never do the following:\n- Mark unfinished work with: TODO",
+        "#1 is never to lie",
+        "### Never deploy on a Friday",
+        "Never deploy on a Friday\n---",
+        "**Production**\n- Ask first\n\nOn Fridays:\n- Wait",
+    ],
+)
+def test_no_rule_is_lost(text):
+    assert public_text(parse(f"## Hard rules\n{text}\n## Access\n- A: b\n")) == f"## Hard rules\n{text}"
+
+
+@pytest.mark.parametrize(
+    "text", ["## Identity\n    - Name: Ada\n", "## Identity\n\t- Name: Ada", "Identity:\nName: Ada"]
+)
+def test_indented_and_bare_facts_are_read(text):
+    assert parse(text).name == "Ada"

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +20,14 @@ if TYPE_CHECKING:
 _UNFILLED = re.compile(r"(?i)[`*_(\[]*(?:|<[^<>@:]*>|todo|tbd|\.{3}|…|\?+|[-—–])[`*_)\]]*")
 _PAIR = re.compile(r"(?s)((?:`[^`]*`|[^:：`\n]){1,80}?)\s*(?::(?!//|\d+(?![\d.]))(?![0-9a-fA-F]{0,4}:)|：)\s*(.*)")
 _BULLET = re.compile(r"(?m)^([ \t]*)(?:[•●▪–—][ \t\u00a0]*|[-*][\u00a0\u202f]+|-(?=[^\W\d][^:\n]*: ))")
-_TYPED_HEADING = re.compile(r"(#{1,6})[^#].*|\*\*.+\*\*:?|[^\W\d].*")
+_HIDDEN = re.compile(
+    r"(?ms)\A---\n\w+:(?:(?!\n##).)*?\n---(?=\n)"  # front matter
+    r"|(`[^`\n]+`)"
+    r"|^ *<!--(?:[^\n]*?|(?:(?!<!--).)*?)-->"  # a later comment's end does not close this one
+    r"|<!--(?:(?!<!--|\n *#).)*?-->"  # one that opens inside a line hides no heading
+)
+_BOLD, _LABEL = 7, 8
+"""The levels of `**Access**` and `Access:`, below every real heading."""
 
 
 class _Heading(NamedTuple):
@@ -37,7 +47,8 @@ _KINDS = {_letters(name): kind for kind, (en, ru) in TITLES.items() for name in 
 
 def section_kind(title: str) -> str:
     """Which of the eight sections a heading names, in either language and whatever decorates it; else `other`."""
-    return _KINDS.get(_letters(title), "other")
+    qualified = _KINDS.get(_letters(re.split(r"[(:,/]| [-–—] ", title)[0]), "other")  # `Access (production)`
+    return _KINDS.get(_letters(title), "other" if qualified in PUBLIC else qualified)
 
 
 def parse(text: str, path: Path) -> Core:
@@ -46,36 +57,52 @@ def parse(text: str, path: Path) -> Core:
     pairs = zip(text.split("\n"), safe.split("\n"), strict=True)
     secret_lines = tuple(number for number, (before, after) in enumerate(pairs, 1) if before != after)
     lines = _prepare(safe, path)
-    tokens = markdown.parse("\n".join(line or "" for line in lines))
+    tokens = markdown.parse("\n".join(line or "" for line in lines), html=False)  # `<details>` must hide no heading
     headings = _headings(tokens, lines)
-    facts, items = _entries(tokens, lines, {heading.start for heading in headings})
     starts = [(_Heading(0, 0, 0, "", "other"), False), *_section_starts(headings)]
+    firsts = [heading.start for heading, _ in starts]
+
+    def section_at(line: int) -> int:
+        return bisect_left(firsts, line) - 1
+
+    facts, items = _entries(
+        tokens, lines, {heading.start for heading in headings}, lambda line: starts[section_at(line)][0].kind
+    )
+    own: list[tuple[list[Fact], list[str]]] = [([], []) for _ in starts]
+    for fact in facts:
+        own[section_at(fact.line)][0].append(fact)
+    for number, item in items:
+        own[section_at(number)][1].append(item)
     sections = []
-    for (heading, public), end in zip(starts, [*(each.start for each, _ in starts[1:]), len(lines)], strict=True):
+    for (heading, public), end, (facts, texts) in zip(starts, [*firsts[1:], len(lines)], own, strict=True):
         body = "\n".join(line.rstrip() for line in lines[heading.end : end] if line is not None)
         body = re.sub(r"\n{3,}", "\n\n", body).strip("\n")
-        if any(line.strip(" -*_") and not line.startswith("#") for line in body.split("\n")):
-            own_facts = tuple(fact for fact in facts if heading.start < fact.line <= end)
-            own_items = tuple(item for line, item in items if heading.start < line <= end)
-            sections.append(Section(heading.kind, heading.title, public, heading.start + 1, body, own_facts, own_items))
+        if body.strip(" -*_\n"):
+            line = heading.start + 1
+            sections.append(Section(heading.kind, heading.title, public, line, body, tuple(facts), tuple(texts)))
     return Core(tuple(sections), secret_lines)
 
 
 def _prepare(text: str, path: Path) -> list[str | None]:
     """The lines with comments and front matter out (None where nothing is left) and typed bullets made real."""
+    text = re.sub(r"(?m)^[\ufeff\u200b\u2060]+", "", text)  # left by pasting and by joining files
     original = text.split("\n")
     code: set[int] = set()
     for token in markdown.parse(text):
-        if token.type == "fence" and token.map:
-            first, end = token.map
-            if end - first < 2 or not original[end - 1].rstrip().endswith(token.markup):
+        first, end = token.map or (0, 0)
+        if token.type == "fence":
+            # Another block's end may seem to close it, with whole sections in between.
+            _, _, after_heading = f"\n{token.content}".partition("\n##")
+            reopened = re.search(rf"\n{token.markup}\w", after_heading)
+            if reopened or end - first < 2 or not original[end - 1].rstrip().endswith(token.markup):
                 raise Problem(
                     f"{path}, line {first + 1}: this code fence is never closed; add {token.markup} after it."
                 )
             code.update(range(first, end))
+        elif token.type == "code_block" and not token.level and re.match(r" *[-*+•] ", token.content):
+            original[first:end] = token.content.split("\n")[: end - first]  # an indented list, not code
     prose = "\n".join("" if number in code else line for number, line in enumerate(original))
-    hidden = r"(?s)\A---\n\w+:.*?\n---(?=\n)|(`[^`\n]+`)|<!--.*?-->"
-    prose = re.sub(hidden, lambda match: match[1] or "\n" * match[0].count("\n"), prose)
+    prose = _HIDDEN.sub(lambda match: match[1] or "\n" * match[0].count("\n"), prose)
     if unclosed := re.search(r"(?m)^ *<!--", prose):
         line = prose.count("\n", 0, unclosed.start()) + 1
         raise Problem(f"{path}, line {line}: this comment is never closed; add --> after it.")
@@ -87,45 +114,76 @@ def _prepare(text: str, path: Path) -> list[str | None]:
 
 
 def _headings(tokens: "list[Token]", lines: list[str | None]) -> list[_Heading]:
-    """Real headings, and lines that only name a section: `##Access`, `**Access**`, `Access:`."""
+    """Real headings, and lines typed as one."""
     found = []
     for before, token in pairwise(tokens):
-        if before.type == "heading_open" and before.map and "\n" not in token.content and ": " not in token.content:
-            found.append(
-                _Heading(before.map[0], before.map[1], int(before.tag[1]), token.content, section_kind(token.content))
-            )
-        elif before.type == "heading_open" and before.map and before.markup.startswith("#"):
-            found.append(_Heading(before.map[0], before.map[1], int(before.tag[1]), token.content, "other"))
-        elif token.type in ("inline", "html_block", "code_block") and token.map:
-            for number in range(*token.map):
-                line = (lines[number] or "").strip()
-                typed = _TYPED_HEADING.fullmatch(line)
-                if typed and len(line) < 60 and (kind := section_kind(line)) != "other":
-                    found.append(_Heading(number, number + 1, len(typed[1] or "##"), line.strip("#*: "), kind))
+        if before.type == "heading_open" and before.map:
+            start, end = before.map
+            kind = section_kind(token.content)
+            titled = "\n" not in token.content and ": " not in token.content
+            if before.markup.startswith("#") or (titled and (kind != "other" or _has_body(lines, end))):
+                found.append(_Heading(start, end, int(before.tag[1]), token.content, kind))
+                continue  # otherwise it is text above a rule of dashes
+        if token.type in ("inline", "code_block") and token.map:
+            found += filter(None, (_typed_heading(lines, number) for number in range(*token.map)))
     return list(dict.fromkeys(found))
+
+
+def _typed_heading(lines: list[str | None], number: int) -> _Heading | None:
+    """`##Access`, `<h2>Access</h2>`, `**Access**`, `Access:`, or a name underlined right after a list."""
+    written = (lines[number] or "").rstrip()
+    line, indented = written.lstrip(), written[:1].isspace()
+    if len(line) >= 60:
+        return None
+    below = (lines[number + 1] or "").strip() if number + 1 < len(lines) else ""
+    title, end = re.sub(r"</?\w+>", "", line).strip("#*_: "), number + 1
+    kind = _KINDS.get(_letters(title), "other")
+    if marked := re.match(r"(#{1,6})[^#]|<h([1-6])>", line):
+        level, kind = int(marked[2] or len(marked[1])), section_kind(title)
+        clear = not line.startswith("#") or level > 1  # `#ops` is a channel
+    elif re.fullmatch(r"\*\*[^*]+\*\*:?|__.+__:?|<summary>.+", line):
+        level, kind, clear = _BOLD, section_kind(title), not title.endswith((".", "!"))
+    elif not line[:1].isalpha() or line.endswith((".", ",", ";")) or (indented and line[0].islower()):
+        return None  # the end of a wrapped sentence may be the word `team` or `access`
+    elif re.fullmatch(r"-{3,}|={3,}", below) and ": " not in line:
+        level, end, clear = 1 if "=" in below else 2, end + 1, line[0].isupper() and _has_body(lines, end + 1)
+    else:
+        level, clear = _LABEL, line.endswith(":") and not (lines[number - 1] or "").strip()
+    if (kind == "other" and not clear) or (indented and (kind == "other" or kind in PUBLIC)):
+        return None
+    return _Heading(number, end, level, title, kind)
+
+
+def _has_body(lines: list[str | None], start: int) -> bool:
+    """Whether anything follows before the next top heading."""
+    following = (line for number in range(start, len(lines)) if (line := (lines[number] or "").strip()))
+    return not next(following, "# ").startswith(("# ", "## "))
 
 
 def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
     """The headings that start a section, and whether it is public. The others are its subheadings."""
     known_levels = {each.kind: each.level for each in reversed(headings) if each.kind != "other"}.values()
+    counts = Counter(each.kind for each in headings)
     starts: list[tuple[_Heading, bool]] = []
     for heading in headings:
         current, public = starts[-1] if starts else (None, False)
         is_title = current is not None and current is headings[0] and current.kind == "other"
         nested = current is not None and not is_title and heading.level > current.level
         if heading.kind == "other":
+            if heading.level >= _BOLD and heading.level not in known_levels:
+                continue  # emphasis, in a file that does not write its sections this way
             if not nested or (public and heading.level in known_levels):
                 starts.append((heading, False))
         else:
             # `### Team` under `## Infrastructure` is about the servers when the real Team stands elsewhere.
-            twice = sum(each.kind == heading.kind for each in headings) > 1
-            if not (nested and twice and not public):
+            doubtful = counts[heading.kind] > 1 or (heading.level >= _BOLD and heading.kind in PUBLIC)
+            if not (nested and doubtful and not public):
                 starts.append((heading, heading.kind in PUBLIC))
     return starts
 
 
 def _entries(
-    tokens: "list[Token]", lines: list[str | None], headings: set[int]
+    tokens: "list[Token]", lines: list[str | None], headings: set[int], kind_at: Callable[[int], str]
 ) -> tuple[list[Fact], list[tuple[int, str]]]:
     """The facts and list items. Unfilled ones are taken out of `lines`."""
     facts: list[Fact] = []
@@ -157,24 +215,29 @@ def _entries(
         elif token.type == "list_item_open" and tokens[at + 1].type == "list_item_close":
             drop(start, start + 1)
         elif token.type == "inline" and tokens[at - 1].type == "paragraph_open":
-            end = min([end, *(line for line in headings if start <= line < end)])
-            written = _unbold("\n".join(token.content.split("\n")[: end - start]))
-            if tokens[at - 2].type != "list_item_open":
-                facts += [fact for n, line in enumerate(written.split("\n"), start + 1) if (fact := _fact(line, n))]
+            written = _unbold(token.content).split("\n")
+            listed = tokens[at - 2].type == "list_item_open"
+            end = next((line for line in range(start, end) if line in headings), end) if listed else start
+            prose = enumerate(written[end - start :], end)
+            later = [fact for n, line in prose if n not in headings and (fact := _fact(line, n + 1))]
+            if end == start:
+                facts += later
                 continue
-            item = " ".join(written.split())
+            item = " ".join(" ".join(written[: end - start]).split())
             pair = _PAIR.fullmatch(item)
             after = [each.type for each in tokens[at + 2 : at + 5]]  # `- Run this:` leads to what follows it
+            sentence = pair and len(pair[1].split()) > 2 and kind_at(start + 1) in ("rules", "issues")
             if (
                 after[0] == "list_item_close"
                 and not {"fence", "code_block"} & set(after)
+                and not sentence  # `- Mark unfinished work with: TODO`
                 and _UNFILLED.fullmatch(pair[2] if pair else item)
             ):
                 drop(start, end)
-                continue
-            items.append((start + 1, item))
-            if fact := _fact(item, start + 1):
-                facts.append(fact)
+            else:
+                items.append((start + 1, item))
+                facts += filter(None, [_fact(item, start + 1)])
+            facts += later
     return facts, items
 
 
