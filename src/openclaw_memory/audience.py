@@ -30,7 +30,16 @@ def is_trusted(workspace: Workspace, session: Session) -> bool:
 
 def remember(workspace: Workspace, session: Session) -> None:
     """Note the trust of a session's current speaker, for the subagents that it starts."""
-    workspace.state.set(f"speaker:{session.id}", (is_trusted(workspace, session), int(workspace.clock() // 86400)))
+    try:
+        workspace.state.set(f"speaker:{session.id}", (is_trusted(workspace, session), int(workspace.clock() // 86400)))
+        workspace.service(_unrecorded).discard(session.id)
+    except UNAVAILABLE:
+        workspace.service(_unrecorded).add(session.id)
+
+
+def _unrecorded(_workspace: Workspace) -> set[str]:
+    """Sessions whose speaker could not be stored, as on a full disk: what is stored may be about an earlier one."""
+    return set()
 
 
 def forget_old_sessions(workspace: Workspace) -> None:
@@ -51,7 +60,7 @@ def listed(who: str | int, entries: Iterable[str | int]) -> bool:
 def _inherited(workspace: Workspace, session: Session) -> bool:
     if isinstance(session.parent, Session):
         return is_trusted(workspace, session.parent)
-    if session.parent is None:
+    if session.parent is None or workspace.service(_unrecorded) & {session.id, session.parent}:
         return False
     try:
         # A subagent keeps the trust it started with, whoever speaks in its parent later.

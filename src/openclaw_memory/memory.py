@@ -55,8 +55,7 @@ class Memory:
         """The text to add to a turn: `system` is stable between turns, `turn` is for this prompt."""
         workspace, session = self.workspace, _session(session)
         self._note_plugins()
-        with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
-            audience.remember(workspace, session)
+        audience.remember(workspace, session)
         self._note_fired("bootstrap_inject")
         pieces = prompts.gather(workspace, session, prompt, budget, delivered)
         result = prompts.assemble(pieces, budget)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from .errors import Problem
-from .files import lock
+from .files import lock, read_text, write_text
 
 T = TypeVar("T")
 
@@ -26,6 +26,11 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS value (scope TEXT, key TEXT, json BLOB, PRIMARY KEY (scope, key)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS fault (key TEXT PRIMARY KEY, message TEXT, at REAL) WITHOUT ROWID
 """
+_SET = "REPLACE INTO value VALUES (?, ?, ?)"
+_UNSET = "DELETE FROM value WHERE scope = ? AND key = ?"
+_END = "DELETE FROM value WHERE scope = ? AND scope != ''"
+_BREAK = "REPLACE INTO fault VALUES (?, ?, ?)"
+_MEND = "DELETE FROM fault WHERE key = ?"
 
 
 class Fault(msgspec.Struct):
@@ -46,6 +51,7 @@ class State:
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
         self._file = ("", 0)
+        self._backlog_file = ""
         self._hurried_at = 0.0
         self._schemas = {_SCHEMA: None}
         self._memos: dict[str, tuple[str, Any]] = {}
@@ -55,31 +61,86 @@ class State:
     def is_open(self) -> bool:
         return self._db is not None or bool(self._unsaved)
 
+    @property
+    def _behind(self) -> bool:
+        return os.access(self._backlog_file, os.F_OK)
+
+    def is_current(self) -> bool:
+        """False while writes wait in the backlog, so that `sql` may give rows that they will change."""
+        with self._lock:
+            self._catch_up()
+            return not self._behind
+
     def schema(self, statements: str) -> None:
         """Declare a feature's tables: `CREATE ... IF NOT EXISTS` statements, separated by semicolons."""
         with self._lock:
             if statements not in self._schemas:
                 for statement in filter(str.strip, statements.split(";")):
-                    self.sql(statement)
+                    self.write(statement)
                 self._schemas[statements] = None
 
     def sql(self, statement: str, *values: object) -> list[Any]:
         """Run one statement and return its rows, which index by position and by column name."""
         with self._lock:
-            try:
-                return self._connection().execute(statement, values).fetchall()
-            except sqlite3.DatabaseError as error:
-                name = getattr(error, "sqlite_errorname", "")
-                if name == "SQLITE_BUSY" and self._db is not None and not self._hurried_at:
-                    self._hurried_at = time.monotonic()  # a hook waits once for a stuck writer, not at every write
-                    self._db.execute("PRAGMA busy_timeout = 0")
-                if name not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
-                    raise
-                interrupted = self._db is not None and self._db.in_transaction
-                self._set_aside()
-                if interrupted:
-                    raise
-                return self._connection().execute(statement, values).fetchall()
+            self._catch_up()
+            return self._run(statement, *values)
+
+    def write(self, statement: str, *values: object) -> None:
+        """Run a write that is safe to repeat. While another process holds the database, it waits in a backlog file."""
+        with self._lock:
+            if self.is_current() or self._connection().in_transaction:
+                try:
+                    self._run(statement, *values)
+                    return
+                except sqlite3.OperationalError as error:
+                    if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                        raise
+            path = Path(self._backlog_file)
+            with lock(path.with_suffix(".lock")):
+                write_text(path, f"{read_text(path) or ''}{msgspec.msgpack.encode((statement, values)).hex()}\n")
+
+    def _backlog(self) -> list[tuple[str, list[Any]]]:
+        """The writes that wait, oldest first."""
+        writes = []
+        if self._behind:
+            with suppress(Problem, ValueError, msgspec.MsgspecError):  # damage must not hold up later writes for ever
+                for line in (read_text(Path(self._backlog_file)) or "").split():
+                    writes.append(msgspec.msgpack.decode(bytes.fromhex(line), type=tuple[str, list[Any]]))
+        return writes
+
+    def _catch_up(self) -> None:
+        """Apply the backlog, if the database is free now."""
+        self._backlog_file = self._backlog_file or str(self._folder() / "backlog-v1")
+        if not self._behind or (self._db is not None and self._db.in_transaction):
+            return
+        path = Path(self._backlog_file)
+        with suppress(*UNAVAILABLE):
+            self._run("BEGIN IMMEDIATE")
+            with self._connection() as db, lock(path.with_suffix(".lock")):
+                for statement, values in self._backlog():
+                    try:
+                        db.execute(statement, values)
+                    except sqlite3.OperationalError as error:
+                        if error.sqlite_errorname != "SQLITE_ERROR":  # its table went with a damaged database
+                            raise
+                db.commit()
+                path.unlink(missing_ok=True)
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        try:
+            return self._connection().execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_BUSY" and self._db is not None and not self._hurried_at:
+                self._hurried_at = time.monotonic()  # a hook waits once for a stuck writer, not at every write
+                self._db.execute("PRAGMA busy_timeout = 0")
+            if name not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                raise
+            interrupted = self._db is not None and self._db.in_transaction
+            self._set_aside()
+            if interrupted:
+                raise
+            return self._connection().execute(statement, values).fetchall()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -94,23 +155,35 @@ class State:
 
     def get(self, key: str, kind: type[T], scope: str = "") -> T | None:
         """A stored value. `scope` is a session id for what must end with the conversation."""
-        rows = self.sql("SELECT json FROM value WHERE scope = ? AND key = ?", scope, key)
-        return msgspec.json.decode(rows[0][0], type=kind) if rows else None
+        data = self._stored(scope, key)
+        return None if data is None else msgspec.json.decode(data, type=kind)
 
     def set(self, key: str, value: object, scope: str = "") -> None:
         """Store a value; None removes it. An unchanged value costs no write."""
         data = None if value is None else msgspec.json.encode(value)
-        rows = self.sql("SELECT json FROM value WHERE scope = ? AND key = ?", scope, key)
-        if data == (rows[0][0] if rows else None):
+        if data == self._stored(scope, key):
             return
         if data is None:
-            self.sql("DELETE FROM value WHERE scope = ? AND key = ?", scope, key)
+            self.write(_UNSET, scope, key)
         else:
-            self.sql("REPLACE INTO value VALUES (?, ?, ?)", scope, key, data)
+            self.write(_SET, scope, key, data)
 
     def end_conversation(self, session_id: str) -> None:
         """Drop the values scoped to a session."""
-        self.sql("DELETE FROM value WHERE scope = ? AND scope != ''", session_id)
+        self.write(_END, session_id)
+
+    def _stored(self, scope: str, key: str) -> bytes | None:
+        with self._lock:
+            self._catch_up()
+            waiting = self._backlog()  # read first: another process may apply it at any moment
+            rows = self._run("SELECT json FROM value WHERE scope = ? AND key = ?", scope, key)
+        data: bytes | None = rows[0][0] if rows else None
+        for statement, values in waiting:
+            if statement in (_SET, _UNSET) and values[:2] == [scope, key]:
+                data = values[2] if statement == _SET else None
+            elif statement == _END and scope and values == [scope]:
+                data = None
+        return data
 
     def memo(self, name: str, source: str, kind: type[T], compute: Callable[[], T]) -> T:
         """`compute()`, rerun only when `source` changes. Shared between processes, so one-shot hooks load no parser."""
@@ -123,8 +196,8 @@ class State:
                 value = msgspec.json.decode(stored[2], type=kind)
             else:
                 value = compute()
-                with suppress(*UNAVAILABLE):
-                    self.set(f"memo:{name}", (BUILD, source, value))
+                with suppress(*UNAVAILABLE):  # a cache is not worth the backlog
+                    self.sql(_SET, "", f"memo:{name}", msgspec.json.encode((BUILD, source, value)))
             known = self._memos[name] = (source, value)
         result: T = known[1]
         return result
@@ -133,13 +206,13 @@ class State:
         """Record that something is broken, or with None that it works again. Never raises."""
         earlier = self._unsaved.pop(key, None)
         try:
-            rows = self.sql("SELECT message FROM fault WHERE key = ?", key)
-            if message == (rows[0][0] if rows else None) and not key.startswith("once:"):
+            known = self._saved_faults().get(key)
+            if message == (known.message if known else None) and not key.startswith("once:"):
                 return
             if message is None:
-                self.sql("DELETE FROM fault WHERE key = ?", key)
+                self.write(_MEND, key)
             else:
-                self.sql("REPLACE INTO fault VALUES (?, ?, ?)", key, message, time.time())
+                self.write(_BREAK, key, message, time.time())
         except UNAVAILABLE:
             if message is not None:
                 self._unsaved[key] = Fault(key, message, time.time())
@@ -149,11 +222,20 @@ class State:
     def faults(self) -> list[Fault]:
         """What is broken now, newest first. Never raises."""
         try:
-            query = "SELECT * FROM fault WHERE key NOT LIKE 'once:%' OR at > ? ORDER BY at DESC"
-            saved = [Fault(*row) for row in self.sql(query, time.time() - 86400)]
+            saved = sorted(self._saved_faults().values(), key=lambda fault: -fault.at)
+            saved = [each for each in saved if not each.key.startswith("once:") or each.at > time.time() - 86400]
         except UNAVAILABLE as error:
             saved = [Fault("state", f"The state database cannot be used: {error}", time.time())]
         return [*self._unsaved.values(), *saved]
+
+    def _saved_faults(self) -> dict[str, Fault]:
+        saved = {row[0]: Fault(*row) for row in self.sql("SELECT * FROM fault")}
+        for statement, values in self._backlog():
+            if statement == _BREAK:
+                saved[values[0]] = Fault(*values)
+            elif statement == _MEND:
+                saved.pop(values[0], None)
+        return saved
 
     def close(self) -> None:
         with self._lock:

@@ -10,17 +10,21 @@ _LISTED = 20
 def note_changes(workspace: Workspace, session_id: str, paths: list[str]) -> None:
     workspace.state.schema(_SCHEMA)
     for path in paths:
-        workspace.state.sql("INSERT OR IGNORE INTO changed_file VALUES (?, ?, ?)", session_id, path, workspace.clock())
+        workspace.state.write(
+            "INSERT OR IGNORE INTO changed_file VALUES (?, ?, ?)", session_id, path, workspace.clock()
+        )
 
 
 def log_changes(workspace: Workspace, session_id: str) -> None:
     """Write one Change entry for the files that a session's last turn changed."""
     workspace.state.schema(_SCHEMA)
+    if not workspace.state.is_current():
+        return  # the rows may be logged already; the next turn or `tick` comes back to them
     rows = workspace.state.sql("SELECT path, at FROM changed_file WHERE session = ? ORDER BY rowid", session_id)
     if rows:
         more = f" and {len(rows) - _LISTED} more" if len(rows) > _LISTED else ""
         log.add(workspace, "change", f"Files changed: {', '.join(row['path'][:500] for row in rows[:_LISTED])}{more}")
-        workspace.state.sql("DELETE FROM changed_file WHERE session = ?", session_id)
+        workspace.state.write("DELETE FROM changed_file WHERE session = ?", session_id)
 
 
 def log_abandoned_changes(workspace: Workspace) -> None:

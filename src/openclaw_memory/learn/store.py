@@ -43,4 +43,4 @@ def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> N
         if transcript and not os.path.exists(path):
             path = str(workspace.path(transcript))
         values = (session.id, path, msgspec.json.encode(session), workspace.clock())
-        database(workspace).sql("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)
+        database(workspace).write("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)
