@@ -146,3 +146,17 @@ def test_a_job_that_keeps_ending_the_same_way_is_logged_hourly(workspace, clock)
         clock.now += seconds
         automatic.log_cron(workspace, "poll", result, "")
     assert [each.result for each in log.read(workspace)] == ["failed", "failed", "ok"]
+
+
+def test_an_undecodable_day_is_named_and_hides_no_other(memory, cli):
+    memory.log("incident", "The hunter2 disk failed")
+    bad = memory.workspace.log_dir / "2999-01-01.md"
+    bad.write_bytes("Событие".encode("cp1251"))
+    shown = cli("log", "show", "--trigger", "incident")
+    assert "disk failed" in shown and "2999-01-01.md, line 1" in shown
+    assert "disk failed" in memory.bootstrap_inject({"id": "main", "kind": "direct"})["turn"]
+    assert "2999-01-01.md could not be read" in cli("log", "redact", "hunter2", code=1)
+    assert "hunter2" not in cli("log", "show") and bad.read_bytes() == "Событие".encode("cp1251")
+    bad.write_text("Событие")
+    cli("log", "show")
+    assert memory.workspace.state.faults() == []

@@ -9,7 +9,7 @@ from .. import files
 from ..errors import Problem, describe
 from ..markdown import one_line
 from ..workspace import Workspace
-from .entry import RESULTS, Entry, parse, trigger_key
+from .entry import RESULTS, TRIGGERS, Entry, parse, trigger_key
 
 MAX_FIELD = 20_000
 _VERSION_LINE = "<!-- openclaw-memory log v1 -->"
@@ -83,11 +83,30 @@ def read(
 ) -> Iterator[Entry]:
     """Matching entries, newest first. Dates are ISO and inclusive."""
     key = trigger and trigger_key(trigger)
-    for path in days(workspace):
-        if (since or "") <= path.stem <= (until or "9"):
-            for entry in reversed(parse(files.read_text(path) or "", path.stem)):
+    labels = "|".join(label.split()[0] for label in TRIGGERS[key]) if key else ""
+    mention = re.compile(rf"\[[ \[]*(?i:{labels})")  # a day without it need not be parsed
+    for path, text in _texts(
+        workspace, [day for day in days(workspace) if (since or "") <= day.stem <= (until or "9")]
+    ):
+        if mention.search(text):
+            for entry in reversed(parse(files.normalise(text), path.stem)):
                 if key in (None, entry.trigger) and result in (None, entry.result):
                     yield entry
+
+
+def _texts(workspace: Workspace, paths: list[Path]) -> Iterator[tuple[Path, str]]:
+    """Each day's exact text. A day that cannot be read is a fault, and hides no other."""
+    broken = {fault.key for fault in workspace.state.faults()} if paths else set()
+    for path in paths:
+        key = f"once:log {path.name}"
+        try:
+            text = files.read_exact(path) or ""
+        except (Problem, OSError) as error:
+            workspace.state.fault(key, f"A day of the log was skipped. {describe(error)}")
+            continue
+        if key in broken:
+            workspace.state.fault(key, None)
+        yield path, text
 
 
 def erase(workspace: Workspace, text: str, by: str) -> int:
@@ -96,8 +115,9 @@ def erase(workspace: Workspace, text: str, by: str) -> int:
         raise Problem("Give at least three characters to redact.")
     mark, count, changed = f"[redacted {workspace.now():%Y-%m-%d}]", 0, []
     with workspace.lock("log"):
-        for path in days(workspace):
-            old = files.read_exact(path) or ""
+        unread = dict.fromkeys(days(workspace))
+        for path, old in _texts(workspace, list(unread)):
+            del unread[path]
             if text in old:
                 count += old.count(text)
                 changed.append(path)
@@ -105,4 +125,7 @@ def erase(workspace: Workspace, text: str, by: str) -> int:
     if count:
         add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
         workspace.hooks.each("files_changed", workspace, paths=changed)
+    if unread:
+        names = ", ".join(path.name for path in unread)
+        raise Problem(f"Redacted {count} times, but {names} could not be read; save it as UTF-8 and redact again.")
     return count
