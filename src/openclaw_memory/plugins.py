@@ -42,10 +42,12 @@ def load(extra: Iterable[object] = ()) -> Hooks:
     built_in: list[tuple[str, Callable[[], object]]] = [
         (f"{PROJECT}.{name}", partial(import_module, f"{PROJECT}.{name}")) for name in BUILT_IN
     ]
-    for name, loader in reversed([*built_in, *_installed()]):
+    installed = list(_installed())
+    hooks.installed = {name for name, _ in installed}
+    for name, loader in reversed([*built_in, *installed]):
         try:
             manager.register(loader(), name)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             with suppress(Exception):
                 manager.unregister(name=name)
             hooks.unloadable[name] = describe(error)

@@ -1,7 +1,9 @@
 """Gathering the plugins' pieces for a turn and fitting them into a host's size limit."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from itertools import accumulate
 
 from . import audience
 from .hookspecs.agent import Injection, Piece
@@ -65,8 +67,9 @@ def _fit(pieces: list[Piece], room: int | None) -> str:
     kept, left_out = [], []
     for piece in pieces:
         count = len(piece.items)
-        while piece.priority and count and size(_text(piece, count)) + len(_GAP) > free:
-            count -= 1
+        if piece.priority:
+            ends = list(accumulate(size(item) + 1 for item in piece.items))
+            count = bisect_right(ends, free - len(_GAP) - size(piece.text))
         text = _text(piece, count)
         fits = not piece.priority or ((count or not piece.items) and size(text) + len(_GAP) <= free)
         if fits:

@@ -2,9 +2,12 @@
 
 import itertools
 import os
+import select
 import sys
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,12 +16,13 @@ import msgspec
 
 from . import files
 from .errors import Problem, describe
+from .hookspecs.caller import TURN_HOOKS
 from .hookspecs.learning import Completion, ModelRequest, ModelUnavailable, offered_model
 from .hosts.openclaw import events
 from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, BadParams, Memories, UnknownMethod, parse
 
 # These run on the reading thread, in the order they came. Everything else may be slow and gets a worker.
-_IN_ORDER = {"bootstrap_inject", "pre_tool", "post_tool", "pre_reply", "turn_end", "session_end", *events.IN_ORDER}
+_IN_ORDER = TURN_HOOKS | events.IN_ORDER
 _CODES: dict[type, int] = {UnknownMethod: -32601, BadParams: -32602}
 
 
@@ -71,7 +75,7 @@ class Server:
                 result = self._memories.call(method, params)
             if "id" in request:
                 self._send({"id": request["id"], "result": result})
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if "id" in request:
                 self._fail(request["id"], _CODES.get(type(error), -32000), describe(error))
             if "id" not in request or not isinstance(error, Problem):
@@ -99,13 +103,23 @@ class Server:
 
     def _send(self, message: dict[str, object]) -> None:
         line = msgspec.json.encode({"jsonrpc": "2.0", **message}) + b"\n"
-        with self._writing:
+        with self._writing, suppress(ConnectionError):  # the host is gone, and `_end_with_host` knows
             self._out.write(line)
             self._out.flush()
 
 
+def _end_with_host(out: BinaryIO) -> None:
+    """Once nobody reads the replies, calls under way get two seconds: one that hangs must leave no process behind."""
+    watch = select.poll()
+    watch.register(out, select.POLLHUP)
+    if watch.poll()[0][1] & (select.POLLHUP | select.POLLERR):
+        time.sleep(2)
+        os._exit(0)
+
+
 def serve(workspace: Path | None) -> None:
-    out = os.fdopen(os.dup(1), "wb")
+    out = os.fdopen(os.dup(1), "wb", closefd=False)
     os.dup2(2, 1)  # what plugins and their child processes print must not break the protocol
     sys.setswitchinterval(0.0005)  # a hook must not queue behind background work for 5 ms at a time
+    threading.Thread(target=_end_with_host, args=[out], daemon=True).start()
     Server(Memories(workspace, long_lived=True), out).run(sys.stdin.buffer)

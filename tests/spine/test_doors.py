@@ -155,3 +155,36 @@ def test_frequent_hooks_load_no_heavy_library(root, method):
     names = {line.rsplit("|", 1)[-1].strip().split(".")[0] for line in imported.splitlines()}
     assert "pluggy" in names
     assert not names & {"gql", "aiohttp", "jinja2", "rich", "click", "markdown_it", "ruamel", "asyncio"}
+
+
+@pytest.fixture
+def hanging(tmp_path):
+    """An environment with an installed plugin whose prompt hook and command never return."""
+    (tmp_path / "hangs-1.dist-info").mkdir()
+    (tmp_path / "hangs-1.dist-info/METADATA").write_text("Name: hangs\nVersion: 1\n")
+    (tmp_path / "hangs-1.dist-info/entry_points.txt").write_text("[openclaw_memory]\nhangs = hangs\n")
+    (tmp_path / "hangs.py").write_text(
+        "import time\nfrom openclaw_memory import hookimpl\nfrom openclaw_memory.hookspecs.agent import Command\n"
+        "@hookimpl\ndef bootstrap_inject():\n    time.sleep(600)\n"
+        "@hookimpl\ndef commands():\n    return [Command('hang', '', lambda *_: time.sleep(600))]\n"
+    )
+    return {**os.environ, "PYTHONPATH": str(tmp_path)}
+
+
+def test_a_plugin_that_hangs_costs_no_fact_and_is_named(root, hanging):
+    with Serve("-w", root, env=hanging) as serve:
+        results = [serve.call("bootstrap_inject", session=OWNER) for _ in range(2)]
+    results.append(json.loads(hook(root, "bootstrap_inject", env=hanging, timeout=60).stdout))
+    assert all("192.0.2.10" in each["system"] and "hangs: no answer" in each["turn"] for each in results)
+
+
+def test_a_call_that_hangs_does_not_outlive_the_host(root, hanging):
+    serve = Serve("-w", root, env=hanging)
+    try:
+        serve.send({"id": "x", "method": "command.hang", "params": {"session": OWNER}})
+        assert serve.call("pre_tool", session=OWNER, tool="read") == ALLOW
+        serve.process.stdin.close()
+        serve.process.stdout.close()
+        assert serve.process.wait(60) == 0
+    finally:
+        serve.process.kill()
