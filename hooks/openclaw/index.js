@@ -50,7 +50,12 @@ export default {
       if (ctx.requester?.senderId) return { ...run, ...pick(ctx, "agentId", "sessionKey"), ...pick(ctx.requester, "channel", "senderId") };
       return run ?? who(ctx);
     };
-    const speaker = (ctx) => JSON.stringify([ctx.agentId, ctx.sessionKey, ctx.channel, ctx.senderId, ctx.inputProvenance]);
+    const speaker = (ctx) => JSON.stringify([ctx.agentId, ctx.sessionKey, ctx.channel, ctx.senderId, ctx.chatId, ctx.inputProvenance]);
+    // What holds while Python is down: its last answer to this speaker in this chat, or its rule for people it has not judged.
+    const lastAnswer = (ctx) => {
+      const outside = ctx.senderId && ctx.channel && !SURFACE.operatorChannels?.includes(ctx.channel);
+      return shared.answers.get(speaker(ctx)) ?? (outside ? SURFACE.unjudged : undefined);
+    };
 
     const completer = (llm, agentId) => async (request) => {
       const result = await llm.complete({
@@ -71,7 +76,7 @@ export default {
       "agent:bootstrap",
       async ({ context }) => {
         const ctx = during(context);
-        const withheld = (await forward("bootstrap", ctx)) ?? shared.answers.get(speaker(ctx))?.withheld ?? [];
+        const withheld = (await forward("bootstrap", ctx)) ?? lastAnswer(ctx)?.withheld ?? [];
         // The lessons come through the prompt hook, which knows the audience, so their mirror is taken out here.
         const mirror = new RegExp(SURFACE.mirror, "s");
         context.bootstrapFiles = context.bootstrapFiles
@@ -99,7 +104,7 @@ export default {
       const answer = await forward("before_tool_call", ctx, pick(event, "toolName", "params"));
       if (answer) return answer;
       // With no answer, tools stay open, except what this speaker was last told is closed to them.
-      const closed = shared.answers.get(speaker(ctx))?.closed;
+      const closed = lastAnswer(ctx)?.closed;
       if (closed && new RegExp(closed, "i").test(`${event.toolName} ${JSON.stringify(event.params)}`)) {
         return { block: true, blockReason: "That is private memory, and this chat is not trusted." };
       }

@@ -14,7 +14,7 @@ from ...episodic import automatic
 from ...errors import Problem
 from ...session import Session
 from ...state import UNAVAILABLE
-from .sessions import Context, session_of
+from .sessions import OPERATOR_CHANNELS, Context, session_of
 
 if TYPE_CHECKING:
     from ...memory import Memory
@@ -25,11 +25,14 @@ Event = dict[str, Any]
 
 # The host shows these files in any direct chat, a stranger's too.
 _PRIVATE_FILES = ["MEMORY.md"]
-# What the forwarder blocks for an untrusted speaker while this process is down; it sees "tool {params}".
-_CLOSED = (
-    r"^(memory_|sessions?_|conversations_|automations|cron|exec|process|code_execution)"
+# What the forwarder blocks while this process is down; it sees "tool {params}".
+_PRIVATE = (
+    r"^(memory_|sessions_(history|search|list)|conversations_)"
     r"|^\w+ .*(CORE\.md|LEARNED\.md|MEMORY\.md|openclaw|memory/|wiki/|shared/)"
 )
+_CLOSED = rf"^(sessions?_|automations|cron|exec|process|code_execution)|{_PRIVATE}"
+FALLBACK = {"unjudged": {"withheld": _PRIVATE_FILES, "closed": _PRIVATE}, "operatorChannels": OPERATOR_CHANNELS}
+"""For the forwarder: a chat user whom this process never judged keeps the tools, but no private memory."""
 
 
 class Message(msgspec.Struct):

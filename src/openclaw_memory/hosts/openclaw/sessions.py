@@ -11,7 +11,7 @@ from msgspec import Struct
 from ... import audience
 from ...session import Session
 
-_OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
+OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
 _KEY = re.compile(r"agent:([^:]+):(.*)", re.DOTALL)
 _CHAT = re.compile(r"(?:([^:]+):)?(?:[^:]+:)?(group|channel|direct|dm):(.+?)(?::(?:topic|thread):.*)?")
 
@@ -60,7 +60,7 @@ def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Ses
     if rest.startswith("hook:"):  # a webhook or an email: anyone's words
         return Session(key, "unknown", agent)
     chat = _CHAT.fullmatch(rest)
-    operator = ctx.channel in _OPERATOR_CHANNELS
+    operator = ctx.channel in OPERATOR_CHANNELS
     channel = (chat and chat[1]) or ctx.channel
     sender = None if operator or ctx.sender_id is None else f"{ctx.channel}:{ctx.sender_id}"
     if (chat and chat[2] in ("group", "channel")) or ctx.chat_type in ("group", "channel") or _in_shared_group(ctx):
@@ -80,7 +80,7 @@ def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Ses
 
 def _in_shared_group(ctx: Context) -> bool:
     """`session.groupScope` can put a group into the main session, where only its chat id gives it away."""
-    return ctx.channel not in _OPERATOR_CHANNELS and bool(re.fullmatch(r"-\d+.*|.*@g\.us", str(ctx.chat_id)))
+    return ctx.channel not in OPERATOR_CHANNELS and bool(re.fullmatch(r"-\d+.*|.*@g\.us", str(ctx.chat_id)))
 
 
 def _parent(home: str, agent: str, key: str) -> str | None:
