@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterator
 from fnmatch import translate
 from pathlib import Path
@@ -14,6 +15,7 @@ from .workspace import STATE_DIR, Workspace
 
 _SUFFIXES = (".md", ".markdown")
 _NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
+_COARSEST_CLOCK = 2  # seconds; a second change within a file system's tick leaves the same stamp
 
 
 class File(NamedTuple):
@@ -49,15 +51,20 @@ class Listing:
     def __init__(
         self, workspace: Workspace, sources: list[Source], secret: list[str], exclude: tuple[str, ...] = ()
     ) -> None:
-        self.files: list[File] = []
+        self._files: dict[str, File] = {}  # by real path
         self.withheld: list[str] = []
         """The secret files that were passed over, as hits would show them."""
         self.folders: set[str] = set()
         """Where a change could alter this listing."""
         self.problems: list[str] = []
         self._root = f"{workspace.root}/"
+        self._began = time.time()
+        self._shape: dict[str, os.stat_result | None] = {}
+        """The folders, links and named paths that decided which files are listed."""
+        self._entered: set[str] = set()
+        self._listed: set[str] = set()
         paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in secret)
-        named = {path: info for path in paths if (info := _stat(path))}
+        named = {path: info for path in paths if (info := self._note(path))}
         self._secret_ids = {(info.st_dev, info.st_ino) for info in named.values()}
         folders = (
             os.path.join(os.path.realpath(path), "") for path, info in named.items() if stat.S_ISDIR(info.st_mode)
@@ -74,8 +81,50 @@ class Listing:
             path, source = self._links.pop(0)
             self._enter(path, Source(source.name, source.path, recursive=source.recursive, recall=source.recall))
 
+    @property
+    def files(self) -> list[File]:
+        return list(self._files.values())
+
+    def edited(self, touched: set[str] | None) -> list[tuple[File, File]] | None:
+        """Take in edits of listed files, and return each one's old and new state; None if a new listing is needed.
+
+        `touched` is all that may have changed, if that is known.
+        """
+        if touched is None and (self.problems or not all(map(self._stands, self._shape))):
+            return None
+        edited = []
+        for real in self._files if touched is None else filter(self._concerns, touched):
+            try:
+                old, info = self._files[real], os.lstat(real)
+            except (KeyError, OSError):
+                return None
+            if stamp(info) != stamp(old.stat):
+                if info.st_ino != old.stat.st_ino or info.st_nlink > 1 or not stat.S_ISREG(info.st_mode):
+                    return None  # it may now be another name of a secret
+                edited.append((old, old._replace(stat=info)))
+                self._files[real] = edited[-1][1]
+        return edited
+
+    def _concerns(self, path: str) -> bool:
+        """False for the mere neighbours of a source that is one file, or does not exist yet."""
+        named = (f"{each}/" for each in (*self._entered, *self._shape))
+        return not self._listed.isdisjoint((path, os.path.dirname(path))) or any(
+            each.startswith(f"{path}/") for each in named
+        )
+
+    def _note(self, path: str) -> os.stat_result | None:
+        info = self._shape[path] = _stat(path)
+        return info
+
+    def _stands(self, path: str) -> bool:
+        old, new = self._shape[path], _stat(path)
+        if old is None or new is None:
+            return old is new
+        return stamp(old) == stamp(new) and old.st_ctime < self._began - _COARSEST_CLOCK
+
     def _enter(self, path: str, source: Source, declared: bool = False) -> None:
-        real, info = os.path.realpath(path), _stat(path)
+        real, info = os.path.realpath(path), self._note(path)
+        self._entered.add(real)
         if not declared and self._is_foreign(real):
             return
         if info and stat.S_ISDIR(info.st_mode):
@@ -95,12 +144,14 @@ class Listing:
     def _folder(self, path: str, real: str, source: Source, declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
             return
+        self._note(path)
         try:
             entries = {entry.name: entry for entry in os.scandir(path)}
         except OSError as error:
             self.problems.append(f"{path}: {error.strerror}; check the folder's permissions.")
             return
         self.folders.add(real)
+        self._listed.add(real)
         if not declared and (STATE_DIR in entries or "pyvenv.cfg" in entries):
             return
         if source.recursive:
@@ -127,7 +178,12 @@ class Listing:
         elif not source.shown_as and (real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids):
             self.withheld.append(shown)
         elif not self._excluded(f"{path.removeprefix(self._root)}/"):
-            self.files.append(File(path, shown, source, info))
+            self._files[real] = File(path, shown, source, info)
+
+
+def stamp(info: os.stat_result) -> tuple[int, int, int, int]:
+    """What changes whenever a file's text or a folder's list of names does."""
+    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
 
 
 def _stat(path: str) -> os.stat_result | None:

@@ -279,3 +279,28 @@ def test_a_plain_folder_with_folders_and_exclusions_from_the_settings(tmp_path):
     with Memory(tmp_path / "plain") as memory:
         assert [hit["path"] for hit in memory.search("quince")["hits"]] == ["../vault/e.MD", "a.md"]
     assert run_cli("-w", tmp_path / "plain", "read", "../vault/e.MD") == "quince\n"
+
+
+def test_a_query_of_stop_words_finds_them_in_a_row(write, texts):
+    write("a.md", "Tickets for The Who.\n\nWho took the key?\n\nBathe whoever asks.\n\n<!-- the who -->\n\nЭто всё.")
+    assert texts("the who") == ["Tickets for The Who."]
+    assert texts("это все?") == ["Это всё."]
+    assert texts("the who", {"id": "g", "kind": "group"}) == texts("the who", sources=["log"]) == texts("?") == []
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [("post-mortem", "postmortem"), ("e-mail", "emails"), ("закупить", "закупка"), ("настроить", "настройки")],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_spellings_and_kindred_words_find_each_other(write, texts, forms, order):
+    query, text = forms[::order]
+    write("a.md", text)
+    assert texts(query) == [text]
+
+
+def test_a_printed_hit_names_its_date_once(memory, write):
+    write("memory/sessions/2026-11-04.md", "# 2026-11-04\n\n## 14:05 UTC | [Incident] | Ada\nEvent: quince\n")
+    write("a.md", "---\ndate: 2026-05-04\n---\n# Fruit\nmedlar")
+    places = [memory.tool("memory_find", OWNER, {"query": word}).split("\n")[0] for word in ("quince", "medlar")]
+    assert places == ["memory/sessions/2026-11-04.md:4 · 14:05 UTC | [Incident] | Ada", "a.md:5 · Fruit · 2026-05-04"]

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -38,7 +39,7 @@ def test_a_large_workspace_in_serve_is_watched(root, workspace, write, paths):
 
     def settled():
         assert paths("quince") is not None
-        return WATCHER.covers(index.changed) and index.scan() is index.scan()
+        return WATCHER.covers(index._all.changed) and index.scan() is index.scan()
 
     for path in ("memory/7.md", "memory/new/deep/a.md", "memory/new/deep/a.md", "shared/standards/b.md"):
         wait_for(settled, 20)
@@ -110,3 +111,50 @@ def test_serve_the_command_and_tick_share_a_cold_index(root, write, serve):
     assert [rival.returncode for rival in rivals[:3]] == [0, 0, 0]
     assert [output.count("memory/149.md") for output in outputs[::2]] == [1, 1]
     assert before == {path: path.stat().st_mtime_ns for path in sources}
+
+
+def test_a_kept_listing_misses_no_change(monkeypatch, root, workspace, write, paths):
+    monkeypatch.setattr("openclaw_memory.sources._COARSEST_CLOCK", 0)
+    index = workspace.service(Index)
+    write("memory/deep/a.md", "filler")
+
+    def listing():
+        time.sleep(0.02)  # past the file clock's tick
+        index._all.last = None
+        return index.scan().listing
+
+    kept = listing()
+    write("memory/deep/a.md", "quince")
+    assert paths("quince") == ["memory/deep/a.md"]
+    assert index.scan().listing is kept
+    for path in ("memory/deep/b.md", "shared/standards/new/c.md", "memory/lessons-archive.md"):
+        listing()
+        write(path, "medlar")
+        assert paths("medlar") == [path]
+        listing()
+        (root / path).unlink()
+        assert paths("medlar") == []
+
+
+def test_in_serve_recall_follows_its_own_sources(memory, workspace, write, paths):
+    workspace.long_lived = True
+    for number in range(120):
+        write(f"wiki/en/{number}.md", "filler")
+    write("memory/note.md", "filler")
+    index = workspace.service(Index)
+
+    def recalled():
+        return memory.bootstrap_inject({**OWNER, "keeps_context": True}, "When do we pick quince?")["turn"]
+
+    def settled():
+        return "autumn" not in recalled() and WATCHER.covers(index._recall.changed) and index._recall._touched == set()
+
+    paths("filler")
+    wait_for(settled, 20)
+    kept = index._recall.last
+    memory.log("done", "medlar")
+    write("memory/note.md", "loquat")
+    wait_for(lambda: paths("loquat") and settled(), 20)
+    assert index._recall.last.files == kept.files
+    write("memory/lessons-archive.md", "- [learned] Pick the quince in autumn.")
+    wait_for(lambda: "autumn" in recalled(), 20)

@@ -82,3 +82,8 @@ def test_recall_can_be_turned_off(write, turn):
 def test_questions_recall_their_standard_and_small_talk_nothing(tmp_path, prompts):
     answered, disturbed = rates(prompts, tmp_path / "w")
     assert answered > 0.85 and disturbed < 0.05
+
+
+def test_a_short_request_counts_like_a_question(write, turn):
+    write("shared/standards/copies.md", "# Резервное копирование\nБэкапы делаются каждую ночь.")
+    assert "каждую ночь" in turn("сделай бэкап")

@@ -35,7 +35,8 @@ def search(
     as_json: bool,
 ) -> None:
     """Find passages in the memory, best first."""
-    query = Query(" ".join(words), not public, budget, sources, since, until, trigger)
+    text = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale
+    query = Query(text, not public, budget, sources, since, until, trigger)
     hits = [hit for found in workspace.hooks.strict("search", workspace, query=query) for hit in found]
     show(as_json, {"hits": hits}, "" if as_json else find.render(hits))
     problems = workspace.service(Index).standing(rescan=False)[2]

@@ -1,7 +1,6 @@
 """Whether a message is surely about a passage, or is small talk."""
 
 import re
-from collections import Counter
 from functools import cache
 
 from ..words import fold
@@ -30,6 +29,10 @@ def _weak() -> frozenset[str]:
     return _terms(wordlists.SOCIAL) | _terms(wordlists.EVERYDAY)
 
 
+def _words(message: str) -> set[str]:
+    return set(re.findall(r"\w+", fold(message)))
+
+
 def _telling(message: str) -> set[str]:
     """The terms of a message that could name a topic."""
     return set(analyzer(()).terms(message).split()) - _weak()
@@ -43,7 +46,7 @@ def may_have_topic(message: str) -> bool:
 
 def is_small_talk(message: str) -> bool:
     """Whether a message in the middle of a task is beside it."""
-    if not set(re.findall(r"\w+", fold(message))).isdisjoint(wordlists.GO_ON.split()):
+    if not _words(message).isdisjoint(wordlists.GO_ON.split()):
         return False
     social = not _terms(wordlists.SOCIAL).isdisjoint(analyzer(()).terms(message).split())
     return len(_telling(message)) < (3 if social else 1)
@@ -58,10 +61,12 @@ def confident(view: View, question: Question, scope: Scope) -> list[Passage]:
     for term in question.weights.keys() & _weak():
         question.weights[term] /= 2
         question.boosts[term] /= 2
+    asks = "?" in question.text or not _words(question.text).isdisjoint(wordlists.REQUEST.split())
     whole, found = min(sum(worth.values()), 7), []
-    for source, count in Counter(file.source.name for file in view.files.values() if file.source.recall).items():
+    for source, count in view.recalled.items():
         within = Scope((*scope.tags, (f"source:{source}",)))
-        for score, passage, _ in rank(view, question, within, _DEPTH):
+        for each in rank(view, question, within, _DEPTH):
+            score, passage = each.score, each.passage
             curated = source == "standards" or "standard" in passage.path.lower()
             text = passage.own + passage.topic
             near = "" if source == "archive" else passage.near  # a lesson has nothing to do with the next one
@@ -71,7 +76,7 @@ def confident(view: View, question: Question, scope: Scope) -> list[Passage]:
             about, held, close = map(sum, shared)
             if curated or count <= _FEW_FILES:
                 sure = (held + close) / 2 + about >= max(1.55, 0.35 * whole)
-                if "?" in question.text:  # a short question needs less, if the passage holds most of it
+                if asks:  # a short question or request needs less, if the passage holds most of it
                     sure |= held >= max(1, 0.5 * whole) or (len(shared[1]) > 1 and held >= max(0.6, 0.65 * whole))
             else:
                 sure = held >= 2 and held + about >= 3 and held >= 0.7 * whole

@@ -13,7 +13,7 @@ from ..workspace import Workspace
 from .excerpt import excerpt
 from .index import Index, View
 from .question import Question
-from .ranking import rank
+from .ranking import rank, verbatim
 from .store import Scope
 
 MAX_QUERY = 10_000
@@ -33,14 +33,17 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
 
     def answer(view: View) -> list[Hit]:
         question = Question(text, view, workspace.now().date())
-        ranked = rank(view, question, scope, min(40 + query.budget // 200, 2000))
+        depth = min(40 + query.budget // 200, 2000)
+        ranked = rank(view, question, scope, depth)
+        ranked = ranked or ([] if question.order else verbatim(view, text, scope, depth))
         if embedders:
             from .meaning import Meaning
 
             ranked = workspace.service(Meaning).fuse(embedders[0], view, question, scope, ranked)
         hits: list[Hit] = []
         room = query.budget
-        for score, passage, _ in ranked:
+        for each in ranked:
+            score, passage = each.score, each.passage
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break
             line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
@@ -100,9 +103,14 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool) -> str:
 
 def render(hits: list[Hit]) -> str:
     """Hits for people and models: where each is from, then its text."""
-    places = (" · ".join(filter(None, [f"{hit.path}:{hit.line}", hit.heading, hit.date, hit.url])) for hit in hits)
-    found = "\n\n".join(f"{place}\n{hit.text}" for place, hit in zip(places, hits, strict=True))
+    found = "\n\n".join(f"{_place(hit)}\n{hit.text}" for hit in hits)
     return found or "Nothing found. Try other words, or fewer filters."
+
+
+def _place(hit: Hit) -> str:
+    heading = " > ".join(title for title in (hit.heading or "").split(" > ") if title != hit.date)
+    day = hit.date if hit.date and hit.date not in hit.path + heading else None
+    return " · ".join(filter(None, [f"{hit.path}:{hit.line}", heading, day, hit.url]))
 
 
 def _scope(workspace: Workspace, query: Query) -> Scope:

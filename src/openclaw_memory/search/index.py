@@ -6,7 +6,7 @@ be written now, because another process is writing or the disk is full, is index
 
 import threading
 import time
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,20 +14,17 @@ from typing import NamedTuple, TypeVar
 
 from .. import __version__, files, sources
 from ..errors import describe
-from ..hookspecs.search import Source
-from ..sources import File, Listing
+from ..sources import File
 from ..workspace import Workspace
 from .background import worker
+from .scans import MANY_FILES, Plan, Scan, Scanner
 from .settings import SearchSettings
 from .store import Passage, Store
 from .terms import Analyzer, analyzer
-from .watch import WATCHER
 
 T = TypeVar("T")
 
-FORMAT = 1
-_WATCH_FROM = 100  # files and folders; fewer are quicker to look at than to watch
-_TRUST_WATCHER = 60.0  # seconds; network drives send no events
+FORMAT = 2
 _HURRIED_BYTES = 400_000
 _KEPT_OPEN = 8
 _open: OrderedDict["Index", None] = OrderedDict()
@@ -42,19 +39,8 @@ class View(NamedTuple):
     analyzer: Analyzer
     outdated: list[str]
     """The keys of files that the stores still hold, but that have changed or gone."""
-
-
-class _Plan(NamedTuple):
-    sources: list[Source]
-    secret: list[str]
-    exclude: tuple[str, ...]
-
-
-class _Scan(NamedTuple):
-    plan: _Plan
-    at: float
-    listing: Listing
-    files: dict[str, File]
+    recalled: Counter[str]
+    """How many files each recall source has."""
 
 
 class Index:
@@ -63,11 +49,10 @@ class Index:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._updating = threading.Lock()
-        self._scan: _Scan | None = None
-        self._changes = self._scanned_changes = 0
+        self._all, self._recall = Scanner(workspace), Scanner(workspace)
         self._disk: tuple[object, Store] | None = None
         self._spare: Store | None = None
-        self._current: tuple[_Scan, Store] | None = None
+        self._compared: dict[bool, tuple[Scan, Store | None, set[str], list[str]]] = {}
         self._queued = self._closed = False
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
@@ -80,19 +65,13 @@ class Index:
         self.discard()
         return action(self._hurried_view() if hurried else self._full_view())
 
-    def scan(self) -> _Scan:
+    def scan(self) -> Scan:
         """The files as they are now."""
-        plan, changes = self._plan(), self._changes
-        if known := self._unchanged(plan):
-            return known
-        scan = self._scan = _scan(self.workspace, plan)
-        self._scanned_changes = changes
-        if self.workspace.long_lived and len(scan.files) + len(scan.listing.folders) >= _WATCH_FROM:
-            WATCHER.follow(self.changed, frozenset(scan.listing.folders))
-        return scan
+        return self._all.scan(self._plan())
 
     def changed(self) -> None:
-        self._changes += 1
+        self._all.changed()
+        self._recall.changed()
 
     def update_later(self) -> None:
         """In `serve`, bring the index up to date in the background; elsewhere the next search or `tick` does."""
@@ -101,6 +80,7 @@ class Index:
             self._queued = False
             if not self._closed:
                 self.use(lambda _view: None)  # on a failure, the next search meets it too and reports it
+                self._recall.scan(self._recall_plan())
 
         if self.workspace.long_lived and not self._queued:
             self._queued = True
@@ -108,7 +88,7 @@ class Index:
 
     def standing(self, *, rescan: bool = True) -> tuple[int, int, list[str]]:
         """How many files there are, how many of them wait to be indexed, and what is wrong with any."""
-        scan, disk = (not rescan and self._scan) or self.scan(), None
+        scan, disk = (not rescan and self._all.last) or self.scan(), None
         problems: dict[str, str] = {}
         try:
             disk = self._open_disk()
@@ -129,23 +109,26 @@ class Index:
 
     def close(self) -> None:
         self._closed = True
-        WATCHER.follow(self.changed, frozenset())
+        self._all.close()
+        self._recall.close()
         self._release()
         with _opening:
             _open.pop(self, None)
 
-    def _plan(self) -> _Plan:
+    def _plan(self) -> Plan:
         workspace = self.workspace
         exclude = workspace.section("search", SearchSettings).exclude
-        return _Plan(sources.declared(workspace), sources.secrets(workspace), ("skills", *exclude))
+        return Plan(sources.declared(workspace), sources.secrets(workspace), ("skills", *exclude))
 
-    def _unchanged(self, plan: _Plan) -> _Scan | None:
-        """The last scan, if the watcher vouches for it."""
-        last, quiet = self._scan, self._changes == self._scanned_changes and WATCHER.covers(self.changed)
-        return last if last and quiet and last.plan == plan and time.monotonic() - last.at < _TRUST_WATCHER else None
+    def _recall_plan(self) -> Plan:
+        """Without the rest of the workspace, which changes all day and may be a large project."""
+        plan = self._plan()
+        roots = tuple(f"{source.path}/" for source in plan.sources if source.recall)
+        return plan._replace(sources=[each for each in plan.sources if f"{each.path}/".startswith(roots)])
 
     def _release(self) -> None:
-        self._disk = self._spare = self._current = None
+        self._disk = self._spare = None
+        self._compared = {}
 
     def _languages(self) -> tuple[str, ...]:
         return self.workspace.section("search", SearchSettings).languages
@@ -173,10 +156,9 @@ class Index:
 
     def _full_view(self) -> View:
         with self._updating:
-            scan, disk, current = self.scan(), self._open_disk(), self._current
-            if disk and ((current and current[0] is scan and current[1] is disk) or disk.keys == scan.files.keys()):
-                self._current, self._spare = (scan, disk), None
-                return View([disk], scan.files, analyzer(self._languages()), [])
+            scan, disk = self.scan(), self._open_disk()
+            if disk and not any(self._compare(scan, disk)):
+                return self._view(scan, disk, set(), [])
             failure = None
             try:
                 _retry(lambda: self._write(scan))
@@ -188,31 +170,35 @@ class Index:
                 failure = f"The search index cannot be saved, so searches are slow: {describe(error)[:200]}"
             self.workspace.state.fault("index", failure)
             disk = self._open_disk()
-            return self._with_spare(scan, disk, scan.files.keys() - (disk.keys if disk else ()))
+            return self._view(scan, disk, *self._compare(scan, disk))
 
     def _hurried_view(self) -> View:
-        plan = self._plan()
-        scan = self._unchanged(plan)
-        if scan is None:  # the rest of the workspace may be a large project
-            roots = [source.path for source in plan.sources if source.recall]
-            inside = [each for each in plan.sources if any(map(each.path.is_relative_to, roots))]
-            scan = _scan(self.workspace, plan._replace(sources=inside))
-        disk = self._open_disk() if any(file.source.recall for file in scan.files.values()) else None
-        indexed = disk.keys if disk else set()
-        if not scan.files.keys() <= indexed or (scan is not self._scan and len(scan.files) >= _WATCH_FROM):
+        scan = self._recall.scan(self._recall_plan(), hurried=True)
+        disk = self._open_disk() if scan.recalled else None
+        missing, outdated = self._compare(scan, disk, hurried=True)
+        if missing or self._recall.overdue:
             self.update_later()
-        return self._with_spare(scan, disk, _for_recall(scan.files, indexed))
+        return self._view(scan, disk, _for_recall(scan.files, missing), outdated)
 
-    def _with_spare(self, scan: _Scan, disk: Store | None, missing: set[str]) -> View:
+    def _compare(self, scan: Scan, disk: Store | None, hurried: bool = False) -> tuple[set[str], list[str]]:
+        """The keys that the disk lacks, and those that it should no longer show."""
+        known = self._compared.get(hurried)
+        if known is None or known[0] is not scan or known[1] is not disk:
+            held = set() if disk is None else disk.recall_keys if hurried else disk.keys
+            missing = {key for key in scan.files.keys() - held if not hurried or scan.files[key].source.recall}
+            known = self._compared[hurried] = scan, disk, missing, list(held - scan.files.keys())
+        return known[2:]
+
+    def _view(self, scan: Scan, disk: Store | None, missing: set[str], outdated: list[str]) -> View:
         spare = self._spare if missing else None
         if missing and (spare is None or spare.keys != missing):
             spare = Store(None)
             spare.write((), self._read(scan, missing))
         self._spare = spare
-        outdated = list(disk.keys - scan.files.keys()) if disk else []
-        return View([store for store in (disk, spare) if store], scan.files, analyzer(self._languages()), outdated)
+        stores = [store for store in (disk, spare) if store]
+        return View(stores, scan.files, analyzer(self._languages()), outdated, scan.recalled)
 
-    def _write(self, scan: _Scan) -> None:
+    def _write(self, scan: Scan) -> None:
         with self.workspace.lock("index", wait=False):
             folder, disk = self._folder(), self._open_disk()
             now_secret = tuple(f"{shown}\0" for shown in scan.listing.withheld)
@@ -225,7 +211,7 @@ class Index:
             store = Store(folder)  # its own snapshot: other threads go on searching the open one
             store.write(store.keys - scan.files.keys(), self._read(scan, scan.files.keys() - store.keys))
 
-    def _read(self, scan: _Scan, keys: set[str]) -> Iterator[tuple[str, bool, Iterator[Passage], str | None]]:
+    def _read(self, scan: Scan, keys: set[str]) -> Iterator[tuple[str, bool, Iterator[Passage], str | None]]:
         from .document import Document
 
         terms = analyzer(self._languages())
@@ -235,24 +221,13 @@ class Index:
                 time.sleep(0.01 - age)  # a second edit within the file clock's tick would get the same key
             document = Document(self.workspace, file)
             yield key, file.source.recall, document.passages(key, terms), document.problem
-        if len(keys) > _WATCH_FROM:
+        if len(keys) > MANY_FILES:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
 
 
-def _scan(workspace: Workspace, plan: _Plan) -> _Scan:
-    listing = Listing(workspace, *plan)
-    return _Scan(plan, time.monotonic(), listing, {_key(file): file for file in listing.files})
-
-
-def _key(file: File) -> str:
-    info, source = file.stat, file.source
-    version = hash((info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns, source.public, source.recall))
-    return f"{file.shown}\0{source.name}{version:x}"
-
-
-def _for_recall(listed: dict[str, File], indexed: set[str]) -> set[str]:
+def _for_recall(listed: dict[str, File], missing: set[str]) -> set[str]:
     """As many of the unindexed recall files as can be read in a moment, the standards first."""
-    waiting = [(key, listed[key]) for key in listed.keys() - indexed if listed[key].source.recall]
+    waiting = [(key, listed[key]) for key in missing]
     keys, room = set(), _HURRIED_BYTES
     for key, file in sorted(waiting, key=lambda item: (item[1].source.name != "standards", item[0])):
         if file.stat.st_size <= room:

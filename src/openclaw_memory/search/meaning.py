@@ -75,15 +75,13 @@ class Meaning:
         workspace.state.fault("embeddings", None)
         # Keywords count by how much of the query they cover, so one stray word does not outrank the meaning.
         complete = sum(question.weights.values()) + len(question.unknown) * question.rarity(0) or 1
-        fused = {
-            (each.passage.key, each.passage.line, each.passage.text): each._replace(score=each.score / complete)
-            for each in ranked
-        }
+        fused = {(each.passage.key, each.passage.line, each.passage.text): each for each in ranked}
+        for each in ranked:
+            each.score /= complete
         floor = nearest[-1][0] if len(nearest) == _NEAREST else 0.0
         for similarity, passage in nearest:
             place = passage.key, passage.line, passage.text
-            known = fused.get(place, Scored(0, passage))
-            fused[place] = known._replace(score=known.score + WEIGHT * (similarity - floor))
+            fused.setdefault(place, Scored(0, passage)).score += WEIGHT * (similarity - floor)
         return ordered([each for each in fused.values() if each.score > 0])
 
     def fill(self, embedder: Embedder, seconds: float = math.inf) -> int:

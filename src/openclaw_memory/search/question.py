@@ -21,7 +21,7 @@ class Question:
         self._view = view
         self.text = text
         self.size = sum(store.size for store in view.stores)
-        self.order = view.analyzer.terms(text).split()
+        self.order = [self._known_form(term) for term in view.analyzer.terms(text).split()]
         counts = {term: self._frequency(term) for term in list(dict.fromkeys(self.order))[: MAX_TERMS * 8]}
         self.unknown = [term for term, count in counts.items() if not count]
         self.boosts = dict.fromkeys(sorted(filter(counts.get, counts), key=counts.__getitem__)[:MAX_TERMS], 1.0)
@@ -47,6 +47,14 @@ class Question:
 
     def _frequency(self, term: str) -> int:
         return sum(store.frequency(term) for store in self._view.stores)
+
+    def _known_form(self, term: str) -> str:
+        """A Russian verb and its noun have different stems: закупить and закупка, настроить and настройка."""
+        if term.isascii() or len(term) < 5 or self._frequency(term):
+            return term
+        kin = [term.removesuffix("к").removesuffix("й")] if term.endswith("к") else [f"{term}к", f"{term}йк"]
+        kin.append(re.sub("ниц$", "ник", term))  # сотрудница and сотрудник
+        return next(filter(self._frequency, kin), term)
 
     def _guesses(self, word: str) -> list[str]:
         """The commonest terms one slip away, or else those that begin as the word does."""

@@ -5,11 +5,17 @@ spread over a lead-in and the line that answers it.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
+from operator import attrgetter
+from pathlib import Path
 
+from msgspec import Struct
+
+from .. import files
+from ..errors import Problem
 from ..words import fold
 from . import dates
 from .index import View
@@ -30,11 +36,12 @@ TELLS_WHEN = 1.4
 OPENING = 1.08  # a section's first passage tends to sum it up
 SAME_FILE = 0.97  # for each better hit from the file
 
+_PLACE = attrgetter("passage.path", "passage.line")
 _JOINED_BEFORE = re.compile(r"(?:[a-zа-я\d]_?|\d\.)\Z")
 _JOINED_AFTER = re.compile(r"_?[a-zа-я\d]|\.\d")
 
 
-class Scored(NamedTuple):
+class Scored(Struct, gc=False):
     score: float
     passage: Passage
     exact: int = 0
@@ -47,22 +54,43 @@ def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Score
     found = [each for store in view.stores for each in store.nominate(asked, scope, depth, view.outdated)]
     scores = _scores(question, found)
     exact = [_holder(identifier) for identifier in question.identifiers]
-    best, ranked = max(scores, default=0.0), []
-    for score, passage in zip(scores, found, strict=True):
-        held = sum(holds(passage) for holds in exact)
-        if score:
-            ranked.append(Scored(score + best * held, passage, held))
-    seen: Counter[str] = Counter()
-    spread = []
-    for score, passage, held in ordered(ranked):
-        spread.append(Scored(score * SAME_FILE ** min(seen[passage.key], 9), passage, held))
-        seen[passage.key] += 1
-    return ordered(spread)
+    best = max(scores, default=0.0)
+    counts = [sum([holds(passage) for holds in exact]) for passage in found] if exact else [0] * len(found)
+    ranked = [Scored(score + best * n, each, n) for score, each, n in zip(scores, found, counts, strict=True) if score]
+    seen: dict[str, int] = {}
+    for each in ordered(ranked):
+        better = seen[each.passage.key] = seen.get(each.passage.key, -1) + 1
+        if better:
+            each.score *= SAME_FILE ** min(better, 9)
+    return ordered(ranked)
+
+
+def verbatim(view: View, text: str, scope: Scope, depth: int) -> list[Scored]:
+    """Passages that hold these words in a row, for a query like "The Who": the index has no stop words."""
+    words = re.findall(r"\w+", text.lower().replace("ё", "е"))[:20]
+    if not words:
+        return []
+    phrase = re.compile(r"\W+".join([rf"{words[0]}(?<!\w{words[0]})", *words[1:]]) + r"\b")
+
+    def count(text: str) -> int:
+        return len(phrase.findall(text.lower().replace("ё", "е")))
+
+    found: list[Scored] = []
+    allowed = {key for store in view.stores for key in store.within(scope)} & view.files.keys()
+    for key in sorted(allowed, key=lambda key: (-view.files[key].stat.st_mtime, key)):
+        with suppress(Problem, OSError):
+            if count(files.read_text(Path(view.files[key].path)) or ""):
+                for passage in (each for store in view.stores for each in store.of_file(key, scope)):
+                    if score := count(passage.text) + (passage.opens and count(passage.heading)):
+                        found.append(Scored(score / (score + len(passage.text) / 100), passage))
+        if len(found) >= depth:
+            break
+    return ordered(found)[:depth]
 
 
 def ordered(ranked: list[Scored]) -> list[Scored]:
     """Best first. Recency only breaks ties."""
-    ranked.sort(key=lambda each: (each.passage.path, each.passage.line))
+    ranked.sort(key=_PLACE)
     return sorted(ranked, key=lambda each: (each.exact, each.score, each.passage.date or ""), reverse=True)
 
 
@@ -86,9 +114,9 @@ def _scores(question: Question, found: list[Passage]) -> list[float]:
                 held[entry] += 1
             score += weight * count / (count + SATURATION)
         scores.append(score + PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in own]))
-    files = {key: sum(weight * n / (n + 1) for (_, weight), n in held.items()) for key, held in in_file.items()}
+    whole = {key: sum(weight * n / (n + 1) for (_, weight), n in held.items()) for key, held in in_file.items()}
     for at, passage in enumerate(found):
-        score = scores[at] + FILE * files[passage.key]
+        score = scores[at] + FILE * whole[passage.key]
         if question.periods and passage.date and any(dates.holds(each, passage.date) for each in question.periods):
             score += DATE * question.date_weight
         if passage.label and not known.keys().isdisjoint(passage.label.split()):

@@ -1,7 +1,7 @@
 """Passages in a tantivy index. It nominates candidates; `ranking` scores them."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -52,7 +52,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in ("own", "near"):
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
-    for name in ("tag", "key", "file"):
+    for name in ("tag", "key", "file", "recall_file"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("day", "line"):
         builder.add_integer_field(name, fast=True)
@@ -89,7 +89,19 @@ class Store:
     def _load(self) -> None:
         self._searcher = searcher = self._index.searcher()
         self.size = searcher.num_docs
-        self.keys = {key for key, _ in searcher.terms_with_prefix("file", "", _term("tag", "file"))}
+        for name in ("keys", "recall_keys"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return self.recall_keys | self._keys("file")
+
+    @cached_property
+    def recall_keys(self) -> set[str]:
+        return self._keys("recall_file")
+
+    def _keys(self, field: str) -> set[str]:
+        return {key for key, _ in self._searcher.terms_with_prefix(field, "", _term("tag", "file"))}
 
     def write(self, gone: Iterable[str], added: Iterable[tuple[str, bool, Iterable[Passage], str | None]]) -> None:
         """Drop and add files in one commit. An added file is its key, `recall`, its passages and its problem."""
@@ -100,7 +112,8 @@ class Store:
             for key, recall, passages, problem in added:
                 for passage in passages:
                     writer.add_document(_document(passage, recall))
-                record = tantivy.Document(key=key, file=key, tag=["file", "problem"] if problem else "file")
+                record = tantivy.Document(key=key, tag=["file", "problem"] if problem else "file")
+                record.add_text("recall_file" if recall else "file", key)
                 record.add_bytes("data", f"{key}\n{problem}".encode())
                 writer.add_document(record)
             writer.commit()

@@ -17,6 +17,9 @@ _PART = rf"(?:[^\W_{_CJK}]|[{_MARKS}])+"
 _TOKEN = rf"([{_CJK}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)"
 _ASCII_TOKEN = re.compile(r"(?a)()(#?[^\W_]+(?:(?:[-.:/@]|_+)[^\W_]+)*(?:\+\+|#(?!\w))?)")
 _JOINT = re.compile(r"[-.:/@_#+]+")
+_PREFIXED = re.compile(  # post-mortem and postmortem, check-in and checkin
+    r"(?:e|re|co|on|off|pre|post|non|sub|multi|auto|anti|wi|веб)-[^\W\d_]+|[a-z]+-(?:in|on|off|up|out|over|back|end)s?"
+)
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z]+")
 _NOISE = r"(?i)\b\w+n['’ʼ]t\b|(?<=\w)['’ʼ](?:s|d|m|ll|re|ve)\b|[\u00ad\u0301\u200b\u2060]"
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -108,7 +111,8 @@ class Analyzer(dict[str, str]):
         if not token.isalnum() and len(parts := _JOINT.split(token)) > 1:
             pairs = list(map("_".join, pairwise(_JOINT.split(folded))))  # "#412" gives "_412", and "c++" gives "c_"
             address = [folded] if len(parts) > 3 and token[0].isdigit() else []
-            return "".join(map(self.__getitem__, parts)) + _spaced(pairs + address)
+            closed = self[folded.replace("-", "")] if _PREFIXED.fullmatch(folded) else ""
+            return "".join(map(self.__getitem__, parts)) + _spaced(pairs + address) + closed
         if folded in STOP:
             return f"{folded} " if len(token) == 2 and token.isupper() and token.isascii() else ""  # IT, US
         humps = [] if token.isalpha() and token[1:].islower() else _HUMP.findall(token)

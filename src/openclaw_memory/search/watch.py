@@ -6,20 +6,22 @@ import threading
 import time
 from collections.abc import Callable
 
-Listener = Callable[[], None]
+Listener = Callable[[set[str] | None], None]
 
 
 class Watcher:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._wanted: dict[Listener, frozenset[str]] = {}
-        self._active: dict[Listener, frozenset[str]] = {}
+        self._wanted: dict[Listener, set[str]] = {}
+        self._active: dict[Listener, set[str]] = {}
         self._thread: threading.Thread | None = None
         atexit.register(self._stop)
 
-    def follow(self, listener: Listener, folders: frozenset[str]) -> None:
-        """Call `listener` when anything in these folders changes; with none, stop."""
+    def follow(self, listener: Listener, folders: set[str]) -> None:
+        """Call `listener` with the paths that change in these folders, or None if unsure. With no folders, stop."""
         with self._lock:
+            if self._wanted.get(listener) is folders:
+                return
             others = {each: known for each, known in self._wanted.items() if each != listener}
             self._wanted = others | {listener: folders} if folders else others
             if self._wanted and self._thread is None:
@@ -49,10 +51,10 @@ class Watcher:
                 time.sleep(1)
             self._active = {}
 
-    def _watch(self, wanted: dict[Listener, frozenset[str]]) -> None:
+    def _watch(self, wanted: dict[Listener, set[str]]) -> None:
         from watchfiles import Change, watch
 
-        folders = frozenset().union(*wanted.values())
+        folders = set[str]().union(*wanted.values())
         batches = watch(
             *filter(os.path.isdir, folders),
             watch_filter=None,
@@ -63,10 +65,11 @@ class Watcher:
             yield_on_timeout=True,
         )
         for changes in batches:
-            touched = {os.path.dirname(path) for _, path in changes}
             for listener, own in wanted.items():
-                if not self._active or not touched.isdisjoint(own):  # at the start, anything may have been missed
-                    listener()
+                if not self._active:  # at the start, anything may have been missed
+                    listener(None)
+                elif touched := {path for _, path in changes if path in own or os.path.dirname(path) in own}:
+                    listener(touched)
             self._active = wanted
             replaced = any(path in folders and change != Change.modified for change, path in changes)
             if replaced or wanted != self._wanted:

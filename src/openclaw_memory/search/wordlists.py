@@ -50,6 +50,12 @@ sunny snow mood feel nice cool great glad appreciate
 """
 """Words of small talk."""
 
+REQUEST = """
+please pls need must make create prepare run
+пожалуйста надо нужно нужен нужна нужны необходимо сделай сделайте подготовь запусти создай помоги
+"""
+"""Words that make a message a request."""
+
 GO_ON = """
 agreed ahead carry confirm continue correct done finish go next no ok okay proceed ready remaining rest resume retry
 step sure then yeah yep yes
@@ -66,13 +72,13 @@ new now oh ok okay old one outside people person plan please pretty put quick qu
 seem someone something sometimes soon sound start still stuff sure take talk tell thing think time today tomorrow
 try two use wait walk want watch way week welcome well wish wonder work world yeah year yes yesterday done next continue
 monday tuesday wednesday thursday friday saturday sunday problem question answer alright lose miss
-gotta gonna wanna run tonight up down out off set three four five ten half
+gotta gonna wanna run tonight up down out off set three four five ten half write
 большой будет будешь будто буду быстро вечером видеть вообще вопрос время всегда вчера год говорить давай давно делать
 делаешь день долго дом друг думать думаешь жизнь завтра знать знаешь знаю зовут идея идти интересно иногда кажется книга
 конечно кстати ладно лучше мало месяц минута много могу может можешь можно надо наверное неделя немного нибудь ничего
 новый нормально нравится нужен нужно один ок ответ очень первый план плохо подскажи пожалуйста помоги помочь помощь
 понял понятно пора потом правда проблема просто работа работать раз расскажи сегодня сейчас сделай сделать скажи сказать
 скоро слушай смотреть снова совсем утром хороший хорошо хотеть хочешь хочу час человек понедельник вторник среда четверг
-пятница суббота воскресенье дальше готово два три пять
+пятница суббота воскресенье дальше готово два три пять напиши
 """
 """Words so common in any conversation that sharing them with a page proves little."""
