@@ -18,6 +18,7 @@ from aiohttp import web
 from openclaw_memory import config
 from tests.support.wikijs_model import Model
 
+_VIEWS = "/{view:[des]}/{locale}/{path:.*}"
 _TYPES = {"isPublished": "Boolean!", "isPrivate": "Boolean!", "tags": "[String]!", "id": "Int!", "pageId": "Int!"}
 _TYPES |= {"publishStartDate": "Date", "publishEndDate": "Date"}
 _KEPT = [
@@ -45,7 +46,7 @@ class WikiJS:
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=64 * 2**20)
-        app.add_routes([web.post("/graphql", self._handle), web.get("/d/{locale}/{path:.*}", self._handle)])
+        app.add_routes([web.post("/graphql", self._handle), web.get(_VIEWS, self._handle)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
@@ -139,7 +140,7 @@ class WikiJS:
             except urllib.error.HTTPError as error:
                 return error.code, error.read()
         if download:
-            status, text = self.model.download(key, **request.match_info)
+            status, text = self.model.view(key, **request.match_info)
             return status, text.encode()
         status, answer = self.model.post(key, body)
         return status, json.dumps(answer, ensure_ascii=False).encode()

@@ -1,6 +1,7 @@
 """What Wiki.js 2.5 answers, traps included. tests/wiki/test_standin.py holds it to recordings of a real one."""
 
 import base64
+import html
 import itertools
 import json
 import re
@@ -67,6 +68,7 @@ ROLES = {  # permissions, and the page rule's path prefix and locale
     "full": (_ALL | {"read:comments", "write:scripts"}, "", None),
     "reader": (_READ, "", None),
     "writer": (_READ | {"write:pages"}, "", None),
+    "scripter": (_READ | {"write:pages", "write:scripts"}, "", None),
     "deleter": (_READ | {"delete:pages"}, "", None),
     "scoped": (_ALL, "agents", None),
     "scoped_ru": (_ALL | {"read:comments"}, "agents", "ru"),
@@ -101,7 +103,7 @@ def _parsed(query):
 class Model:
     def __init__(self, postgres=False):
         self.postgres, self.enabled = postgres, True
-        self.pages, self.keys = {}, {}
+        self.pages, self.keys, self.views = {}, {}, "des"
         self.guest = ({"read:pages"}, "", None)
         self.ids, self.versions, self._ticks = itertools.count(1), itertools.count(1), itertools.count()
 
@@ -145,13 +147,31 @@ class Model:
             answer.setdefault("errors", []).append(error.formatted | {"extensions": extensions})
         return 200, answer
 
-    def download(self, key, locale, path):
-        """`GET /d/<locale>/<path>`: the source under a header that is not safe YAML."""
+    def view(self, key, view, locale, path):
+        """`GET /<view>/<locale>/<path>`. `d` gives the source under a header that is not safe YAML.
+
+        The editor (`e`) and the source view (`s`) follow the server's source; they were not recorded.
+        """
+        caller = Caller(self, self.keys.get(key))
+        if view not in self.views:
+            return 404, ""
+        if view == "e" and len(path.partition("/")[0]) < 3:
+            return 500, "<html>Cannot create this page because it starts with a system reserved path.</html>"
         page = self.at(locale, re.sub(r'[\\"|<>:*?]', "", path, count=1))
-        if not Caller(self, self.keys.get(key)).may({"locale": locale, "path": path}, "read:source"):
+        if not caller.may({"locale": locale, "path": path}, "write:pages" if view == "e" else "read:source"):
             return 403, "<html>Unauthorized</html>"
         if page is None:
             return 404, ""
+        if view != "d":
+            rights = {"pages": dict.fromkeys(("script", "style"), caller.may(page, "write:scripts"))}
+            shown = {
+                ":page-id": page["id"],
+                "effective-permissions": base64.b64encode(json.dumps(rights).encode()).decode(),
+            }
+            for name in ("publishStartDate", "publishEndDate", "scriptCss", "scriptJs") if view == "e" else ():
+                shown[re.sub("([A-Z])", r"-\1", name).lower()] = page[name]
+            attributes = " ".join(f'{name}="{html.escape(str(value))}"' for name, value in shown.items())
+            return 200, f'<div id="root"><{"editor" if view == "e" else "page-source"} {attributes}></div>'
         header = (
             f"title: {page['title']}\ndescription: {page['description']}\npublished: {int(page['isPublished'])}\n"
             f"date: {page['updatedAt']}\ntags: {', '.join(page['tags'])}\neditor: {page['editor']}\n"

@@ -116,10 +116,12 @@ def test_a_key_that_lacks_a_right_loses_no_page(standin, root, sync, role):
         f"---\ntitle: {'я' * 256}\n---\nx",
         f"---\ntags: [{'t' * 256}]\n---\nx",
         f"[x](/{'a' * 256})",
+        f"[x]\n\n[x]: /{'a' * 256}",
+        f"<a href='/{'a' * 256}'>x</a>",
         "x\0",
         "x\n" * 2**21,
     ],
-    ids=["empty", "blank", "title", "tag", "link", "nul", "size"],
+    ids=["empty", "blank", "title", "tag", "link", "reference", "anchor", "nul", "size"],
 )
 def test_what_a_create_would_reject_is_found_before_the_delete(wiki, note, sync, text):
     write(note, text)
@@ -352,3 +354,26 @@ def test_a_conflict_joined_by_hand_is_kept_as_written(wiki, note, sync, cli):
     write(note, f"mine\n{LINES}")
     cli("wiki", "resolve", note, "--keep", "local")
     assert wiki.find(A)["content"] == note.read_text() == f"mine\n{LINES}"
+
+
+@pytest.mark.parametrize(
+    ("role", "folder", "views", "updated"),
+    [
+        ("scripter", "agents", "des", True),
+        ("scripter", "kb", "des", False),
+        ("writer", "kb", "des", True),
+        ("writer", "agents", "", True),
+    ],
+)
+def test_a_key_that_cannot_read_scripts_clears_none(standin, root, sync, role, folder, views, updated):
+    standin.model.views = views
+    standin.add(
+        f"{folder}/a", "Old\n", scriptJs='<script>a = "я" &amp;&& 1\n</script>', scriptCss="a>b{top:0}", **DATES
+    )
+    before = standin.find(f"{folder}/a")
+    standin.configure(root, standin.model.new_key(role), publish={"notes": folder})
+    write(root / "notes/a.md", "Old\n")
+    sync()
+    write(root / "notes/a.md", "New\n")
+    assert actions(sync(code=int(not updated)))[0][0] == ("update" if updated else "refused")
+    assert standin.find(f"{folder}/a") == before | {"content": "New\n" if updated else "Old\n"}

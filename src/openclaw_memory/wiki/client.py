@@ -1,6 +1,8 @@
 """Talking to Wiki.js 2. Calls block; the event loop has its own thread, so any caller may use them."""
 
 import asyncio
+import base64
+import html
 import re
 import threading
 from collections.abc import Coroutine, Iterator, Sequence
@@ -21,7 +23,7 @@ from graphql import parse
 from ..errors import Problem
 from . import queries
 from .key import read_key
-from .outcome import KeyRefused, TimedOut, Unavailable
+from .outcome import KeyRefused, Refused, TimedOut, Unavailable
 from .page import Page
 from .site import Ref, Site
 
@@ -32,6 +34,7 @@ _NOT_FOUND = 6003
 _EXPORT_HEADER = re.compile(
     r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
 )
+_EDITOR_FIELDS = ("publish-start-date", "publish-end-date", "script-css", "script-js")
 _document = lru_cache(32)(parse)
 
 
@@ -127,7 +130,7 @@ class Client:
                 if ids := [page.id for page in batch if page.id not in texts]:
                     found = self._batch(way, ids)[0]
                     texts |= {id: each["content"] for id, each in zip(ids, found, strict=True) if each}
-            texts |= {page.id: self._run(self._download(page)) for page in batch if page.id not in texts}
+            texts |= {page.id: self._download(page) for page in batch if page.id not in texts}
             return [
                 (page, None if (text := texts[page.id]) is None else msgspec.structs.replace(page, content=text))
                 for page in batch
@@ -171,8 +174,22 @@ class Client:
         }
         return page, next((reason for reason, holds in reasons.items() if holds), None)
 
+    def with_hidden_fields(self, page: Page) -> Page:
+        """Add the dates and scripts that the API hides from a write-only key and that an update would clear."""
+        shown = _attributes("editor", self._view("e", page)[1])
+        if shown.get(":page-id") == str(page.id):
+            return msgspec.structs.replace(page, **{k.replace("-", "_"): shown.get(k, "") for k in _EDITOR_FIELDS})
+        # The editor does not open a path such as `kb/x`. The source view does, and tells what the key may write.
+        rights = _attributes("page-source", self._view("s", page, strict=True)[1]).get("effective-permissions", "")
+        if re.search(rb'"(?:script|style)": ?true', base64.b64decode(rights)):
+            raise Refused(
+                f"An update would clear any scripts of {page.ref}, which the key may write but not read; "
+                "give its group manage:pages, or take away write:scripts and write:styles."
+            )
+        return page
+
     def dates_before_update(self, page: Page) -> dict[str, str]:
-        """The publish dates in the newest history entry, which is the one place where a write-only key sees them."""
+        """The publish dates in the newest history entry, for a write-only key that could not open the editor."""
         trail = self.ask(queries.HISTORY, id=page.id).at("pages", "history", "trail")
         dates = trail and self.ask(queries.DATES, id=page.id, version=trail[0]["versionId"]).at("pages", "version")
         return {name: value for name, value in (dates or {}).items() if value}
@@ -199,21 +216,28 @@ class Client:
             raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
         return [next(iter((answer.at(f"v{at}") or {}).values()), None) for at in range(len(values))], answer.errors
 
-    async def _download(self, page: Page) -> str | None:
-        """The source view, which is all that a read-only key may use."""
-        if re.search(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$', page.path):  # the server would read it as another path
-            return None
-        assert self._transport.session is not None
-        async with self._transport.session.get(
-            f"{self.site.url}/d/{quote(str(page.ref))}", allow_redirects=False
-        ) as got:
-            if got.status >= 500:
-                got.raise_for_status()
-            text = (await got.read()).decode(errors="replace")
+    def _download(self, page: Page) -> str | None:
+        """The export, which is all that a read-only key may use."""
+        found, text = self._view("d", page, strict=True)
         header = _EXPORT_HEADER.match(text)
-        if got.status != 200 or (not header and page.content_type in ("markdown", "html")):
+        if not found or (not header and page.content_type in ("markdown", "html")):
             return None
         return text[header.end() :] if header else text
+
+    def _view(self, letter: str, page: Page, strict: bool = False) -> tuple[bool, str]:
+        """Whether the site serves `/<letter>/<locale>/<path>`, and its text. With `strict`, a passing fault raises."""
+        if re.search(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$', page.path):  # the server would read it as another path
+            return False, ""
+
+        async def get() -> tuple[bool, str]:
+            assert self._transport.session is not None
+            url = f"{self.site.url}/{letter}/{quote(str(page.ref))}"
+            async with self._transport.session.get(url, allow_redirects=False) as got:
+                if strict and got.status in (429, 500, 502, 503, 504):
+                    got.raise_for_status()
+                return got.status == 200, (await got.read()).decode(errors="replace")
+
+        return self._run(get())
 
     def _run(self, call: Coroutine[Any, Any, T]) -> T:
         try:
@@ -233,6 +257,13 @@ class Client:
 
     def _hidden(self, message: object) -> str:
         return str(message).replace(self.key, "[key]")
+
+
+def _attributes(tag: str, text: str) -> dict[str, str]:
+    """Those of the element that starts one of the site's views."""
+    element = re.search(rf'<{tag}((?:\s+[:\w-]+(?:="[^"]*")?)*)\s*>', text)
+    pairs = re.findall(r'([:\w-]+)="([^"]*)"', element[1]) if element else []
+    return {name: html.unescape(value) for name, value in pairs}
 
 
 def _batches(items: Sequence[T]) -> list[Sequence[T]]:

@@ -20,6 +20,7 @@ MAX_BYTES = 5 * 2**20 - 4096
 _MAY_WRITE = (6002, 6004)  # "exists" and "empty content" come after the permission check
 _DONE = {"create": "Created", "recreate": "Updated", "update": "Updated", "delete": "Deleted"}
 _RECREATE = "by delete + create"
+_INTERNAL_LINK = re.compile(r"""(?:\]\(\s*<?|\]: +<?(?=/)|\bhref=["'])(?![a-zA-Z][\w+.-]*:|//|<)([^\s)#?"'>]+)""")
 
 
 class Moved(Problem):
@@ -62,9 +63,12 @@ class Writer:
         if not reason and not dry_run:
             probe = self.client.mutate("create", replace(page, content=""))
             if probe.code not in _MAY_WRITE:
-                raise Problem(f"The key may not write {page.ref}; give its group write:pages there.")
+                raise Problem(f"Cannot write {page.ref}: {probe.message}. Check that the key has write:pages there.")
         old, reason = (self.client.read(seen), reason) if reason else self.client.inspect(seen)
         _unchanged(seen, old)
+        if old.publish_start_date is None:
+            old = self.client.with_hidden_fields(old)
+            _unchanged(seen, self.client.read(seen))
         new = replace(old, content=page.content, title=page.title, description=page.description, tags=page.tags)
         self._validate(new)
         if not dry_run:
@@ -102,7 +106,7 @@ class Writer:
 
     def _validate(self, page: Page) -> None:
         """All that Wiki.js or its database is known to reject, some of it only after writing."""
-        links = re.findall(r"\]\(\s*<?(?![a-zA-Z][\w+.-]*:)([^\s)#?]+)", page.content)
+        links = _INTERNAL_LINK.findall(page.content)
         faults = {
             "it is empty": not page.content.replace(files.BOM, "").strip(),
             "its path is empty or holds a dot, a space, a backslash or `//`": re.search(
