@@ -10,6 +10,7 @@ import asyncio
 import json
 import re
 import threading
+import time
 import urllib.error
 import urllib.request
 
@@ -127,6 +128,7 @@ class WikiJS:
 
     def comment(self, path, text):
         guest = {"guestName": "Tester", "guestEmail": "tester@example.com"}
+        time.sleep(15 if self.upstream else 0)  # a real wiki limits how often one may comment
         self.mutate("create", "comments", pageId=self.find(path)["id"], content=text, **guest)
 
     def _send(self, key, body, request=None):

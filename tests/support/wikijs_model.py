@@ -37,7 +37,8 @@ type PageMutation {{
 }}
 type Page {{ id: Int! path: String! locale: String! title: String! description: String! content: String!
   contentType: String! editor: String! isPublished: Boolean! isPrivate: Boolean! tags: [Tag]! createdAt: Date!
-  updatedAt: Date! authorId: Int! authorName: String! creatorId: Int! creatorName: String! render: String {_FIELDS} }}
+  updatedAt: Date! authorId: Int! authorName: String! creatorId: Int! creatorName: String! render: String
+  publishStartDate: Date! publishEndDate: Date! scriptCss: String scriptJs: String }}
 type Item {{ id: Int! path: String! locale: String! title: String description: String contentType: String!
   isPublished: Boolean! isPrivate: Boolean! privateNS: String createdAt: Date! updatedAt: Date! tags: [String] }}
 type Latest {{ id: Int! path: String! locale: String! title: String! description: String! content: String!

@@ -173,7 +173,7 @@ def test_every_query_fits_the_real_schema():
     schema = graphql.build_client_schema(recorded.get("data", recorded))
     documents = [value for name, value in vars(queries).items() if name[0].isupper() and isinstance(value, str)]
     documents += [*map(queries.mutation, queries.ARGUMENTS), *(queries.batch(name, 2) for name in queries.BATCHES)]
-    assert len(documents) == 15
+    assert len(documents) == 16
     assert {text: graphql.validate(schema, graphql.parse(text)) for text in documents} == {
         text: [] for text in documents
     }
@@ -184,3 +184,34 @@ def test_a_page_about_the_subject_beats_one_that_mentions_it(wiki, sync, cli):
     wiki.add(f"{P}/b", "Pick them in October.", title="Fruit", description="The quince harvest and what comes after")
     sync()
     assert [hit["title"] for hit in cli("wiki", "search", "quince harvest", "--json")["hits"]] == ["Fruit", "Misc"]
+
+
+@pytest.mark.parametrize("key", ["test-token-123", "s3cr3t_Key.x", "dGVzdC1rZXk5=="])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{key}\n",
+        "# Tokens\n\nWiki.js\n-------\n\n{key}\n",
+        "# Токены\n\n- **Токен:** {key}\n- Выдан: 2027-01-02\n",
+        "# Wiki\n\n- Bob: other-key-1\n- Ada: {key}\n",
+        "| Agent | Key | Until |\n|---|---|---|\n| Bob | other-key-1 | 2028-01-01 |\n| Ada | {key} | 2028-01-01 |\n",
+        "export WIKI_TOKEN={key}",
+        "WIKI_TOKEN={key}",
+        "Authorization: Bearer {key}",
+        "Use `{key}` for https://wiki.example.com",
+    ],
+)
+def test_a_key_need_not_be_a_jwt(standin, root, workspace, text, key):
+    write(root / "shared/WIKI_TOKENS.md", text.format(key=key))
+    assert read_key(workspace) == key
+
+
+@pytest.mark.parametrize(("key", "shown"), [("t", "The quince t.\n"), ("opaque!value", "The quince [key].\n")])
+def test_any_string_works_as_a_key_and_stays_out_of_the_mirror(standin, root, sync, key, shown):
+    standin.model.keys[key] = "full"
+    standin.configure(root, publish={"notes": "agents"})
+    write(root / "shared/WIKI_TOKENS.md", key)
+    write(root / "notes/b.md", "Some text")
+    standin.add("kb/a", f"The quince {key}.")
+    sync()
+    assert ((root / "wiki/en/kb/a.md").read_text().endswith(shown), standin.writes) == (True, ["create"])

@@ -1,5 +1,7 @@
 """Pulling pages into `wiki/`."""
 
+from datetime import UTC, datetime
+
 import pytest
 from ruamel.yaml import YAML
 
@@ -242,3 +244,30 @@ def test_a_new_address_reaches_the_headers(standin, root, sync):
         moved.configure(root, standin.key)
         sync()
     assert header(root / "wiki/en/kb/a.md")["url"] == f"{moved.url}/en/kb/a"
+
+
+def test_a_page_is_mirrored_only_between_its_publish_dates(wiki, memory, clock, mirror, cli):
+    def after(days):
+        clock.now += days * 86400
+        memory.tick()
+        return sorted(snapshot(mirror))
+
+    start, end = (datetime.fromtimestamp(clock.now + days * 86400, UTC) for days in (2, 5))
+    wiki.add(
+        f"{P}/window", "Soon", publishStartDate=f"{start:%Y-%m-%d}", publishEndDate=f"{end:%Y-%m-%dT%H:%M:%S}.000Z"
+    )
+    wiki.add(f"{P}/junk", "Always", publishEndDate="never")
+    wiki.add(f"{P}/old", "Until edited")
+    assert after(0) == ["junk.md", "old.md"]
+    wiki.edit(f"{P}/old", publishEndDate="2020-01-01")
+    assert after(0.5) == ["junk.md"]
+    assert "no published page" in cli("wiki", "get", f"{P}/old", code=1)
+    assert after(3) == ["junk.md", "window.md"]
+    wiki.requests.clear()
+    assert (after(3), wiki.requests) == (["junk.md"], ["read"])
+
+
+def test_a_key_that_reads_pages_but_not_their_dates_is_still_batched(standin, root, sync):
+    standin.add("kb/a", "A")
+    standin.configure(root, standin.model.new_key("deleter"))
+    assert (len(sync()["changes"]), standin.requests) == (1, ["read"] * 3)

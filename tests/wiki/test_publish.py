@@ -377,3 +377,11 @@ def test_a_key_that_cannot_read_scripts_clears_none(standin, root, sync, role, f
     write(root / "notes/a.md", "New\n")
     assert actions(sync(code=int(not updated)))[0][0] == ("update" if updated else "refused")
     assert standin.find(f"{folder}/a") == before | {"content": "New\n" if updated else "Old\n"}
+
+
+def test_another_locale_in_a_path_is_not_sent_as_part_of_it(standin, root, sync):
+    standin.configure(root, publish={"notes": "ru/agents", "people": "hr/ada"})
+    write(root / "notes/a.md", "Текст")
+    write(root / "people/b.md", "Text")
+    sync()
+    assert {(page["locale"], page["path"]) for page in standin.listing()} == {("ru", "agents/a"), ("en", "hr/ada/b")}

@@ -22,7 +22,7 @@ from graphql import parse
 
 from ..errors import Problem
 from . import queries
-from .key import read_key
+from .key import SECRET_LENGTH, read_key
 from .outcome import KeyRefused, Refused, TimedOut, Unavailable
 from .page import Page
 from .site import Ref, Site
@@ -30,7 +30,7 @@ from .site import Ref, Site
 T = TypeVar("T")
 
 BATCH = 50
-_NOT_FOUND = 6003
+_NOT_FOUND, _VIEW_FORBIDDEN = 6003, 6013
 _EXPORT_HEADER = re.compile(
     r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
 )
@@ -97,7 +97,7 @@ class Client:
             return Answer(self._run(self._session.execute(request, extra_args={"allow_redirects": False})), [])
         except TransportQueryError as error:
             errors = [each if isinstance(each, dict) else {"message": each} for each in error.errors or []]
-            answer = Answer(error.data, [each | {"message": self._hidden(each.get("message"))} for each in errors])
+            answer = Answer(error.data, [each | {"message": self.hidden(each.get("message"))} for each in errors])
         if re.match("API (Key )?is |Unauthorized$", answer.reason):
             raise self._refused(answer.reason)
         return answer
@@ -125,27 +125,32 @@ class Client:
         """Batches of listed pages, each paired with itself and its content, or with None if the key cannot read it."""
 
         def fetch(batch: Sequence[Page]) -> list[tuple[Page, Page | None]]:
-            texts: dict[int, str | None] = {}
-            for way in ("single", "conflictLatest"):
-                if ids := [page.id for page in batch if page.id not in texts]:
-                    found = self._batch(way, ids)[0]
-                    texts |= {id: each["content"] for id, each in zip(ids, found, strict=True) if each}
-            texts |= {page.id: self._download(page) for page in batch if page.id not in texts}
+            got: dict[int, dict[str, Any]] = {}
+            closed: set[int] = set()
+            for way in ("dated", "single", "conflictLatest"):
+                if ids := [
+                    page.id for page in batch if page.id not in got and (way != "single" or page.id not in closed)
+                ]:
+                    found, codes = self._batch(way, ids)
+                    got |= {id: each for id, each in zip(ids, found, strict=True) if each}
+                    closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
+            rest = [page for page in batch if page.id not in got]
+            texts = zip(rest, downloads.map(self._download, rest), strict=True)
+            got |= {page.id: {"content": text} for page, text in texts if text is not None}
             return [
-                (page, None if (text := texts[page.id]) is None else msgspec.structs.replace(page, content=text))
-                for page in batch
+                (page, _page(msgspec.to_builtins(page) | got[page.id]) if page.id in got else None) for page in batch
             ]
 
-        with ThreadPoolExecutor(6) as pool:
+        with ThreadPoolExecutor(16) as downloads, ThreadPoolExecutor(4) as pool:
             yield from pool.map(fetch, _batches(pages))
 
     def deleted(self, ids: Sequence[int]) -> set[int]:
         """Those that the wiki says do not exist. A page can also be missing from a list because it is hidden."""
         return {
-            batch[int(error["path"][0][1:])]
+            batch[at]
             for batch in _batches(ids)
-            for error in self._batch("exists", batch)[1]
-            if error.get("extensions", {}).get("exception", {}).get("code") == _NOT_FOUND
+            for at, code in self._batch("exists", batch)[1].items()
+            if code == _NOT_FOUND
         }
 
     def search(self, words: Sequence[str]) -> list[list[Ref]]:
@@ -207,14 +212,20 @@ class Client:
             queries.mutation(name), **{k: known[k] for k in queries.ARGUMENTS[name] if known[k] is not None}
         )
         if result := answer.at("pages", name, "responseResult"):
-            return Result(result["succeeded"], result["errorCode"], self._hidden(result["message"])[-200:].rstrip("."))
+            return Result(result["succeeded"], result["errorCode"], self.hidden(result["message"])[-200:].rstrip("."))
         return Result(False, 0, answer.reason)
 
-    def _batch(self, name: str, values: Sequence[object]) -> tuple[list[Any], list[Any]]:
+    def _batch(self, name: str, values: Sequence[object]) -> tuple[list[Any], dict[int, object]]:
+        """The result for each value, and the wiki's error codes by the value's place."""
         answer = self.ask(queries.batch(name, len(values)), **{f"v{at}": value for at, value in enumerate(values)})
         if not answer.data:
             raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
-        return [next(iter((answer.at(f"v{at}") or {}).values()), None) for at in range(len(values))], answer.errors
+        codes = {
+            int(error["path"][0][1:]): error.get("extensions", {}).get("exception", {}).get("code")
+            for error in answer.errors
+            if re.fullmatch(r"v\d+", str((error.get("path") or [""])[0]))
+        }
+        return [next(iter((answer.at(f"v{at}") or {}).values()), None) for at in range(len(values))], codes
 
     def _download(self, page: Page) -> str | None:
         """The export, which is all that a read-only key may use."""
@@ -247,7 +258,7 @@ class Client:
         except TransportQueryError:
             raise
         except (TransportError, aiohttp.ClientError) as error:
-            cause = " ".join(self._hidden(error).partition(", url=")[0].partition("<")[0].split())[:160]
+            cause = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:160]
             raise Unavailable(
                 f"Cannot use {self.site.url}: {cause}. Check `wiki.url` and that the wiki is up."
             ) from None
@@ -255,8 +266,9 @@ class Client:
     def _refused(self, reason: str) -> KeyRefused:
         return KeyRefused(f"The wiki refuses the API key: {reason}. Make a new one in its Administration > API Access.")
 
-    def _hidden(self, message: object) -> str:
-        return str(message).replace(self.key, "[key]")
+    def hidden(self, text: object) -> str:
+        """Without the key. One as short as a word is no secret, and would be found inside other words."""
+        return str(text).replace(self.key, "[key]") if len(self.key) >= SECRET_LENGTH else str(text)
 
 
 def _attributes(tag: str, text: str) -> dict[str, str]:

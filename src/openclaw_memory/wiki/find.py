@@ -157,8 +157,8 @@ def get(workspace: Workspace, name: str) -> Got:
                 [[(_, page)]] = client.contents([pages[ref]])
                 if page is None:
                     raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
-                text = render(page, site.link(ref))[0].replace(client.key, "[key]")
-                return Got(str(ref), site.link(ref), redact(text))
+                if page.is_shown(workspace.clock()):
+                    return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
     except Problem as error:
         for ref in refs:
             if ref in mirrored and site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):

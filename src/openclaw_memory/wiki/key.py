@@ -14,11 +14,19 @@ from ..workspace import Workspace
 from .settings import settings_of
 
 VARIABLE = "WIKI_TOKEN"
+SECRET_LENGTH = 8
 _JWT = re.compile(r"(?<![\w-])(eyJ[\w-]+\.[\w-]+\.[\w-]+)", re.A)
-_LABELLED = re.compile(
-    r"(?im)^(?:.*(?:token|key|токен|ключ).*?[:=][ *]*| *)(?:Bearer )?[`'\"]?([a-z0-9_.+/=-]{6,})[`'\"]? *$"
+_OPAQUE = r"(?:Bearer )?[`'\"*]*([\w.+/=~-]{6,})[`'\"*]*"
+# Wiki.js makes JWTs; a gateway in front of it may want any string. The first shape that the text holds is used.
+_SHAPES = (
+    _JWT,
+    re.compile(r"\A\s*([\w.+/~-]+=*)\s*\Z", re.A),
+    re.compile(rf"(?im)^.{{0,200}}?(?:token|key|токен|ключ)[^:=\n]{{0,200}}[:=][ \t*]*(?a:{_OPAQUE})[ \t]*$"),
+    re.compile(r"`([\w.+=~-]{8,})`", re.A),
+    re.compile(rf"(?m)(?:^|[:|] |=)[ \t]{{0,80}}(?=(?:Bearer )?[^\s|]{{0,200}}[\d_-]){_OPAQUE}[ \t]*(?=\||$)", re.A),
+    re.compile(rf"(?m)^[ \t]*{_OPAQUE}[ \t]*$", re.A),
+    re.compile(r"\A\s*([!-~]+)\s*\Z"),
 )
-_QUOTED = re.compile(r"`([\w.=-]{8,})`", re.A)
 
 
 def claims(key: str) -> dict[str, Any]:
@@ -40,8 +48,8 @@ def read_key(workspace: Workspace) -> str:
             raise Problem(f"{missing}; name a file with the API key in `wiki.token_file`, or set {VARIABLE}.")
         name = VARIABLE
     found: dict[str, int] = {}
-    for shape in (_JWT, _LABELLED, _QUOTED):
-        found = found or {match[1]: match.start(1) for match in shape.finditer(text) if re.search(r"\w", match[1])}
+    for shape in _SHAPES:
+        found = found or {match[1]: match.start(1) for match in shape.finditer(text) if _is_key(match[1])}
     if not found:
         raise Problem(f"{name} holds no API key; paste one from the wiki's Administration > API Access.")
     if len(found) > 1:
@@ -57,6 +65,11 @@ def read_key(workspace: Workspace) -> str:
         lines = ", ".join(str(text.count("\n", 0, at) + 1) for at in found.values())
         raise Problem(f"{name}, lines {lines}: several keys; put this agent's name beside its own, or keep one.")
     return next(iter(found))
+
+
+def _is_key(word: str) -> bool:
+    """Not a table's rule, the rest of a URL or a date."""
+    return not re.fullmatch(r"[\W_]*|//.*|\d{4}-\d\d-\d\d|\d\d\.\d\d\.\d{4}", word)
 
 
 def _label(text: str, at: int) -> str:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from .. import files
 from ..errors import Problem, describe
 from .outcome import Action, Change
@@ -98,12 +100,19 @@ class _Pull:
         self.site, self.state, self.client, self.dry_run = mirror.site, mirror.state, client, dry_run
         self.folder, self.rows = mirror.workspace.wiki_dir, mirror.rows()
         self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
+        self.now, known = mirror.workspace.clock(), self.state.get("wiki:dates", dict[str, tuple[str, str]]) or {}
+        self.dates: dict[str, tuple[str, str]] = {}
+        """Publish dates by the page's stamp. A listing has none, and they pass without an edit."""
+        for ref, page in self.listed.items() if known else ():
+            if dates := known.get(page.stamp):
+                self.dates[page.stamp] = dates
+                self.listed[ref] = replace(page, publish_start_date=dates[0], publish_end_date=dates[1])
         self.changes: list[Change] = []
         self.touched: list[Path] = []
         self.looks_empty = False
 
     def remove(self, only: Collection[Ref] | None, prune: bool) -> None:
-        wanted = {ref for ref, page in self.listed.items() if page.is_published}
+        wanted = {ref for ref, page in self.listed.items() if page.is_shown(self.now)}
         gone = {ref: row for ref, row in self.rows.items() if ref not in wanted and (only is None or ref in only)}
         ids = {page.id for page in self.client.pages.values()}
         unlisted = {
@@ -144,7 +153,7 @@ class _Pull:
         names = Names((ref, row.file) for ref, row in self.rows.items())
         due = []
         for ref, page in sorted(self.listed.items(), key=lambda item: not self.site.is_public(item[0])):
-            if not page.is_published or (only is not None and ref not in only):
+            if not page.is_shown(self.now) or (only is not None and ref not in only):
                 continue
             row = self.rows.setdefault(ref, Row(names.file(ref)))
             if ref in self.client.duplicates:
@@ -169,15 +178,25 @@ class _Pull:
 
     def store(self, batch: list[tuple[Page, Page | None]]) -> None:
         texts = {}
+        for _, page in batch:
+            if page and (page.publish_start_date or page.publish_end_date):
+                self.dates[page.stamp] = (page.publish_start_date or "", page.publish_end_date or "")
+                self.listed[page.ref] = page
+        self.state.set("wiki:dates", self.dates or None)
+        if hidden := [page.ref for _, page in batch if page and not page.is_shown(self.now)]:
+            self.remove([ref for ref in hidden if self.rows[ref].hash or self.rows[ref].coming], prune=False)
         for listed, page in batch:
             if page is None:
                 self.note("refused", listed.ref, "the key cannot read its source; give its group read:source")
                 continue
+            if page.ref in hidden:
+                continue
             try:
-                texts[page], broken = render(page, self.site.link(page.ref))
+                text, broken = render(page, self.site.link(page.ref))
             except RecursionError:
                 self.note("refused", page.ref, "it is nested too deeply to convert; simplify it on the wiki")
                 continue
+            texts[page] = self.client.hidden(text)
             if broken and digest(texts[page]) != self.rows[page.ref].hash:
                 self.note("warning", page.ref, "its own front matter is unclosed or not YAML, so it was kept as text")
         with self.state.transaction():

@@ -2,6 +2,7 @@
 
 import io
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,23 @@ class Page(Struct, frozen=True, rename="camel"):
         """Changes with every edit, and at times without one."""
         return digest(f"{self.id} {self.updated_at} {self.fields}")
 
+    def is_shown(self, now: float) -> bool:
+        """Published, and between its publish dates as far as they are known."""
+        return self.is_published and _moment(self.publish_start_date, now) <= now <= _moment(self.publish_end_date, now)
+
     @property
     def identity(self) -> str:
         """An id alone could name another page after the wiki's database is restored."""
         return f"{self.id} {self.created_at}"
+
+
+def _moment(date: str | None, otherwise: float) -> float:
+    """The wiki accepts any text as a date."""
+    try:
+        moment = datetime.fromisoformat(date or "")
+    except ValueError:
+        return otherwise
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 class Text(Struct, frozen=True):

@@ -39,6 +39,7 @@ def mutation(name: str) -> str:
 
 
 BATCHES = {
+    "dated": ("Int!", "single(id: $v) { content publishStartDate publishEndDate }"),  # the dates need write:pages
     "single": ("Int!", "single(id: $v) { content }"),
     "conflictLatest": ("Int!", "conflictLatest(id: $v) { content }"),
     "exists": ("Int!", "single(id: $v) { id }"),

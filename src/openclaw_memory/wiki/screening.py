@@ -13,6 +13,7 @@ from ..errors import Problem
 from ..redact import find_secrets
 from ..words import fold
 from ..workspace import Workspace
+from .key import SECRET_LENGTH
 
 _NAME = re.compile(r"[\w~./-]{6,}")
 
@@ -26,7 +27,9 @@ class Screen:
 
     def check(self, name: str, text: str) -> None:
         """Raise if the text may not leave. The message gives the line and never the value."""
-        starts = [start for start, _ in find_secrets(text)] + [text.find(self._key)] * (self._key in text)
+        starts = [start for start, _ in find_secrets(text)] + [text.find(self._key)] * (
+            len(self._key) >= SECRET_LENGTH and self._key in text
+        )
         if starts:
             line = text.count("\n", 0, min(starts)) + 1
             raise Problem(f"{name}, line {line} holds a secret; take it out and say where it is kept instead.")

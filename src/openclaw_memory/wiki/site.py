@@ -54,10 +54,11 @@ class Site:
         return _under(ref, self.public)
 
     def target(self, text: str) -> Ref:
-        """The place that a path or URL names for writing. In a path, only our own locale counts as a prefix."""
+        """The place that a path or URL names for writing. In a path, only `en`, `ru` or our own locale is a locale."""
         if "://" in text:
             return self.readings(text)[0]
-        return Ref(self.locale, self._prefix(text).path)
+        locale, path = self._prefix(text)
+        return Ref(locale or self.locale, path)
 
     def readings(self, text: str) -> list[Ref]:
         """What a path, a URL or a mirror file's name may mean, likeliest first: `hr/policy` could be in Croatian."""
@@ -98,7 +99,7 @@ class Site:
             return self.readings(text)[0]
         path = unicodedata.normalize("NFC", text).strip().removesuffix("*").strip("/")
         first, _, rest = path.partition("/")
-        return Ref(first, rest) if first == self.locale else Ref("", path)
+        return Ref(first, rest) if first in (self.locale, "en", "ru") else Ref("", path)
 
 
 def _under(ref: Ref, prefixes: list[Ref]) -> bool:
