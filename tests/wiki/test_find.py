@@ -23,6 +23,7 @@ def test_a_fresh_mirror_answers_without_the_network(wiki, sync, cli):
     [hit] = cli("wiki", "search", "how often are snapshots rotated?", "--json")["hits"]
     assert (hit["title"], hit["url"]) == ("Policy", f"{wiki.url}/en/{P}/backup")
     assert (hit["text"], wiki.requests) == ("Snapshots are rotated every nine days.", [])
+    assert "synced 0 minutes ago" in cli("wiki", "search", "snapshots")
 
 
 @pytest.mark.parametrize("question", ["где хранится памяти агентов", "which policies cover quinces"])

@@ -65,6 +65,8 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Fo
                 )
         except (Problem, OSError) as error:
             found.note = _offline(mirror, error if trusted else None)
+    else:
+        found.note = f"From the mirror, which {mirror.describe_age()}."
     return found
 
 
@@ -86,7 +88,7 @@ def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[H
 def _about(workspace: Workspace, hit: Hit) -> str:
     """What a page says that it is about. A passage may match in passing; a title or description does not."""
     head = ""
-    with suppress(OSError), open(workspace.path(hit.path), errors="replace") as file:
+    with suppress(OSError), open(workspace.path(hit.path), encoding="utf-8", errors="replace") as file:
         head = file.read(1000)
     description = re.search(r"^description: (.*)", head, re.M)
     return f"{hit.path.split('/', 2)[-1]} {hit.title or ''} {description[1] if description else ''}"

@@ -170,7 +170,7 @@ def set_aside(file: Path, text: str | None) -> Path | None:
     for other in file.parent.glob("*.conflict-????????.md"):
         if (
             other != copy
-            and other.name == f"{file.stem[:100]}.conflict-{digest(other.read_text(errors='replace'))[:8]}.md"
+            and other.name == f"{file.stem[:100]}.conflict-{digest(other.read_text('utf-8', 'replace'))[:8]}.md"
         ):
             other.unlink()
     return copy
