@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import resources
-from ..core.model import PUBLIC, TITLES
+from ..core.model import PUBLIC, TITLES, paths_in
 from ..errors import Problem
 from . import entries, spec
 from .entries import Entry
 from .member import FOLDERS
-from .screen import Screen, names, secrets_of
+from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 
 _DEFAULT = "(default)"
 _NO_OVERRIDE = ("rules", "issues")
@@ -69,7 +69,7 @@ class Blueprint:
         role = self.spec.agents[name].role if name else None
         general = self._role(role)[1]
         own = secrets_of(self._own(name) if name else ())
-        known = None if general.known is None else general.known | own.hidden
+        known = None if general.known is None else general.known | own.hidden | own.logins
         return Screen(general.hidden - own.hidden, known, general.logins - own.logins)
 
     @cached_property
@@ -78,6 +78,11 @@ class Blueprint:
         general = self.screen(None)
         private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
         return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))
+
+    def given_to(self, name: str) -> frozenset[str]:
+        """The limited blocks and sections that an agent's CORE.md draws on, its own servers included."""
+        own = {entry.kind for entry in self._own(name)} & {"infrastructure"}
+        return self.spec.view(self.spec.agents[name].role) | own
 
     def shared_with(self, role: str) -> list[Entry]:
         return self._role(role)[0]
@@ -88,7 +93,7 @@ class Blueprint:
         for entry in self.shared_with(self.spec.agents[name].role):
             shared.append(_masked(entry, screen))
             if shared[-1] != entry:
-                notes.append(f"{entry.file}: a server or a path is withheld from `{shared[-1].line[:100]}`.")
+                notes.append(f"{entry.file}: a server, a login or a path is withheld from `{shared[-1].line[:100]}`.")
         merged, conflicts = self._merge(name, shared)
         sections = entries.sections(merged, self.spec.language)
         text = resources.render(f"{self.spec.language}/fleet/CORE.md", name=name, sections=sections)
@@ -131,17 +136,24 @@ class Blueprint:
             unseen += [each for each in self._everything[len(self._shared) :] if not self.spec.sees(role, each.kind)]
             hidden = secrets_of(unseen)
             opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
-            told = self._public_names(seen) | secrets_of(opened).hidden
-            told |= {x.text for each in seen if _is_wiki_token(each) for x in names(each.text) if not x.is_address}
-            public = frozenset(x.text for each in seen if each.kind in PUBLIC for x in names(each.text))
-            known = None if self.spec.sees(role, "infrastructure") else public | told
-            self._by_role[role] = seen, Screen(hidden.hidden - told, known, hidden.logins)
+            given = secrets_of(opened)
+            token = {path for each in seen if _is_wiki_token(each) for path in paths_in(value_of(each))}
+            told = self._public_names(seen) | given.hidden | {x.text for path in token for x in names(path)}
+            offered = {name for each in seen if each.kind in PUBLIC for name in offered_by(each)}
+            known = None if self.spec.sees(role, "infrastructure") else told | offered | given.logins
+            self._by_role[role] = seen, Screen(hidden.hidden - told, known, hidden.logins - given.logins)
         return self._by_role[role]
 
-    @staticmethod
-    def _public_names(seen: Iterable[Entry]) -> frozenset[str]:
-        """A name in a public section, such as the wiki's, is no secret. A server's address there still is."""
-        return frozenset(x.text for each in seen if each.kind in PUBLIC for x in names(each.text) if not x.is_address)
+    def _public_names(self, seen: Iterable[Entry]) -> frozenset[str]:
+        """A name in a public section is no secret, unless it is a server's and is not offered as a service's."""
+        public = [each for each in seen if each.kind in PUBLIC]
+        offered = {name for each in public for name in offered_by(each)}
+        found = {x.text for each in public for x in names(each.text) if not x.is_address}
+        return frozenset(found - (self._hosts - offered))
+
+    @cached_property
+    def _hosts(self) -> set[str]:
+        return {host for each in self._everything if each.kind in spec.GUARDED for host in hosts_of(each)}
 
     def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
         wiki = self.spec.settings.get("wiki")
@@ -220,7 +232,7 @@ def _about_the_same(old: Entry, new: Entry, namesakes: int) -> bool:
 
 @lru_cache(maxsize=8192)
 def _masked(entry: Entry, screen: Screen) -> Entry:
-    mask = partial(screen.mask, strict=entry.kind not in PUBLIC)
+    mask = screen.mask
     return entry._replace(
         text=mask(entry.text), subheading=mask(entry.subheading), title=mask(entry.title), header=mask(entry.header)
     )

@@ -53,7 +53,7 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
             with fleet.open(seat.root) as workspace:
                 release(workspace)
             notes.append(f"{seat.name} has left this machine's fleet. It still runs in {seat.root}, on its last facts.")
-        fleet.store(new.files)
+        fleet.store(new)
         outcomes = []
         for outcome in delivery.each(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
             outcomes.append(outcome)

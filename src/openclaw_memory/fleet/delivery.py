@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from difflib import unified_diff
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from .folder import Fleet, Seat, digest
 from .member import Member, Page
 
 _OWN_PREFIXES = ("agents", "lessons", "standards")
+_VIEW = "fleet: role and view"
 WRITERS = 4
 """Agents written to at once, so that their waits for the disk overlap."""
 EDITED = (
@@ -53,7 +56,8 @@ class Delivery:
         self.fleet, self.blueprint = fleet, blueprint
         self.seats = fleet.seats(blueprint) if seats is None else seats
         views = {role: blueprint.spec.view(role) for role in blueprint.spec.roles}
-        self._wider = {role: tuple(str(x.root) for x in self.seats if views[x.role] - views[role]) for role in views}
+        held, sees = fleet.held(blueprint), blueprint.spec.sees
+        self._wider = {role: [x for x in sorted(held) if not all(sees(role, y) for y in held[x])] for role in views}
         widest = max(self.seats, key=lambda seat: len(views[seat.role]), default=None)
         named = [seat for seat in self.seats if seat.name == blueprint.spec.digest]
         self.sender = named[0] if named else widest
@@ -77,11 +81,14 @@ class Delivery:
 
     def deliver(self, workspace: Workspace, seat: Seat, by: str, *, discard: bool = False) -> Outcome:
         outcome, old, new, found = self._plan(workspace, seat)
+        held = bool(outcome.edit) and not discard
+        former = self._set_history_aside(workspace, seat) if "CORE.md" in outcome.changed and not held else None
+        if former:
+            outcome.notes.append(f"Its earlier CORE.md versions moved to {former}; its log, notes and lessons stay.")
         if outcome.edit and discard:
-            kept = workspace.private_dir("replaced") / f"CORE-{digest(found or '')}.md"
+            kept = (former or workspace.private_dir("replaced")) / f"CORE-{digest(found or '')}.md"
             files.write_text(kept, found or "")
             outcome.notes.append(f"The edited CORE.md is kept as {kept}.")
-        held = bool(outcome.edit) and not discard
         if "settings" in outcome.changed:
             if not workspace.settings_file.exists():
                 template = resources.render("settings.yaml", language=self.blueprint.spec.language)
@@ -103,6 +110,7 @@ class Delivery:
                     raise Problem(EDITED)
                 files.write_text(workspace.core_file, new.core or "")
             approval.approve(workspace, by, new.core)
+            workspace.state.set(_VIEW, (seat.role, sorted(self.blueprint.spec.view(seat.role))))
         else:
             block.refresh(workspace)
         return outcome
@@ -119,11 +127,27 @@ class Delivery:
 
         def step(workspace: Workspace, seat: Seat) -> Outcome:
             if seat.name != name:
-                place = {"sends_digest": seat == self.sender, "closed": self._wider[seat.role]}
+                place = {"sends_digest": seat == self.sender, "closed": self._closed(seat)}
                 member.write(workspace, replace(_joined(seat), **place))
             return Outcome(seat.name, seat.role, [])
 
         list(self.each(step))  # one that fails now is reported by the next `apply` or `status`
+
+    def _closed(self, seat: Seat) -> tuple[str, ...]:
+        return tuple(root for root in self._wider[seat.role] if not f"{seat.root}/".startswith(f"{root}/"))
+
+    def _set_history_aside(self, workspace: Workspace, seat: Seat) -> Path | None:
+        """When an agent may no longer see all that it did, move its copies of CORE.md out of its reach."""
+        role, view = workspace.state.get(_VIEW, tuple[str, list[str]]) or (seat.role, [])
+        sees = partial(self.blueprint.spec.sees, seat.role)
+        if all(map(sees, view)) and (role == seat.role or all(map(sees, spec.GUARDED))):
+            return None
+        former = self.fleet.local("former") / seat.name
+        former.mkdir(parents=True, exist_ok=True)
+        history = approval.approved_file(workspace).parent
+        for path in (*history.glob("*/*.md"), *workspace.state_dir.glob("replaced/CORE-*.md")):
+            shutil.move(path, former / f"{path.stem}-{digest(path.read_bytes().hex())}.md")
+        return former
 
     def _plan(self, workspace: Workspace, seat: Seat) -> tuple[Outcome, Member, Member, str | None]:
         old, rendered = _joined(seat), self.blueprint.render(seat.name)
@@ -140,7 +164,7 @@ class Delivery:
             pages=self._pages(seat),
             librarian=self.blueprint.spec.role(seat.role).librarian,
             sends_digest=seat == self.sender,
-            closed=self._wider[seat.role],
+            closed=self._closed(seat),
         )
         if len(rendered.core.encode()) > MAX_BYTES:
             raise Problem(f"Its CORE.md would be over the limit of {MAX_BYTES // 1024:,} KiB; shorten its blocks.")

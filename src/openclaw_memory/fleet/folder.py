@@ -28,6 +28,8 @@ VERSION = 1
 class _Approved(msgspec.Struct):
     version: int
     files: dict[str, str]
+    held: dict[str, frozenset[str]] = {}
+    """For each workspace, every limited block that it was ever given: its memory outlasts its role."""
 
 
 class Approval(msgspec.Struct):
@@ -109,6 +111,18 @@ class Fleet:
 
     def approved(self) -> Blueprint:
         """The files as they were last approved here; none before the first approval."""
+        return Blueprint(self.root, self._stored().files)
+
+    def held(self, blueprint: Blueprint) -> dict[str, frozenset[str]]:
+        """The limited blocks that each workspace here gets, or got under an earlier role or before it left."""
+        held = dict(self._stored().held)
+        for name, agent in blueprint.spec.agents.items():
+            if agent.workspace and agent.machine in (None, self.machine):
+                root = str(self.path(agent.workspace))
+                held[root] = blueprint.given_to(name).union(held.get(root, ()))
+        return held
+
+    def _stored(self) -> _Approved:
         text = files.read_text(self._approved)
         try:
             stored = msgspec.json.decode(text, type=_Approved) if text else _Approved(VERSION, {})
@@ -116,7 +130,7 @@ class Fleet:
             raise Problem(f"{self._approved} is damaged ({error}); delete it and run `fleet apply`.") from None
         if stored.version > VERSION:
             raise Problem(f"{self._approved} comes from a newer openclaw-memory; upgrade the package.")
-        return Blueprint(self.root, stored.files)
+        return stored
 
     def seats(self, blueprint: Blueprint) -> list[Seat]:
         return [
@@ -175,9 +189,9 @@ class Fleet:
                 files.write_text(self.root / file, after)
             if approve and (text := edit(approved.get(file, ""))) != approved.get(file, ""):
                 signed[file] = text
-        Blueprint(self.root, approved | signed)
+        amended = Blueprint(self.root, approved | signed)
         self._record_approval(dict(signed), by)
-        self.store(approved | signed)
+        self.store(amended)
 
     def _record_approval(self, texts: dict[str, str | None], by: str) -> None:
         if texts:
@@ -186,8 +200,8 @@ class Fleet:
             line = msgspec.json.encode(Approval(VERSION, at, by, self.machine, digests)).decode()
             files.write_text(self._record, f"{(files.read_text(self._record) or '').rstrip()}\n{line}\n".lstrip())
 
-    def store(self, texts: dict[str, str]) -> None:
-        encoded = msgspec.json.encode(_Approved(VERSION, texts), order="deterministic")
+    def store(self, blueprint: Blueprint) -> None:
+        encoded = msgspec.json.encode(_Approved(VERSION, blueprint.files, self.held(blueprint)), order="deterministic")
         files.write_text(self.local(self._approved.name), encoded.decode())
 
 

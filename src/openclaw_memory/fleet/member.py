@@ -43,7 +43,7 @@ class Member(msgspec.Struct, frozen=True):
     librarian: bool = False
     sends_digest: bool = False
     closed: tuple[str, ...] = ()
-    """The workspaces of agents whose roles see more."""
+    """The workspaces of agents that see more, or once did."""
 
 
 def read(root: Path) -> Member | None:
@@ -100,7 +100,7 @@ def of(workspace: Workspace) -> Member | None:
 
 def _protected(root: Path, member: Member) -> list[Protected]:
     ours = "The fleet folder is for people, and your CORE.md holds your part of it. Ask the owner for a change."
-    theirs = "That belongs to an agent whose role sees more than yours. Ask the owner."
+    theirs = "That belongs to an agent that was told more than your role is. Ask the owner."
     # A workspace may lie inside the fleet folder, so the fleet's own entries are named one by one.
     fleet = Path(member.fleet)
     own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]

@@ -44,7 +44,7 @@ def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, 
         if not approved.spec.agents:
             check(fleet, working)
             fleet.sign(approved, working, by)
-            fleet.store(working.files)
+            fleet.store(working)
             approved = working
         if approved.spec.agents.get(name) != entry:
             approved.spec.require_approver(spec.FILE, by)

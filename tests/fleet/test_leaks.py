@@ -1,0 +1,90 @@
+"""Servers and SSH access, however they are written and whatever became of the agent that knew them."""
+
+import pytest
+
+from openclaw_memory.fleet import lessons
+from tests.fleet.test_blocks import blueprint
+from tests.support.samples import OWNER
+
+PRIVATE = {
+    "blocks/infrastructure.md": (
+        "- Server 1: 198.51.100.7\n- Database: db.corp.example\n- Build host: hephaestus\n- Web server: nginx\n"
+        "- Portal: 198.51.100.8 (wiki.corp.example, k8s)\n"
+        "- SSH: `ssh -p 2222 deployer@198.51.100.7`\n"
+    ),
+    "blocks/access.md": "- SSH user: quarter-master\n- Wiki token: `~/t_1.md` on db.corp.example\n",
+}
+TELLING = [
+    ("Log in as deployer, never root.", "deployer"),
+    ("Заходи как deployer.", "deployer"),
+    ("The ssh port is 2222.", "2222"),
+    ("Never ssh as root, use quarter-master.", "quarter-master"),
+    ("Hephaestus needs a reboot after upgrades.", "ephaestus"),
+    ("Never reboot db.corp.example.", "db.corp"),
+    ("Never reboot 203.0.113.9, the old one.", "203.0"),
+    ("Use ssh ubuntu@newbox.corp.example for now.", "newbox"),
+    ("По SSH только под пользователем vasya.", "vasya"),
+    ("SSH слушает порт 2200.", "2200"),
+    ("Ping ip-198-51-100-7.ec2.internal first.", "198-51"),
+]
+
+
+@pytest.mark.parametrize(("line", "secret"), TELLING)
+@pytest.mark.parametrize("file", ["blocks/rules.md", "blocks/services.md", "blocks/issues.md", "lessons/all.md"])
+def test_a_host_or_login_reaches_only_its_roles(file, line, secret):
+    made = blueprint(PRIVATE | {file: f"- {line}\n"})
+    assert line in made.render("ops").core + str(lessons.of(made, "ops"))
+    assert secret not in f"{made.render('web').core}{lessons.of(made, 'web')}{made.page('ops')}{lessons.pages(made)}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Reload nginx after a change.",
+        "Never ssh as root.",
+        "ssh hangs in cron without BatchMode.",
+        "Clone over ssh from git@github.com.",
+        "Order 2222 was refunded.",
+        "Never touch k8s on Fridays.",
+        "Search wiki.corp.example first.",
+        "The token is in ~/t_1.md.",
+    ],
+)
+def test_what_gives_no_server_away_reaches_everyone(line):
+    common = {"blocks/services.md": "- Wiki: wiki.corp.example\n", "blocks/rules.md": f"- {line}\n"}
+    made = blueprint(PRIVATE | common | {"lessons/all.md": f"- {line}\n"})
+    assert line in made.render("web").core
+    assert lessons.of(made, "web") == (line,)
+
+
+@pytest.mark.parametrize("way", ["role", "entitlement", "rejoin", "edited"])
+def test_an_agent_that_loses_the_servers_loses_its_earlier_versions(fleet, way):
+    if way == "rejoin":
+        fleet("remove", "ops")
+        fleet.add("ops", "sales")
+    elif way == "entitlement":
+        fleet.replace("fleet.yaml", "[devops, ceo]", "[ceo]")
+    else:
+        fleet.replace("fleet.yaml", "role: devops", "role: sales")
+    if way == "edited":
+        with (fleet.folder / "ops/CORE.md").open("a") as core:
+            core.write("- The fan rattles.\n")
+    fleet("apply", "--edits", "discard")
+    texts = [path for path in (fleet.folder / "ops").rglob("*") if path.suffix in (".md", ".json")]
+    assert [path for path in texts if "192.0.2.10" in path.read_text()] == []
+    assert any("192.0.2.10" in path.read_text() for path in (fleet.root / ".state/former/ops").iterdir())
+
+
+@pytest.mark.parametrize("change", [("remove", "ops"), ("apply",)])
+def test_the_memory_of_an_agent_that_knew_the_servers_stays_closed(fleet, change):
+    if change == ("apply",):
+        fleet.replace("fleet.yaml", "role: devops", "role: marketing")
+    fleet(*change)
+    fleet.add("late", "sales")
+
+    def verdict(reader, owner):
+        with fleet.memory(reader) as memory:
+            return memory.pre_tool(OWNER, "read", {"path": str(fleet.folder / owner / "LEARNED.md")})["verdict"]
+
+    assert [verdict("web", "ops"), verdict("late", "ops")] == ["block", "block"]
+    assert [verdict("ops", "ops"), verdict("late", "web")] == ["allow", "allow"]
