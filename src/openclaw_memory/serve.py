@@ -1,5 +1,6 @@
 """The `serve` door: JSON-RPC 2.0 on stdio, one message per line."""
 
+import ctypes
 import itertools
 import os
 import select
@@ -118,6 +119,9 @@ def _end_with_host(out: BinaryIO) -> None:
 
 
 def serve(workspace: Path | None) -> None:
+    if sys.platform == "linux":  # glibc keeps a heap per thread, and indexing many workspaces bloats each
+        with suppress(AttributeError):  # musl has no mallopt
+            ctypes.CDLL(None).mallopt(-8, 2)  # M_ARENA_MAX
     out = os.fdopen(os.dup(1), "wb", closefd=False)
     os.dup2(2, 1)  # what plugins and their child processes print must not break the protocol
     sys.setswitchinterval(0.0005)  # a hook must not queue behind background work for 5 ms at a time
