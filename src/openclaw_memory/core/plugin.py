@@ -60,7 +60,7 @@ def status(workspace: Workspace) -> Panel:
     facts, rules = len(core.facts()), len(core.items("rules"))
     standing = "an edit waits for approval" if pending else "approved" if core.sections else "empty"
     data = {"facts": facts, "rules": rules, "pending": pending, "versions": len(approval.versions(workspace))}
-    return Panel("core", f"{facts} facts and {rules} rules; {standing}", data)
+    return Panel("core", f"{facts} fact{'s' * (facts != 1)} and {rules} rule{'s' * (rules != 1)}; {standing}", data)
 
 
 @hookimpl

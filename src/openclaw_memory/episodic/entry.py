@@ -62,12 +62,20 @@ def trigger_key(name: str) -> str:
     return key
 
 
+def may_hold(text: str, trigger: str | None, result: str | None) -> bool:
+    """False when a day surely has no such entry, which is much quicker to tell than to parse it."""
+    labels = "|".join(label.split()[0] for label in TRIGGERS[trigger]) if trigger else ""
+    if not re.search(rf"\[[\s\[]*(?i:{labels})", text):
+        return False
+    return result not in RESULTS or RESULTS[result][0] in text or any(x in text.casefold() for x in _OUTCOMES[result])
+
+
 def parse(text: str, date: str) -> list[Entry]:
     """The entries of one day's normalised text."""
     entries: list[Entry] = []
     field = "event"
     header, labelled = re.compile(HEADER), re.compile(r"(?:[-*•]\s+)?\**(\w+)\**\s*:\**\s*(.*)")
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.replace("\u00a0", " ").split("\n")), 1):
         if match := header.fullmatch(line):
             trigger = _named(TRIGGERS, match[3]) or match[3]
             entries.append(Entry(date, match[1].zfill(5), match[2], trigger, (match[4] or "").strip(" *"), line=number))

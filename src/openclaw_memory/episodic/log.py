@@ -9,7 +9,7 @@ from .. import files
 from ..errors import Problem, describe
 from ..markdown import one_line
 from ..workspace import Workspace
-from .entry import RESULTS, TRIGGERS, Entry, parse, trigger_key
+from .entry import RESULTS, Entry, may_hold, parse, trigger_key
 
 MAX_FIELD = 20_000
 _VERSION_LINE = "<!-- openclaw-memory log v1 -->"
@@ -83,12 +83,10 @@ def read(
 ) -> Iterator[Entry]:
     """Matching entries, newest first. Dates are ISO and inclusive."""
     key = trigger and trigger_key(trigger)
-    labels = "|".join(label.split()[0] for label in TRIGGERS[key]) if key else ""
-    mention = re.compile(rf"\[[ \[]*(?i:{labels})")  # a day without it need not be parsed
     for path, text in _texts(
         workspace, [day for day in days(workspace) if (since or "") <= day.stem <= (until or "9")]
     ):
-        if mention.search(text):
+        if may_hold(text, key, result):
             for entry in reversed(parse(files.normalise(text), path.stem)):
                 if key in (None, entry.trigger) and result in (None, entry.result):
                     yield entry

@@ -79,7 +79,11 @@ def status(workspace: Workspace) -> Panel:
 
     days, last = len(log.days(workspace)), next(log.read(workspace), None)
     when = f"{last.date} {last.time}" if last else None
-    return Panel("log", f"{days} days; last entry {when}" if when else "no entries yet", {"days": days, "last": when})
+    return Panel(
+        "log",
+        f"{days} day{'s' * (days != 1)}; last entry {when}" if when else "no entries yet",
+        {"days": days, "last": when},
+    )
 
 
 @hookimpl
