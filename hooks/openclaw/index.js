@@ -47,7 +47,9 @@ export default {
     const begin = (ctx) => keep(shared.runs, ctx.sessionKey, { ctx: who(ctx) });
     const during = (ctx) => {
       const run = shared.runs.get(ctx.sessionKey)?.ctx;
-      if (ctx.requester?.senderId) return { ...run, ...pick(ctx, "agentId", "sessionKey"), ...pick(ctx.requester, "channel", "senderId") };
+      // A sender must not lose the run's channel: without one, they would pass for the operator.
+      const { senderId, channel = run?.channel } = ctx.requester ?? {};
+      if (senderId) return { ...run, ...pick(ctx, "agentId", "sessionKey"), channel, senderId };
       return run ?? who(ctx);
     };
     const speaker = (ctx) => JSON.stringify([ctx.agentId, ctx.sessionKey, ctx.channel, ctx.senderId, ctx.chatId, ctx.inputProvenance]);
