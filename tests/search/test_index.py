@@ -11,6 +11,7 @@ from contextlib import ExitStack
 import pytest
 
 from openclaw_memory import Memory
+from openclaw_memory.search.background import worker
 from openclaw_memory.search.index import Index
 from openclaw_memory.search.watch import WATCHER
 from tests.support.doors import COMMAND
@@ -158,3 +159,20 @@ def test_in_serve_recall_follows_its_own_sources(memory, workspace, write, paths
     assert index._recall.last.files == kept.files
     write("memory/lessons-archive.md", "- [learned] Pick the quince in autumn.")
     wait_for(lambda: "autumn" in recalled(), 20)
+
+
+def test_in_serve_a_small_edit_is_found_before_it_is_saved(workspace, write, texts):
+    workspace.long_lived = True
+    for number in range(120):
+        write(f"memory/{number}.md", f"filler{number}x")
+    index = workspace.service(Index)
+    index.update()
+    busy = threading.Event()
+    worker("indexer").submit(busy.wait, 20)
+    write("memory/7.md", "quince")
+    wait_for(lambda: texts("quince") == ["quince"], 20)
+    assert "filler7x" not in texts("filler7x")
+    assert index.standing()[1] == 1
+    busy.set()
+    wait_for(lambda: index.standing()[1] == 0, 20)
+    assert texts("quince") == ["quince"]

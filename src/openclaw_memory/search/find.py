@@ -57,7 +57,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
 
 def update(workspace: Workspace, seconds: float = math.inf) -> int:
     """Bring the index up to date, then compute missing vectors for about so long. Return how many."""
-    workspace.service(Index).use(lambda _view: None)
+    workspace.service(Index).update()
     for embedder in workspace.hooks.each("embedder", workspace)[:1]:
         from .meaning import Meaning
 

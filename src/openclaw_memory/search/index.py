@@ -57,13 +57,11 @@ class Index:
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
         """Run `action` on a current view. A hurried one waits for nothing and covers only the recall sources."""
-        try:
-            return action(self._hurried_view() if hurried else self._full_view())
-        except BaseException as error:
-            if not _is_damage(error):
-                raise
-        self.discard()
-        return action(self._hurried_view() if hurried else self._full_view())
+        return self._mending(lambda: action(self._hurried_view() if hurried else self._full_view()))
+
+    def update(self) -> None:
+        """Bring the index on the disk up to date."""
+        self._mending(lambda: self._full_view(save=True))
 
     def scan(self) -> Scan:
         """The files as they are now."""
@@ -79,7 +77,7 @@ class Index:
         def update() -> None:
             self._queued = False
             if not self._closed:
-                self.use(lambda _view: None)  # on a failure, the next search meets it too and reports it
+                self.update()  # on a failure, the next search meets it too and reports it
                 self._recall.scan(self._recall_plan())
 
         if self.workspace.long_lived and not self._queued:
@@ -114,6 +112,15 @@ class Index:
         self._release()
         with _opening:
             _open.pop(self, None)
+
+    def _mending(self, action: Callable[[], T]) -> T:
+        try:
+            return action()
+        except BaseException as error:
+            if not _is_damage(error):
+                raise
+        self.discard()
+        return action()
 
     def _plan(self) -> Plan:
         workspace = self.workspace
@@ -154,11 +161,16 @@ class Index:
             return None
         return known[1]
 
-    def _full_view(self) -> View:
+    def _full_view(self, save: bool = False) -> View:
         with self._updating:
             scan, disk = self.scan(), self._open_disk()
-            if disk and not any(self._compare(scan, disk)):
-                return self._view(scan, disk, set(), [])
+            missing, outdated = self._compare(scan, disk)
+            if disk and not (missing or outdated):
+                return self._view(scan, disk, missing, outdated)
+            if disk and not save and self.workspace.long_lived and _is_small_edit(scan, missing, outdated):
+                view = self._view(scan, disk, missing, outdated)
+                self.update_later()
+                return view
             failure = None
             try:
                 _retry(lambda: self._write(scan))
@@ -223,6 +235,12 @@ class Index:
             yield key, file.source.recall, document.passages(key, terms), document.problem
         if len(keys) > MANY_FILES:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
+
+
+def _is_small_edit(scan: Scan, missing: set[str], outdated: list[str]) -> bool:
+    """Whether indexing it in memory is quicker than a commit, which waits for the disk."""
+    few = len(scan.files) >= MANY_FILES and len(missing) + len(outdated) < 10
+    return few and sum(scan.files[key].stat.st_size for key in missing) < _HURRIED_BYTES // 4
 
 
 def _for_recall(listed: dict[str, File], missing: set[str]) -> set[str]:
