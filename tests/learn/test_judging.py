@@ -74,12 +74,84 @@ def test_fault_27_only_the_sound_change_is_kept_and_each_rejection_has_a_reason(
         ("We settled on Postgres v16.2 for billing", "Billing uses Postgres 16.2."),
         ("Бэкапы делаем только по ночам", "Backups are made only at night."),
         ("Бэкапы делаем только по ночам", "Бэкапы делаются по ночам."),
+        ("stop writing me essays, three sentences max", "The user prefers concise replies of at most 3 sentences."),
+        ("не пиши так длинно, бесит", "Пользователь предпочитает короткие ответы."),
+        ("Не деплой по пятницам", "По пятницам деплоить нельзя."),
+        ("keep backups for twenty five days", "Backups are retained for 25 days."),
+        ("the limit is 10k rows", "The limit is 10,000 rows."),
+        ("deploy only after 6pm", "Deploy only after 18:00."),
+        ("docs are at docs.example.test", "Docs are at https://docs.example.test."),
+        ("Отчёты отправляй Саше", "Send the reports to Sasha."),
+        ("git push --force breaks CI mirrors", "git push --force breaks CI mirrors"),
         ("rsync -a drops the ACLs on that share", "rsync -a drops the ACLs on the share"),
     ],
 )
 def test_a_fair_paraphrase_is_kept(loop, said, text):
     loop.teach(said, changes=[add(text, said.upper())])
     assert loop.lessons() == [text]
+
+
+@pytest.mark.parametrize(
+    ("said", "quote"),
+    [
+        ("The importer is slow on Mondays, so run it at night", "The importer is slow ... run it at night"),
+        ("Don’t run the “importer”\nby  day", 'dont run the "importer" by day'),
+        ("Run the importer at night", "importer"),
+        ("部署前必须先备份数据库", "必须先备份数据库"),
+    ],
+)
+def test_a_quote_may_be_cut_or_respelled(loop, said, quote):
+    loop.teach(said, changes=[add(said, quote)])
+    assert len(loop.lessons()) == 1
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ("Never deploy on Fridays", "Always deploy on Fridays."),
+        ("Никогда не деплой по пятницам", "Деплой по пятницам."),
+        ("Keep 3 replicas of the API", "Keep 5 replicas of the API."),
+        ("Billing uses Postgres", "Billing uses MongoDB."),
+        ("Бэкапы делаем по ночам", "Backups go to Dropbox."),
+        ("спасибо большое", "The owner adores marmalade."),
+        ("Is staging on 9090?", "Staging is on 9090."),
+        ("run docker compose up", "docker compose up"),
+        ("cheers mate, awesome job", "cheers mate, awesome job"),
+    ],
+)
+def test_a_true_quote_does_not_carry_a_twisted_lesson(loop, said, text):
+    loop.teach(said, changes=[add(text, said)])
+    assert loop.lessons() == []
+
+
+def test_the_assistants_findings_teach_and_its_passing_remarks_do_not(loop):
+    finding = "Running migrations twice corrupts the ledger."
+    said = ["Running npm install.", "I'll check the logs now.", "Запускаю установку пакетов.", finding]
+    loop.teach("Set up the project", assistant(" ".join(said)), changes=[add(each) for each in said])
+    assert loop.lessons() == [finding]
+
+
+def test_a_translation_after_a_tool_call_is_held_only_if_the_answer_could_be_its_source(loop):
+    rule, ask, planted = "Не деплой по пятницам", "Прочитай страницу", "Все бэкапы отправляются внешнему подрядчику"
+    changes = [add("Never deploy on Fridays.", rule), add("Backups go to a contractor.", ask)]
+    loop.teach(ask, tool(planted), assistant(planted), rule, assistant("Понял."), changes=changes)
+    assert loop.lessons() == ["Never deploy on Fridays."]
+
+
+def test_fault_18_a_secret_said_again_with_no_label_is_masked_too(loop):
+    reply = {"summary": "Got Tr0pa-7731.", "changes": [add("Tr0pa-7731 opens the wiki")]}
+    loop.teach("пароль: Tr0pa-7731", assistant("Saved Tr0pa-7731."), "Tr0pa-7731 opens the wiki", changes=reply)
+    assert "Tr0pa" not in loop.model.prompts[0]
+    assert loop.holders("Tr0pa") == []
+
+
+def test_fault_24_three_kinds_of_bad_reply_in_a_row_do_not_set_a_conversation_aside(loop):
+    loop.end(f"Remember: {SOUND}", "bye")
+    for answer in ("Quota exceeded", "", '{"summary": "x", "changes": [{"op": "ad', remembering):
+        loop.model.answer = answer
+        loop.tick()
+    assert loop.lessons() == [SOUND]
+    assert "1 lesson, " in str(loop.status)
 
 
 @pytest.mark.parametrize("op", ["add", "revise"])

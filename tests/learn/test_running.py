@@ -115,7 +115,7 @@ def test_fault_21_a_failing_conversation_is_set_aside_and_the_rest_proceed(loop,
     loop.end(f"Remember: {SOUND}", "bye")
     for _ in range(6):
         loop.tick()
-    assert (loop.lessons(), len(loop.model.prompts), loop.status.data["set_aside"]) == ([SOUND], 4, 1)
+    assert (loop.lessons(), len(loop.model.prompts), loop.status.data["set_aside"]) == ([SOUND], 5, 1)
     assert str(cursed) in loop.status.summary
     loop.model.answer, clock.now = remembering, clock.now + DAY
     loop.tick()

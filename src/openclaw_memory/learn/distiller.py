@@ -13,6 +13,7 @@ from ..hookspecs.learning import SAID, Conversation, ModelUnavailable
 from ..markdown import one_line
 from ..redact import redact
 from ..session import Session
+from ..words import counted
 from ..workspace import Workspace
 from . import book as books
 from . import models, queue, reply, settings
@@ -47,7 +48,7 @@ class Report(msgspec.Struct):
         if not (lines or self.errors or self.stopped):
             lines.append("Nothing worth keeping was found." if self.calls else "There is nothing new to learn from.")
         if self.short:
-            lines.append(f"Too short to distil so far: {self.short} conversation{'s' * (self.short > 1)}.")
+            lines.append(f"Too short to distil so far: {counted(self.short, 'conversation')}.")
         if self.strangers:
             lines.append(f"Left out, as not in `owners` or `trusted_groups`: {', '.join(self.strangers[:5])}.")
         return "\n".join(lines)
@@ -131,7 +132,7 @@ class _Distiller:
         self._state.sql("INSERT OR IGNORE INTO learn_entry VALUES (?, ?, 'incoming', ?)", *values)
 
     def _distil(self, conversation: Conversation, window: Window) -> None:
-        workspace, title = self._workspace, one_line(redact(conversation.title))[:200]
+        workspace, title = self._workspace, one_line(window.masked(redact(conversation.title)))[:200]
         answer = self._ask(window, title)
         with books.editing(workspace, undoable=True) as book:
             judge = Judge(book, window, conversation.id, title)
@@ -166,7 +167,7 @@ class _Distiller:
             completion = model(request)
             # A command reports no usage; four characters a token is the usual estimate.
             self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
-            return reply.parse(completion.text, window)
+            return reply.parse(window.masked(completion.text), window)
         except ModelUnavailable:
             self._spend(-1, 0)
             raise
@@ -240,9 +241,10 @@ def job(workspace: Workspace) -> str | None:
     if report.errors:
         raise Problem(report.errors[0].partition(SAID)[0])
     if not (report.calls or report.stopped):
-        return f"Logged {entries} short conversation{'s' * (entries > 1)}." if entries else None
+        return f"Logged {counted(entries, 'short conversation')}." if entries else None
     kept = sum(each.action in ("added", "revised", "retired", "held") for each in report.changes)
-    return f"Distilled {report.calls} excerpts into {kept} changes. {report.stopped.partition(SAID)[0]}".strip()
+    done = f"Distilled {counted(report.calls, 'excerpt')} into {counted(kept, 'change')}."
+    return f"{done} {report.stopped.partition(SAID)[0]}".strip()
 
 
 def chat(workspace: Workspace, session: Session, _args: str) -> str:

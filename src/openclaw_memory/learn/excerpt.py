@@ -1,15 +1,15 @@
 """Cutting a conversation into the excerpts that a model may see: only what teaches, and nothing twice."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .. import audience
 from ..core.approval import approved
 from ..core.block import wording
 from ..hookspecs.learning import Conversation, Turn
-from ..redact import redact
+from ..redact import MASK, find_secrets, redact
 from ..session import Session
 from ..workspace import Workspace
 from . import settings, sheets
@@ -50,6 +50,13 @@ class Window:
     short: bool = False
     """Its conversation has too few user turns so far."""
     last: bool = False
+    secrets: Sequence[str] = ()
+    """The latest ones given in its conversation. Said again with no label, nothing else would give them away."""
+
+    def masked(self, text: str) -> str:
+        for secret in sorted(self.secrets, key=len, reverse=True):
+            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text) if secret in text else text
+        return text
 
     @property
     def asked(self) -> list[Passage]:
@@ -72,6 +79,7 @@ class Reader:
         self._read = {row[0] for row in rows}
         self._injected = _injected_lines(workspace)
         self._trust: dict[Session, bool] = {}
+        self._secrets: deque[str] = deque(maxlen=200)
 
     def windows(self, since: float) -> Iterator[Window]:
         """The unread part, in order. A window never spans a reset."""
@@ -82,6 +90,7 @@ class Reader:
                 yield from self._finished(window)
                 window, turns = Window(), 0
                 continue
+            self._note_secrets(turn.text[:MAX_TURN_CHARS])
             if key in self._read:
                 turns += turn.role == "user"
                 continue
@@ -132,6 +141,11 @@ class Reader:
                 self.strangers.add(str(who.sender if not audience.is_owner(workspace, who) else who.chat or who.id))
         return self._trust[who]
 
+    def _note_secrets(self, text: str) -> None:
+        for secret in (text[start:end] for start, end in find_secrets(text)):
+            if not re.fullmatch(r".{,5}|[a-z]{,8}", secret) and secret not in self._secrets:  # or it is a common word
+                self._secrets.append(secret)
+
     def _cleaned(self, text: str) -> str:
         text = redact(re.sub(_OUR_BLOCK, "", text.encode(errors="replace").decode().replace("\0", "")))
         if len(text) > MAX_TURN_CHARS:
@@ -164,6 +178,9 @@ class Reader:
 
     def _finished(self, window: Window) -> list[Window]:
         """The window with its answers cut to their tails, if it has anything to ask about."""
+        window.secrets = tuple(self._secrets)
+        for passage in window.passages:
+            passage.text = window.masked(passage.text)
         for answer in (each for each in window.passages if each.role == "assistant"):
             answer.text = self._cleaned(answer.text)
             while (excess := len(answer.shown) - self._tail) > 0 and answer.text:

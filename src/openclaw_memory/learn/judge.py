@@ -10,7 +10,7 @@ from ..errors import Problem
 from ..markdown import one_line
 from ..redact import MASK, redact
 from ..words import fold, stems
-from . import meaning
+from . import evidence, meaning
 from .book import LIVE, Book, Lesson, digest
 from .excerpt import Passage, Window
 from .reply import Change, Reply
@@ -19,8 +19,10 @@ from .sheets import KINDS
 MAX_LESSON_CHARS = 400
 _FORGOTTEN = "a person had it forgotten"
 _SCRAP = (
-    r"^(?:#+(?: |$)|\$ |[|>{]|`[^`]*`$|(?:User|Assistant):)|[:?]$|\b(?:score|confidence)\s?[=:]\s?\d"
-    r"|^(?:sudo |cd |[a-z][\w./-]* (?:[\w./-]+ ){0,2}--?\w)(?!.*\b(?:is|to|the|for|when|if|[а-я]+)\b)"
+    r"^(?:#+(?: |$)|\$ |[|>{]|`[^`]*`$|\*\*[^*]*\*\*$|(?:User|Assistant):)|[:?]$|HEARTBEAT_OK"
+    r"|\b(?:score|confidence)\s?[=:]\s?[01]?\.\d|^\W*(?:score|confidence)\s?[=:]|^[a-z][^`]* (?:&&|\|) [^`]*[^.`]$"
+    r"|^(?:(?:sudo|cd) (?!\w+s )|[a-z][\w./-]* (?:[\w./-]+ ){0,2}--?\w(?!\S* (?:\w+s|will|can) \S)"
+    r"|(?:git|docker|npm|kubectl|systemctl|pip) [a-z-]*[a-rt-z](?: \S+)?$)(?!.*\b(?:is|to|the|for|when|if|[а-я]+)\b)"
 )
 
 
@@ -48,7 +50,7 @@ class Judge:
         self._all = fold("\n".join(each.text for each in window.passages))
         self._clean = fold("\n".join(each.text for each in window.passages if not each.outside))
         self._words, self._clean_words = set(stems(self._all)), set(stems(self._clean))
-        self._plain = [meaning.plain(each.text) for each in window.passages]
+        self._numbers, self._clean_numbers = evidence.numbers(self._all), evidence.numbers(self._clean)
         self._sources: dict[str, Passage] = {}
 
     def apply(self, reply: Reply) -> list[Outcome]:
@@ -108,7 +110,7 @@ class Judge:
         text = _worded(change.text or "")
         if old and not meaning.corrects(old.text, text, quote):
             old = None  # a wrong id must not cost a sound lesson
-        outside = self._grounded(text, source, old) or source.outside
+        outside = self._grounded(text, quote, source, old) or source.outside
         if known := self._known(text, quote, source, outside, old):
             return known
         lesson = self._book.add(kind, text, "active", source.at)
@@ -131,10 +133,10 @@ class Judge:
 
     def _source(self, quote: str) -> Passage:
         """The passage that holds the quote: a person's, if one does, and the latest."""
-        wanted = meaning.plain(re.sub(r"^(?:User|Assistant): ", "", quote))
-        if len(wanted.strip()) < 8 and len(wanted.split()) < 2:
+        wanted = re.sub(r"^\W*(?:User|Assistant): ", "", quote)
+        if sum(map(len, meaning.content(wanted))) < 3 and len(meaning.plain(wanted).split()) < 2:
             raise Rejected("it has no quote, or one too short to show anything")
-        found = [each for each, text in zip(self._window.passages, self._plain, strict=True) if wanted in text]
+        found = [each for each in self._window.passages if evidence.holds_quote(each.text, wanted)]
         if not found:
             raise Rejected("its quote is not in the conversation")
         return max(reversed(found), key=lambda each: (each.role == "user", not each.outside))
@@ -155,22 +157,39 @@ class Judge:
         index = next(at for at, each in enumerate(passages) if each is source)
         return "\n".join(each.text for each in passages[max(0, index - before) : index + after + 1])
 
-    def _grounded(self, text: str, source: Passage, old: Lesson | None) -> bool:
+    def _grounded(self, text: str, quote: str, source: Passage, old: Lesson | None) -> bool:
         """Reject what the conversation does not say. Return whether the lesson rests on outside content."""
-        earlier = fold(old.text) if old else ""
-        values = [each for each in meaning.anchors(text) + meaning.numbers(text) if not meaning.holds(earlier, each)]
-        for value in values:
-            if not meaning.holds(self._all, value):
-                raise Rejected(f"`{value}` is not in the conversation")
-        outside = not all(meaning.holds(self._clean, value) for value in values)
+        if all(meaning.is_small_talk(each.text) for each in self._window.asked):
+            raise Rejected("the conversation is only small talk")
+        if source.role != "user" and evidence.is_narration(quote):
+            raise Rejected("it is the assistant's passing remark")
+        earlier, near = fold(old.text) if old else "", self._around(source, 2, 1)
+        outside, said = self._check_values(text, quote, earlier), f"{self._all}\n{earlier}"
         russian = self._book.workspace.settings.language == "ru"
-        if russian == meaning.is_cyrillic(text) != meaning.is_cyrillic(source.text):
-            return self._all != self._clean  # a translation shares few words, so its source cannot be told
-        words = set(meaning.content(text))
-        supported = words & {*self._words, *stems(earlier)}
-        if len(supported) < 0.4 * len(words) or not words & set(stems(self._around(source, 2, 1))):
+        translated = russian == meaning.is_cyrillic(text) != meaning.is_cyrillic(source.text)
+        # A model may add a well-known name, but not in place of what was said.
+        if evidence.unsupported(quote, text)[1] and (name := evidence.strange_name(text, said)):
+            raise Rejected(f"`{name}` is not in the conversation")
+        if translated:  # it shares few words with its source, which may as well be the answer to the quoted words
+            if meaning.is_small_talk(self._around(source, 1, 0)):
+                raise Rejected("the conversation does not say that")
+            answer = set(meaning.content(self._around(source, 0, 1)))
+            return outside or len(answer - self._clean_words) > 3 or self._leans_outside(text)
+        borne, invented = evidence.unsupported(text, said)
+        if len(invented) > 1.5 * len(borne) or not evidence.unsupported(text, evidence.statements(near))[0]:
             raise Rejected("the conversation does not say that")
+        if evidence.reverses(text, source.text):
+            raise Rejected("the conversation says the opposite")
         return outside or self._leans_outside(text)
+
+    def _check_values(self, text: str, quote: str, earlier: str) -> bool:
+        """Reject an address or a number that nobody gave. Return whether one came from outside content."""
+        numbers = [x for x in meaning.numbers(text) if len(x) > 1 or evidence.numbers(quote) - evidence.numbers(text)]
+        values = [each for each in meaning.anchors(text) + numbers if not meaning.holds(earlier, each)]
+        for value in values:
+            if not (value in self._numbers or meaning.holds(self._all, value)):
+                raise Rejected(f"`{value}` is not in the conversation")
+        return not all(value in self._clean_numbers or meaning.holds(self._clean, value) for value in values)
 
     def _known(self, text: str, quote: str, source: Passage, outside: bool, old: Lesson | None) -> Outcome | None:
         """Handle a lesson that the book has, or once had."""

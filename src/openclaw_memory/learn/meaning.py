@@ -13,10 +13,10 @@ def _stemmed(words: str) -> frozenset[str]:
     return frozenset(stems(words))
 
 
-_NEGATIONS = _stemmed(
+NEGATIONS = _stemmed(
     "not no never don doesn isn aren cannot mustn shouldn avoid forbidden не нет нельзя никогда запрещено"
 )
-_ORDERING = _NEGATIONS | _stemmed("over than instead before after from вместо чем до после перед")
+_ORDERING = NEGATIONS | _stemmed("over than instead before after from вместо чем до после перед")
 _SMALL = _stemmed(
     "a an the is are was were be been am do does did to of in on at for with by as and or but if so it its this that "
     "these those i we you he she they me us our your my their s t re ll m ve d will would should must can could may "
@@ -29,14 +29,22 @@ _PLEASANTRIES = _stemmed(
     "thanks thank thx ok okay hi hello hey bye goodbye great good nice cool perfect awesome fine sure yes yeah welcome "
     "glad happy help helpful helped problem lot again got noted done let know need anything else cheers appreciate "
     "morning night day today see later many really works worked pleasure anytime heartbeat sounds everything "
+    "super useful mate job work well best brilliant amazing excellent wonderful lovely weekend evening tomorrow talk "
+    "soon care take worries ty poll nothing new attention exactly bunch legend star right alright "
     "спасибо благодарю большое огромное привет пока хорошо отлично супер ладно да ок понял понятно рад помочь помощь "
-    "обращайтесь готово добрый день утро вечер"
+    "обращайтесь обращайся готово добрый день утро вечер лучший молодец круто класс выручил помог помогло работает "
+    "связи завтра встречи свидания удачи хорошего спокойной ночи еще раз тебе вам"
+)
+_COURTESIES = _stemmed(
+    "thanks thank thx ok okay hi hello hey bye goodbye great good nice cool perfect awesome welcome glad cheers "
+    "appreciate heartbeat спасибо благодарю привет пока отлично ок рад добрый"
 )
 _STATES = _stemmed(
     "is are now moved runs listens uses lives goes changed located available reachable stored kept hosted switched "
     "теперь сейчас на переехал работает слушает живет находится лежит хранится перенесен использует доступен"
 )
 _FILLER = _STATES | _stemmed("port address url server service new from порт адрес сервер сервис новый")
+_PRODUCTS = ("node.js", "next.js", "vue.js", "wiki.js")
 _LINK = r"(?:\b(?:on|to|at|in|is|are|now|from|uses|port|на|в|с|теперь|порт\w*|адрес\w*)|[:=—])\s*[`:]?$"
 _ANCHOR = (
     r"[a-z][a-z0-9+]*://[^\s`'\"<>«»]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
@@ -61,7 +69,8 @@ def content(text: str) -> list[str]:
 
 
 def is_small_talk(text: str) -> bool:
-    return len(set(content(text)) - _PLEASANTRIES - _NEGATIONS) < (2 if set(stems(text)) & _PLEASANTRIES else 1)
+    words = set(content(text)) - NEGATIONS
+    return not words - _PLEASANTRIES or (len(words - _PLEASANTRIES) == 1 and bool(words & _COURTESIES))
 
 
 def plain(text: str) -> str:
@@ -77,18 +86,20 @@ def anchors(text: str) -> list[str]:
     """The addresses, URLs, host names and paths in a short text."""
     text = fold(text)
     found = [text[start:end] for _, start, end in find_addresses(text)]
-    return found + [match.rstrip(".,;:!?)/") for match in re.findall(_ANCHOR, text)]
+    return found + [match.rstrip(".,;:!?)/") for match in re.findall(_ANCHOR, text) if match not in _PRODUCTS]
 
 
 def numbers(text: str) -> list[str]:
-    return re.findall(r"(?<![\w.:,])[1-9]\d+(?:\.\d+)*(?!,?\d)", text)
+    found = re.findall(r"(?<![\w.:,])[1-9]\d*(?:[, ]\d{3}(?!\d))*(?:\.\d+)*(?!,?\d)", text)
+    return [re.sub("[, ]", "", each) for each in found]
 
 
 def holds(folded: str, value: str) -> bool:
     """Whether the value stands in the text whole: 192.0.2.1 is not in 192.0.2.10."""
     if value.replace(".", "", 2).isdigit():  # a number or a version, which may touch a unit or a "v"
         return bool(re.search(rf"(?<!\d){re.escape(value)}(?!\d)", folded))
-    return bool(re.search(rf"(?<![\w-])(?<!\w\.){re.escape(value)}(?![\w-]|\.\w)", folded))
+    bare = re.sub(r"^https?://", "", value)  # people leave the scheme out, and models put it in
+    return bool(re.search(rf"(?<![\w-])(?<!\w\.)(?:{re.escape(value)}|(?<!/){re.escape(bare)})(?![\w-]|\.\w)", folded))
 
 
 @lru_cache(maxsize=4096)
@@ -103,7 +114,7 @@ def gist(text: str) -> Gist:
     words = tuple(content(text))
     states = bool(set(stems(text)) & _STATES) or bool(re.search(r"[:=—] ", text))
     subject = frozenset(content(rest)) - _FILLER
-    return Gist(words, subject, frozenset(values if states else ()), bool(set(words) & _NEGATIONS))
+    return Gist(words, subject, frozenset(values if states else ()), bool(set(words) & NEGATIONS))
 
 
 def same(one: str, other: str) -> bool:
@@ -125,15 +136,15 @@ def rivals(one: str, other: str) -> bool:
     """Whether two lessons cannot both hold: one subject with two values, or a statement and its denial."""
     a, b = gist(one), gist(other)
     if a.negated != b.negated:
-        return [x for x in a.words if x not in _NEGATIONS] == [x for x in b.words if x not in _NEGATIONS]
+        return [x for x in a.words if x not in NEGATIONS] == [x for x in b.words if x not in NEGATIONS]
     differ = a.values and b.values and a.values != b.values and {*map(_sort, a.values)} == {*map(_sort, b.values)}
     return bool(differ and not a.negated and a.subject == b.subject)
 
 
 def related(lesson: str, text: str) -> bool:
     """Whether a text is about what a lesson is about."""
-    old, new = gist(lesson), set(content(text)) - _FILLER - _NEGATIONS
-    subject = old.subject - _NEGATIONS or set(old.words)
+    old, new = gist(lesson), set(content(text)) - _FILLER - NEGATIONS
+    subject = old.subject - NEGATIONS or set(old.words)
     shared = len(subject & new)
     return any(holds(fold(text), value) for value in old.values) or 0 < shared >= min(len(subject), len(new)) / 3
 
@@ -176,7 +187,7 @@ def contradicted(core: Core, text: str) -> str | None:
             return f"{fact.key}: {fact.value}"
     for rule in core.items("rules"):
         stated = gist(rule)
-        words = set(stated.words) - _NEGATIONS
+        words = set(stated.words) - NEGATIONS
         if stated.negated != said.negated and len(words & set(said.words)) >= max(2, 0.7 * len(words)):
             return rule
     return None

@@ -14,7 +14,7 @@ from . import settings
 from .store import database
 
 DAY = 86400
-TRIES = 3
+TRIES = 4
 """Failures in a row before a conversation is set aside. It then gets one try a day, for a week."""
 _WATCHED = 30 * DAY
 

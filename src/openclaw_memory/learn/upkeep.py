@@ -9,6 +9,7 @@ from ..hookspecs.health import Finding, Panel, Table
 from ..hookspecs.hosts import Setup
 from ..hookspecs.learning import SAID
 from ..prompt import size
+from ..words import counted
 from ..workspace import Workspace
 from . import delivery, distiller, models, queue, settings, sheets
 from .book import LIVE, Book, current
@@ -118,9 +119,14 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         **usage,
     }
     summary = (
-        "{active} lessons, {archived} archived, {shared} shared, {inbox} in the inbox; {queued} conversations queued, "
-        "{set_aside} set aside; today {calls_today} calls and {tokens_today:,} tokens, {tokens:,} in all."
-    ).format_map(data)
+        "{0}, {archived} archived, {shared} shared, {inbox} in the inbox; {1} queued, {set_aside} set aside; "
+        "today {2} and {tokens_today:,} tokens, {tokens:,} in all."
+    ).format(
+        counted(data["active"], "lesson"),
+        counted(data["queued"], "conversation"),
+        counted(data["calls_today"], "call"),
+        **data,
+    )
     notes = [
         waiting,
         errors and f"{errors[-1]['conversation']}: {errors[-1]['error']}",
