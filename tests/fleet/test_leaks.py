@@ -25,6 +25,8 @@ TELLING = [
     ("Use ssh ubuntu@newbox.corp.example for now.", "newbox"),
     ("По SSH только под пользователем vasya.", "vasya"),
     ("SSH слушает порт 2200.", "2200"),
+    ("Поменял конфиг, ssh порт теперь 2299.", "2299"),
+    ("The SSH port has moved to 2299.", "2299"),
     ("Ping ip-198-51-100-7.ec2.internal first.", "198-51"),
 ]
 
@@ -88,3 +90,13 @@ def test_the_memory_of_an_agent_that_knew_the_servers_stays_closed(fleet, change
 
     assert [verdict("web", "ops"), verdict("late", "ops")] == ["block", "block"]
     assert [verdict("ops", "ops"), verdict("late", "web")] == ["allow", "allow"]
+
+
+def test_a_server_that_was_replaced_is_still_screened(fleet):
+    fleet.write("blocks/infrastructure.md", "- Server 1: 192.0.2.77\n")
+    fleet.write("blocks/rules.md", "- Never reboot db1.corp.example or 192.0.2.10.\n")
+    fleet.write("lessons/all.md", "- db1 is slow on Mondays.\n")
+    fleet("apply")
+    assert "db1 is slow" in fleet.prompt("ops")
+    assert "Never reboot [withheld] or [withheld]." in fleet.prompt("web")
+    assert b"db1" not in fleet.on_disk("web")

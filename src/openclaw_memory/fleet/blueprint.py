@@ -26,10 +26,11 @@ class Rendered(NamedTuple):
 
 
 class Blueprint:
-    def __init__(self, root: Path, files: dict[str, str]) -> None:
+    def __init__(self, root: Path, files: dict[str, str], former_hosts: frozenset[str] = frozenset()) -> None:
         self.root = root
         self.files = files
         """Each file's text by its path in the fleet folder."""
+        self._former_hosts = former_hosts
         self.spec = spec.parse(files.get(spec.FILE, ""), root / spec.FILE)
         self._by_role: dict[str | None, tuple[list[Entry], Screen]] = {}
         self._folded = {file.casefold(): file for file in files}
@@ -141,7 +142,8 @@ class Blueprint:
             told = self._public_names(seen) | given.hidden | {x.text for path in token for x in names(path)}
             offered = {name for each in seen if each.kind in PUBLIC for name in offered_by(each)}
             known = None if self.spec.sees(role, "infrastructure") else told | offered | given.logins
-            self._by_role[role] = seen, Screen(hidden.hidden - told, known, hidden.logins - given.logins)
+            closed = hidden.hidden if known is None else hidden.hidden | self.hosts
+            self._by_role[role] = seen, Screen(closed - told, known, hidden.logins - given.logins)
         return self._by_role[role]
 
     def _public_names(self, seen: Iterable[Entry]) -> frozenset[str]:
@@ -149,11 +151,12 @@ class Blueprint:
         public = [each for each in seen if each.kind in PUBLIC]
         offered = {name for each in public for name in offered_by(each)}
         found = {x.text for each in public for x in names(each.text) if not x.is_address}
-        return frozenset(found - (self._hosts - offered))
+        return frozenset(found - (self.hosts - offered))
 
     @cached_property
-    def _hosts(self) -> set[str]:
-        return {host for each in self._everything if each.kind in spec.GUARDED for host in hosts_of(each)}
+    def hosts(self) -> frozenset[str]:
+        """Every server's name, those of earlier approvals included: logs and lessons go on using them."""
+        return self._former_hosts.union(*(hosts_of(each) for each in self._everything if each.kind in spec.GUARDED))
 
     def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
         wiki = self.spec.settings.get("wiki")

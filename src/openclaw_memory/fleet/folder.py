@@ -30,6 +30,7 @@ class _Approved(msgspec.Struct):
     files: dict[str, str]
     held: dict[str, frozenset[str]] = {}
     """For each workspace, every limited block that it was ever given: its memory outlasts its role."""
+    hosts: frozenset[str] = frozenset()
 
 
 class Approval(msgspec.Struct):
@@ -107,11 +108,15 @@ class Fleet:
     def working(self) -> Blueprint:
         """The files as they are now."""
         paths = [self.root / spec.FILE, *(path for name in member.FOLDERS for path in markdown_files(self.root / name))]
-        return Blueprint(self.root, {path.relative_to(self.root).as_posix(): read_block(path) for path in paths})
+        return self._blueprint({path.relative_to(self.root).as_posix(): read_block(path) for path in paths})
 
     def approved(self) -> Blueprint:
         """The files as they were last approved here; none before the first approval."""
-        return Blueprint(self.root, self._stored().files)
+        stored = self._stored()
+        return Blueprint(self.root, stored.files, stored.hosts)
+
+    def _blueprint(self, texts: dict[str, str]) -> Blueprint:
+        return Blueprint(self.root, texts, self._stored().hosts)
 
     def held(self, blueprint: Blueprint) -> dict[str, frozenset[str]]:
         """The limited blocks that each workspace here gets, or got under an earlier role or before it left."""
@@ -189,7 +194,7 @@ class Fleet:
                 files.write_text(self.root / file, after)
             if approve and (text := edit(approved.get(file, ""))) != approved.get(file, ""):
                 signed[file] = text
-        amended = Blueprint(self.root, approved | signed)
+        amended = self._blueprint(approved | signed)
         self._record_approval(dict(signed), by)
         self.store(amended)
 
@@ -201,7 +206,8 @@ class Fleet:
             files.write_text(self._record, f"{(files.read_text(self._record) or '').rstrip()}\n{line}\n".lstrip())
 
     def store(self, blueprint: Blueprint) -> None:
-        encoded = msgspec.json.encode(_Approved(VERSION, blueprint.files, self.held(blueprint)), order="deterministic")
+        stored = _Approved(VERSION, blueprint.files, self.held(blueprint), blueprint.hosts)
+        encoded = msgspec.json.encode(stored, order="deterministic")
         files.write_text(self.local(self._approved.name), encoded.decode())
 
 

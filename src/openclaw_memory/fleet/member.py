@@ -99,8 +99,8 @@ def of(workspace: Workspace) -> Member | None:
 
 
 def _protected(root: Path, member: Member) -> list[Protected]:
-    ours = "The fleet folder is for people, and your CORE.md holds your part of it. Ask the owner for a change."
-    theirs = "That belongs to an agent that was told more than your role is. Ask the owner."
+    ours = "The fleet folder is for people, and your CORE.md holds your part of it."
+    theirs = "That belongs to an agent that was told more than your role is."
     # A workspace may lie inside the fleet folder, so the fleet's own entries are named one by one.
     fleet = Path(member.fleet)
     own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]

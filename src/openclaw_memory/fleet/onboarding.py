@@ -186,6 +186,8 @@ class Onboarding:
 
         findings = preflight(workspace, self.request.offline)
         if failed := [f"{each.message} {each.fix}".strip() for each in findings if each.level == "fail"]:
+            if any("CORE.md" in each for each in failed):
+                self.setup.next_steps.append("To correct a fact, edit its block, not CORE.md, and run `fleet apply`.")
             raise Problem(f"FAIL. {' '.join(failed)}")
         self.setup.notes += [each.message for each in findings if each.level == "warn"]
         return "PASS"

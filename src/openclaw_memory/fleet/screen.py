@@ -21,7 +21,7 @@ _SSH = re.compile(r"(?i)\b(?:ssh|sshd|scp|sftp|rsync|mosh|bastion|бастион
 _LOGGING_IN = re.compile(rf"{_SSH.pattern}|\b(?:log(?:ged)?[ -]?in|sudo|port|(?:за)?логин\w*|порт[уеа]?|заходи\w*)\b")
 _TARGET = re.compile(r"(?<![\w.-])(?!git@)(\w[\w.-]*)@(\w(?:[\w.-]*\w)?)")
 _PORT_OR_USER = re.compile(
-    r"(?i)(?:(?<!\S)-p|\bport|\bпорт[уеа]?)(?: is)?[\s:=`]*(\d{2,5})\b"
+    r"(?i)(?:(?<!\S)-p|\b(?:port|порт[уеа]?)(?: [^\W\d]+){0,3})[\s:=`—-]*(\d{2,5})\b"
     r"|(?:(?<!\S)-l|\buser(?:name)?|\bпользовател\w+|\bлогин\w*)[\s:=`]+(?!(?:is|to|and|or|for|with|the)\b)([a-z][\w-]+)"
 )
 _HOST_KEY = re.compile(r"(?i)(?:\bhost|\bhostname|\bbastion|\bхост|\bбастион|^server|^сервер)(?: \w{1,2})?$")
