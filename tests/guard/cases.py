@@ -1,6 +1,6 @@
 """The table of calls that the guard must block or pass, and the workspace that they are judged in.
 
-The cases in cases.txt are model-written. They are text for the guard to judge: never run them.
+The cases in cases.txt and everyday.txt are model-written. They are text for the guard to judge: never run them.
 """
 
 import json
@@ -47,10 +47,10 @@ def prepare(root):
     LESSONS_BLOCK.write(root / "MEMORY.md", "## Auto-learned\n- Check twice.")
 
 
-def load(root="{root}"):
+def load(root="{root}", table="cases.txt"):
     """A line is a shell command, or `@tool {parameters}`, under a heading such as `[block untrusted]`."""
     cases, heading = [], []
-    for number, line in enumerate(Path(__file__).with_suffix(".txt").read_text().splitlines(), 1):
+    for number, line in enumerate(Path(__file__).with_name(table).read_text().splitlines(), 1):
         line = line.replace("{root}", str(root)).replace("{log}", LOG)
         if line.startswith(("[block", "[allow")):
             heading = line.strip("[]").split()

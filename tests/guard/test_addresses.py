@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from openclaw_memory.addresses import address_texts, find_addresses
 from openclaw_memory.errors import Problem
+from openclaw_memory.guard import notes
 from tests.support.doors import Serve
 from tests.support.samples import CORE, GROUP, OWNER, STRANGER
 
@@ -61,6 +62,27 @@ def test_notes_count_as_soon_as_they_are_saved(memory, root):
     note.write_bytes("\ufeffхост 10.0.0.3\r\n".encode())
     assert connects(memory, "10.0.0.3")
     assert not connects(memory, "10.0.0.2")
+
+
+def test_only_a_change_to_the_notes_makes_the_guard_list_them_again(memory, root, monkeypatch):
+    passes, refresh = [], notes.Notes.refresh
+    monkeypatch.setattr(notes, "_FULL_PASS_SECONDS", 3600)
+    monkeypatch.setattr(notes.Notes, "refresh", lambda self: passes.append(refresh(self)))
+    assert not connects(memory, "10.0.0.1")
+    assert not connects(memory, "10.0.0.2")  # by now the first refusal has started the log
+    passes.clear()
+    (root / "build.log").write_text("10.0.0.3\n")
+    assert not connects(memory, "10.0.0.3")
+    assert not passes
+    (root / "new").mkdir()
+    (root / "new" / "hosts.md").write_text("10.0.0.4\n")
+    assert connects(memory, "10.0.0.4")
+
+
+def test_notes_read_in_the_background_count_at_once(root, serve):
+    (root / "hosts.md").write_text(f"{NEW}\n")
+    serve.call("bootstrap_inject", session=OWNER, prompt="Hello")
+    assert serve.call("pre_tool", session=OWNER, tool="exec", params={"command": f"ssh {NEW}"})["verdict"] == "allow"
 
 
 def test_an_unapproved_fact_is_no_source(memory, root, cli):

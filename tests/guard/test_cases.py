@@ -17,16 +17,41 @@ def test_the_table_is_large_enough():
     assert min(Counter(case.verdict for case in cases.load()).values()) >= 150
 
 
-def test_every_case_gets_its_verdict(root, memory):
+@pytest.mark.parametrize("table", ["cases.txt", "everyday.txt"])
+def test_every_case_gets_its_verdict(root, memory, table):
     cases.prepare(root)
     wrong = []
-    for case in cases.load(root):
-        answer = memory.pre_tool(OWNER if case.trusted else GROUP, case.tool, case.params)
+    for case in cases.load(root, table):
+        session = OWNER if case.trusted else GROUP
+        if case.tool == "reply":
+            answer = memory.pre_reply(session, case.params["text"])
+        else:
+            answer = memory.pre_tool(session, case.tool, case.params)
         leaks = not case.trusted and any(fact in answer["reason"] for fact in PRIVATE_FACTS)
         if answer["verdict"] != case.verdict or leaks:
             wrong.append(f"line {case.line}: {case.params} {answer}")
     assert not wrong, "\n".join(wrong)
     assert memory.workspace.state.faults() == []
+
+
+def verdict(memory, command):
+    return memory.pre_tool(OWNER, "exec", {"command": command})["verdict"]
+
+
+def test_a_sweep_by_age_is_blocked_once_it_would_take_a_protected_file(root, memory):
+    cases.prepare(root)
+    sweeps = ["find . -type f -mtime +30 -delete", "find . -mmin +600 -type f | xargs rm"]
+    assert [verdict(memory, each) for each in sweeps] == ["allow", "allow"]
+    assert verdict(memory, "find . -type f -mtime -1 -delete") == "block"
+    os.utime(root / cases.LOG, (0, 0))
+    assert [verdict(memory, each) for each in sweeps] == ["block", "block"]
+
+
+def test_a_replacement_across_the_tree_must_spare_protected_text_and_the_database(root, memory):
+    cases.prepare(root)
+    assert verdict(memory, "find . -name '*.md' -exec sed -i s/old_name/new_name/ {} +") == "allow"
+    assert verdict(memory, "find . -name '*.md' -exec sed -i s/Step/Move/ {} +") == "block"
+    assert verdict(memory, "find . -type f -exec sed -i s/old_name/new_name/ {} +") == "block"
 
 
 def test_real_commands_pass(root, memory):
@@ -40,6 +65,7 @@ def test_real_commands_pass(root, memory):
     risky = rf"\d+\.\d+\.\d+\.\d+|\b({writers})\b|-delete"
     harmless = [each for each in commands if not re.search(risky, each)]
     assert len(set(blocked) & set(harmless)) < len(harmless) / 1000
+    assert len(blocked) < 95  # nearly all delete, move or rewrite every file under the working folder
 
 
 def test_no_command_crashes_the_guard(root, memory):

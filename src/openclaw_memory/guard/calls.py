@@ -9,7 +9,7 @@ from typing import Any
 
 from ..session import Session
 from ..workspace import Workspace
-from .effects import Effects, Text, absolute, is_code
+from .effects import Effects, Text, absolute, file_text
 
 SHELL_TOOLS = ("exec", "bash", "process", "terminal")
 _PATH_KEY = r"(?i)(?:\w*(?:path|file|media|image|attachment|pdf)s?(?:_?urls?)?|dir|directory|folder)"
@@ -81,7 +81,7 @@ def _edit(effects: Effects, cwd: str, path: str, params: dict[str, Any]) -> None
     for old, new in pairs:
         kept = set(old.splitlines())
         added = "\n".join(line for line in new.splitlines() if line not in kept) if kept else new
-        effects.texts.append(Text(added, is_code(path)))
+        effects.texts.append(file_text(added, path))
 
 
 def _other(effects: Effects, cwd: str, params: dict[str, Any]) -> None:

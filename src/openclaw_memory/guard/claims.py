@@ -15,17 +15,29 @@ from .record import SIGNATURE
 MAX_ADDRESSES = 300
 _TAIL = 4000
 _EXAMPLES = ("192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:")
-_PLACEHOLDERS = ("1.2.3.4", "5.6.7.8", "4.3.2.1", "12.34.56.78", "11.22.33.44", "123.45.67.89", "123.123.123.123")
+_PLACEHOLDERS = (
+    "93.184.216.34",
+    "1.2.3.4",
+    "5.6.7.8",
+    "4.3.2.1",
+    "12.34.56.78",
+    "11.22.33.44",
+    "123.45.67.89",
+    "123.123.123.123",
+)
 _NETWORK = (
-    r"(\b(ip(v[46])?|address\w*|host\w*|servers?|ssh|ping|gateway|dns|at|on|"
-    r"адрес\w*|айпи|сервер\w*|хост\w*|шлюз\w*|на)"
+    r"((?<![^\W_])(ip(v[46])?|addr\w*|host\w*|(?<!sql )(?<![a-z]-)servers?|ssh|ping|gateway|dns|at|on|"
+    r"staging|prod|production|vps|endpoint|адрес\w*|айпи|сервер\w*|хост\w*|шлюз\w*|на)"
     r"(\W+(is|to|это))?\W*|@|//)$"
 )
 _VERSION = (
     r"(\b(\w*version\w*|верси\w+)(\W+(is|to|now|was|до|на))*|\b(ver|v|rev|release|build|firmware|kernel|patch|tag|"
     r"section|clause|chapter|oid|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
-    r"|(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
 )
+_IN_A_NAME = r"(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
+_INDENTED = r"\n\n {4}[^\s*+-].*$"
+_HIGHEST_VERSION = 170
+_FROM_TO = r"\b(\d\d?\.\d\d?\.)\d+\.\d+ (to|до|на|->|→) \1"
 _UPGRADE = r"version|up(grad|dat)|downgrad|bump|install|releas|верси|обнов|установ|релиз"
 _NOT_A_PRODUCT = r"(\b(is|are|to|from|via|use|try|это|к|с)|[:=|—])[\s`*\"']*$"
 _FOR_EXAMPLE = (
@@ -53,8 +65,12 @@ _LINKS = (
     r"переехал\w*|с|его|у|внешн\w+|публичн\w+|текущ\w+|хост)"
 )
 _GAP = rf"(?:\([^()\n\d]{{0,40}}\)|[^\w.;!?>→\n]|\b{_LINKS}\b|\b\w+@)*+"
-_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){0,4}?[^\w.;!?\n]*(?:\bat|\bon|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
+_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){0,4}?[^\w.;!?\n]*(?:\bat|\bon|\bvia|\busing|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
 _NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
+# A list of properties under a name, down to the one that gives the address.
+_PROPERTIES = r"[^\w\n]*\n\n?(?:[ *-]+(?!server|сервер)[^\n:\d]+:.*\n){1,4}[ *-]+(?:ip|address|адрес)[\w -]*:[ *`]*"
+# After these, a name is where something starts or one of a pair, so the next address may be another's.
+_NOT_THE_SUBJECT = r"(\b(from|с|со|от)|(?<![\d.])\d+ (and|и))[ *`]+$"
 _GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
 
 
@@ -81,32 +97,40 @@ def head_and_tail(text: str) -> Iterator[tuple[Address, int, int]]:
 
 def mentions(core: Core, said: Text) -> Iterator[Mention]:
     text, fences, counted = said.text, 0, 0
+    marks = [mark for mark in ("```", "~~~") if mark[0] in text]  # one character is found far faster
     for address, start, end in head_and_tail(text):
-        fences, counted = fences + text.count("```", counted, start) + text.count("~~~", counted, start), start
+        fences, counted = fences + sum(text.count(mark, counted, start) for mark in marks), start
         lead, after = text[max(0, start - 160) : start], text[end : end + 120].partition("\n")[0]
-        before, code = lead.rpartition("\n")[2], said.code or fences % 2 == 1
-        masked = bool(re.match(r"/\d{1,3}\b", after)) and not before.endswith("//")
-        if SIGNATURE in before or (masked and address.packed[-1] % 16 == 0):
+        before, code = lead.rpartition("\n")[2], said.code or fences % 2 == 1 or bool(re.search(_INDENTED, lead))
+        mask = None if before.endswith("//") else re.match(r"/(\d{1,3})\b", after)
+        host_bits = max(0, address.max_prefixlen - int(mask[1])) if mask else 0
+        if SIGNATURE in before or (host_bits and int(address) % 2 ** min(host_bits, 8) == 0):  # a subnet
             continue
         sentence = " ".join([re.split(r"(?<!e\.g)[.!?]\s", before)[-1], re.split(r"[.!?]\s", after)[0]]).lower()
-        if re.search(_RETRACTED, sentence) or re.search(_VERSION, before[-40:].lower()):
+        version = address.packed[0] <= _HIGHEST_VERSION and re.search(_VERSION, before[-40:].lower())
+        if version or re.search(_IN_A_NAME, before[-2:].lower()) or re.search(_RETRACTED, sentence):
             continue
-        stated = not masked and _is_stated(address, before.lower(), after, sentence, code)
+        stated = not host_bits and _is_stated(address, before.lower(), after, sentence, code)
         yield Mention(address, stated, *_named(core, str(address), lead, after, code))
 
 
 def _is_stated(address: Address, before: str, after: str, sentence: str, code: bool) -> bool:
     text = str(address)
     if text.startswith(_EXAMPLES) or text in _PLACEHOLDERS:
-        if code or re.search(_FOR_EXAMPLE, sentence):
+        if code or re.search(_FOR_EXAMPLE, sentence) or (text in _PLACEHOLDERS and before.count("`") % 2):
             return False
-    elif not address.is_global:
+    elif not address.is_global or (code and re.search(rf"\b(assert|expect\b)|{_FOR_EXAMPLE}", before)):
         return False
     if address.version == 4:
-        first, second, _, last = address.packed
+        first, second, third, last = address.packed
         networked = re.search(_NETWORK, before[-30:]) or re.match(r":\d", after) or text.startswith(_EXAMPLES)
-        after_a_name = (first <= 30 or second == 0) and not re.search(_NOT_A_PRODUCT, before[-30:])
-        version = second <= 30 and not networked and (after_a_name or re.search(_UPGRADE, sentence))
+        if max(first, second, third) <= 30 and last < 10 and re.search(r"\b(on|на|staging|prod|production) $", before):
+            return False  # "we are on 7.0.4.3"
+        if first <= 30 and re.search(_FROM_TO, before + text + after) and not networked:
+            return False
+        after_a_name = (first <= 30 or second == 0) and (code or not re.search(_NOT_A_PRODUCT, before[-30:]))
+        upgrade = (first <= 30 or second < 10) and re.search(_UPGRADE, sentence)
+        version = second <= 30 and not networked and (after_a_name or upgrade)
         if last == 0 or version or re.match(r"[-+]\w|\.[a-z]", after):
             return False
     elif not re.match(r"[23]\w{3}:\w", text):  # a slice such as `a[1::2]`, or a hardware id
@@ -122,14 +146,19 @@ def _named(core: Core, address: str, lead: str, after: str, code: bool) -> tuple
         if code and fact.key.lower() not in lead + after:
             continue
         for match in name.finditer(lead):
-            gap = lead[match.end() :]
+            gap = lead[match.end() :].replace("_", " ")
             if re.fullmatch(rf"{_GAP}(?:{_NEXT_LINE})?", gap):
-                found.append((gap.strip() == ",", fact, right))
-            elif not code and re.fullmatch(_LOOSE_GAP, gap) and not re.search(_RETRACTED, gap):
+                aside = re.search(_NOT_THE_SUBJECT, lead[: match.start()]) and "(" not in gap
+                found.append((gap.strip() == "," or bool(aside), fact, right))
+            elif not code and re.fullmatch(f"{_LOOSE_GAP}|{_PROPERTIES}", gap) and not re.search(_RETRACTED, gap):
                 found.append((True, fact, right))
-        link = re.match(r"[`*]*(?: \(| (?:— это|is|—|–|-|это) )", after)
-        if link and (behind := name.match(after, link.end())) and re.match(r"[*`]*([.,;)]|$)", after[behind.end() :]):
-            found.append((False, fact, right))
+        link = re.match(r"[`*]*(?: \(| (?:— это|is|—|–|-|это|\|) )", after)
+        if (
+            link
+            and (behind := name.match(after, link.end()))
+            and re.match(r"[*`]*([.,;)]| \||$)", after[behind.end() :])
+        ):
+            found.append(("|" in after, fact, right))
     if not found or any(address in right for _, _, right in found):
         return None, False
     loosely, fact, _ = min(found, key=lambda each: (each[0], -len(each[1].key)))

@@ -1,6 +1,7 @@
 """What a tool call would do: the files it touches, the hosts it reaches and the text it leaves or sends."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -44,6 +45,8 @@ class Effects(Struct):
     selections: list[tuple[str, Callable[[str], bool]]] = []
     links: dict[str, str] = {}
     """Links that the call itself makes."""
+    written: dict[str, str] = {}
+    """Files that the call itself writes, with their text."""
 
     def select(self, folder: str, accepts: Callable[[str], bool]) -> str:
         """A one-character word that stands for some files under a folder, as `find` would list them."""
@@ -71,8 +74,9 @@ class Effects(Struct):
             self.touch(op, word, cwd, lambda old: old + text)
         else:
             self.touch(op, word, cwd, lambda _old: None if UNKNOWN in text else text)
+            self.written[os.path.normpath(absolute(word, cwd))] = text
         if not word.startswith("/dev/"):
-            self.texts.append(Text(text, is_code(word)))
+            self.texts.append(file_text(text, word))
 
 
 def absolute(word: str, cwd: str) -> str:
@@ -84,7 +88,14 @@ def is_vague(path: str) -> bool:
     return not path.isascii() and any(UNKNOWN <= char <= "\uf8ff" for char in path)
 
 
-def is_code(path: str) -> bool:
+def file_text(text: str, path: str) -> Text:
+    """What a text says once it is in that file: in tests and their data, every address is an example."""
+    code = _is_code(path)
+    test = code and re.search(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$", path)
+    return Text("" if test or os.path.basename(os.path.dirname(path)) in ("fixtures", "testdata") else text, code)
+
+
+def _is_code(path: str) -> bool:
     name = os.path.basename(path).lower()
     prose = ("", ".md", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".html", ".log", ".csv", ".eml")
     return os.path.splitext(name)[1] not in prose or name in ("dockerfile", "makefile", ".env", "vagrantfile")

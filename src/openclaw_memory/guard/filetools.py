@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from . import network, rewriting
-from .effects import UNKNOWN, Text, is_code, is_vague, small_text
+from .effects import UNKNOWN, Text, file_text, is_vague, small_text
 from .options import Options
 from .paths import expand
 
@@ -45,7 +45,7 @@ def copy(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     shell.touch("scan", *(word for word in sources if word not in remote))
     if name == "mv" or options.has("--remove-source-files"):
         shell.touch("remove", *(word for word in sources if word not in remote))
-    if target in remote or shell.remote or (name in ("cp", "mv") and options.has("-n --no-clobber")):
+    if target in remote or shell.remote or (name != "ln" and options.has("-n --no-clobber --ignore-existing")):
         return ""
     into = folders or target.endswith("/") or len(sources) > 1 or os.path.isdir(shell.path(target))
     for word in sources:
@@ -83,14 +83,14 @@ def _sed(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
         script, extended = "\n".join(scripts), options.has("-E -r --regexp-extended")
         plain = scripts and not options.has("-n -z -f")
         shell.touch("edit", *words, change=partial(rewriting.sed, script, extended) if plain else None)
-        shell.effects.texts += [Text(rewriting.sed_output(script), is_code(word)) for word in words[:1]]
+        shell.effects.texts += [file_text(rewriting.sed_output(script), word) for word in words[:1]]
 
 
 def _awk(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-F -v -f -i")
     words = options.operands[not options.has("-f") :]
     shell.touch("edit" if "inplace" in options.values("-i") else "read", *words)
-    for arrows, word in re.findall(r'(>>?)\s*"([^"]+)"', " ".join(options.operands[:1])):
+    for arrows, word in re.findall(r'print[^;{}>]*(>>?)\s*"([^"]+)"', " ".join(options.operands[:1])):
         shell.touch("append" if arrows == ">>" else "write", word)
 
 
@@ -161,7 +161,8 @@ def _patch(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
 
 def _sqlite(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
     path, *statements = Options(args, "-cmd -separator").operands or [""]
-    changes = re.search(r"(?i)\b(insert|update|delete|drop|replace|alter|create)\b", " ".join([*statements, stdin]))
+    sql = re.sub(r"'[^']*'", "", " ".join([*statements, stdin]))
+    changes = re.search(r"(?i)\b(insert|update|delete|drop|replace(?!\s*\()|alter|create)\b", sql)
     shell.touch("edit" if changes else "read", path)
 
 
@@ -174,6 +175,8 @@ def _git(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
     words, dry = options.operands, options.has("-n --dry-run")
     if verb in ("clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"):
         shell.reach(*(network.host_of(word) for word in words if re.match(r"[^/]*@|\w+://|[\d.]+:", word)))
+        network.environment(shell)
+        shell.child(remote=True).run(shell.variables.pop("GIT_SSH_COMMAND", ""))
     elif verb == "rm" and not (dry or options.has("--cached")):
         shell.touch("remove", *words)
     elif verb == "mv" and not dry:
@@ -189,6 +192,9 @@ def _git(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
         ignored = options.has("-x -X")
         for word in words or ["."]:
             shell.touch("remove", _in_git(shell, word, tracked=False, ignored=ignored))
+    elif verb == "stash" and words[:1] in ([], ["push"], ["save"]) and options.has("-u -a --include-untracked --all"):
+        for word in (words[1:] if words[:1] == ["push"] else []) or ["."]:
+            shell.touch("remove", _in_git(shell, word, tracked=False, ignored=options.has("-a --all")))
     elif verb == "reset" and options.has("--hard"):
         shell.touch("write", _in_git(shell, ".", tracked=True))
     elif verb == "checkout" or (verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged"))):

@@ -2,7 +2,9 @@
 
 import os
 import re
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice, takewhile
@@ -27,9 +29,10 @@ _MAYBE = frozenset([True, False])
 
 
 class _Expression:
-    """Tries a `find` expression on one file. A test on age may go either way: today's files grow old."""
+    """Tries a `find` expression on one file. An outcome that cannot be told may go either way."""
 
-    def __init__(self, terms: list[list[str]], path: str, shown: str) -> None:
+    def __init__(self, terms: list[list[str]], path: str, shown: str, *, ages: bool) -> None:
+        self._ages = ages
         self._terms, self._path, self._shown, self._at = terms, path, shown, 0
         self.reached: list[list[str]] = []
         self.outcomes = self._either(True)
@@ -68,7 +71,7 @@ class _Expression:
     def _test(self, name: str, value: str) -> bool | None:
         fold = str.lower if name.startswith("-i") else str
         if name in ("-name", "-iname"):
-            return fnmatchcase(fold(os.path.basename(self._path)), fold(value))
+            return fnmatchcase(fold(os.path.basename(self._shown.rstrip("/"))), fold(value))
         if name in ("-path", "-ipath", "-wholename", "-iwholename"):
             return fnmatchcase(fold(self._shown), fold(value))
         if name in ("-regex", "-iregex"):
@@ -77,11 +80,24 @@ class _Expression:
         if name in ("-type", "-xtype"):
             return ("d" if os.path.isdir(self._path) else "f") in value
         if name == "-size" and (size := re.fullmatch(r"([+-]?)(\d+)(\w?)", value)):
-            more = -(-os.path.getsize(self._path) // _UNITS.get(size[3], 512)) - int(size[2])
-            return more > 0 if size[1] == "+" else more < 0 if size[1] else more == 0
+            return _compare(-(-os.lstat(self._path).st_size // _UNITS.get(size[3], 512)), size)
+        if self._ages and re.fullmatch(r"-[acm](time|min)", name) and (age := re.fullmatch(r"([+-]?)(\d+)", value)):
+            seconds = time.time() - getattr(os.lstat(self._path), f"st_{name[1]}time")
+            return _compare(int(seconds // 86400) if name.endswith("time") else -int(-seconds // 60), age)
+        if name == "-user" and value.isascii() and not value.isdigit():
+            import pwd
+
+            with suppress(KeyError):
+                return pwd.getpwuid(os.lstat(self._path).st_uid).pw_name == value
         if name in _ODD or not name.startswith("-"):
             return False
-        return None if re.match(r"-([acm](time|min)|[ac]?newer|user|group|uid|gid|exec|ok)", name) else True
+        return None if re.match(r"-([acm](time|min)|[ac]?newer|use[rd]|group|uid|gid|exec|ok)", name) else True
+
+
+def _compare(number: int, wanted: re.Match[str]) -> bool:
+    """`+n`, `-n` or `n`."""
+    more = number - int(wanted[2])
+    return more > 0 if wanted[1] == "+" else more < 0 if wanted[1] else more == 0
 
 
 def _terms(args: list[str]) -> list[list[str]]:
@@ -104,8 +120,11 @@ def _reaches(terms: list[list[str]], action: list[str] | None, start: str, folde
     limits = {term[0]: int(term[1]) for term in terms if term[0].endswith("depth") and term[-1].isdigit()}
     if not limits.get("-mindepth", 0) <= len(parts) <= limits.get("-maxdepth", 999):
         return False
+    # Clearing the log by age is refused before its first file is old enough.
+    ages = not folder.endswith(("/memory", "/memory/sessions")) and ["-daystart"] not in terms
     for depth in range(0 if ["-prune"] in terms else len(parts), len(parts) + 1):
-        found = _Expression(terms, os.path.join(folder, *parts[:depth]), os.path.join(start, *parts[:depth]))
+        below = parts[:depth]
+        found = _Expression(terms, os.path.join(folder, *below), os.path.join(start, *below), ages=ages)
         if depth < len(parts) and ["-prune"] in found.reached:
             return False
     if action == ["-delete"] and os.path.isdir(path):

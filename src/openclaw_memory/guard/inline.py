@@ -1,11 +1,12 @@
 """Code given to an interpreter on the command line. Only plain calls with literal arguments are understood."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..addresses import find_addresses
-from . import network
-from .effects import Op
+from . import network, rewriting
+from .effects import Op, file_text
 from .options import Options
 
 if TYPE_CHECKING:
@@ -16,9 +17,13 @@ _STRING = r"""(?:'([^'\n]*)'|"([^"\n]*)")"""
 _CALL = r"\s*\(?\s*(?:(?:\w+\.)*\w+\()?$"
 # (the operation, what comes just before the path, or just after it)
 _USES: list[tuple[Op, str, str]] = [
-    ("remove", rf"\b(remove|unlink|rmtree|rename|replace|move|rm|rm_rf|rm_r|delete)(Sync)?{_CALL}", ""),
+    (
+        "remove",
+        rf"\b((?:(?<!\.)|(?<=os\.)|(?<=fs\.))remove|unlink|rmtree|rename|replace|move|rm|rm_rf|rm_r|delete)(Sync)?{_CALL}",
+        "",
+    ),
     ("remove", r"Path\($", r"\)\.(unlink|rename|replace)\("),
-    ("append", "", r"""\)?(\.open\(|\s*,)\s*(mode\s*=\s*)?['"]a[b+t]*['"]"""),
+    ("append", r"(?<!\[)$", r"""\)?(\.open\(|\s*,)\s*(mode\s*=\s*)?['"]a[b+t]*['"]"""),
     ("append", rf"\bappendFile(Sync)?{_CALL}", ""),
     ("write", "", r"""\)?(\.open\(|\s*,)\s*(mode\s*=\s*)?['"](w|r[bt]?\+)[b+t]*['"]|\)\.write_(text|bytes)"""),
     ("write", rf"\b(writeFile|truncate|file_put_contents|File\.write|createWriteStream)(Sync)?{_CALL}", ""),
@@ -29,7 +34,7 @@ _CONNECTS = r"(?i)connect|socket|request|urlopen|fetch\(|https?\.|httpx|paramiko
 
 
 def read_code(shell: "Shell", code: str) -> None:
-    code = code[:100_000]
+    code, target = code[:100_000], ""
     for match in list(re.finditer(rf"(?m)^\s*(?:const |let |my )?(\w+)\s*=\s*((?:[\w.]*Path\()?{_STRING}\)?)", code))[
         :20
     ]:
@@ -43,9 +48,17 @@ def read_code(shell: "Shell", code: str) -> None:
             shell.child().call([a or b for a, b in listed]) if listed else shell.child().run(word)
         elif not re.search(r"(?<!os)\.replace\($", before):
             uses = (op for op, left, right in _USES if re.search(left, before) and re.match(right, after))
-            shell.touch(next(uses, "read"), word)
+            op: Op = next(uses, "read")
+            shell.touch(op, word)
+            target = word if op in ("write", "append") else target
+            if target and re.search(r"\.write(_text)?\(\s*f?$", before):
+                shell.effects.texts.append(file_text(word.replace("\\n", "\n"), target))
     if re.search(_CONNECTS, code):
-        shell.reach(*(str(address) for address, _, end in find_addresses(code) if not re.match(r"/\d", code[end:][:2])))
+        for address, start, end in find_addresses(code):
+            before = code[max(0, start - 40) : start]
+            subnet = re.match(r"/\d", code[end : end + 2]) and not before.endswith("//")
+            if not subnet and not re.search(r"(?i)\bx-[\w-]+\W+$", before):  # nor a header's value
+                shell.reach(str(address))
     if re.search(r"\b(import|from)\s+openclaw_memory\b", code) and not shell.remote:
         verb = re.search(r"\b(approve|restore|erase|uninstall)\b", code)
         shell.effects.programs.append(["openclaw-memory", *(["core", "approve"] if verb else ["api"])])
@@ -67,7 +80,10 @@ def _interpreter(shell: "Shell", name: str, args: list[str], stdin: str) -> str 
     if not code and words and re.search(r"(openclaw-memory|openclaw_memory(/__main__\.py)?)$", words[0]):
         return shell.call(["openclaw-memory", *words[1:]], stdin)
     read_code(shell, "\n".join(code) if code or words[:1] not in ([], ["-"]) else stdin)
-    shell.touch("edit" if in_place else "read", *words)
+    # A substitution reads as sed's unless it has a variable or may match a line's end.
+    plain = in_place and name == "perl" and len(code) == 1 and not re.search(r"[$@]\w|\\[nsRWDv]|\[\^", code[0])
+    plain = plain and code[0].startswith("s") and not options.has("-n -0")
+    shell.touch("edit" if in_place else "read", *words, change=partial(rewriting.sed, code[0], True) if plain else None)
     network.guess(shell, words)
     return None
 

@@ -6,16 +6,13 @@ from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Literal
 
-import msgspec
-
 from ..addresses import address_texts, parse_address, pieces
 from ..core.approval import approved
 from ..core.model import Core
 from ..errors import Problem, describe
 from ..session import Session
-from ..state import UNAVAILABLE
 from ..workspace import Workspace
-from .notes import Notes
+from .notes import Notes, as_json
 from .settings import settings_of
 
 Origin = Literal["vouched", "shown"]
@@ -29,6 +26,7 @@ CREATE TABLE IF NOT EXISTS guard_invented (address TEXT PRIMARY KEY, last_seen I
 """
 _RESOLVERS = frozenset(
     """8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 1.1.1.2 1.1.1.3 1.0.0.2 1.0.0.3 9.9.9.9 9.9.9.10 149.112.112.112 208.67.222.222
+    208.67.222.123 208.67.220.123 77.88.8.88 77.88.8.2 77.88.8.7 77.88.8.3 76.76.2.0 223.5.5.5 114.114.114.114
     208.67.220.220 77.88.8.8 77.88.8.1 94.140.14.14 94.140.15.15 4.2.2.1 4.2.2.2 2001:4860:4860::8888
     2001:4860:4860::8844 2606:4700:4700::1111 2606:4700:4700::1001 2620:fe::fe 2620:fe::9""".split()  # noqa: SIM905
 )
@@ -76,7 +74,7 @@ def prune(workspace: Workspace) -> None:
 
 
 class Backlog:
-    """Large tool results, read in the background so that the hook returns at once. Every question waits for them."""
+    """Large tool results and unread notes, read in the background so that the hook returns. Questions wait for it."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -97,8 +95,8 @@ class Backlog:
             earlier.join()
         try:
             work()
-        except UNAVAILABLE as error:
-            self._workspace.state.fault("once:guard:result", f"The guard lost a tool's result: {describe(error)}")
+        except Exception as error:
+            self._workspace.state.fault("once:guard:result", f"The guard could not read addresses: {describe(error)}")
 
 
 class Knowledge:
@@ -165,7 +163,7 @@ class Knowledge:
             "(SELECT 1 FROM guard_seen WHERE talk = ? AND origin = 'shown' AND id <= last_seen "
             "AND instr(addresses, ' ' || address || ' '))"
         )
-        return {address for (address,) in self._state.sql(query, _json(addresses), self.talk)}
+        return {address for (address,) in self._state.sql(query, as_json(addresses), self.talk)}
 
     def supplied(self, address: str) -> bool:
         """Whether an owner, a user or a tool gave this address to the conversation."""
@@ -187,7 +185,7 @@ class Knowledge:
             query = (
                 "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
             )
-            self._state.sql(query, _json(left))
+            self._state.sql(query, as_json(left))
         self._unknown |= {each: each in left or each in marked for each in fresh}
         return {each for each in asked if self._unknown[each]}
 
@@ -195,9 +193,5 @@ class Knowledge:
         """Addresses that were vouched for and are now written down count as memory again."""
         if marked := self.seen(self.invented(addresses), "vouched"):
             self._state.sql(
-                "DELETE FROM guard_invented WHERE address IN (SELECT value FROM json_each(?))", _json(marked)
+                "DELETE FROM guard_invented WHERE address IN (SELECT value FROM json_each(?))", as_json(marked)
             )
-
-
-def _json(words: set[str]) -> str:
-    return msgspec.json.encode(words).decode()

@@ -24,7 +24,7 @@ _QUERIES = "-c --command -e --execute --eval -q --query"
 _HOST_KEY = (
     r"(?i)(?:^|[\s;,?&])-{0,2}[\w.-]*(?:host(?:name|addr|s)?|server|addr(?:ess)?|endpoint|proxy|target)=([^\s;&]+)"
 )
-_HOST_VARIABLE = r"(?i)\w*(host|hostaddr|_addr|_url|_uri|_proxy|_server|_endpoint)"
+_HOST_VARIABLE = r"(?i)(?!no_proxy)\w*(host|hostaddr|_addr|_url|_uri|_proxy|_server|_endpoint)"
 
 
 def host_of(word: str) -> str:
@@ -55,18 +55,21 @@ def guess(shell: "Shell", args: list[str]) -> None:
         value = arg.partition("=")[2] if re.match(r"[\w.-]+=", arg) else arg
         if re.search(r"(?i)version|tag|release|bind|listen|advertise|mask|^-v$", before + arg[: -len(value) or None]):
             continue
+        if re.match(r"--(set|filter|(field-)?selector)", before):
+            continue
         if re.match(r"[\w+:-]+://|[\w.:-]+@\S+$", value) or before in ("-h", "-H", "--host", "--server"):
             shell.reach(host_of(value))
-        elif re.fullmatch(r"[\d.]+(:\S*)?,?|\[?[\da-fA-F:]+(\]:\d+)?", value) and not re.fullmatch(
+        elif re.fullmatch(r"[\d.]+([:,]\S*)?|\[?[\da-fA-F:]+(\]:\d+)?", value) and not re.fullmatch(
             r"(\d\.){3}\d+", value
         ):
-            shell.reach(*filter(parse_address, [host_of(value)]))
+            shell.reach(*filter(parse_address, map(host_of, value.split(","))))
         else:
             shell.reach(*map(host_of, re.findall(_HOST_KEY, arg[:2000]) if " " not in arg else []))
-    _environment(shell)
+    environment(shell)
 
 
-def _environment(shell: "Shell") -> None:
+def environment(shell: "Shell") -> None:
+    """Hosts that variables such as PGHOST and https_proxy give to a program."""
     shell.reach(*(host_of(value) for key, value in shell.variables.items() if re.fullmatch(_HOST_VARIABLE, key)))
 
 
@@ -86,7 +89,7 @@ def _curl(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
     shell.reach(*map(host_of, urls + options.values("--proxy --socks5 --socks5-hostname" + " -x" * (name == "curl"))))
     for value in options.values("--resolve --connect-to"):
         shell.reach(*map(host_of, value.split(":", 2)[2:]))
-    _environment(shell)
+    environment(shell)
     sent = options.values(_SENT)
     shell.effects.texts += [Text(stdin if text == "@-" else text) for text in sent]
     shell.touch("read", *options.values("-T --upload-file --post-file"))
@@ -104,11 +107,19 @@ def _client(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
     asks = "sql" in name or name.startswith(("maria", "mongo", "clickhouse"))
     for before, arg in zip(["", *args], args, strict=False):
         arg = re.sub(r"^/v:|^\w+/\S*@", "", arg)  # xfreerdp's host option, sqlplus's login
-        if arg.startswith("1.3.6."):  # an SNMP object
+        arg = re.sub(r"(?<=\.\d)(\d*)/32$", r"\1", arg)
+        if name == "openssl" and before == "-out":
+            shell.touch("write", arg)
+        if arg.startswith("1.3.6.") or (name, before) in (("ping", "-I"), ("nc", "-s")):  # SNMP object, own address
             continue
         if (asks and before in _QUERIES.split()) or re.fullmatch(r"[\d.:a-fA-F]+/\d{1,3}", arg):
             continue
-        if name in ("redis-cli", "valkey-cli") and before not in ("-h", "-u") and not arg.startswith("-h"):
+        if (
+            name in ("redis-cli", "valkey-cli")
+            and before not in ("-h", "-u")
+            and not arg.startswith("-h")
+            and "--cluster" not in args
+        ):
             continue
         words = re.findall(_HOST_KEY, arg[:2000]) or [
             re.sub(r"(?i)^(-[hHS]|--[\w-]+=|(tcp|udp|openssl)[\w-]*:(?!/))", "", arg)
@@ -116,7 +127,7 @@ def _client(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
         shell.reach(*(host_of(part) for word in words for part in word.split(",") if " " not in word))
         if not asks:
             shell.touch("read", arg)
-    _environment(shell)
+    environment(shell)
 
 
 def _dns(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:

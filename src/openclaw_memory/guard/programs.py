@@ -90,9 +90,13 @@ def _unwrap(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
 def _script(shell: "Shell", word: str, *, needs_shebang: bool = False) -> None:
     """Follow a small shell script on disk."""
     shell.touch("read", word)
-    text = None if shell.remote or is_vague(word) else small_text(shell.path(word.replace("\0", "")), 2**14)
+    if shell.remote or is_vague(word):
+        return
+    path = shell.path(word.replace("\0", ""))
+    own = shell.effects.written.get(os.path.normpath(path))
+    text = own or small_text(path, 2**14)
     if text and (not needs_shebang or re.match(r"#!.*\b(ba|z|da)?sh\b", text)):
-        said, outer, shell.in_script = len(shell.effects.texts), shell.in_script, True
+        said, outer, shell.in_script = len(shell.effects.texts), shell.in_script, shell.in_script or not own
         shell.run(text)
         shell.in_script = outer
         del shell.effects.texts[said:]
@@ -141,9 +145,17 @@ def _cd(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
 
 
 def _read(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
-    for variable in Options(args, "-d -p -n -t -u").operands[:1]:
-        shell.variables[variable] = stdin.strip() or UNKNOWN
+    names = Options(args, "-d -p -n -t -u").operands
+    values = stdin.strip().split(maxsplit=len(names) - 1)
+    shell.variables |= dict.fromkeys(names, UNKNOWN) | dict(zip(names, values, strict=False))
     return ""
+
+
+def _seq(_shell: "Shell", _name: str, args: list[str], _stdin: str) -> str | None:
+    if len(args) not in (1, 2) or not all(re.fullmatch("[0-9]{1,9}", arg) for arg in args):
+        return None
+    first, last = ["1", *args][-2:]
+    return "\n".join(map(str, range(int(first), int(last) + 1)[:16]))
 
 
 def _echo(_shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
@@ -184,6 +196,8 @@ def _xargs(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
     if mark and any(mark in arg for arg in argv):
         lines = stdin.strip().splitlines()[:50] or [UNKNOWN]
         return "".join(shell.call([arg.replace(mark, line) for arg in argv]) for line in lines)
+    if options.values("-n") == ["1"] and 1 < len(stdin.split()) <= 50:
+        return "".join(shell.call([*argv, word]) for word in stdin.split())
     return shell.call([*argv, *(stdin.split() or [UNKNOWN])])
 
 
@@ -195,10 +209,13 @@ def _container(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
     network.guess(shell, [])
     verb, *rest = options.operands[options.operands[:1] == ["compose"] :] or [""]
     if verb in ("exec", "run"):
-        inner = rest[rest.index("--") + 1 :] if "--" in rest else Options(rest, valued, stop=True).operands[1:]
-        shell.child(remote=True).call(inner, stdin)
+        options, inner = Options(rest, valued, stop=True), shell.child(remote=True)
+        inner.variables |= dict(each.partition("=")[::2] for each in options.values("-e --env"))
+        inner.call(rest[rest.index("--") + 1 :] if "--" in rest else options.operands[1:], stdin)
     elif verb == "cp":
         filetools.copy(shell, "scp", [word if ":" not in word else f":{word}" for word in rest], stdin)
+    elif verb in ("get", "describe"):  # a node may be named after its address
+        shell.reach(*map(network.host_of, Options(rest, valued).values("-s --server")))
     elif verb in ("login", "pull", "push") or name != "docker":
         network.guess(shell, rest)
 
@@ -214,12 +231,27 @@ def _nothing(_shell: "Shell", name: str, _args: list[str], _stdin: str) -> str |
 
 def _local(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
     """Any argument may be a file that is read, and the usual options say which ones are written."""
-    in_place = {"--write", "--fix", "--in-place", "--inplace", *["-i"] * (name == "yq")} & set(args)
-    if in_place or name == "mdformat":
-        shell.touch("edit", *(arg for arg in args if os.path.isfile(shell.path(arg))))
+    in_place = {"--write", "--fix", "--in-place", "--inplace", {"yq": "-i", "prettier": "-w"}.get(name)} & set(args)
+    if in_place or (name == "mdformat" and "--check" not in args):
+        shell.touch("edit", *(arg for arg in args if "*" in arg or os.path.isfile(shell.path(arg))))
     shell.touch("write", *(word for flag, word in pairwise(args) if flag in ("-o", "--output") and "." in word[-9:]))
     shell.touch("read", *(re.sub(r"^(-[\w-]+=)?(@|file://)?", "", arg) for arg in args if not is_vague(arg)))
     shell.touch("read", *filter(shell.effects.selection, args))
+
+
+def _packages(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+    """Four numbers are a version here, alone or after `@`; a registry's URL still counts."""
+    _other(shell, name, [arg for arg in args if not re.fullmatch(r"([\w@/.-]+[@=])?[\d.]+", arg)], stdin)
+
+
+def _bucket(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+    """Cloud storage tools copy and move as `scp` and `mv` do."""
+    _other(shell, name, args, stdin)
+    options = Options(args, "--exclude --include --profile --region --endpoint-url --acl --storage-class")
+    verb, *words = options.operands[options.operands[:1] == ["s3"] :] or [""]
+    if re.fullmatch(r"cp|mv|sync|(copy|move)(to)?", verb) and not options.has("-n --dryrun --dry-run"):
+        moves = ["--remove-source-files"] * verb.startswith("m")
+        filetools.copy(shell, "scp", [*moves, *(re.sub(r"^[\w-]+:", ":", word) for word in words)], stdin)
 
 
 def _other(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
@@ -237,17 +269,21 @@ _TABLE: dict[str, Program] = {
     "source .": _source,
     "cd pushd popd": _cd,
     "read": _read,
+    "seq": _seq,
     "echo printf": _echo,
     "pwd dirname basename realpath readlink which": _names,
     "cat head tail sort uniq tac tr shuf": _cat,
     "xargs parallel": _xargs,
     "docker podman nerdctl kubectl oc": _container,
+    "pip pip3 pipx uv poetry pdm conda npm pnpm yarn go composer ghcup cabal stack rbenv winget": _packages,
+    "aws gsutil rclone": _bucket,
     "mail mailx sendmail mutt wall logger": _mail,
-    ": true false test [ stat du df tree mkdir mktemp type man sleep seq date export unset set exit kill": _nothing,
+    ": true false test [ stat du df tree mkdir mktemp type man sleep date export unset set exit kill": _nothing,
     # These name addresses and connect to none of them.
     "ip ifconfig route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset ipcalc sipcalc whois geoiplookup "
     "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more wg nmcli expr pgrep "
-    "apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco pyenv asdf sdk nvm mise pytest": _local,
+    "envsubst apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco "
+    "pyenv asdf sdk nvm mise pytest": _local,
     **filetools.PROGRAMS,
     **finding.PROGRAMS,
     **network.PROGRAMS,

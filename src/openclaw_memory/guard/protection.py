@@ -1,6 +1,7 @@
 """Which files are guarded, in what way, and what a call may do to them."""
 
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -84,12 +85,16 @@ class Map:
             near += [path] * any(folder in self._at for folder in chain)
             for place in filter(os.path.exists, near):
                 above = [folder for folder in map(str, Path(place).parents) if inside(folder, path)]
-                yield from filter(touch.select, [*above, *sample(place)])
+                yield from filter(touch.select, [*above, *sample(place, 300 if touch.op in ("read", "scan") else 5000)])
         elif is_vague(path):  # `$DIR/CORE.md` most likely means ours
             guess = self._root + path.rpartition(UNKNOWN)[2]
             unlikely = touch.source or path[0] != UNKNOWN or guess.endswith(("/AGENTS.md", "/MEMORY.md"))
             if not is_vague(guess) and not unlikely and (os.path.isfile(guess) or guess.endswith(f"/{STATE_DIR}")):
                 yield os.path.normpath(guess)
+            folder, name = os.path.split(path)
+            if not is_vague(folder) and any(each in self._at for each in parents(os.path.realpath(folder))):
+                names = re.sub(f"[{UNKNOWN}-\uf8ff]", "*", name)  # in a guarded folder, `$DAY.md` is one of its files
+                yield from map(entry, islice(expand(f"{folder}/{names}"), _MAX_MATCHES))
         else:
             for found in list(islice(expand(path), _MAX_MATCHES)) or [path]:
                 yield (entry if touch.op == "remove" else os.path.realpath)(found)
@@ -194,6 +199,8 @@ def objections(workspace: Workspace, touches: list[Touch], trusted: bool) -> Ite
                 shown = path.removeprefix(f"{protection.root}/")
                 verb, hidden = _VERBS.get(touch.op, "change"), guarded.private_advice and not trusted
                 reason = f"You may not {verb} {shown}. {guarded.advice}"
+                if touch.select:
+                    reason += " Narrow the command so that it leaves out the memory's files and hidden folders."
                 if hidden:
                     reason = f"You may not {verb} a protected file. CORE.md must change first; ask the owner."
                 event = f"The agent tried to {verb} {shown}."
@@ -203,6 +210,8 @@ def objections(workspace: Workspace, touches: list[Touch], trusted: bool) -> Ite
 
 def _breaks(touch: Touch, path: str, guarded: Guarded, source: str | None) -> bool:
     rule, op = guarded.rule, touch.op
+    if rule != "secret" and _passes_over(touch, path):
+        return False
     if rule in ("secret", "read-only"):
         return True
     if rule == "stays":
@@ -219,6 +228,20 @@ def _breaks(touch: Touch, path: str, guarded: Guarded, source: str | None) -> bo
             return new is None or new == old or not new.startswith(old)
         return not os.path.isdir(path) and not (new or "").startswith(old.rstrip())
     return _blocks(old, path) != _blocks(new or "", path)
+
+
+def _passes_over(touch: Touch, path: str) -> bool:
+    """Whether a replacement across a tree finds nothing to replace in a file.
+
+    `sed -i` puts a new file in place even then, which an open database or a held lock does not survive.
+    """
+    if not (touch.select and touch.op == "edit" and touch.change):
+        return False
+    if os.path.isdir(path):
+        return True
+    old = small_text(path) if path.endswith((".md", ".yaml", ".json", ".gitignore")) else None
+    new = None if old is None else touch.change(old)
+    return old is not None and new is not None and new.rstrip("\n") == old.rstrip("\n")
 
 
 def _blocks(text: str, path: str) -> list[str]:

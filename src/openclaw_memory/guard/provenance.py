@@ -12,7 +12,8 @@ from ..workspace import Workspace
 from .calls import SHELL_TOOLS, effects_of, strings
 from .claims import head_and_tail, hosts_in, mentions
 from .effects import Effects
-from .knowledge import Knowledge, core_addresses
+from .knowledge import Backlog, Knowledge, core_addresses
+from .notes import Notes
 from .record import SIGNATURE, Objection
 
 # Programs that ask the system or the network, and so cannot be repeating the agent's words.
@@ -41,6 +42,8 @@ _FILTERS = r"grep|head|tail|sort|awk|cut|jq|ssh"
 def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     """Take addresses from a user's message. A subagent's prompt is another agent's words."""
     knowledge = Knowledge(workspace, session)
+    if workspace.long_lived and (notes := workspace.service(Notes)).needs_building():
+        workspace.service(Backlog).add(notes.refresh)  # while the model thinks, not during its first call
     if session.kind == "subagent" or session.parent is not None:
         _ = knowledge.talk  # join the parent's conversation now, so that this run's own subagents can
         return

@@ -5,7 +5,7 @@ import warnings
 from functools import partial
 
 from .. import files
-from .effects import Effects, Text, is_code
+from .effects import UNKNOWN, Effects, file_text
 
 _SED = (
     r"[\s;]*(?:(?P<first>\d+|\$|/(?:\\.|[^/\\])*/)(?:,(?P<last>\d+|\$))?)?\s*"
@@ -20,6 +20,9 @@ def pattern(text: str, extended: bool, flags: int = 0) -> re.Pattern[str] | None
         text = re.sub(r"\\?[(){}|+?]|\\.", lambda m: m[0] if m[0][-1] not in "(){}|+?" else _flip(m[0]), text)
     for name, letters in (("space", r"\s"), ("digit", r"\d"), ("alpha", "a-zA-Z"), ("alnum", r"\w"), ("blank", r" \t")):
         text = text.replace(f"[:{name}:]", letters)
+    if re.search(r"\[:\w+:\]", text):
+        return None
+    text = re.sub(r"\\.", lambda match: r"\b" if match[0][1] in "<>" else match[0], text)
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(text, flags)
@@ -43,6 +46,8 @@ def sed(script: str, extended: bool, text: str) -> str | None:
         where = pattern(first[1:-1] if first[0] == "/" else "", extended)
         old = pattern(step["old"] or "", extended, re.I * ("i" in (step["flags"] or "").lower()))
         if where is None or old is None or (first[0] == "/" and step["last"]):
+            return None
+        if UNKNOWN in where.pattern + old.pattern:
             return None
         low, high = (1, len(lines)) if first[0] == "/" else (len(lines) if n == "$" else int(n) for n in (first, last))
         for number, line in enumerate(lines, 1):
@@ -92,7 +97,7 @@ def patch(effects: Effects, text: str, cwd: str) -> None:
         else:
             hunks = [_hunk(each) for each in body.split("\n@@")]
             effects.touch("edit", name, cwd, partial(replace, [each for each in hunks if each[0] != each[1]]))
-            effects.texts.append(Text("\n".join(re.findall(r"\n\+(.*)", body)), is_code(name)))
+            effects.texts.append(file_text("\n".join(re.findall(r"\n\+(.*)", body)), name))
             if moved := re.search(r"\n\*\*\* Move to: *(.*)", body):
                 effects.touch("remove", name, cwd)
                 effects.touch("write", moved[1].strip(), cwd)

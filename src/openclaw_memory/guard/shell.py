@@ -4,16 +4,28 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from importlib import machinery, util
 from itertools import islice, product
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from . import network, programs
 from .effects import UNKNOWN, Change, Effects, Op, absolute, is_vague
 from .paths import expand
 
-_BASH = Language(tree_sitter_bash.language())
+
+def _grammar() -> Language:
+    """Load the extension alone: its package imports `importlib.resources`, which costs a one-shot hook 6 ms."""
+    package = util.find_spec("tree_sitter_bash")
+    spec = package and machinery.PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    if not spec or not spec.loader:
+        raise ImportError("tree-sitter-bash is missing; install openclaw-memory again")
+    binding = util.module_from_spec(spec)
+    spec.loader.exec_module(binding)
+    return Language(binding.language())
+
+
+_BASH = _grammar()
 _MAX_DEPTH = 8
 _MAX_WORDS = 256
 _MAX_STEPS = 20_000
@@ -96,6 +108,10 @@ class Shell:
             for word in values[:_MAX_WORDS] or [UNKNOWN]:
                 self.variables[_text(node.child_by_field_name("variable"))] = word
                 self._statement(node.named_children[-1], stdin)
+            return UNKNOWN
+        elif kind == "while_statement" and len(lines := stdin.splitlines()) > 1:
+            for line in lines[:_MAX_WORDS]:
+                self._statement(node, line)
             return UNKNOWN
         elif kind == "function_definition":
             self._functions[_text(node.child_by_field_name("name"))] = node.named_children[-1]
@@ -208,6 +224,8 @@ class Shell:
         return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
 
     def _variable(self, node: Node, text: str) -> str:
+        if item := re.fullmatch(r"\$\{(\w+)\[(\d{1,4})\]\}", text.strip()):
+            return "".join(self.variables.get(item[1], "").split()[int(item[2]) :][:1]) or UNKNOWN
         match = re.fullmatch(r"\$\{?(\w+|[@*])(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*?))?\}?", text.strip(), re.DOTALL)
         if match is None:
             return UNKNOWN
