@@ -385,3 +385,9 @@ def test_another_locale_in_a_path_is_not_sent_as_part_of_it(standin, root, sync)
     write(root / "people/b.md", "Text")
     sync()
     assert {(page["locale"], page["path"]) for page in standin.listing()} == {("ru", "agents/a"), ("en", "hr/ada/b")}
+
+
+@pytest.mark.parametrize(("place", "cause"), [("a?b#c", "No URL would open"), ("http://[x", "is not a URL")])
+def test_a_place_that_no_url_opens_is_refused(standin, root, cli, place, cause):
+    file = write(root / "a.md", "Text")
+    assert (cause in cli("wiki", "publish", file, "--to", place, code=1), standin.writes) == (True, [])

@@ -16,12 +16,12 @@ from .settings import settings_of
 VARIABLE = "WIKI_TOKEN"
 SECRET_LENGTH = 8
 _JWT = re.compile(r"(?<![\w-])(eyJ[\w-]+\.[\w-]+\.[\w-]+)", re.A)
-_OPAQUE = r"(?:Bearer )?[`'\"*]*([\w.+/=~-]{6,})[`'\"*]*"
+_OPAQUE = r"(?:Bearer )?[`'\"*]*+([\w.+/=~-]{6,})[`'\"*]*"
 # Wiki.js makes JWTs; a gateway in front of it may want any string. The first shape that the text holds is used.
 _SHAPES = (
     _JWT,
     re.compile(r"\A\s*([\w.+/~-]+=*)\s*\Z", re.A),
-    re.compile(rf"(?im)^.{{0,200}}?(?:token|key|токен|ключ)[^:=\n]{{0,200}}[:=][ \t*]*(?a:{_OPAQUE})[ \t]*$"),
+    re.compile(rf"(?im)^.{{0,200}}?(?:token|key|токен|ключ)[^:=\n]{{0,200}}[:=][ \t*]*+(?a:{_OPAQUE})[ \t]*$"),
     re.compile(r"`([\w.+=~-]{8,})`", re.A),
     re.compile(rf"(?m)(?:^|[:|] |=)[ \t]{{0,80}}(?=(?:Bearer )?[^\s|]{{0,200}}[\d_-]){_OPAQUE}[ \t]*(?=\||$)", re.A),
     re.compile(rf"(?m)^[ \t]*{_OPAQUE}[ \t]*$", re.A),

@@ -58,6 +58,8 @@ class Site:
         if "://" in text:
             return self.readings(text)[0]
         locale, path = self._prefix(text)
+        if re.search(r'["|<>:*?#%]', path):  # the API would accept it
+            raise Problem(f"No URL would open the wiki path `{path[:200]}`; use letters, digits, `-` and `/`.")
         return Ref(locale or self.locale, path)
 
     def readings(self, text: str) -> list[Ref]:
@@ -65,7 +67,10 @@ class Site:
         text = text.strip().strip("<>")
         pasted = "://" in text
         if pasted:
-            text = unquote(urlsplit(text).path.removeprefix(urlsplit(self.url).path))
+            try:
+                text = unquote(urlsplit(text).path.removeprefix(urlsplit(self.url).path))
+            except ValueError:
+                raise Problem(f"`{text[:200]}` is not a URL; copy the page's address again.") from None
             text = re.sub(r"^/[dehs]/", "", text)  # the download, editor, history and source views
         elif text.endswith(".md"):
             text = re.sub(rf"^wiki/(?={LOCALE}/)", "", text)

@@ -120,7 +120,7 @@ class Writer:
             ),
         }
         if fault := next((fault for fault, found in faults.items() if found), None):
-            raise Refused(f"{str(page.ref)[:100]} cannot be written: {fault}. Correct that and try again.")
+            raise Refused(f"The page cannot be written: {fault}. Correct that and try again.")
 
     def _carry_out(
         self, way: Literal["create", "recreate", "update", "delete"], old: Page | None, new: Page, record: Record | None
