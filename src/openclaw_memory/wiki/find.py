@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 LIVE_SECONDS = 5
 _LIVE_WORDS = 12
 _LIVE_PAGES = 10
+_CANDIDATES = 8  # pages ranked again for each one shown
 _ABOUT = 0.3  # of the best passage's score, for a word that only one page has in its name
 
 
@@ -75,7 +76,8 @@ def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[H
     best: dict[str, Hit] = {}
     for hits in workspace.hooks.strict("search", workspace, query=query):
         for hit in hits:
-            best.setdefault(hit.path, hit)
+            if len(best) < _CANDIDATES * limit:
+                best.setdefault(hit.path, hit)
     top = max((hit.score for hit in best.values()), default=0)
     asked = {stem for stem, word in _words(text).items() if len(word) > 3 or word.isupper()}
     named = {path: asked.intersection(stems(_about(workspace, hit))) for path, hit in best.items()}
