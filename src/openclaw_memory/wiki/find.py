@@ -24,6 +24,7 @@ LIVE_SECONDS = 5
 _LIVE_WORDS = 12
 _LIVE_PAGES = 10
 _CANDIDATES = 8  # pages ranked again for each one shown
+_FURTHER = 0.2  # of the scores of a page's second and third passages
 _ABOUT = 0.3  # of the best passage's score, for a word that only one page has in its name
 
 
@@ -74,15 +75,19 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Fo
 def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[Hit]:
     query = Query(text, trusted, budget=8000 * limit, sources=("wiki",))
     best: dict[str, Hit] = {}
+    further: dict[str, list[float]] = defaultdict(list)
     for hits in workspace.hooks.strict("search", workspace, query=query):
         for hit in hits:
-            if len(best) < _CANDIDATES * limit:
-                best.setdefault(hit.path, hit)
+            if hit.path in best:
+                further[hit.path].append(hit.score)
+            elif len(best) < _CANDIDATES * limit:
+                best[hit.path] = hit
     top = max((hit.score for hit in best.values()), default=0)
     asked = {stem for stem, word in _words(text).items() if len(word) > 3 or word.isupper()}
     named = {path: asked.intersection(stems(_about(workspace, hit))) for path, hit in best.items()}
     pages = Counter(stem for found in named.values() for stem in found)
     for path, hit in best.items():
+        hit.score += _FURTHER * sum(further[path][:2])
         hit.score = round(hit.score + _ABOUT * top * sum(pages[stem] ** -0.5 for stem in named[path]), 3)
     return sorted(best.values(), key=lambda hit: -hit.score)[:limit]
 
