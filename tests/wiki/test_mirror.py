@@ -271,3 +271,12 @@ def test_a_key_that_reads_pages_but_not_their_dates_is_still_batched(standin, ro
     standin.add("kb/a", "A")
     standin.configure(root, standin.model.new_key("deleter"))
     assert (len(sync()["changes"]), standin.requests) == (1, ["read"] * 3)
+
+
+def test_a_read_only_key_is_not_tried_on_every_batch(standin, root, sync, monkeypatch):
+    monkeypatch.setattr("openclaw_memory.wiki.client.BATCH", 1)
+    for number in range(20):
+        standin.add(f"kb/p{number}", "Text")
+    standin.configure(root, standin.model.new_key("reader"))
+    assert (len(sync()["changes"]), standin.requests.count("download")) == (20, 20)
+    assert standin.requests.count("read") <= 9  # the list, and two ways for each batch already under way

@@ -67,6 +67,7 @@ class Client:
         self.pages: dict[Ref, Page] = {}
         """The last listing."""
         self.duplicates: set[Ref] = set()
+        self._read_only = False
         self._timeout = min(timeout or site.settings.timeout, site.settings.timeout)
 
     def __enter__(self) -> Self:
@@ -127,13 +128,15 @@ class Client:
         def fetch(batch: Sequence[Page]) -> list[tuple[Page, Page | None]]:
             got: dict[int, dict[str, Any]] = {}
             closed: set[int] = set()
-            for way in ("dated", "single", "conflictLatest"):
+            for way in () if self._read_only else ("dated", "single", "conflictLatest"):
                 if ids := [
                     page.id for page in batch if page.id not in got and (way != "single" or page.id not in closed)
                 ]:
                     found, codes = self._batch(way, ids)
                     got |= {id: each for id, each in zip(ids, found, strict=True) if each}
                     closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
+                    if way == "conflictLatest" and not got and set(codes.values()) == {None}:
+                        self._read_only = True  # a bare `Forbidden` is about the key, not about these pages
             rest = [page for page in batch if page.id not in got]
             texts = zip(rest, downloads.map(self._download, rest), strict=True)
             got |= {page.id: {"content": text} for page, text in texts if text is not None}
