@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from openclaw_memory import config
+from openclaw_memory.health import patrol
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +28,11 @@ def dns(monkeypatch):
 
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     return names
+
+
+@pytest.fixture(autouse=True)
+def patient_hooks(monkeypatch):
+    monkeypatch.setattr(patrol, "_HOOK_WAIT", 60)
 
 
 @pytest.fixture

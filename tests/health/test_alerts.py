@@ -7,6 +7,7 @@ import pytest
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.episodic import log
 from openclaw_memory.health import alerts, patrol
+from tests.support.doors import run_cli
 from tests.support.samples import GROUP, OWNER
 
 
@@ -41,8 +42,39 @@ def test_the_agent_is_told_once_on_its_next_private_turn(memory, token):
     assert told == [False, True, False]
 
 
-def test_a_heartbeat_runs_it_when_no_timer_does(memory, token, monkeypatch):
-    monkeypatch.setattr(patrol, "_HOOK_WAIT", 60)
+def test_a_failure_that_has_been_fixed_is_not_told(memory, token):
+    token.unlink()
+    memory.tick()
+    token.touch()
+    assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
+
+
+def test_an_online_failure_is_dated_and_not_told_once_core_changes(memory, approve, web, failures):
+    web.answer = lambda *_: (502, {})
+    approve(f"## Services\n- Git: {web.url}")
+    failures(online=True, code=1)
+    assert "As of " in memory.bootstrap_inject({**OWNER, "id": "other"}, "Hi")["turn"]
+    approve("")
+    assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
+    assert len(web.requests) == 1
+
+
+def test_a_fresh_install_is_no_incident_and_is_forgotten_once_filled_in(tmp_path):
+    root = tmp_path / "fresh"
+    run_cli("-w", root, "install", "--host", "none", "--timer", "none")
+    run_cli("-w", root, "preflight", code=1)
+    with Memory(root) as memory:
+        assert "gives no name" in memory.bootstrap_inject({**OWNER, "id": "other"}, "Hi")["turn"]
+        (root / "CORE.md").write_text("## Identity\n- Name: Ada\n- Role: Analyst\n")
+        memory.tick()
+        run_cli("-w", root, "core", "approve")
+        assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
+        memory.tick()
+        assert not list(log.read(memory.workspace, trigger="incident"))
+    assert not (root / "memory" / "incidents").exists()
+
+
+def test_a_heartbeat_runs_it_when_no_timer_does(memory, token):
     token.unlink()
     for session in ({**OWNER, "kind": "heartbeat"}, OWNER):
         assert "pre-flight FAILED" in memory.bootstrap_inject(session, "Hi")["turn"]

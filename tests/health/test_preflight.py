@@ -24,6 +24,7 @@ def test_a_fresh_install_with_a_name_and_a_role_passes(tmp_path):
         run_cli("-w", tmp_path / name, "install", "--host", "none", "--timer", "none", "--name", "Ада", *extra)
         output = run_cli("-w", tmp_path / name, "preflight", code=code)
         assert ("gives no role" if code else "PASS") in output
+        assert output.count("not been seen firing") == 1
 
 
 def test_a_role_can_require_more_facts(approve, configure, failures):
@@ -199,7 +200,7 @@ def test_fault_04_a_hook_that_is_installed_and_never_fires(root, clock):
             return [Conversation("mock:1", OPERATOR, turns[-1].at, lambda: iter(turns))]
 
     def guard():
-        return next(each for each in preflight(memory.workspace, True) if each.name == "hook:pre_tool")
+        return next(each for each in preflight(memory.workspace, True) if "pre_tool" in each.message)
 
     def three_turns():
         for _ in range(3):

@@ -94,6 +94,13 @@ def test_no_question_shows_an_answer_of_the_same_quiz(approve, cli):
         assert not ("Grace" in text and "“Owner”" in text)
 
 
+def test_a_thin_core_gives_a_short_quiz_and_says_so(approve, cli):
+    assert cli("quiz", "--json")["note"] is None
+    approve("")
+    assert "CORE.md has facts for only 2" in cli("quiz")
+    assert "fewer than the 3 facts" in cli("status")
+
+
 def test_a_seed_keeps_its_questions_and_new_quizzes_favour_missed_and_unasked_facts(cli):
     first = cli("quiz", "--seed", 7, "--json")["questions"]
     result = cli("quiz", *flags(["unknown", *answers(first[1:])]), "--json", code=1)

@@ -46,13 +46,18 @@ def incidents(workspace: Workspace, where: str = "cleared IS NULL", *values: obj
     return [Incident(*row) for row in workspace.state.sql(f"SELECT * FROM incident WHERE {where} ORDER BY id", *values)]
 
 
+def clean(text: str) -> str:
+    """A text that is fit to pass on: one line, with no secret."""
+    from ..redact import redact
+
+    return one_line(redact(text))[:2000]
+
+
 def open_incident(
     workspace: Workspace, key: str, source: str, title: str, fix: str, details: tuple[str, ...] = ()
 ) -> bool:
     """Queue an alert and return True, unless this fault already has one."""
-    from ..redact import redact
-
-    title, fix, *lines = (one_line(redact(text))[:2000] for text in (title, fix, *details))
+    title, fix, *lines = map(clean, (title, fix, *details))
     state, values = workspace.state, (source, title, fix, "\n".join(lines))
     state.schema(_SCHEMA)
     with state.transaction():

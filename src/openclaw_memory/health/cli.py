@@ -98,7 +98,7 @@ def quiz_command(workspace: Workspace, answers: tuple[str, ...], seed: int | Non
     if not answers:
         asked = quiz.ask(workspace, OPERATOR, seed)
         text = quiz.questions_text(asked, "Run `quiz` again with one --answer for each.")
-        show(as_json, {"seed": asked.seed, "questions": asked.questions}, text)
+        show(as_json, {"seed": asked.seed, "questions": asked.questions, "note": quiz.shortfall(asked)}, text)
         return
     marks = quiz.grade(workspace, OPERATOR, list(answers), seed)
     ok = all(mark.right for mark in marks)
@@ -114,13 +114,16 @@ def quiz_command(workspace: Workspace, answers: tuple[str, ...], seed: int | Non
 )
 @dry_run_option
 @json_option
-@with_workspace
-def guardian_command(workspace: Workspace, dry_run: bool, as_json: bool) -> None:
+def guardian_command(dry_run: bool, as_json: bool) -> None:
     """Restore the declared jobs that are missing from the host's scheduler. Exits 1 if one is still missing."""
-    if click.get_current_context().invoked_subcommand:
-        if dry_run or as_json:
-            raise click.UsageError("Put the options after the subcommand.")
-        return
+    if not click.get_current_context().invoked_subcommand:
+        _restore_jobs(dry_run=dry_run, as_json=as_json)
+    elif dry_run or as_json:
+        raise click.UsageError("Put the options after the subcommand.")
+
+
+@with_workspace
+def _restore_jobs(workspace: Workspace, dry_run: bool, as_json: bool) -> None:
     with progress("Listing the host's jobs"):
         found = guardian.guard(workspace, restore=not dry_run)
         if not dry_run:

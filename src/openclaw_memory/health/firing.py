@@ -51,6 +51,7 @@ def check_hooks(workspace: Workspace) -> Iterator[Finding]:
         if at is None or _HOOKS[name].certain
     }
     activity = _activity(workspace, min(expected.values()))
+    unseen = []
     for name, hook in _HOOKS.items():
         at, what = seen[name], f"{hook.label} ({name})"
         later = [moment for moment in activity.get(hook.role, []) if name in expected and moment > expected[name]]
@@ -59,10 +60,12 @@ def check_hooks(workspace: Workspace) -> Iterator[Finding]:
             message += f", though the host's transcripts show {_ACTIVITY[hook.role]} at {when(workspace, max(later))}."
             yield Finding(f"hook:{name}", "fail", message, "Run `openclaw-memory install` and restart the host.")
         elif at is None:
-            fix = "Use the agent, then check again."
-            yield Finding(f"hook:{name}", "warn", f"{what} has not been seen firing yet.", fix)
+            unseen.append(name)
         else:
             yield Finding(f"hook:{name}", "ok", f"{what} last fired at {when(workspace, at)}.")
+    if unseen:
+        subject = f"The hooks {', '.join(unseen)} have" if unseen[1:] else f"The hook {unseen[0]} has"
+        yield Finding("hooks", "warn", f"{subject} not been seen firing yet.", "Use the agent, then check again.")
 
 
 def panel(workspace: Workspace) -> Panel:

@@ -4,6 +4,9 @@ import os
 import threading
 from contextlib import suppress
 
+from msgspec import Struct
+
+from ..core import approval
 from ..hookspecs.agent import Piece
 from ..hookspecs.health import Finding
 from ..session import Session
@@ -11,11 +14,16 @@ from ..state import UNAVAILABLE
 from ..workspace import Workspace
 
 OFFLINE = "OPENCLAW_MEMORY_OFFLINE"
-_FAILING = "health:failing"
+_FAILING, _TOLD, _INPUTS = "health:notices", "health:heard", "health:online inputs"
 _LAST, _LAST_ONLINE = "health:last run", "health:last online run"
 _HEARTBEAT_SECONDS = 600
 _RECHECK_SECONDS = 300
-_HOOK_WAIT = 0.7
+_HOOK_WAIT = 1.2
+
+
+class _Notice(Struct, frozen=True):
+    text: str
+    online: bool = False
 
 
 def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> list[str]:
@@ -28,23 +36,28 @@ def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> l
     local = (
         failing.keys() if offline or not failing else {e.name for e in preflight(workspace, True) if e.level == "fail"}
     )
-    lines = []
+    # A new CORE.md that waits to be filled in is no incident, though the agent hears of it.
+    unfilled = failing.keys() & {"fact:name", "fact:role"} and len(approval.versions(workspace)) <= 1
+    lines, notices = [], {}
     for name, finding in failing.items():
-        if alerts.open_incident(
+        if unfilled:
+            if not name.startswith(FAULT):
+                notices[name] = _Notice(alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
+        elif alerts.open_incident(
             workspace, name, "offline" if name in local else "online", finding.message, finding.fix
         ):
             lines.append(f"Pre-flight failed: {finding.message}")
-    notices = {}
     for incident in alerts.incidents(workspace, "cleared IS NULL AND source != 'quiz'"):
         if incident.key not in failing and (incident.source == "offline" or not offline):
             alerts.clear_incident(workspace, incident.key)
             lines.append(f"Cleared: {incident.title}")
         elif not incident.key.startswith(FAULT):  # every turn is told of faults already
-            notices[incident.id] = f"- {incident.title} {incident.fix}"[:500]
+            notices[str(incident.id)] = _Notice(f"{incident.title} {incident.fix}", incident.source == "online")
     workspace.state.set(_FAILING, notices or None)
     workspace.state.set(_LAST, workspace.clock())
     if not offline:
         workspace.state.set(_LAST_ONLINE, workspace.clock())
+        workspace.state.set(_INPUTS, _online_inputs(workspace))
     return lines
 
 
@@ -62,15 +75,51 @@ def recheck(workspace: Workspace) -> None:
     """After a repair, so that nobody is told of a fault that is gone. Alerts are sent on the next tick."""
     from . import alerts
 
-    if workspace.state.get(_FAILING, dict[int, str]):
+    if _notices(workspace):
         _run(workspace, offline=True)
         alerts.deliver(workspace, outward=False)
 
 
-def on_heartbeat(workspace: Workspace) -> None:
-    """Stand in for a timer that has stopped. The hook waits only for the local checks, and not for long."""
-    if 0 <= workspace.clock() - (workspace.state.get(_LAST, float) or 0) < _HEARTBEAT_SECONDS:
-        return
+def notice(workspace: Workspace, session: Session) -> list[Piece]:
+    """The failures that this conversation has not heard of, once the local checks have confirmed them."""
+    # A heartbeat stands in for a timer that has stopped.
+    since = workspace.clock() - (workspace.state.get(_LAST, float) or 0)
+    stand_in = session.kind == "heartbeat" and not 0 <= since < _HEARTBEAT_SECONDS
+    if not stand_in and not _untold(workspace, session):
+        return []
+    confirmed = _check_briefly(workspace, stand_in)
+    untold = _untold(workspace, session)
+    if not untold:
+        return []
+    if session.kind != "heartbeat":  # it shares the owner's session, and its answer may reach nobody
+        told = workspace.state.get(_TOLD, set[str], session.id) or set()
+        workspace.state.set(_TOLD, sorted(told & _notices(workspace).keys() | untold.keys()), session.id)
+    if not confirmed:
+        text = "Memory needs a check that takes too long for this turn: run `openclaw-memory preflight --offline`."
+        return [Piece("a notice", text, slot="turn", priority=10)]
+    at = workspace.local(workspace.state.get(_LAST_ONLINE, float) or 0)
+    dated = f" (As of {at:%Y-%m-%d %H:%M}; `openclaw-memory preflight` shows whether it still holds.)"
+    lines = tuple(f"- {each.text[:500]}{dated * each.online}" for each in untold.values())
+    heading = "Memory pre-flight FAILED. Tell the owner, and do not rely on the facts that it names:"
+    return [Piece("pre-flight failures", heading, lines[:10], "turn", priority=10)]
+
+
+def _notices(workspace: Workspace) -> dict[str, _Notice]:
+    return workspace.state.get(_FAILING, dict[str, _Notice]) or {}
+
+
+def _untold(workspace: Workspace, session: Session) -> dict[str, _Notice]:
+    """A hook cannot repeat an online check, so its failure is held back once someone may have mended it."""
+    notices = _notices(workspace)
+    told = workspace.state.get(_TOLD, set[str], session.id) or set() if notices else set()
+    untold = {key: each for key, each in notices.items() if key not in told}
+    if any(each.online for each in untold.values()) and _inputs_changed(workspace):
+        return {key: each for key, each in untold.items() if not each.online}
+    return untold
+
+
+def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
+    """Run the local checks, and return whether they ended within the time that a hook may wait."""
     workspace.state.set(_LAST, workspace.clock())
     checked = threading.Event()
 
@@ -79,27 +128,32 @@ def on_heartbeat(workspace: Workspace) -> None:
 
         with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
             _run(workspace, offline=True)
-            alerts.deliver(workspace, outward=False)
+            if stand_in:
+                alerts.deliver(workspace, outward=False)
             checked.set()
-            if workspace.long_lived:
+            if stand_in and workspace.long_lived:
                 guardian.watch(workspace)
                 patrol(workspace)
 
     threading.Thread(target=work, daemon=True).start()
-    checked.wait(_HOOK_WAIT)
+    return checked.wait(_HOOK_WAIT)
 
 
-def notice(workspace: Workspace, session: Session) -> list[Piece]:
-    """The failures that this conversation has not heard of."""
-    failing = workspace.state.get(_FAILING, dict[int, str]) or {}
-    told = workspace.state.get("health:told", set[int], session.id) or set() if failing else set()
-    lines = tuple(line for number, line in failing.items() if number not in told)
-    if not lines:
-        return []
-    if session.kind != "heartbeat":  # it shares the owner's session, and its answer may reach nobody
-        workspace.state.set("health:told", sorted(failing), session.id)
-    heading = "Memory pre-flight FAILED. Tell the owner, and do not rely on the facts that it names:"
-    return [Piece("pre-flight failures", heading, lines[:10], "turn", priority=10)]
+def _online_inputs(workspace: Workspace) -> list[int]:
+    """Changes when CORE.md, the settings or a key file does."""
+    from .. import sources
+
+    stamps = []
+    with suppress(*UNAVAILABLE):  # pre-flight names the cause
+        for path in (approval.approved_file(workspace), workspace.settings_file, *sources.secrets(workspace)):
+            with suppress(OSError, ValueError):
+                if (file := workspace.path(str(path))).is_file():
+                    stamps.append(file.stat().st_mtime_ns)
+    return stamps
+
+
+def _inputs_changed(workspace: Workspace) -> bool:
+    return workspace.state.get(_INPUTS, list[int]) != _online_inputs(workspace)
 
 
 def _run(workspace: Workspace, *, offline: bool) -> list[str]:
@@ -121,5 +175,5 @@ def _online_is_due(workspace: Workspace) -> bool:
     if last is None or not seconds or os.environ.get(OFFLINE):
         return False
     if alerts.incidents(workspace, "cleared IS NULL AND source = 'online'"):
-        seconds = min(seconds, _RECHECK_SECONDS)
+        seconds = 0 if _inputs_changed(workspace) else min(seconds, _RECHECK_SECONDS)
     return not 0 <= workspace.clock() - last < seconds

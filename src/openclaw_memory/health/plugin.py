@@ -20,8 +20,6 @@ def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
 
     if not audience.is_trusted(workspace, session):
         return []
-    if session.kind == "heartbeat":
-        patrol.on_heartbeat(workspace)
     return patrol.notice(workspace, session) + quiz.reminder(workspace, session)
 
 

@@ -100,9 +100,19 @@ def grade(workspace: Workspace, session: Session, answers: list[str], seed: int 
     return marks
 
 
+def shortfall(quiz: Quiz) -> str | None:
+    if len(quiz.questions) >= FEWEST:
+        return None
+    return (
+        f"This quiz is short: it should have {FEWEST} to {MOST} questions, and CORE.md has facts for only "
+        f"{len(quiz.questions)}. Add rules, people or servers to it and run `openclaw-memory core approve`."
+    )
+
+
 def questions_text(quiz: Quiz, how: str) -> str:
     lines = [f"{number}. {text}" for number, text in enumerate(quiz.questions, 1)]
-    return "\n".join([*lines, f"Answer from the facts you were given, one value each, without looking them up. {how}"])
+    lines.append(f"Answer from the facts you were given, one value each, without looking them up. {how}")
+    return "\n".join(filter(None, [*lines, shortfall(quiz)]))
 
 
 def marks_text(marks: list[Mark]) -> str:
@@ -119,8 +129,7 @@ def attempts(workspace: Workspace) -> list[Attempt]:
 
 def is_due(workspace: Workspace) -> bool:
     """Daily, and after CORE.md changes; never for a CORE.md too thin to ask three questions about."""
-    core = approval.approved(workspace)
-    if not health_settings(workspace).quiz or len(core.facts()) + len(core.items("rules")) < FEWEST:
+    if not health_settings(workspace).quiz or _is_thin(workspace):
         return False
     last = attempts(workspace)[-1:]
     return (
@@ -148,10 +157,15 @@ def check_quiz(workspace: Workspace) -> Iterator[Finding]:
 def panel(workspace: Workspace) -> Panel:
     taken, due = attempts(workspace), is_due(workspace)
     last = {"at": taken[-1].at, "right": taken[-1].right, "asked": taken[-1].asked} if taken else None
-    summary = "not taken yet"
+    summary = "not taken yet" + f"; CORE.md has fewer than the {FEWEST} facts that it needs" * _is_thin(workspace)
     if taken:
         summary = f"{taken[-1].right} of {taken[-1].asked} right on {workspace.local(taken[-1].at):%Y-%m-%d}"
     return Panel("quiz", summary + "; one is due" * due, {"attempts": len(taken), "last": last, "due": due})
+
+
+def _is_thin(workspace: Workspace) -> bool:
+    core = approval.approved(workspace)
+    return len(core.facts()) + len(core.items("rules")) < FEWEST
 
 
 def _checksum(workspace: Workspace) -> int:
