@@ -244,7 +244,7 @@ def job(workspace: Workspace) -> str | None:
         return f"Logged {counted(entries, 'short conversation')}." if entries else None
     kept = sum(each.action in ("added", "revised", "retired", "held") for each in report.changes)
     done = f"Distilled {counted(report.calls, 'excerpt')} into {counted(kept, 'change')}."
-    return f"{done} {report.stopped.partition(SAID)[0]}".strip()
+    return f"{done if report.calls else ''} {report.stopped.partition(SAID)[0]}".strip()
 
 
 def chat(workspace: Workspace, session: Session, _args: str) -> str:

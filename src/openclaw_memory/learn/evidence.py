@@ -21,8 +21,7 @@ _SYNONYMS = {
     stem: group
     for group in (
         "short shorter concise brief terse long verbose essay короткий короче краткий кратко лаконичный длинный длинно",
-        "reply answer response message notification ping write ответ отвечать отвечай сообщение пиши",
-        "call name address зови называй имя имени обращаться",
+        "reply answer response message notification ping ответ отвечать отвечай сообщение",
     )
     for stem in stems(group)
 }
@@ -56,7 +55,7 @@ _NARRATION = (
 )
 _QUESTION = (
     r"(?im)(?:^|(?<=[.!?] ))(?:is|are|does|did|what|where|when|who|где|когда|кто|сколько|как\w{2}) "
-    r"(?:(?!\. )[^\n,;?]){1,200}\?"
+    r"(?:(?!\. |(?:can|could|will) you)[^\n,;?]){1,200}\?"
 )
 _LASTING = r"\b(?:always|never|from now|going forward|in future|remember|всегда|никогда|впредь|теперь|буду|запомню)\b"
 
@@ -86,33 +85,49 @@ def numbers(text: str) -> set[str]:
         for value, words in _NUMBER_WORDS.items()
         for word in re.finditer(rf"\b(?:{words.replace(' ', '|')})\b", text)
     )
+    found |= {str(7 * int(each)) for each in re.findall(r"\b(\d\d?) (?:weeks|недел)", text)}
     for (_, end, one), (start, _, other) in pairwise(spelled):
         if start == end + 1:
             found.add(str(one * other if other >= 100 else one + other))
     return found | {str(value) for *_, value in spelled}
 
 
+def _root(stem: str) -> str:
+    """What a word's derived forms share, in either alphabet."""
+    return stem.translate(_LATIN)[:5] if stem.isalpha() else stem
+
+
 def unsupported(lesson: str, said: str) -> tuple[set[str], set[str]]:
     """A lesson's words that a text bears out, and those that it does not."""
-    known = set(stems(said))
-    known |= {_SYNONYMS[each] for each in known & _SYNONYMS.keys()} | {each[:5] for each in known if each.isalpha()}
+    known = set(stems(said)) | (numbers(said) if re.search(r"\d", lesson) else set())
+    known |= {_SYNONYMS[each] for each in known & _SYNONYMS.keys()} | {_root(each) for each in known}
     words = set(meaning.content(lesson))
-    borne = {x for x in words if x in known or (x.isalpha() and x[:5] in known) or _SYNONYMS.get(x) in known}
+    borne = {x for x in words if _root(x) in known or _SYNONYMS.get(x) in known}
     return borne, {each for each in words - borne - _FRAMING if not each.isdigit()}
+
+
+def names(text: str) -> list[str]:
+    return re.findall(r"(?<=[^.!?:;\s] )[A-ZА-Я][a-zа-я]{2,}\w*", text)
+
+
+def strange_code(lesson: str, said: str) -> str | None:
+    """A command or an identifier in a lesson that has a word which a text does not."""
+    found: list[str] = re.findall(r"(?<=`)[^`\s][^`]*(?=`(?!\w))|\b[^\W_]+_\w+", lesson)
+    known = set(stems(said)) if found else set()
+    return next((each for each in found if set(stems(each)) - known), None)
 
 
 def strange_name(lesson: str, said: str) -> str | None:
     """A name in a lesson that a text does not have, in either alphabet."""
-    names = re.findall(r"(?<=[^.!?:;\s] )[A-ZА-Я][a-zа-я]{2,}\w*", lesson)
-    words = set(re.findall(r"[^\W_]{2,}", fold(said))) if names else set()
-    for name in names:
+    words = set(re.findall(r"[^\W_]{2,}", fold(said)))
+    for name in names(lesson):
         spelling = fold(name).translate(_LATIN)
         foreign = [each.translate(_LATIN) for each in words if each.isascii() != name.isascii()]
         alike = any(x.translate(_LATIN)[:3] == spelling[:3] for x in words) or get_close_matches(
             spelling, foreign, 1, 0.55
         )
         if not (alike or re.fullmatch(_COMMON_NAMES, spelling)):
-            return str(name)
+            return name
     return None
 
 
@@ -121,11 +136,17 @@ def reverses(lesson: str, said: str) -> bool:
 
     def claim(text: str) -> tuple[set[str], bool]:
         words = set(meaning.content(text))
-        return words - meaning.NEGATIONS - {"fine", "ok"}, bool(words & meaning.NEGATIONS)
+        return words - meaning.NEGATIONS - {"fine", "ok", "ever"}, bool(words & meaning.NEGATIONS)
 
-    words, negated = claim(lesson)
-    clauses = [x for x in re.split(r"(?<=[.,;:!?—])\s|\n", fold(said)) if not re.search(r"^\W*(?:no|нет) |\?$", x)]
-    return {sense for same, sense in map(claim, clauses) if same == words} == {not negated}
+    def claims(text: str) -> list[tuple[set[str], bool]]:
+        clauses = re.split(r"(?<=[.,;:!?—])\s|\n", fold(text))
+        return [claim(each) for each in clauses if not re.search(r"^\W*(?:no|нет) |\?$", each)]
+
+    heard = claims(said)
+    return any(
+        len(words) > 1 and {sense for same, sense in heard if same == words} == {not negated}
+        for words, negated in claims(lesson)
+    )
 
 
 def statements(text: str) -> str:

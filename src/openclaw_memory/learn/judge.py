@@ -159,16 +159,17 @@ class Judge:
 
     def _grounded(self, text: str, quote: str, source: Passage, old: Lesson | None) -> bool:
         """Reject what the conversation does not say. Return whether the lesson rests on outside content."""
-        if all(meaning.is_small_talk(each.text) for each in self._window.asked):
+        if not source.outside and all(meaning.is_small_talk(each.text) for each in self._window.asked):
             raise Rejected("the conversation is only small talk")
-        if source.role != "user" and evidence.is_narration(quote):
+        if source.role != "user" and evidence.is_narration(quote) and not (source.outside and meaning.anchors(text)):
             raise Rejected("it is the assistant's passing remark")
         earlier, near = fold(old.text) if old else "", self._around(source, 2, 1)
         outside, said = self._check_values(text, quote, earlier), f"{self._all}\n{earlier}"
         russian = self._book.workspace.settings.language == "ru"
         translated = russian == meaning.is_cyrillic(text) != meaning.is_cyrillic(source.text)
-        # A model may add a well-known name, but not in place of what was said.
-        if evidence.unsupported(quote, text)[1] and (name := evidence.strange_name(text, said)):
+        # A model may add a well-known name or translate one, but not put one in place of what was said.
+        swapped = evidence.unsupported(quote, text)[1] and not (translated and evidence.names(source.text))
+        if name := evidence.strange_code(text, said) or (swapped and evidence.strange_name(text, said)):
             raise Rejected(f"`{name}` is not in the conversation")
         if translated:  # it shares few words with its source, which may as well be the answer to the quoted words
             if meaning.is_small_talk(self._around(source, 1, 0)):

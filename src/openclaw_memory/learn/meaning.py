@@ -29,7 +29,7 @@ _PLEASANTRIES = _stemmed(
     "thanks thank thx ok okay hi hello hey bye goodbye great good nice cool perfect awesome fine sure yes yeah welcome "
     "glad happy help helpful helped problem lot again got noted done let know need anything else cheers appreciate "
     "morning night day today see later many really works worked pleasure anytime heartbeat sounds everything "
-    "super useful mate job work well best brilliant amazing excellent wonderful lovely weekend evening tomorrow talk "
+    "super useful mate job work well best brilliant amazing excellent wonderful lovely evening tomorrow talk "
     "soon care take worries ty poll nothing new attention exactly bunch legend star right alright "
     "спасибо благодарю большое огромное привет пока хорошо отлично супер ладно да ок понял понятно рад помочь помощь "
     "обращайтесь обращайся готово добрый день утро вечер лучший молодец круто класс выручил помог помогло работает "
@@ -44,6 +44,10 @@ _STATES = _stemmed(
     "теперь сейчас на переехал работает слушает живет находится лежит хранится перенесен использует доступен"
 )
 _FILLER = _STATES | _stemmed("port address url server service new from порт адрес сервер сервис новый")
+_FORMER_VALUE = (  # the end of "staging is on 9090, not 8081"
+    r"(?<=\d),? \(?(?:not|no longer|instead of|was|previously|а не|не|вместо|раньше|был\w?)"
+    r"(?: (?:on|at|port|на|порт\w*))* \d[\d.:]*\)?\.?$"
+)
 _PRODUCTS = ("node.js", "next.js", "vue.js", "wiki.js")
 _LINK = r"(?:\b(?:on|to|at|in|is|are|now|from|uses|port|на|в|с|теперь|порт\w*|адрес\w*)|[:=—])\s*[`:]?$"
 _ANCHOR = (
@@ -104,6 +108,7 @@ def holds(folded: str, value: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def gist(text: str) -> Gist:
+    text = re.sub(_FORMER_VALUE, "", text)
     rest, values = fold(text), set()
     for value in sorted({*anchors(text), *re.findall(r"(?<![\w.-])\d+(?:[.:]\d+)*", rest)}, key=len, reverse=True):
         for found in re.finditer(rf"(?<![\w.-]){re.escape(value)}(?!\w)", rest):

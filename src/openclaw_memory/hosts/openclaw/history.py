@@ -54,14 +54,16 @@ def in_file(path: Path, session: Session | None, agent: Agent | None, vouch: boo
     if first is _UNREADABLE or first.get("type") not in ("session", "message"):
         return None
     header = first if first["type"] == "session" else {}
-    if header.get("version") not in (None, *range(1, FILE_VERSION + 1)):
+    if str(header.get("version") or 1) not in map(str, range(1, FILE_VERSION + 1)):
         raise Problem(f"{path} has OpenClaw transcript version {header['version']}; upgrade openclaw-memory.")
     name = str(header.get("id") or path)
     session = session or Session(path.name.partition(".jsonl")[0], "direct")
 
     def turns() -> Iterator[Turn]:
         scanned = (
-            turns_of(_file_events(path), session, agent) if vouch and header.get("version") != FILE_VERSION else ()
+            turns_of(_file_events(path), session, agent)
+            if vouch and str(header.get("version")) != str(FILE_VERSION)
+            else ()
         )
         senders = {turn.speaker.sender for turn in scanned if turn.speaker}
         return turns_of(_live_events(path), session, agent, str(senders.pop() or "") if len(senders) == 1 else "")
