@@ -27,6 +27,8 @@ TELLING = [
     ("SSH слушает порт 2200.", "2200"),
     ("Поменял конфиг, ssh порт теперь 2299.", "2299"),
     ("The SSH port has moved to 2299.", "2299"),
+    ("Never work as root@db.corp.example.", "db.corp"),
+    ("Orders: postgres://app@db.corp.example/orders", "db.corp"),
     ("Ping ip-198-51-100-7.ec2.internal first.", "198-51"),
 ]
 

@@ -114,11 +114,13 @@ def hosts_of(entry: Entry) -> set[str]:
 
 
 def offered_by(entry: Entry) -> set[str]:
-    """The names that a public entry hands out for use: a web address, a mail domain, or where a service is."""
+    """The names that a public entry hands out for use: a web address, a person's mail domain, or where a service is."""
     if _SSH.search(entry.text):
         return set()
-    given = re.findall(r"https?://\S+|@\S+", entry.text)
-    given += value_of(entry).split()[:1] if entry.kind == "services" and entry.key else []
+    given = re.findall(r"https?://\S+", entry.text)
+    given += re.findall(r"@\S+", entry.text) if entry.kind in ("team", "identity") else []
+    if entry.kind == "services" and entry.key:
+        given += [word for word in value_of(entry).split()[:1] if not re.search("@|://", word)]
     return {name.text for text in given for name in names(text)}
 
 
