@@ -22,5 +22,6 @@ def parse(text: str, *, html: bool = True) -> "list[Token]":
 
 def one_line(text: str) -> str:
     """Text that cannot start a line of its own or open a comment, so it can forge no entry and no marker."""
-    visible = "".join(char if char.isprintable() or char in "\u200c\u200d" else " " for char in text)
-    return " ".join(visible.split()).replace("<!--", "<! --")
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() or char in "\u200c\u200d" else " " for char in text)
+    return " ".join(text.split()).replace("<!--", "<! --")

@@ -71,6 +71,7 @@ def test_python_cannot_start_then_uninstall_and_reinstall(new_gateway):
     gateway = new_gateway()
     (gateway.root / "CORE.md").write_text(CORE)
     (gateway.root / "AGENTS.md").write_text("Mine.\n")
+    (gateway.root / "MEMORY.md").write_text("The cat is called Marzipan.\n")
     switch = gateway.home / "python-is-broken"
     (gateway.bin / "sitecustomize.py").write_text(f"import os\nif os.path.exists({str(switch)!r}): os._exit(3)\n")
     gateway.env["PYTHONPATH"] = str(gateway.bin)
@@ -84,8 +85,9 @@ def test_python_cannot_start_then_uninstall_and_reinstall(new_gateway):
     turn = gateway.say("read it", ("read", {"path": "AGENTS.md"}), "Read.")
     assert (turn.system.count("192.0.2.10"), turn.reply) == (1, "Read.")
     assert "memory service is not answering" in turn.prompt and "Mine." in turn.results[0]
-    stranger = gateway.tell("read it", ("read", {"path": "CORE.md"}), sender=STRANGER_ID)
-    assert not [fact for fact in PRIVATE_FACTS if fact in json.dumps(stranger.requests)]
+    for sender in (STRANGER_ID, STRANGER_ID + 1):  # one whom Python has judged, and one it has never seen
+        stranger = gateway.tell("read it", ("read", {"path": "CORE.md"}), sender=sender)
+        assert not [fact for fact in [*PRIVATE_FACTS, "Marzipan"] if fact in json.dumps(stranger.requests)]
 
     switch.unlink()
     wait_for(lambda: "no edit is waiting" in gateway.say("/memory diff").reply)

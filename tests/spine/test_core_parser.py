@@ -228,3 +228,10 @@ def test_no_rule_is_lost(text):
 )
 def test_indented_and_bare_facts_are_read(text):
     assert parse(text).name == "Ada"
+
+
+@pytest.mark.parametrize("title", ["Services", "Team", "Карта знаний"])
+def test_a_subheading_of_a_private_section_is_private_whatever_its_name(title):
+    core = parse(f"# CORE.md\n## Identity\n- Name: Ada\n## Infrastructure\n### {title}\n- nginx: 192.0.2.10\n")
+    assert public_text(core) == "## Identity\n- Name: Ada"
+    assert [fact.value for fact in core.facts("infrastructure")] == ["192.0.2.10"]

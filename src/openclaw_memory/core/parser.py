@@ -163,6 +163,7 @@ def _has_body(lines: list[str | None], start: int) -> bool:
 def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
     """The headings that start a section, and whether it is public. The others are its subheadings."""
     known_levels = {each.kind: each.level for each in reversed(headings) if each.kind != "other"}.values()
+    top = min(known_levels, default=0)
     counts = Counter(each.kind for each in headings)
     starts: list[tuple[_Heading, bool]] = []
     for heading in headings:
@@ -177,6 +178,8 @@ def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
         else:
             # `### Team` under `## Infrastructure` is about the servers when the real Team stands elsewhere.
             doubtful = counts[heading.kind] > 1 or (heading.level >= _BOLD and heading.kind in PUBLIC)
+            # So is a lone `### Services` there, when the file writes its sections at a higher level.
+            doubtful |= heading.kind in PUBLIC - {"identity", "rules"} and current is not None and top <= current.level
             if not (nested and doubtful and not public):
                 starts.append((heading, heading.kind in PUBLIC))
     return starts

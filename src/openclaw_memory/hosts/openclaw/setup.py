@@ -18,7 +18,7 @@ from ...registry import Agent
 from ...state import BUILD
 from ...surface import describe_surface
 from ...workspace import Workspace
-from .events import limits_of
+from .events import FALLBACK, limits_of
 from .program import PLUGIN_ID, OpenClaw
 
 PERMISSIONS = {
@@ -129,6 +129,7 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
     generated = {
         "surface.json": {
             **surface,
+            **FALLBACK,
             "commands": commands,
             "command": resources.own_command(),
             "home": str(host.home),
