@@ -1,4 +1,4 @@
-"""Making questions from CORE.md, and grading an answer to one."""
+"""Making questions from CORE.md."""
 
 import re
 from collections import Counter
@@ -9,17 +9,15 @@ from msgspec import Struct
 from ..addresses import find_addresses
 from ..core.model import Core, Fact, Section
 from ..redact import MASK
-from ..words import fold, stems
+from ..words import stems
 from .mentions import URL
 
 Kind = Literal["url", "address", "path", "host", "text"]
 
-MAX_ANSWER = 1000
 _LONGEST_TEXT = 5
 """Words. Nobody repeats a longer value word for word, so one word of it is asked for."""
-_SPARE_WORDS = 10
 _HOST = r"(?<![\w/.@-])(?:[\w.+-]+@|@(?=\w))[\w.-]*\w|(?<![\w/.@-])(?:[\w-]+\.)+[a-zA-Z]{2,}(?::\d+)?(?![\w/-]|\.\w)"
-_FILLER = frozenset(
+FILLER = frozenset(
     stems(
         "a an the is are was be it its i am m s my me our we you your this that of in on at to for by with from as and "
         "so sure yes probably course well ok okay here there answer think believe know remember "
@@ -28,8 +26,8 @@ _FILLER = frozenset(
         "думаю помню согласно кажется он она его ее"
     )
 )
-_NEGATIONS = frozenset(stems("not no never isn don doesn aren neither nor не нет ни никогда"))
-_CHOICES = frozenset(stems("or either vs или либо"))
+NEGATIONS = frozenset(stems("not no never cannot t isn don doesn aren neither nor не нет ни никогда"))
+CHOICES = frozenset(stems("or either vs или либо"))
 _TOO_EASY = frozenset(stems("always never without before after only must should всегда никогда без перед после только"))
 _WORDING = {
     "en": {
@@ -79,7 +77,7 @@ def make_questions(core: Core, language: str) -> list[Question]:
 def gives_away(text: str, question: Question) -> bool:
     """Whether a text shows the answer to a question."""
     shown = set(stems(text))
-    return any(set(_content(answer)) <= shown for answer in question.answer)
+    return any(set(content(answer)) <= shown for answer in question.answer)
 
 
 def _about(section: Section, fact: Fact, wording: dict[str, str]) -> Question | None:
@@ -88,14 +86,14 @@ def _about(section: Section, fact: Fact, wording: dict[str, str]) -> Question | 
     if section.kind == "access":
         kinds = ("path", "url", "address", "host")
     for kind in () if section.kind == "identity" and " " in fact.plain else kinds:
-        answer = tuple(_candidates(kind, fact.value))
+        answer = tuple(candidates(kind, fact.value))
         # "Grace (@grace)" and "Node.js 22" are names, not addresses.
         if answer and (kind != "host" or (fact.plain.startswith(answer[0]) and not answer[0].endswith(".js"))):
             text = wording[kind].format(section=section.title, key=fact.key)
             text += wording["all"].format(count=len(answer)) if answer[1:] else ""
             return Question(text, kind, answer, f"{fact.key}: {fact.value}", section.kind)
     head = re.split(r"\s\(|\s[|—–-]\s", fact.plain)[0].rstrip(". ")  # what follows is a remark
-    if 0 < len(_content(head)) <= _LONGEST_TEXT:
+    if 0 < len(content(head)) <= _LONGEST_TEXT:
         return Question(
             wording["text"].format(section=section.title, key=fact.key), "text", (head,), source, section.kind
         )
@@ -108,7 +106,7 @@ def _gap(section: Section, source: str, part: str, wording: dict[str, str]) -> Q
     words = [
         word
         for word in re.findall(r"(?<![\w./:@-])[^\W_]+(?![\w/@'’-]|[.:]\w)", part)
-        if all(counts[stem] == 1 and stem not in _FILLER | _NEGATIONS | _CHOICES | _TOO_EASY for stem in stems(word))
+        if all(counts[stem] == 1 and stem not in FILLER | NEGATIONS | CHOICES | _TOO_EASY for stem in stems(word))
     ]
     if not words or len(counts) < 3 or len(source) > 300:
         return None
@@ -117,7 +115,7 @@ def _gap(section: Section, source: str, part: str, wording: dict[str, str]) -> Q
     return Question(wording["gap"].format(section=section.title, key=gapped), "text", (word,), source, section.kind)
 
 
-def _candidates(kind: Kind, text: str) -> list[str]:
+def candidates(kind: Kind, text: str) -> list[str]:
     """Each URL, IP address, path or host name in a text, once."""
     if kind == "url":
         found = [url.rstrip(".,;:!?]*") for url in re.findall(URL, text)]
@@ -131,75 +129,6 @@ def _candidates(kind: Kind, text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def is_right(question: Question, answer: str, others: list[Question]) -> bool:
-    """Grade an answer. `others` are the workspace's questions, whose answers would be rival candidates."""
-    own = set(stems(f"{question.source} {question.text}"))
-    if len(answer) > MAX_ANSWER or (set(stems(answer)) - own) & (_NEGATIONS | _CHOICES):
-        return False
-    if question.kind == "text":
-        return _same_words(question, answer, own, others)
-    kind = question.kind
-    if kind == "path":  # one with a space, or with no extension, is recognised only in backticks
-        for path in question.answer:
-            whole = rf"(?<![\w./~`-])(?:\./)?{re.escape(path.rstrip('/'))}/?(?![\w/`-]|\.\w)"
-            answer = re.sub(whole, "`" + path.replace("\\", r"\\") + "`", answer)
-        rivals = re.findall(r"(?<!\S)[\w.-]+(?:/[\w.-]+)+", answer)
-        if any(rival.rstrip(".") not in question.source for rival in rivals):
-            return False
-    given, wanted = ({_exact(kind, each) for each in found} for found in (_candidates(kind, answer), question.answer))
-    if kind == "url" and any(
-        host.lower() not in f"{question.source} core.md".lower()
-        for host in _candidates("host", re.sub(URL, " ", answer))
-    ):
-        return False
-    if kind == "url" and not given:  # the scheme may be left out
-        given = {_exact(kind, word.strip(".,;:!?`*()\"'")) for word in answer.split() if re.search(r"\w[.:]\w", word)}
-        wanted = {url.partition("://")[2] for url in wanted}
-    return given == wanted
-
-
-def _exact(kind: Kind, text: str) -> str:
-    if kind == "path":
-        return text.removeprefix("./").rstrip("/")
-    return re.sub(r"^(?:\w+://)?[^/]*", lambda host: host[0].lower(), text).rstrip("/")
-
-
-def _content(text: str) -> list[str]:
+def content(text: str) -> list[str]:
     found = stems(text)
-    return [stem for stem in found if stem not in _FILLER] or found
-
-
-def _same_words(question: Question, answer: str, own: set[str], others: list[Question]) -> bool:
-    said, wanted = set(stems(answer)), set(_content(question.answer[0]))
-    numbers = r"\d+(?:[.:,]\d+)*"
-    if not wanted <= said or not set(re.findall(numbers, answer)) <= set(re.findall(numbers, question.source)):
-        return False
-    if not set(re.findall(numbers, question.answer[0])) <= set(re.findall(numbers, answer)):
-        return False
-    introduces = question.section == "identity" and said & set(stems("i my я меня мой"))
-    for other in others:
-        rival = set(_content(" ".join(other.answer)))
-        if introduces and other.section == "identity":  # "I am Ada, a DevOps engineer" answers both questions
-            own = own | rival
-    foreign = said - own - _FILLER
-    if len(foreign) > _SPARE_WORDS:
-        return False
-    for other in others:
-        rival = set(_content(" ".join(other.answer)))
-        if other.section != "rules" and rival <= said and rival & foreign:
-            return False
-    return not _is_list(answer, wanted, foreign)
-
-
-def _is_list(answer: str, wanted: set[str], foreign: set[str]) -> bool:
-    """Whether a rival stands by the right words: a short phrase of its own, or another name right beside them."""
-    for part in re.split(r"[,;/|\n&]|[.?!]\s|\s(?:and|и)\s", fold(answer)):
-        words = set(stems(part)) - _FILLER
-        if words & foreign and not wanted <= words and len(stems(part)) <= len(wanted) + 2:
-            return True
-    for run in re.findall(r"(?:\b[A-ZА-ЯЁ][\w-]*[ \t]*){2,}", answer):
-        if set(stems(run)) & wanted and set(stems(" ".join(run.split()[1:]))) & foreign:
-            return True
-    bare = not set(stems(answer)) & _FILLER
-    # A Russian sentence may have no small words; an English one does.
-    return bare and (len(foreign) > len(wanted) + 1 or any(word.isascii() for word in foreign))
+    return [stem for stem in found if stem not in FILLER] or found

@@ -67,7 +67,7 @@ def ask(workspace: Workspace, session: Session, seed: int | None = None) -> Quiz
 def grade(workspace: Workspace, session: Session, answers: list[str], seed: int | None = None) -> list[Mark]:
     """Grade the open quiz, or the one that a seed gives. A failure raises an alert and a pass clears it."""
     from . import alerts
-    from .questions import is_right
+    from .grading import is_right
 
     state = workspace.state
     quiz = state.get(_OPEN, Quiz, session.id) if seed is None else ask(workspace, session, seed)
