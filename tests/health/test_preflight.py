@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from openclaw_memory import Memory, hookimpl
+from openclaw_memory.health import leaks
 from openclaw_memory.health.preflight import passed, preflight
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.learning import Conversation, Turn
@@ -93,6 +94,19 @@ def test_a_secret_is_located_and_never_repeated(root, cli, failures):
     assert not any("Tr0pa" in path.read_text() for path in (root / "memory").rglob("*.md"))
     (root / "заметки.md").write_text("# Notes\n")
     failures()
+
+
+def test_a_remembered_listing_misses_no_edit_and_no_new_file(root, workspace, monkeypatch):
+    def found():
+        return [each.name for each in leaks.check_secrets(workspace) if each.level == "fail"]
+
+    monkeypatch.setattr(leaks, "_COARSEST_CLOCK", -60)
+    (root / "a.md").write_text("Fine.\n")
+    assert found() == found() == []
+    (root / "a.md").write_text("password: Tr0pa-7731\n")
+    assert found() == found() == ["secret:a.md"]
+    (root / "a.md").rename(root / "b.md")
+    assert found() == ["secret:b.md"]
 
 
 def test_broken_settings_are_named_by_preflight_and_status(root, cli, failures):

@@ -4,9 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
-from .. import files, sources
+from .. import files
 from ..addresses import find_addresses
 from ..blocks import CORE_BLOCK
 from ..core import approval, block
@@ -159,44 +158,3 @@ def _is_elsewhere(core: Core, fact: Fact, written: str) -> bool:
     remote = re.search(rf"{mentions.URL}|\b(wiki|вики)\b", rest) or any(find_addresses(rest))
     servers = [each for each in core.facts("infrastructure") if any(find_addresses(each.value))]
     return bool(remote or mentions.named(rest, servers) or re.search(r"YYYY|ГГГГ|\{.+\}", written))
-
-
-def check_secrets(workspace: Workspace) -> Iterator[Finding]:
-    """Only changed files are read. The files that Access names are meant to hold secrets, and the wiki is not ours."""
-    ours = [each for each in sources.declared(workspace) if each.name not in ("wiki", "core")]
-    listing = sources.Listing(workspace, ours, sources.secrets(workspace), exclude=(workspace.wiki_dir.name,))
-    paths = [*(str(workspace.root / name) for name in FILES), *(file.path for file in listing.files)]
-    scanned = _scan(workspace, list(dict.fromkeys(paths)))
-    for path, lines in scanned.items():
-        if lines:
-            shown = path.removeprefix(f"{workspace.root}{os.sep}")
-            how = "Run `openclaw-memory log redact`" if Path(path).is_relative_to(workspace.log_dir) else "Take it out"
-            message = f"{shown}, line {', '.join(map(str, lines[:5]))}, holds a secret."
-            fix = f"{how} and change the secret. A file that is meant to hold secrets belongs under Access in CORE.md."
-            yield Finding(f"secret:{shown}", "fail", message, fix)
-    if not any(scanned.values()):
-        yield Finding("secrets", "ok", f"No secret in {len(scanned)} memory files.")
-
-
-def _scan(workspace: Workspace, paths: list[str]) -> dict[str, list[int]]:
-    """The lines of each file that hold a secret."""
-    earlier: dict[str, tuple[str, list[int]]] = {}
-    with suppress(*UNAVAILABLE):
-        earlier = workspace.state.get("health:secrets", dict[str, tuple[str, list[int]]]) or {}
-    now = {}
-    for path in paths:
-        with suppress(Problem, OSError):  # an unreadable file is reported by whoever needs it
-            info = os.stat(path)
-            stamp = f"{info.st_ctime_ns}:{info.st_size}"
-            known = earlier.get(path)
-            now[path] = known if known and known[0] == stamp else (stamp, _secret_lines(Path(path)))
-    with suppress(*UNAVAILABLE):
-        workspace.state.set("health:secrets", now)
-    return {path: lines for path, (_, lines) in now.items()}
-
-
-def _secret_lines(path: Path) -> list[int]:
-    from ..redact import find_secrets
-
-    text = files.read_text(path) or ""
-    return sorted({text.count("\n", 0, start) + 1 for start, _ in find_secrets(text)[:20]})

@@ -7,7 +7,7 @@ from ..core.approval import approved
 from ..errors import describe
 from ..hookspecs.health import Finding
 from ..workspace import Workspace
-from . import firing, guardian, local, mentions, quiz
+from . import firing, guardian, leaks, local, mentions, quiz
 from .settings import health_settings
 
 FAULT = "fault:"
@@ -62,7 +62,7 @@ def own_checks(workspace: Workspace, offline: bool) -> list[Finding]:
         "facts": local.check_facts,
         "paths": local.check_paths,
         "services": partial(_check_services, offline=offline),
-        "secrets": local.check_secrets,
+        "secrets": leaks.check_secrets,
         "hooks": firing.check_hooks,
         "jobs": guardian.check_jobs,
         "quiz": quiz.check_quiz,
