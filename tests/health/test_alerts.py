@@ -46,14 +46,15 @@ def test_a_failure_that_has_been_fixed_is_not_told(memory, token):
     token.unlink()
     memory.tick()
     token.touch()
-    assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
+    turn = memory.bootstrap_inject(OWNER, "Hi")["turn"]
+    assert "FAILED" not in turn and "Cleared: " in turn
 
 
-def test_an_online_failure_is_dated_and_not_told_once_core_changes(memory, approve, web, failures):
+def test_an_online_failure_is_qualified_and_not_told_once_core_changes(memory, approve, web, failures):
     web.answer = lambda *_: (502, {})
     approve(f"## Services\n- Git: {web.url}")
     failures(online=True, code=1)
-    assert "As of " in memory.bootstrap_inject({**OWNER, "id": "other"}, "Hi")["turn"]
+    assert "Found earlier" in memory.bootstrap_inject({**OWNER, "id": "other"}, "Hi")["turn"]
     approve("")
     assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
     assert len(web.requests) == 1
@@ -74,7 +75,8 @@ def test_a_fresh_install_is_no_incident_and_is_forgotten_once_filled_in(tmp_path
     assert not (root / "memory" / "incidents").exists()
 
 
-def test_a_heartbeat_runs_it_when_no_timer_does(memory, token):
+def test_every_heartbeat_runs_it(memory, token):
+    memory.tick()
     token.unlink()
     for session in ({**OWNER, "kind": "heartbeat"}, OWNER):
         assert "pre-flight FAILED" in memory.bootstrap_inject(session, "Hi")["turn"]

@@ -28,6 +28,17 @@ def test_a_fresh_install_with_a_name_and_a_role_passes(tmp_path):
         assert output.count("not been seen firing") == 1
 
 
+def test_a_wrong_folder_is_left_untouched(tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert "CORE.md is missing" in run_cli("-w", tmp_path / "empty", "preflight", code=1)
+    assert not list((tmp_path / "empty").iterdir())
+
+
+def test_a_fault_that_two_checks_find_is_one_failure(root, failures):
+    (root / "LEARNED.md").unlink()
+    assert failures(code=1) == "LEARNED.md is missing."
+
+
 def test_a_role_can_require_more_facts(approve, configure, failures):
     approve("")
     configure({"health.facts": ["name", "servers"]})

@@ -23,13 +23,22 @@ _HOOK_WAIT = 1.2
 
 class _Notice(Struct, frozen=True):
     text: str
+    """Empty for a fault that every turn is told of already."""
     online: bool = False
+    dated: bool = False
+    """It comes from a check that a hook cannot repeat: of the network, or of the host's jobs."""
+
+
+def _notice(key: str, text: str, online: bool) -> _Notice:
+    from .preflight import FAULT
+
+    return _Notice("" if key.startswith(FAULT) else text[:500], online, online or key.startswith("job:"))
 
 
 def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> list[str]:
     """Open an incident for each new failure and clear those that are gone. Return a line for each change."""
     from . import alerts
-    from .preflight import FAULT, preflight
+    from .preflight import preflight
 
     failing = {each.name: each for each in findings if each.level == "fail"}
     # An offline run may clear only what an offline run can see.
@@ -41,8 +50,7 @@ def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> l
     lines, notices = [], {}
     for name, finding in failing.items():
         if unfilled:
-            if not name.startswith(FAULT):
-                notices[name] = _Notice(alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
+            notices[name] = _notice(name, alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
         elif alerts.open_incident(
             workspace, name, "offline" if name in local else "online", finding.message, finding.fix
         ):
@@ -51,8 +59,9 @@ def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> l
         if incident.key not in failing and (incident.source == "offline" or not offline):
             alerts.clear_incident(workspace, incident.key)
             lines.append(f"Cleared: {incident.title}")
-        elif not incident.key.startswith(FAULT):  # every turn is told of faults already
-            notices[str(incident.id)] = _Notice(f"{incident.title} {incident.fix}", incident.source == "online")
+        else:
+            text = f"{incident.title} {incident.fix}"
+            notices[str(incident.id)] = _notice(incident.key, text, incident.source == "online")
     workspace.state.set(_FAILING, notices or None)
     workspace.state.set(_LAST, workspace.clock())
     if not offline:
@@ -82,26 +91,28 @@ def recheck(workspace: Workspace) -> None:
 
 def notice(workspace: Workspace, session: Session) -> list[Piece]:
     """The failures that this conversation has not heard of, once the local checks have confirmed them."""
-    # A heartbeat stands in for a timer that has stopped.
-    since = workspace.clock() - (workspace.state.get(_LAST, float) or 0)
-    stand_in = session.kind == "heartbeat" and not 0 <= since < _HEARTBEAT_SECONDS
-    if not stand_in and not _untold(workspace, session):
+    heartbeat = session.kind == "heartbeat"
+    if not heartbeat and not _untold(workspace, session):
         return []
-    confirmed = _check_briefly(workspace, stand_in)
+    since = workspace.clock() - (workspace.state.get(_LAST, float) or 0)
+    confirmed = _check_briefly(workspace, stand_in=heartbeat and not 0 <= since < _HEARTBEAT_SECONDS)
     untold = _untold(workspace, session)
     if not untold:
         return []
-    if session.kind != "heartbeat":  # it shares the owner's session, and its answer may reach nobody
+    if not heartbeat:  # it shares the owner's session, and its answer may reach nobody
         told = workspace.state.get(_TOLD, set[str], session.id) or set()
         workspace.state.set(_TOLD, sorted(told & _notices(workspace).keys() | untold.keys()), session.id)
     if not confirmed:
         text = "Memory needs a check that takes too long for this turn: run `openclaw-memory preflight --offline`."
         return [Piece("a notice", text, slot="turn", priority=10)]
-    at = workspace.local(workspace.state.get(_LAST_ONLINE, float) or 0)
-    dated = f" (As of {at:%Y-%m-%d %H:%M}; `openclaw-memory preflight` shows whether it still holds.)"
-    lines = tuple(f"- {each.text[:500]}{dated * each.online}" for each in untold.values())
+    dated = " (Found earlier; run `openclaw-memory {}` first, to see whether it still holds.)"
+    lines = tuple(
+        f"- {each.text}{dated.format('preflight' if each.online else 'guardian --dry-run') * each.dated}"
+        for each in untold.values()
+        if each.text
+    )
     heading = "Memory pre-flight FAILED. Tell the owner, and do not rely on the facts that it names:"
-    return [Piece("pre-flight failures", heading, lines[:10], "turn", priority=10)]
+    return [Piece("pre-flight failures", heading, lines[:10], "turn", priority=10)] if lines else []
 
 
 def _notices(workspace: Workspace) -> dict[str, _Notice]:
@@ -119,7 +130,10 @@ def _untold(workspace: Workspace, session: Session) -> dict[str, _Notice]:
 
 
 def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
-    """Run the local checks, and return whether they ended within the time that a hook may wait."""
+    """Run the local checks, and return whether they ended within the time that a hook may wait.
+
+    With `stand_in`, go on to do the work of a timer that has stopped.
+    """
     workspace.state.set(_LAST, workspace.clock())
     checked = threading.Event()
 
@@ -128,8 +142,7 @@ def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
 
         with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
             _run(workspace, offline=True)
-            if stand_in:
-                alerts.deliver(workspace, outward=False)
+            alerts.deliver(workspace, outward=False)
             checked.set()
             if stand_in and workspace.long_lived:
                 guardian.watch(workspace)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from msgspec import Struct
 
 
-@hookimpl
+@hookimpl(tryfirst=True)  # so that the log which the turn is shown already has what was cleared
 def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
     from . import patrol, quiz
 

@@ -18,8 +18,11 @@ _FATAL = ("settings", "state", "plugins", "hook")
 
 def preflight(workspace: Workspace, offline: bool) -> list[Finding]:
     """Run every check. Nothing is repaired and no alert is raised."""
+    if not workspace.state_dir.exists() and not workspace.core_file.exists():  # a wrong folder is left untouched
+        return list(local.check_core(workspace))
     findings: list[Finding] = workspace.hooks.collect("checks", workspace, offline=offline)
-    findings = [_excused(workspace, each) for each in findings]
+    repairable = {each.message for each in findings if each.repair}  # two plugins may find the same fault
+    findings = [_excused(workspace, each) for each in findings if each.repair or each.message not in repairable]
     said = {each.message for each in findings}
     faults = {fault.key: fault.message for fault in workspace.state.faults()}
     if broken := "; ".join(f"{name}: {reason}" for name, reason in workspace.hooks.unloadable.items()):
