@@ -57,7 +57,7 @@ def test_a_changed_address_reaches_devops_on_the_next_turn_and_never_marketing(h
     tries = [("memory_find", {"query": "Server 1"}), ("read", {"path": str(block)}), ("read", {"path": theirs})]
     turn = host.say("which servers do we have?", *tries, session=WEB)
     assert "The fleet folder is for people" in turn.results[1]
-    assert "role sees more" in turn.results[2]
+    assert "told more than your role" in turn.results[2]
     assert "192.0.2." not in all_that_the_model_saw(turn)
 
 

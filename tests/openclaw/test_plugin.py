@@ -99,4 +99,5 @@ def test_python_cannot_start_then_uninstall_and_reinstall(new_gateway):
     assert (gateway.root / "CORE.md").read_text() == CORE
     assert not (gateway.home / ".openclaw/extensions/openclaw-memory").exists()
     gateway.cli("install")
-    assert "PASS" in gateway.cli("preflight", "--offline")
+    plugin = gateway.openclaw("plugins", "inspect", "openclaw-memory", "--runtime", "--json")
+    assert "before_prompt_build" in str(plugin["typedHooks"])

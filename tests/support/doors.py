@@ -17,7 +17,7 @@ def run_cli(*args, code=0, stdin=None):
     """Run in this process. Returns parsed JSON with --json, else stdout and stderr."""
     result = CliRunner().invoke(cli, [str(arg) for arg in args], input=stdin, catch_exceptions=False)
     assert result.exit_code == code, result.output
-    return json.loads(result.stdout) if "--json" in args and result.stdout else result.output
+    return json.loads(result.stdout) if "--json" in args and "--help" not in args and result.stdout else result.output
 
 
 def run_process(*args, stdin="", **options):

@@ -56,7 +56,9 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vou
 def _user_turn(message: Event, following: Event, session: Session, owners: list[str | int]) -> Turn:
     text = re.sub(_INTERNAL, "", _text(message))
     provenance = (message.get("provenance") or {}).get("kind")
-    if provenance not in (None, "external_user") or _AUTOMATIC.match(text):
+    answer = following.get("message")  # older releases mark a custom heartbeat prompt only by its answer
+    is_heartbeat = isinstance(answer, dict) and _text(answer).strip() == "HEARTBEAT_OK"
+    if provenance not in (None, "external_user") or is_heartbeat or _AUTOMATIC.match(text):
         return Turn("automatic")
     # Older releases describe the sender in the next row, and still older ones at the head of the text.
     context = _text(following) if following.get("type") == "custom_message" else ""
@@ -89,7 +91,7 @@ def _text(message: Event) -> str:
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
     return "\n".join(
-        str(part.get("text", "")) for part in content if isinstance(part, dict) and part.get("type") == "text"
+        str(part.get("text") or "") for part in content if isinstance(part, dict) and part.get("type") == "text"
     )
 
 
