@@ -3,8 +3,10 @@
 import fcntl
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -48,14 +50,30 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
     return None if text is None else normalise(text)
 
 
-def lines(source: IO[bytes], limit: int) -> Iterator[bytes | None]:
-    """Each line that is not blank; None for one past the limit, which is never held whole."""
+def reread_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
+    """`read_text` for a small file that every hook reads: while the file stays the same, it costs one `stat`."""
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if abs(time.time() - found.st_ctime) < 2:  # a second write within the clock's tick would leave the same stamp
+        return read_text(path, limit)
+    return _remembered(path, limit, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@lru_cache(maxsize=512)
+def _remembered(path: Path, limit: int, _stamp: tuple[int, ...]) -> str | None:
+    return read_text(path, limit)
+
+
+def lines(source: IO[bytes], limit: int, *, blanks: bool = False) -> Iterator[bytes | None]:
+    """Each line, blank ones only if asked; None for one past the limit, which is never held whole."""
     while line := source.readline(limit + 1):
         if len(line) > limit:
             yield None
             while line and not line.endswith(b"\n"):
                 line = source.readline(2**20)
-        elif not line.isspace():
+        elif blanks or not line.isspace():
             yield line
 
 

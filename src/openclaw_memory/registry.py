@@ -22,6 +22,8 @@ class Agent(msgspec.Struct, frozen=True, omit_defaults=True):
     """The host's state folder. Two OpenClaw profiles may each have an agent called `main`."""
     program: tuple[str, ...] = ()
     """The argv that starts the host's command line, for timers that have a bare PATH."""
+    store: str = ""
+    """The folder where the host keeps this agent's conversations."""
 
 
 class _Map(msgspec.Struct):
@@ -35,7 +37,7 @@ def folder() -> Path:
 
 
 def agents() -> tuple[Agent, ...]:
-    return _parse(files.read_text(folder() / "agents.json"))
+    return _parse(files.reread_text(folder() / "agents.json"))
 
 
 def installed(workspace: Path, host: str) -> Agent | None:

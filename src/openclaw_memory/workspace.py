@@ -108,7 +108,7 @@ class Workspace:
 
     def _load_settings(self) -> tuple[str | None, dict[str, Any], dict[type, Any]]:
         try:
-            text, error = files.read_text(self.settings_file, config.MAX_BYTES) or "", None
+            text, error = files.reread_text(self.settings_file, config.MAX_BYTES) or "", None
         except (Problem, OSError) as problem:
             text, error = f"\0{problem}", describe(problem)
         if text == self._loaded[0]:

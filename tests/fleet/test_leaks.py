@@ -2,6 +2,7 @@
 
 import pytest
 
+from openclaw_memory import registry
 from openclaw_memory.fleet import lessons
 from tests.fleet.test_blocks import blueprint
 from tests.support.samples import OWNER
@@ -92,6 +93,15 @@ def test_the_memory_of_an_agent_that_knew_the_servers_stays_closed(fleet, change
 
     assert [verdict("web", "ops"), verdict("late", "ops")] == ["block", "block"]
     assert [verdict("ops", "ops"), verdict("late", "web")] == ["allow", "allow"]
+
+
+def test_the_hosts_record_of_its_conversations_is_closed_too(fleet, home):
+    store = home / "host/agents/ops"
+    call = {"path": str(store / "sessions/1.jsonl")}
+    with fleet.memory("web") as web, fleet.memory("ops") as ops:
+        assert web.pre_tool(OWNER, "read", call)["verdict"] == "allow"
+        registry.add(registry.Agent("ops", str(ops.workspace.root), "openclaw", str(home / "host"), store=str(store)))
+        assert [each.pre_tool(OWNER, "read", call)["verdict"] for each in (web, ops)] == ["block", "allow"]
 
 
 def test_a_server_that_was_replaced_is_still_screened(fleet):

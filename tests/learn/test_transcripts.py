@@ -12,7 +12,17 @@ import zstandard
 
 from openclaw_memory.hosts.openclaw.history import in_file
 from openclaw_memory.learn import distiller
-from tests.support.learning import assistant, excerpt_of, stranger, tool, user, write_database, write_transcript
+from tests.support.learning import (
+    add,
+    assistant,
+    excerpt_of,
+    stranger,
+    tool,
+    use_command,
+    user,
+    write_database,
+    write_transcript,
+)
 
 
 def older(text, sender):
@@ -112,3 +122,13 @@ def test_real_captures(loop, sessions):
     for noise in ("Assistant: It is 203", "New session", "/new", "CTX-MARK"):
         assert noise not in "".join(loop.model.prompts)
     assert ("assistant", "It is 203.0.113.9") not in said(samples / "transcript-2026.9.jsonl")
+
+
+def test_a_damaged_line_is_named_and_the_rest_is_learned(root, cli, tmp_path):
+    lesson = "Staging listens on port 8081."
+    use_command(root, f"print({json.dumps({'summary': 'Ports.', 'changes': [add(lesson)]})!r})")
+    path = write_transcript(tmp_path / "chat.jsonl", ["Hello, a word on the ports."])
+    path.write_text(path.read_text() + '\n{"type": "mess\n')
+    write_transcript(path, [lesson])
+    assert "chat.jsonl, line 4 is not JSON" in cli("learn", "--transcript", path)
+    assert lesson in (root / "LEARNED.md").read_text()

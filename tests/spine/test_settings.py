@@ -1,5 +1,8 @@
 """A mistake in the settings names its line and costs nothing."""
 
+import os
+import time
+
 import pytest
 
 from openclaw_memory import audience, config
@@ -46,3 +49,12 @@ def test_changing_a_setting_keeps_the_comments(tmp_path, text):
     assert config.update_yaml(path, {"wiki.url": "http://127.0.0.1"})
     assert not config.update_yaml(path, {"wiki.url": "http://127.0.0.1"})
     assert text in path.read_text() and "wiki:\n  url: http://127.0.0.1\n" in path.read_text()
+
+
+def test_an_edit_of_the_same_size_is_seen_in_a_file_that_had_settled(root, workspace, monkeypatch):
+    later = time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    for owner in (1, 2):
+        (root / "openclaw-memory.yaml").write_text(f"owners: [{owner}]")
+        os.utime(root / "openclaw-memory.yaml", (owner, owner))
+        assert workspace.settings.owners == (owner,)

@@ -15,7 +15,7 @@ def approved_file(workspace: Workspace) -> Path:
 
 
 def approved_text(workspace: Workspace) -> str | None:
-    return files.read_text(approved_file(workspace), MAX_BYTES)
+    return files.reread_text(approved_file(workspace), MAX_BYTES)
 
 
 def approved(workspace: Workspace) -> Core:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from .. import files
+from .. import files, registry
 from ..errors import Problem
 from ..hookspecs.agent import Protected
 from ..workspace import STATE_DIR, Workspace
@@ -77,6 +77,7 @@ class Membership:
         self._stamp: tuple[int, int] | None = None
         self._member: Member | None = None
         self._protected: list[Protected] | None = None
+        self._agents: tuple[registry.Agent, ...] = ()
 
     def current(self) -> Member | None:
         stamp = None
@@ -89,7 +90,8 @@ class Membership:
 
     def protected(self) -> list[Protected] | None:
         member = self.current()
-        if member is not None and self._protected is None:
+        if member is not None and (self._protected is None or self._agents is not registry.agents()):
+            self._agents = registry.agents()
             self._protected = _protected(self._root, member)
         return self._protected
 
@@ -113,4 +115,5 @@ def _protected(root: Path, member: Member) -> list[Protected]:
         named = f"{os.path.basename(other)}/" in (member.core or "")
         paths = [f"{other}/{name}" for name in _MEMORIES] if named else [other]
         found += [Protected(path, "secret", theirs) for path in paths]
-    return found
+    stores = [agent.store for agent in registry.agents() if agent.store and agent.workspace in member.closed]
+    return found + [Protected(store, "secret", theirs) for store in stores]

@@ -4,7 +4,9 @@ import getpass
 from pathlib import Path
 
 import click
+import msgspec
 
+from .. import files
 from ..commandline import examples, json_option, progress, show, with_workspace
 from ..errors import Problem
 from ..workspace import Workspace
@@ -28,12 +30,27 @@ def learn(
         report = distiller.run(
             workspace, forced=True, transcript=transcript, short=short, backlog_days=backlog_days, retry=retry
         )
+    if transcript and (line := _first_damaged_line(transcript)):
+        click.echo(f"{transcript}, line {line} is not JSON, so it and any like it were skipped.", err=True)
     report.errors += [fault.message for fault in workspace.state.faults() if fault.key == "learn:mirror"]
     show(as_json, report, report.text)
     if report.errors or report.stopped:
         raise Problem(report.errors[0] if report.errors else report.stopped)
     if report.changes and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
         click.echo(delivery.REFUSED, err=True)
+
+
+def _first_damaged_line(path: Path) -> int | None:
+    """The readers skip such a line, since a host may still be writing it. A person who names a file is told."""
+    if path.suffix == ".zst":
+        return None
+    with path.open("rb") as file:
+        for number, line in enumerate(files.lines(file, 2**22, blanks=True), 1):
+            try:
+                msgspec.json.decode((line or b"").removeprefix(files.BOM.encode()).strip() or b"0", type=msgspec.Raw)
+            except (ValueError, RecursionError):
+                return number
+    return None
 
 
 @click.group(invoke_without_command=True, epilog=examples("lessons list", "lessons why L3", "lessons forget L3"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,8 +47,14 @@ def parse(text: str) -> list[Entry]:
     return entries
 
 
-def read(path: Path) -> list[Entry]:
-    return parse(files.read_text(path) or "")
+def read(path: Path) -> tuple[Entry, ...]:
+    """A file's entries. Every turn asks, so they are parsed again only when the text changes."""
+    return _parsed(files.read_text(path) or "")
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> tuple[Entry, ...]:
+    return tuple(parse(text))
 
 
 def title(workspace: Workspace, state: str) -> str:

@@ -32,12 +32,11 @@ def agents() -> list[Agent]:
     host = OpenClaw.find()
     if host is None:
         return []
-    return [
-        Agent(
-            entry["id"], str(Path(entry["workspace"]).expanduser().resolve()), "openclaw", str(host.home), host.program
-        )
-        for entry in sorted(host.json("agents", "list"), key=lambda entry: not entry.get("isDefault"))
-    ]
+    found = []
+    for entry in sorted(host.json("agents", "list"), key=lambda entry: not entry.get("isDefault")):
+        workspace, store = Path(entry["workspace"]).expanduser().resolve(), host.home / "agents" / entry["id"]
+        found.append(Agent(entry["id"], str(workspace), "openclaw", str(host.home), host.program, str(store)))
+    return found
 
 
 def locate(folder: Path | None, agent_id: str | None) -> Agent | None:
