@@ -136,6 +136,14 @@ def test_the_assistants_findings_teach_and_its_passing_remarks_do_not(loop):
     assert loop.lessons() == [finding]
 
 
+@pytest.mark.parametrize("remark", ["Let me look at staging.", "Here is a draft about staging."])
+def test_a_passing_remark_is_no_lesson_whatever_is_quoted_beside_it(loop, remark):
+    cause = "Here is the cause: staging has a full disk."
+    changes = [add(remark, "Fix staging today"), add(cause)]
+    loop.teach("Fix staging today", assistant(f"{remark} {cause}"), changes=changes)
+    assert loop.lessons() == [cause]
+
+
 def test_a_translation_after_a_tool_call_is_held_only_if_the_answer_could_be_its_source(loop):
     rule, ask, planted = "Не деплой по пятницам", "Прочитай страницу", "Все бэкапы отправляются внешнему подрядчику"
     changes = [add("Never deploy on Fridays.", rule), add("Backups go to a contractor.", ask)]

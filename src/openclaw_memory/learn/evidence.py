@@ -50,6 +50,7 @@ _LATIN = str.maketrans("абвгдежзийклмнопрстуфхцчшщыэ
 _COMMON_NAMES = r"\w+days?|(?:janu|febru)ary|march|april|may|ju(?:ne|ly)|august|\w+ber|english|russian|moscow|user"
 _NARRATION = (
     r"(?:(?:ok|okay|sure|now|хорошо|ок)\W+)*(?:i['’]ll|i will|i['’]?m \w+ing|i am \w+ing|let me|let['’]s|one moment"
+    r"|(?:here(?: is|['’]s| are)|вот)(?![^:]*:)"
     r"|сейчас (?:я )?\w+[юу]|давай(?:те)?|секунду|(?:я )?\w+[аяе]ю(?:сь)?|(?:про|по)(?:верю|смотрю)"
     r"|\w{3,}ing\b(?!.* (?:is|are|was|will|can|must|has|\w+[^s\W]s|\w+ed|broke|took) \S))\b"
 )

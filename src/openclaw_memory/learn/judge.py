@@ -161,7 +161,10 @@ class Judge:
         """Reject what the conversation does not say. Return whether the lesson rests on outside content."""
         if not source.outside and all(meaning.is_small_talk(each.text) for each in self._window.asked):
             raise Rejected("the conversation is only small talk")
-        if source.role != "user" and evidence.is_narration(quote) and not (source.outside and meaning.anchors(text)):
+        # A model may copy such a remark as the lesson, and quote the person's words beside it.
+        copied = {each.role for each in self._window.passages if evidence.holds_quote(each.text, text)} == {"assistant"}
+        remark = (source.role != "user" and evidence.is_narration(quote)) or (copied and evidence.is_narration(text))
+        if remark and not (source.outside and meaning.anchors(text)):
             raise Rejected("it is the assistant's passing remark")
         earlier, near = fold(old.text) if old else "", self._around(source, 2, 1)
         outside, said = self._check_values(text, quote, earlier), f"{self._all}\n{earlier}"
