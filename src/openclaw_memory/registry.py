@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from . import files
-from .errors import Problem
+from . import files, stored
 
 VERSION = 1
 
@@ -75,10 +74,4 @@ def _rewrite(keep: Callable[[Agent], bool], new: tuple[Agent, ...]) -> None:
 def _parse(text: str | None) -> tuple[Agent, ...]:
     if text is None:
         return ()
-    try:
-        found = msgspec.json.decode(text, type=_Map)
-    except msgspec.MsgspecError as error:
-        raise Problem(f"{folder() / 'agents.json'} is damaged ({error}); delete it and run `install` again.") from None
-    if found.version > VERSION:
-        raise Problem(f"{folder() / 'agents.json'} comes from a newer openclaw-memory; upgrade the package.")
-    return found.agents
+    return stored.decode(text, _Map, VERSION, folder() / "agents.json", "`install` again").agents

@@ -109,3 +109,11 @@ def test_with_several_agents_one_is_chosen_by_its_id(root, folder, home, monkeyp
     assert "choose one with -w: ada, sales" in run_cli("log", "show", code=1)
     run_cli("-w", "sales", "log", "add", "--trigger", "done", "--event", "Sold")
     assert (folder / "memory/sessions").is_dir()
+
+
+@pytest.mark.parametrize("text,cause", [("{", "is damaged"), ('{"version": 2, "agents": []}', "from a newer")])
+def test_a_damaged_or_newer_map_of_agents_is_named_and_left_alone(root, home, text, cause):
+    path = home / ".config/openclaw-memory/agents.json"
+    path.write_text(text)
+    assert cause in run_cli("-w", root, "install", "--host", "none", "--timer", "none", code=1)
+    assert path.read_text() == text

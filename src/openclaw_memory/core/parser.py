@@ -1,7 +1,6 @@
 """Reading CORE.md. Where its structure is in doubt, text stays private."""
 
 import re
-import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import markdown
 from ..errors import Problem
 from ..redact import redact
+from ..words import fold
 from .model import PUBLIC, TITLES, Core, Fact, Section
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class _Heading(NamedTuple):
 
 
 def _letters(text: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", unicodedata.normalize("NFKC", text).casefold().replace("ё", "е")))
+    return " ".join(re.findall(r"[^\W\d_]+", fold(text)))
 
 
 _KINDS = {_letters(name): kind for kind, (en, ru) in TITLES.items() for name in (en, ru, f"{en} {ru}", f"{ru} {en}")}

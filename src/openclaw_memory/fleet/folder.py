@@ -18,6 +18,7 @@ from .. import files, registry
 from ..core.model import MAX_BYTES
 from ..errors import Problem
 from ..hookspecs.caller import Hooks
+from ..stored import decode
 from ..workspace import Workspace
 from . import member, spec
 from .blueprint import Blueprint
@@ -129,13 +130,7 @@ class Fleet:
 
     def _stored(self) -> _Approved:
         text = files.read_text(self._approved)
-        try:
-            stored = msgspec.json.decode(text, type=_Approved) if text else _Approved(VERSION, {})
-        except msgspec.MsgspecError as error:
-            raise Problem(f"{self._approved} is damaged ({error}); delete it and run `fleet apply`.") from None
-        if stored.version > VERSION:
-            raise Problem(f"{self._approved} comes from a newer openclaw-memory; upgrade the package.")
-        return stored
+        return decode(text, _Approved, VERSION, self._approved, "`fleet apply`") if text else _Approved(VERSION, {})
 
     def seats(self, blueprint: Blueprint) -> list[Seat]:
         return [

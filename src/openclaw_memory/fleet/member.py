@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from .. import files, registry
-from ..errors import Problem
+from .. import files, registry, stored
 from ..hookspecs.agent import Protected
 from ..workspace import STATE_DIR, Workspace
 
@@ -50,13 +49,7 @@ def read(root: Path) -> Member | None:
     text = files.read_text(root / _FILE)
     if text is None:
         return None
-    try:
-        member = msgspec.json.decode(text, type=Member)
-    except msgspec.MsgspecError as error:
-        raise Problem(f"{root / _FILE} is damaged ({error}); delete it and run `fleet add` again.") from None
-    if member.version > VERSION:
-        raise Problem(f"{root / _FILE} comes from a newer openclaw-memory; upgrade the package.")
-    return member
+    return stored.decode(text, Member, VERSION, root / _FILE, "`fleet add` again")
 
 
 def write(workspace: Workspace, member: Member) -> bool:

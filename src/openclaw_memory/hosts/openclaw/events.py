@@ -12,6 +12,7 @@ from ... import audience, registry
 from ...core.block import Limits
 from ...episodic import automatic
 from ...errors import Problem
+from ...rpc import NOT_SET_UP
 from ...session import Session
 from ...state import UNAVAILABLE
 from .sessions import OPERATOR_CHANNELS, Context, session_of
@@ -140,7 +141,6 @@ def _command(memory: "Memory", session: Session, event: Event) -> str:
 
 
 Handler = Callable[["Memory", Session, Event], object]
-_NOT_SET_UP = "Memory is not set up for this agent; run `openclaw-memory install --agent ID`."
 # event: (its handler, the answer for an agent that is not set up)
 _HOOKS: dict[str, tuple[Handler, object]] = {
     "bootstrap": (_bootstrap, []),
@@ -155,8 +155,8 @@ _HOOKS: dict[str, tuple[Handler, object]] = {
 }
 _SLOW: dict[str, tuple[Handler, object]] = {
     "claim": (_command, None),
-    "command": (_command, _NOT_SET_UP),
-    "tool": (lambda memory, session, event: memory.tool(event["name"], session, event.get("params")), _NOT_SET_UP),
+    "command": (_command, NOT_SET_UP),
+    "tool": (lambda memory, session, event: memory.tool(event["name"], session, event.get("params")), NOT_SET_UP),
     "corpus_search": (_corpus_search, []),
     "corpus_get": (_corpus_get, None),
 }
