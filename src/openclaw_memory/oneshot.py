@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from . import registry
 from .errors import Problem, describe
 from .hosts.commandhooks.layout import HOSTS
 from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, Memories, parse
@@ -14,10 +15,11 @@ from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, Memories, parse
 
 def run(args: list[str]) -> int:
     """Exit 0 with the result, or 1 with the cause on stderr. Hosts read 2 as a block, so only a block gives it."""
-    root, words = _split(args)
+    root, (place, words) = None, _split(args)
     printed = io.StringIO()  # held back: a stray print must not break the reply, nor stand before a block's reason
     with redirect_stdout(printed), redirect_stderr(printed):
         try:
+            root = registry.named(place) if place else None
             out, objection = _call(root, words)
             code = 2 if objection else 0
         except Exception as error:
@@ -30,7 +32,7 @@ def run(args: list[str]) -> int:
     return code
 
 
-def _split(args: list[str]) -> tuple[Path | None, list[str]]:
+def _split(args: list[str]) -> tuple[str | None, list[str]]:
     """The workspace and the other words. Never fails, so that even a bad flag is recorded in the workspace."""
     root, words, rest = None, [], iter(args)
     for arg in rest:
@@ -40,7 +42,7 @@ def _split(args: list[str]) -> tuple[Path | None, list[str]]:
             root = arg.removeprefix("-w").removeprefix("--workspace=")
         elif arg != "--json":
             words.append(arg)
-    return Path(root).expanduser() if root else None, words
+    return root, words
 
 
 def _call(root: Path | None, words: list[str]) -> tuple[bytes, str]:

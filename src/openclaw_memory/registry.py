@@ -1,5 +1,6 @@
 """The map of this machine's agents to their workspaces, which `install` writes."""
 
+import os
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -49,6 +50,12 @@ def workspace_of(agent_id: str | None, home: str | None = None) -> Path | None:
     """An agent's workspace. A missing, unknown or ambiguous id has none."""
     found = {agent.workspace for agent in agents() if agent.id == agent_id and home in (None, agent.home)}
     return Path(found.pop()) if len(found) == 1 else None
+
+
+def named(word: str) -> Path:
+    """The workspace that `-w` names: a folder, or where there is none of that name, an installed agent's id."""
+    path = Path(os.path.expanduser(word)).resolve()
+    return path if path.exists() or os.sep in word else workspace_of(word) or path
 
 
 def add(*new: Agent) -> None:

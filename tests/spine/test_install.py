@@ -1,12 +1,13 @@
 """`install` and `uninstall` with no host."""
 
+import json
 import os
 import stat
 
 import pytest
 
 from openclaw_memory import Memory
-from tests.support.doors import run_cli
+from tests.support.doors import run_cli, run_process
 from tests.support.samples import CORE, OWNER
 
 
@@ -109,6 +110,7 @@ def test_with_several_agents_one_is_chosen_by_its_id(root, folder, home, monkeyp
     assert "choose one with -w: ada, sales" in run_cli("log", "show", code=1)
     run_cli("-w", "sales", "log", "add", "--trigger", "done", "--event", "Sold")
     assert (folder / "memory/sessions").is_dir()
+    assert "Sold" in run_process("-w", "sales", "hook", "bootstrap_inject", stdin=json.dumps({"session": OWNER})).stdout
 
 
 @pytest.mark.parametrize("text,cause", [("{", "is damaged"), ('{"version": 2, "agents": []}', "from a newer")])

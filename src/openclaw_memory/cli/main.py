@@ -1,6 +1,5 @@
 """The command group, which loads each command only when it is run."""
 
-import os
 import pkgutil
 import resource
 from contextlib import suppress
@@ -94,7 +93,4 @@ def cli(ctx: click.Context, workspace: str | None) -> None:
     with suppress(ValueError):  # each open workspace holds files, and macOS allows a process only 256
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
-    if workspace:
-        folder = Path(os.path.expanduser(workspace)).resolve()
-        by_id = None if folder.exists() or os.sep in workspace else registry.workspace_of(workspace)
-        ctx.ensure_object(App).given = by_id or folder
+    ctx.ensure_object(App).given = registry.named(workspace) if workspace else None
