@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from openclaw_memory import Memory
-from openclaw_memory.health.preflight import preflight
+from openclaw_memory.features.health.preflight import preflight
 from tests.support.doors import COMMAND
 from tests.support.samples import CORE
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 import openclaw_memory
-from openclaw_memory.resources import own_command
+from openclaw_memory.system.resources import own_command
 from tests.hosts.standins import Claude, Grok, save
 from tests.support.samples import CORE, OWNER
 

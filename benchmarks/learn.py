@@ -8,9 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from openclaw_memory import Memory, registry
-from openclaw_memory.learn import distiller
-from openclaw_memory.redact import redact
+from openclaw_memory import Memory
+from openclaw_memory.features.learn import distiller
+from openclaw_memory.system import registry
+from openclaw_memory.text.secrets import redact
 from tests.support.doors import COMMAND, Serve, run_cli
 from tests.support.learning import (
     FakeModel,

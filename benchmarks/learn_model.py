@@ -16,7 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from openclaw_memory import Memory
-from openclaw_memory.learn import distiller
+from openclaw_memory.features.learn import distiller
 from tests.support.doors import run_cli
 from tests.support.learning import Loop, assistant, configure, tool, write_transcript
 from tests.support.samples import CORE

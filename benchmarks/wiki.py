@@ -16,11 +16,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.wiki_questions import QUESTIONS, TUNING
-from openclaw_memory import Memory, config, files
-from openclaw_memory.wiki import find, sync
-from openclaw_memory.wiki.client import Client
-from openclaw_memory.wiki.page import parse
-from openclaw_memory.wiki.site import Site, page_path
+from openclaw_memory import Memory
+from openclaw_memory.features.wiki import find, sync
+from openclaw_memory.features.wiki.client import Client
+from openclaw_memory.features.wiki.page import parse
+from openclaw_memory.features.wiki.site import Site, page_path
+from openclaw_memory.system import config, files
 from tests.support.wikijs import WikiJS
 
 FOLDERS = ("concepts", "automation", "gateway", "tools")

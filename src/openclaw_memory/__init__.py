@@ -2,10 +2,10 @@
 
 TYPE_CHECKING = False  # importing typing here would slow every one-shot hook
 if TYPE_CHECKING:
-    from .errors import Problem
-    from .hookspecs import hookimpl
-    from .memory import Memory
-    from .session import Session
+    from openclaw_memory.errors import Problem
+    from openclaw_memory.hookspecs import hookimpl
+    from openclaw_memory.memory import Memory
+    from openclaw_memory.session import Session
 
 __version__ = "0.1.0"
 __all__ = ["Memory", "Problem", "Session", "hookimpl"]

@@ -11,10 +11,10 @@ def main() -> None:
     at = _hook_at(args)
     if at is not None and not {"-h", "--help"} & set(args):
         gc.disable()  # the process lives for one call: collecting and tearing down would only delay the host
-        from .oneshot import run
+        from openclaw_memory.doors.hook import run
 
         os._exit(run(args[:at] + args[at + 1 :]))
-    from .cli.main import cli
+    from openclaw_memory.doors.cli.main import cli
 
     cli(prog_name="openclaw-memory")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from .session import Session
-from .state import UNAVAILABLE
-from .workspace import Workspace
+from openclaw_memory.session import Session
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
 
 
 def is_owner(workspace: Workspace, session: Session) -> bool:

@@ -9,15 +9,16 @@ from typing import Any, Self
 
 import msgspec
 
-from . import audience, plugins
-from . import prompt as prompts
-from .errors import Problem, describe
-from .hookspecs.agent import Command, Injection, Job, Tool, Verdict
-from .hookspecs.caller import Hooks
-from .hookspecs.search import Query
-from .session import OPERATOR, Session
-from .state import UNAVAILABLE
-from .workspace import Workspace
+from openclaw_memory import audience
+from openclaw_memory.core import prompt as prompts
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.agent import Command, Injection, Job, Tool, Verdict
+from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.plugins import loading
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.session import OPERATOR, Session
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
 
 SessionLike = Session | Mapping[str, Any]
 
@@ -98,7 +99,7 @@ class Memory:
 
     def log(self, trigger: str, event: str, decision: str = "", result: str = "ok") -> None:
         """Append an entry to the episodic log."""
-        from .episodic import log
+        from openclaw_memory.episodic import log
 
         log.add(self.workspace, trigger, event, decision, result)
 
@@ -172,7 +173,7 @@ class Memory:
 
 
 def _hooks(given: Iterable[object] | Hooks) -> Hooks:
-    return given if isinstance(given, Hooks) else plugins.load(given)
+    return given if isinstance(given, Hooks) else loading.load(given)
 
 
 def _convert(data: object, kind: Any) -> Any:

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from . import config, files
-from .errors import Problem, describe
-from .hookspecs.caller import Hooks
-from .state import UNAVAILABLE, State
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.system import config, files
+from openclaw_memory.system.state import UNAVAILABLE, State
 
 T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from openclaw_memory import files
+from openclaw_memory.system import files
 from tests.support.doors import Serve, run_cli
 from tests.support.samples import GROUP, OWNER
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from openclaw_memory import registry
 from openclaw_memory.fleet import lessons
+from openclaw_memory.system import registry
 from tests.fleet.test_blocks import blueprint
 from tests.support.samples import OWNER
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from openclaw_memory import registry
+from openclaw_memory.system import registry
 from tests.support.doors import run_cli
 from tests.support.samples import PRIVATE_FACTS, PUBLIC_FACTS
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory import Memory
-from openclaw_memory.blocks import LESSONS_BLOCK
+from openclaw_memory.system.blocks import LESSONS_BLOCK
 
 LOG = "memory/sessions/2026-01-05.md"
 FILES = {

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.addresses import address_texts, find_addresses
 from openclaw_memory.errors import Problem
-from openclaw_memory.guard import notes
+from openclaw_memory.features.guard import notes
+from openclaw_memory.text.addresses import address_texts, find_addresses
 from tests.support.doors import Serve
 from tests.support.samples import CORE, GROUP, OWNER, STRANGER
 

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from openclaw_memory import config
-from openclaw_memory.health import patrol
+from openclaw_memory.features.health import patrol
+from openclaw_memory.system import config
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.episodic import log
-from openclaw_memory.health import alerts, patrol
+from openclaw_memory.features.health import alerts, patrol
 from tests.support.doors import run_cli
 from tests.support.samples import GROUP, OWNER
 

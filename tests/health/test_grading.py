@@ -3,8 +3,8 @@
 import pytest
 
 from openclaw_memory.core.parser import parse
-from openclaw_memory.health.grading import is_right
-from openclaw_memory.health.questions import make_questions
+from openclaw_memory.features.health.grading import is_right
+from openclaw_memory.features.health.questions import make_questions
 
 CORE = """## Identity
 - Name: Вера

@@ -1,8 +1,8 @@
 import pytest
 
 from openclaw_memory import Memory, Problem, hookimpl
-from openclaw_memory.health import guardian
-from openclaw_memory.health.preflight import preflight
+from openclaw_memory.features.health import guardian
+from openclaw_memory.features.health.preflight import preflight
 from openclaw_memory.hookspecs.hosts import HostJob
 
 SPEC = {"payload": {"message": "Сводка: yes\n# {{ no }}", "model": None}, "every": "010", "on": True}

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from openclaw_memory import files, registry
 from openclaw_memory.hosts.openclaw import setup
 from openclaw_memory.hosts.openclaw.program import OpenClaw
+from openclaw_memory.system import files, registry
 
 OPEN = {"telegram": {"dmPolicy": "open", "allowFrom": ["*"]}}
 LISTED = {"telegram": {"dmPolicy": "allowlist", "allowFrom": [1, 2]}}

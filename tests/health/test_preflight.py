@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from openclaw_memory import Memory, hookimpl
-from openclaw_memory.health import leaks
-from openclaw_memory.health.preflight import passed, preflight
+from openclaw_memory.features.health import leaks
+from openclaw_memory.features.health.preflight import passed, preflight
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.session import OPERATOR

@@ -2,9 +2,9 @@ import pytest
 
 from openclaw_memory import Problem
 from openclaw_memory.core.parser import parse
-from openclaw_memory.health import quiz
-from openclaw_memory.health.grading import is_right
-from openclaw_memory.health.questions import make_questions
+from openclaw_memory.features.health import quiz
+from openclaw_memory.features.health.grading import is_right
+from openclaw_memory.features.health.questions import make_questions
 from tests.support.samples import CORE, GROUP, OWNER
 
 MORE = """

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from openclaw_memory import Memory, Problem, hookimpl
-from openclaw_memory.health.report import render
+from openclaw_memory.features.health.report import render
 from openclaw_memory.hookspecs.health import Panel, Table
 from openclaw_memory.hookspecs.learning import InboxItem
 from tests.support.samples import OWNER, STRANGER

@@ -11,7 +11,8 @@ from pathlib import Path
 from unittest import mock
 from urllib.parse import quote
 
-from openclaw_memory import Memory, oneshot
+from openclaw_memory import Memory
+from openclaw_memory.doors.hook import run as run_hook
 from tests.support.doors import run_cli
 
 SESSION = "0b5e1c3a-7d42-4f60-9a11-52c8e6f0d7b4"
@@ -23,7 +24,7 @@ def hook(args, stdin):
     out, errors = io.TextIOWrapper(io.BytesIO()), io.TextIOWrapper(io.BytesIO())
     given = io.TextIOWrapper(io.BytesIO(stdin.encode()))
     with mock.patch("sys.stdin", given), redirect_stdout(out), redirect_stderr(errors):
-        code = oneshot.run([str(arg) for arg in args])
+        code = run_hook([str(arg) for arg in args])
     return subprocess.CompletedProcess(args, code, out.buffer.getvalue().decode(), errors.buffer.getvalue().decode())
 
 

@@ -9,9 +9,10 @@ from contextlib import closing
 
 import pytest
 
-from openclaw_memory import plugins, registry
+from openclaw_memory.doors.rpc import Memories
 from openclaw_memory.hosts.openclaw import events
-from openclaw_memory.rpc import Memories
+from openclaw_memory.plugins import loading
+from openclaw_memory.system import registry
 from tests.guard import cases
 from tests.hosts.standins import Claude, Grok
 
@@ -24,7 +25,7 @@ def test_the_case_table_gives_the_same_verdicts(root, kind, monkeypatch):
     host, wrong = kind(root).install(), []
     cases.prepare(root)
     with closing(Memories(root)) as memories:
-        monkeypatch.setattr(plugins, "load", lambda: memories.hooks)  # once, not for each of hundreds of calls
+        monkeypatch.setattr(loading, "load", lambda: memories.hooks)  # once, not for each of hundreds of calls
         for case in cases.load(root):
             call = {"session": {"id": "operator", "kind": "direct"}, "tool": case.tool, "params": case.params}
             wanted = case.verdict if case.trusted else memories.call("pre_tool", call)["verdict"]

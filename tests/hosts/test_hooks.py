@@ -6,9 +6,10 @@ import sys
 
 import pytest
 
-from openclaw_memory import Memory, hookimpl, plugins
+from openclaw_memory import Memory, hookimpl
+from openclaw_memory.core.prompt import size
 from openclaw_memory.hookspecs.learning import DISTILLING
-from openclaw_memory.prompt import size
+from openclaw_memory.plugins import loading
 from tests.hosts.standins import Claude, Grok, hook, save
 from tests.support.doors import run_process
 from tests.support.samples import CORE, PRIVATE_FACTS, PUBLIC_FACTS
@@ -52,8 +53,8 @@ class Spy:
 
 @pytest.fixture
 def seen(monkeypatch):
-    spy, load = Spy(), plugins.load
-    monkeypatch.setattr(plugins, "load", lambda extra=(), **options: load([spy, *extra], **options))
+    spy, load = Spy(), loading.load
+    monkeypatch.setattr(loading, "load", lambda extra=(), **options: load([spy, *extra], **options))
     return spy.seen
 
 

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from openclaw_memory import resources
+from openclaw_memory.system import resources
 from tests.hosts.standins import Claude, Grok, git, save
 from tests.support.doors import run_cli
 from tests.support.samples import PRIVATE_FACTS

@@ -59,5 +59,5 @@ async def test_a_public_server_withholds_private_memory(root):
 
 
 def test_a_missing_sdk_is_one_line(cli, monkeypatch):
-    monkeypatch.setattr("openclaw_memory.cli.mcp.find_spec", lambda _name: None)
+    monkeypatch.setattr("openclaw_memory.doors.cli.mcp.find_spec", lambda _name: None)
     assert "`mcp` extra" in cli("mcp", code=1)

@@ -1,6 +1,7 @@
 import pytest
 
-from openclaw_memory import Memory, registry
+from openclaw_memory import Memory
+from openclaw_memory.system import registry
 from tests.support.learning import FakeModel, Loop
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from openclaw_memory.blocks import LESSONS_BLOCK
+from openclaw_memory.system.blocks import LESSONS_BLOCK
 from tests.support.learning import (
     add,
     assistant,

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory.redact import MASK, find_secrets, redact
+from openclaw_memory.text.secrets import MASK, find_secrets, redact
 
 RANDOM = "q7Zk2Vx9Lm4Tb8Rw1Hn6Yc3Jd5Fg0PsA1b2C"
 HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"

@@ -10,8 +10,9 @@ import time
 
 import pytest
 
-from openclaw_memory import Memory, registry
+from openclaw_memory import Memory
 from openclaw_memory.episodic import log
+from openclaw_memory.system import registry
 from tests.support.doors import COMMAND, run_cli, run_process
 from tests.support.gateway import wait_for
 from tests.support.learning import (
@@ -93,7 +94,7 @@ def test_a_long_conversation_is_read_in_windows_with_nothing_skipped_or_repeated
 
 
 def test_fault_21_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessions, clock):
-    from openclaw_memory.learn import distiller
+    from openclaw_memory.features.learn import distiller
 
     for n in range(300):
         write_transcript(sessions / f"{n}.jsonl", [f"topic {n}", "more"], clock.now - (n + 2) * DAY)
@@ -155,8 +156,8 @@ def test_fault_25_a_failed_write_fails_the_run_and_stays_queued(loop, monkeypatc
 KILLED = """
 import os, sys
 from openclaw_memory import Memory
-from openclaw_memory.learn import distiller
-from openclaw_memory.state import State
+from openclaw_memory.features.learn import distiller
+from openclaw_memory.system.state import State
 from tests.support.learning import FakeModel
 
 def run(root, steps):
@@ -183,7 +184,7 @@ print(steps)
 
 
 def test_fault_25_a_kill_at_each_write_loses_and_doubles_nothing(loop, clock):
-    from openclaw_memory.learn import distiller
+    from openclaw_memory.features.learn import distiller
     from tests.support.learning import Loop
 
     configure(loop.root, max_lines=5)

@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from openclaw_memory import registry
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.hosts import HostJob, Setup
 from openclaw_memory.hosts import timer
+from openclaw_memory.system import registry
 
 
 @pytest.fixture

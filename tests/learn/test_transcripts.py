@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import zstandard
 
+from openclaw_memory.features.learn import distiller
 from openclaw_memory.hosts.openclaw.history import in_file
-from openclaw_memory.learn import distiller
 from tests.support.learning import (
     add,
     assistant,

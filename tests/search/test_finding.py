@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openclaw_memory import Memory, markdown
+from openclaw_memory import Memory
 from openclaw_memory.errors import Problem
-from openclaw_memory.search import dates
-from openclaw_memory.search.passages import sections
+from openclaw_memory.features.search import dates
+from openclaw_memory.features.search.passages import sections
+from openclaw_memory.text import markdown
 from tests.support.doors import run_cli
 from tests.support.samples import OWNER
 
@@ -140,7 +141,7 @@ def test_fault_13_russian_word_forms(write, paths, query):
     ["токен токенов", "ошибок ошибки", "сигнал сигналами", "настроек настройка", "bought buying", "café cafe"],
 )
 def test_word_forms_share_a_term(workspace, forms):
-    from openclaw_memory.search.terms import analyzer
+    from openclaw_memory.text.terms import analyzer
 
     assert len(set(analyzer(()).terms(forms).split())) == 1
 

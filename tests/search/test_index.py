@@ -11,9 +11,9 @@ from contextlib import ExitStack
 import pytest
 
 from openclaw_memory import Memory
-from openclaw_memory.search.background import worker
-from openclaw_memory.search.index import Index
-from openclaw_memory.search.watch import WATCHER
+from openclaw_memory.features.search.index import Index
+from openclaw_memory.system.background import worker
+from openclaw_memory.system.watch import WATCHER
 from tests.support.doors import COMMAND
 from tests.support.gateway import wait_for
 from tests.support.samples import OWNER
@@ -115,7 +115,7 @@ def test_serve_the_command_and_tick_share_a_cold_index(root, write, serve):
 
 
 def test_a_kept_listing_misses_no_change(monkeypatch, root, workspace, write, paths):
-    monkeypatch.setattr("openclaw_memory.sources._COARSEST_CLOCK", 0)
+    monkeypatch.setattr("openclaw_memory.core.sources._COARSEST_CLOCK", 0)
     index = workspace.service(Index)
     write("memory/deep/a.md", "filler")
 

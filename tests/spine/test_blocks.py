@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory import Problem
-from openclaw_memory.blocks import CORE_BLOCK, LESSONS_BLOCK
+from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
 
 PATH = Path("AGENTS.md")
 TEXT = st.lists(st.sampled_from(["\n", "\r\n", "---\n", "a: b\n", "\ufeff", "я", " "]) | st.text(max_size=5)).map(

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory import Problem, files, resources
+from openclaw_memory import Problem
 from openclaw_memory.core import parser
+from openclaw_memory.system import files, resources
 from tests.support.samples import CORE, PRIVATE_FACTS
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from openclaw_memory import Memory, Problem, hookimpl
-from openclaw_memory.blocks import CORE_BLOCK
 from openclaw_memory.core.block import Limits
 from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.system.blocks import CORE_BLOCK
 from tests.support.samples import CORE, GROUP, OWNER, PRIVATE_FACTS, PUBLIC_FACTS, STRANGER
 
 

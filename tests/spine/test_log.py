@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from openclaw_memory import Memory, Problem, hookimpl
 from openclaw_memory.episodic import automatic, entry, log
-from openclaw_memory.markdown import one_line
+from openclaw_memory.text.markdown import one_line
 from tests.support.samples import OWNER, STRANGER
 
 

@@ -5,8 +5,9 @@ import time
 
 import pytest
 
-from openclaw_memory import audience, config
+from openclaw_memory import audience
 from openclaw_memory.session import Session
+from openclaw_memory.system import config
 
 
 @pytest.mark.parametrize(

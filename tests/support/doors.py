@@ -8,7 +8,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from openclaw_memory.cli.main import cli
+from openclaw_memory.doors.cli.main import cli
 
 COMMAND = str(Path(sys.executable).with_name("openclaw-memory"))
 

@@ -16,7 +16,7 @@ import urllib.request
 
 from aiohttp import web
 
-from openclaw_memory import config
+from openclaw_memory.system import config
 from tests.support.wikijs_model import Model
 
 _VIEWS = "/{view:[des]}/{locale}/{path:.*}"

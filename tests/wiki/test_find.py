@@ -9,9 +9,9 @@ import graphql
 import pytest
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.wiki import cli as commands
-from openclaw_memory.wiki import queries
-from openclaw_memory.wiki.key import read_key
+from openclaw_memory.features.wiki import cli as commands
+from openclaw_memory.features.wiki import queries
+from openclaw_memory.features.wiki.key import read_key
 from tests.support.samples import GROUP, OWNER
 from tests.wiki.helpers import P, snapshot, write
 

@@ -13,13 +13,14 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from openclaw_memory import Memory, files
+from openclaw_memory import Memory
 from openclaw_memory.errors import Problem
-from openclaw_memory.state import State
-from openclaw_memory.wiki import sync
-from openclaw_memory.wiki.client import Client
-from openclaw_memory.wiki.outcome import TROUBLE, TimedOut
-from openclaw_memory.wiki.page import is_copy
+from openclaw_memory.features.wiki import sync
+from openclaw_memory.features.wiki.client import Client
+from openclaw_memory.features.wiki.outcome import TROUBLE, TimedOut
+from openclaw_memory.features.wiki.page import is_copy
+from openclaw_memory.system import files
+from openclaw_memory.system.state import State
 from tests.wiki.helpers import REAL, P, open_wiki, write
 
 NAMES = st.sampled_from(["a", "b"])

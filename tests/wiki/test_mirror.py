@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from ruamel.yaml import YAML
 
-from openclaw_memory import files
-from openclaw_memory.wiki import mirror as mirroring
+from openclaw_memory.features.wiki import mirror as mirroring
+from openclaw_memory.system import files
 from tests.support.samples import GROUP
 from tests.support.wikijs import WikiJS
 from tests.wiki.helpers import P, actions, snapshot, write
@@ -274,7 +274,7 @@ def test_a_key_that_reads_pages_but_not_their_dates_is_still_batched(standin, ro
 
 
 def test_a_read_only_key_is_not_tried_on_every_batch(standin, root, sync, monkeypatch):
-    monkeypatch.setattr("openclaw_memory.wiki.client.BATCH", 1)
+    monkeypatch.setattr("openclaw_memory.features.wiki.client.BATCH", 1)
     for number in range(20):
         standin.add(f"kb/p{number}", "Text")
     standin.configure(root, standin.model.new_key("reader"))

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from .. import files
-from ..errors import Problem
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files
+from openclaw_memory.workspace import Workspace
+
 from .model import MAX_BYTES, Core
 
 _FOLDER = "core-v1"
@@ -36,7 +37,7 @@ def diff(workspace: Workspace) -> str:
     """The waiting edit, with secrets masked."""
     from difflib import unified_diff
 
-    from ..redact import redact
+    from openclaw_memory.text.secrets import redact
 
     old, new = approved_text(workspace) or "", files.read_text(workspace.core_file, MAX_BYTES) or ""
     return redact("\n".join(unified_diff(old.splitlines(), new.splitlines(), "approved", "CORE.md", lineterm="")))
@@ -44,7 +45,8 @@ def diff(workspace: Workspace) -> str:
 
 def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
     """Accept CORE.md as it stands, or only if it still is `expected`. Return whether that is a new version."""
-    from ..episodic import log
+    from openclaw_memory.episodic import log
+
     from .block import refresh
 
     with workspace.lock("core"):

@@ -4,13 +4,14 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from .. import files, resources
-from ..blocks import CORE_BLOCK
-from ..errors import Problem, describe
-from ..prompt import size
-from ..state import UNAVAILABLE
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import files, resources
+from openclaw_memory.system.blocks import CORE_BLOCK
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
+
 from .approval import approved, approved_text
+from .prompt import size
 
 
 class Limits(Struct, frozen=True):

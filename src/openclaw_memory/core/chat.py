@@ -1,8 +1,9 @@
 """`/memory diff`, `approve` and `restore`."""
 
-from .. import files
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory.session import Session
+from openclaw_memory.system import files
+from openclaw_memory.workspace import Workspace
+
 from . import approval
 
 NOTHING_WAITS = "CORE.md is approved; no edit is waiting."

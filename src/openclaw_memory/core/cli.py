@@ -4,8 +4,9 @@ import getpass
 
 import click
 
-from ..commandline import examples, json_option, show, with_workspace
-from ..workspace import Workspace
+from openclaw_memory.plugins.commandline import examples, json_option, show, with_workspace
+from openclaw_memory.workspace import Workspace
+
 from . import approval, chat
 
 

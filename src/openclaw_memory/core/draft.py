@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 
-from .. import files, resources
-from ..addresses import find_addresses
-from ..errors import Problem
-from ..markdown import one_line
-from ..redact import MASK, redact
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files, resources
+from openclaw_memory.text.addresses import find_addresses
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import MASK, redact
+from openclaw_memory.workspace import Workspace
+
 from .model import paths_in
 
 _SOURCES = ("TOOLS.md", "MEMORY.md")

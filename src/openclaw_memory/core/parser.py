@@ -8,10 +8,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import markdown
-from ..errors import Problem
-from ..redact import redact
-from ..words import fold
+from openclaw_memory.errors import Problem
+from openclaw_memory.text import markdown
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.text.words import fold
+
 from .model import PUBLIC, TITLES, Core, Fact, Section
 
 if TYPE_CHECKING:

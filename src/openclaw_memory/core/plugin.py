@@ -1,13 +1,14 @@
 """Layer I's hooks: the approved facts reach every turn exactly once."""
 
-from .. import audience
-from ..hookspecs import hookimpl
-from ..hookspecs.agent import Command, Job, Piece
-from ..hookspecs.health import Panel
-from ..hookspecs.hosts import Setup
-from ..hookspecs.search import Source
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory import audience
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Command, Job, Piece
+from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
 from . import approval
 
 

@@ -2,11 +2,12 @@
 
 import re
 
-from .. import config, files, resources
-from ..blocks import CORE_BLOCK
-from ..errors import Problem
-from ..hookspecs.hosts import Setup
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.system import config, files, resources
+from openclaw_memory.system.blocks import CORE_BLOCK
+from openclaw_memory.workspace import Workspace
+
 from . import approval, block
 from .draft import draft
 from .model import MAX_BYTES

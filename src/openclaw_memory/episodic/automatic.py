@@ -1,6 +1,7 @@
 """The entries that code writes, so that history does not depend on the agent remembering to."""
 
-from ..workspace import Workspace
+from openclaw_memory.workspace import Workspace
+
 from . import log
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS changed_file (session TEXT, path TEXT, at REAL, PRIMARY KEY (session, path))"
@@ -37,7 +38,7 @@ def log_abandoned_changes(workspace: Workspace) -> None:
 
 def log_cron(workspace: Workspace, job: str, result: str, detail: str) -> None:
     """Log how a scheduled job ended. A job that keeps ending the same way gets one entry an hour."""
-    from ..redact import redact
+    from openclaw_memory.text.secrets import redact
 
     key, now, detail = f"cron logged:{job}", workspace.clock(), redact(detail)[:500]
     last = workspace.state.get(key, tuple[float, str, str])

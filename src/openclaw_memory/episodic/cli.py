@@ -6,8 +6,9 @@ from itertools import islice
 
 import click
 
-from ..commandline import App, examples, json_option, show, with_workspace
-from ..workspace import Workspace
+from openclaw_memory.plugins.commandline import App, examples, json_option, show, with_workspace
+from openclaw_memory.workspace import Workspace
+
 from . import log
 from .entry import RESULTS, TRIGGERS
 

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ..errors import Problem
+from openclaw_memory.errors import Problem
 
 TRIGGERS = {
     "incoming": ("Incoming", "Входящее"),

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import files
-from ..errors import Problem, describe
-from ..markdown import one_line
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import files
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.workspace import Workspace
+
 from .entry import RESULTS, Entry, may_hold, parse, trigger_key
 
 MAX_FIELD = 20_000
@@ -26,8 +27,8 @@ def add(
     at: float | None = None,
 ) -> Entry:
     """Append an entry. With `at`, it goes under that moment and repeating the call adds nothing."""
-    from ..core.approval import approved
-    from ..redact import redact
+    from openclaw_memory.core.approval import approved
+    from openclaw_memory.text.secrets import redact
 
     if result not in RESULTS:
         raise Problem(f"Unknown result `{result[:40]}`; use one of {', '.join(RESULTS)}.")

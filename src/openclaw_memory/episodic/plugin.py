@@ -4,13 +4,13 @@ import os
 from itertools import islice
 from typing import Any
 
-from .. import audience
-from ..hookspecs import hookimpl
-from ..hookspecs.agent import Job, Piece, Tool
-from ..hookspecs.health import Panel
-from ..hookspecs.search import Source
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory import audience
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Job, Piece, Tool
+from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
 
 _RECENT = 5
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..hookspecs.agent import Tool
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory.hookspecs.agent import Tool
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
 from . import log
 
 

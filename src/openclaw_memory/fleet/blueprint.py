@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import resources
-from ..core.model import PUBLIC, TITLES, paths_in
-from ..errors import Problem
+from openclaw_memory.core.model import PUBLIC, TITLES, paths_in
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import resources
+
 from . import entries, spec
 from .entries import Entry
 from .member import FOLDERS

@@ -7,8 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .. import files
-from ..errors import Problem
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files
+
 from . import entries
 from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, text_diff
 from .folder import Change, Fleet, markdown_files, read_block

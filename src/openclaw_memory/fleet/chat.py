@@ -2,9 +2,10 @@
 
 import getpass
 
-from ..errors import Problem
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
 from . import inbox
 
 _USAGE = "Use /memory fleet, /memory fleet accept ID [ID ...] [for ROLE], or /memory fleet reject ID [ID ...]."

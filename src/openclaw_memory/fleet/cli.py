@@ -11,11 +11,12 @@ from typing import Any
 import click
 import msgspec
 
-from .. import files
-from ..commandline import App, dry_run_option, examples, json_option, progress, show, show_setup
-from ..errors import Problem
-from ..hookspecs.search import Query
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.plugins.commandline import App, dry_run_option, examples, json_option, progress, show, show_setup
+from openclaw_memory.system import files
+from openclaw_memory.workspace import Workspace
+
 from . import changes, display, inbox, logs, member, onboarding, pages, roster, spec
 from .delivery import Delivery, Outcome
 from .folder import Fleet, Seat
@@ -215,7 +216,7 @@ def status(fleet: Fleet, offline: bool, as_json: bool) -> None:
 @with_fleet
 def report(fleet: Fleet, output: Path | None, as_json: bool) -> None:
     """Write one HTML page on all of this machine's agents."""
-    from ..health.report import render
+    from openclaw_memory.features.health.report import render
 
     path = output or fleet.local("report.html")
     with ExitStack() as stack, progress("Writing the report"):

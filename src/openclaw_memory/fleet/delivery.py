@@ -13,12 +13,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .. import config, files, resources
-from ..core import approval, block
-from ..core.model import MAX_BYTES
-from ..errors import Problem, describe
-from ..state import UNAVAILABLE
-from ..workspace import Workspace
+from openclaw_memory.core import approval, block
+from openclaw_memory.core.model import MAX_BYTES
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import config, files, resources
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
+
 from . import entries, lessons, member, spec
 from .blueprint import Blueprint
 from .folder import Fleet, Seat, digest

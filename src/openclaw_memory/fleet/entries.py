@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import markdown
-from ..core.model import PUBLIC, TITLES, Section
-from ..core.parser import parse, section_kind
-from ..words import fold
+from openclaw_memory.core.model import PUBLIC, TITLES, Section
+from openclaw_memory.core.parser import parse, section_kind
+from openclaw_memory.text import markdown
+from openclaw_memory.text.words import fold
 
 _LOCK = re.compile(r"(?i) *(?:[(\[](?:locked|закреплено)[)\]]|🔒)")
 _SYNONYMS = {"servers": "infrastructure", "серверы": "infrastructure", "ssh": "access"}

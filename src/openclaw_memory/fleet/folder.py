@@ -14,12 +14,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from .. import files, registry
-from ..core.model import MAX_BYTES
-from ..errors import Problem
-from ..hookspecs.caller import Hooks
-from ..stored import decode
-from ..workspace import Workspace
+from openclaw_memory.core.model import MAX_BYTES
+from openclaw_memory.errors import Problem
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.system import files, registry
+from openclaw_memory.system.stored import decode
+from openclaw_memory.workspace import Workspace
+
 from . import member, spec
 from .blueprint import Blueprint
 

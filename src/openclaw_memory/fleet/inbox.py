@@ -7,12 +7,13 @@ from functools import partial
 
 from msgspec import Struct
 
-from .. import files, resources
-from ..errors import Problem, describe
-from ..hookspecs.learning import InboxItem
-from ..state import UNAVAILABLE
-from ..words import fold, stems
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.learning import InboxItem
+from openclaw_memory.system import files, resources
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.text.words import fold, stems
+from openclaw_memory.workspace import Workspace
+
 from . import lessons, member
 from .delivery import WRITERS, Delivery
 from .folder import Fleet, Seat, digest

@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from .. import markdown, resources
-from ..redact import redact
+from openclaw_memory.system import resources
+from openclaw_memory.text import markdown
+from openclaw_memory.text.secrets import redact
+
 from .blueprint import Blueprint
 from .member import Page
 from .spec import EVERYONE

@@ -3,13 +3,14 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .. import files
-from ..episodic.entry import parse
-from ..errors import describe
-from ..hookspecs.search import Hit, Query
-from ..state import UNAVAILABLE
-from ..words import stems
-from ..workspace import Workspace
+from openclaw_memory.episodic.entry import parse
+from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs.search import Hit, Query
+from openclaw_memory.system import files
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.text.words import stems
+from openclaw_memory.workspace import Workspace
+
 from .folder import Fleet
 
 SOURCE = "fleet"

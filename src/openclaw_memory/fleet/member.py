@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from .. import files, registry, stored
-from ..hookspecs.agent import Protected
-from ..workspace import STATE_DIR, Workspace
+from openclaw_memory.hookspecs.agent import Protected
+from openclaw_memory.system import files, registry, stored
+from openclaw_memory.workspace import STATE_DIR, Workspace
 
 VERSION = 1
 STANDARDS = Path("shared", "standards", "fleet")

@@ -7,15 +7,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .. import files, installer, registry, resources
-from ..core.approval import approved
-from ..errors import Problem, describe
-from ..hookspecs.caller import Hooks
-from ..hookspecs.hosts import Host, Setup
-from ..markdown import one_line
-from ..registry import Agent
-from ..state import UNAVAILABLE
-from ..workspace import Workspace
+from openclaw_memory.core.approval import approved
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.hosts import Host, Setup
+from openclaw_memory.hosts import installer
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.system import files, registry, resources
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.workspace import Workspace
+
 from . import member, pages, roster, spec
 from .delivery import Delivery
 from .folder import Fleet, Seat
@@ -182,7 +184,7 @@ class Onboarding:
         return " ".join(each.url for each in pages.publish(workspace, joined.pages[:1] if joined else ())) or None
 
     def _preflight(self, workspace: Workspace) -> str:
-        from ..health.preflight import preflight
+        from openclaw_memory.features.health.preflight import preflight
 
         findings = preflight(workspace, self.request.offline)
         if failed := [f"{each.message} {each.fix}".strip() for each in findings if each.level == "fail"]:

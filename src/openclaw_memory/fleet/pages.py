@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from ..hookspecs.wiki import Published
-from ..workspace import Workspace
+from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.workspace import Workspace
+
 from . import lessons, member
 from .blueprint import Blueprint
 from .folder import digest

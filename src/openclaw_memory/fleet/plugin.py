@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from ..hookspecs import hookimpl
-from ..hookspecs.agent import Command, Job, Piece, Protected
-from ..hookspecs.health import Finding, Panel
-from ..hookspecs.search import Hit, Query, Source
-from ..session import Session
-from ..workspace import Workspace
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
+from openclaw_memory.hookspecs.health import Finding, Panel
+from openclaw_memory.hookspecs.search import Hit, Query, Source
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
 from . import member
 
 _SOURCE = "fleet"
@@ -52,7 +53,7 @@ def jobs(workspace: Workspace) -> list[Job] | None:
 def bootstrap_inject(workspace: Workspace) -> list[Piece] | None:
     if not _librarian(workspace):
         return None
-    from ..core.block import wording
+    from openclaw_memory.core.block import wording
 
     return [Piece("how to search the fleet", wording(workspace, "fleet/librarian"), priority=25)]
 
@@ -79,7 +80,7 @@ def _librarian(workspace: Workspace) -> str | None:
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding] | None:
-    from ..core.approval import approved_text
+    from openclaw_memory.core.approval import approved_text
 
     joined = member.of(workspace)
     if joined is None:

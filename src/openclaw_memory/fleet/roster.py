@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .. import files, installer, registry, resources
-from ..core import approval
-from ..core.draft import draft, known_identity
-from ..core.model import MAX_BYTES
-from ..errors import Problem
-from ..hookspecs.hosts import Setup
-from ..markdown import one_line
-from ..workspace import Workspace
+from openclaw_memory.core import approval
+from openclaw_memory.core.draft import draft, known_identity
+from openclaw_memory.core.model import MAX_BYTES
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hosts import installer
+from openclaw_memory.system import files, registry, resources
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.workspace import Workspace
+
 from . import entries, inbox, member, spec
 from .blueprint import Blueprint
 from .delivery import Delivery, check

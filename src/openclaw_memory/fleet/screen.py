@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..addresses import find_addresses
+from openclaw_memory.text.addresses import find_addresses
+
 from .entries import Entry
 
 MASK = "[withheld]"

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from .. import config
-from ..errors import Problem
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import config
 
 VERSION = 1
 FILE = "fleet.yaml"

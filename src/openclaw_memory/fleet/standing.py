@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from ..health.overview import Overview, overview
-from ..workspace import Workspace
+from openclaw_memory.features.health.overview import Overview, overview
+from openclaw_memory.workspace import Workspace
+
 from . import display
 from .delivery import Delivery, Outcome
 from .folder import Approval, Fleet, Seat

@@ -10,8 +10,8 @@ from msgspec import Struct
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..session import Session
-    from ..workspace import Workspace
+    from openclaw_memory.session import Session
+    from openclaw_memory.workspace import Workspace
 
 
 class Verdict(TypedDict):

@@ -10,7 +10,8 @@ from msgspec import Struct
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from openclaw_memory.workspace import Workspace
+
     from .hosts import HostJob
 
 

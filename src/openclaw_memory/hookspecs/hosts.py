@@ -11,8 +11,8 @@ from msgspec import Struct
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..registry import Agent
-    from ..workspace import Workspace
+    from openclaw_memory.system.registry import Agent
+    from openclaw_memory.workspace import Workspace
 
 
 class Host(Struct, frozen=True):

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
-from ..errors import Problem
-from ..session import Session
+from openclaw_memory.errors import Problem
+from openclaw_memory.session import Session
+
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from openclaw_memory.workspace import Workspace
 
 
 DISTILLING = "OPENCLAW_MEMORY_DISTILLING"

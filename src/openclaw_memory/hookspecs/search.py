@@ -11,7 +11,7 @@ from msgspec import Struct
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from openclaw_memory.workspace import Workspace
 
 
 class Source(Struct, frozen=True):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from . import hookspec
 
 if TYPE_CHECKING:
-    from ..workspace import Workspace
+    from openclaw_memory.workspace import Workspace
 
 
 class Published(Struct, frozen=True):

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from .. import files, registry, resources
-from ..errors import Problem, describe
-from ..hookspecs import hookimpl
-from ..hookspecs.health import Finding
-from ..hookspecs.hosts import HostJob, Scheduler, Setup
-from ..workspace import Workspace
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.hookspecs.hosts import HostJob, Scheduler, Setup
+from openclaw_memory.system import files, registry, resources
+from openclaw_memory.workspace import Workspace
 
 UNIT = "agent-learn-distill"
 
@@ -146,7 +146,7 @@ def _units() -> Path:
 
 def _systemctl(*args: str) -> bool:
     """Whether it worked. Under a borrowed HOME it is cut off from the account's real systemd."""
-    from .. import processes
+    from openclaw_memory.system import processes
 
     nowhere = _units() / "no-session"
     cut_off = {"XDG_RUNTIME_DIR": str(nowhere), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={nowhere}/bus"}

@@ -1,9 +1,9 @@
 """Pre-flight checks of the OpenClaw that a workspace is installed in."""
 
-from ... import registry
-from ...hookspecs import hookimpl
-from ...hookspecs.health import Finding
-from ...workspace import Workspace
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.system import registry
+from openclaw_memory.workspace import Workspace
 
 
 @hookimpl(tryfirst=True)  # the check of our block needs the limits that are read here

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from ... import audience, registry
-from ...core.block import Limits
-from ...episodic import automatic
-from ...errors import Problem
-from ...rpc import NOT_SET_UP
-from ...session import Session
-from ...state import UNAVAILABLE
+from openclaw_memory import audience
+from openclaw_memory.core.block import Limits
+from openclaw_memory.doors.rpc import NOT_SET_UP
+from openclaw_memory.episodic import automatic
+from openclaw_memory.errors import Problem
+from openclaw_memory.session import Session
+from openclaw_memory.system import registry
+from openclaw_memory.system.state import UNAVAILABLE
+
 from .sessions import OPERATOR_CHANNELS, Context, session_of
 
 if TYPE_CHECKING:
-    from ...memory import Memory
-    from ...rpc import Memories
+    from openclaw_memory.doors.rpc import Memories
+    from openclaw_memory.memory import Memory
 
 PREFIX = "openclaw."
 Event = dict[str, Any]

@@ -13,11 +13,12 @@ from typing import Any, BinaryIO
 
 import zstandard
 
-from ... import files
-from ...errors import Problem
-from ...hookspecs.learning import Conversation, Turn
-from ...registry import Agent
-from ...session import Session
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.session import Session
+from openclaw_memory.system import files
+from openclaw_memory.system.registry import Agent
+
 from .messages import Event, turns_of
 from .sessions import Context, database, session_of
 

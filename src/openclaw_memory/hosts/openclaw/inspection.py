@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ... import audience, files
-from ...blocks import LESSONS_BLOCK
-from ...core import block
-from ...errors import Problem, describe
-from ...hookspecs.health import Finding
-from ...hookspecs.hosts import Setup
-from ...prompt import size
-from ...registry import Agent
-from ...state import UNAVAILABLE
-from ...workspace import Workspace
+from openclaw_memory import audience
+from openclaw_memory.core import block
+from openclaw_memory.core.prompt import size
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.system import files
+from openclaw_memory.system.blocks import LESSONS_BLOCK
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
+
 from . import setup
 from .events import limits_of
 from .program import PLUGIN_ID, OpenClaw

@@ -10,10 +10,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ... import audience
-from ...hookspecs.learning import Turn
-from ...registry import Agent
-from ...session import Session
+from openclaw_memory import audience
+from openclaw_memory.hookspecs.learning import Turn
+from openclaw_memory.session import Session
+from openclaw_memory.system.registry import Agent
+
 from .program import OpenClaw
 
 Event = dict[str, Any]

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from ... import registry
-from ...hookspecs import hookimpl
-from ...hookspecs.hosts import Host, Scheduler, Setup
-from ...hookspecs.learning import Model
-from ...workspace import Workspace
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.hosts import Host, Scheduler, Setup
+from openclaw_memory.hookspecs.learning import Model
+from openclaw_memory.system import registry
+from openclaw_memory.workspace import Workspace
 
 NAME = "openclaw"
 

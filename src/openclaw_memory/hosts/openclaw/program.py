@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from ... import files
-from ...errors import Problem
-from ...registry import Agent
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files
+from openclaw_memory.system.registry import Agent
 
 PLUGIN_ID = "openclaw-memory"
 

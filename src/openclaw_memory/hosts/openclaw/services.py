@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 
-from ... import files
-from ...errors import Problem
-from ...hookspecs.hosts import HostJob
-from ...hookspecs.learning import Completion, ModelRequest, ModelUnavailable
-from ...registry import Agent
-from ...workspace import Workspace
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.hosts import HostJob
+from openclaw_memory.hookspecs.learning import Completion, ModelRequest, ModelUnavailable
+from openclaw_memory.system import files
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.workspace import Workspace
+
 from .program import HostError, OpenClaw
 
 _JOB_FIELDS = ("name", "description", "schedule", "sessionTarget", "wakeMode", "payload", "delivery", "deleteAfterRun")

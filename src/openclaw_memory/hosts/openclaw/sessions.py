@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ... import audience
-from ...session import Session
+from openclaw_memory import audience
+from openclaw_memory.session import Session
 
 OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
 _KEY = re.compile(r"agent:([^:]+):(.*)", re.DOTALL)

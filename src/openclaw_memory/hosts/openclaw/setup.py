@@ -7,17 +7,19 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ... import __version__, audience, files, registry, resources
-from ...blocks import LESSONS_BLOCK
-from ...core import block
-from ...core.setup import trust
-from ...errors import Problem
-from ...hookspecs.caller import Hooks
-from ...hookspecs.hosts import Setup
-from ...registry import Agent
-from ...state import BUILD
-from ...surface import describe_surface
-from ...workspace import Workspace
+from openclaw_memory import __version__, audience
+from openclaw_memory.core import block
+from openclaw_memory.core.setup import trust
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.plugins.surface import describe_surface
+from openclaw_memory.system import files, registry, resources
+from openclaw_memory.system.blocks import LESSONS_BLOCK
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.system.state import BUILD
+from openclaw_memory.workspace import Workspace
+
 from .events import FALLBACK, limits_of
 from .program import PLUGIN_ID, OpenClaw
 

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ... import registry
-from ...hookspecs import hookimpl
-from ...hookspecs.learning import Conversation
-from ...session import Session
-from ...workspace import Workspace
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.session import Session
+from openclaw_memory.system import registry
+from openclaw_memory.workspace import Workspace
 
 
 @hookimpl

@@ -1,0 +1,90 @@
+"""Knowing which files there are now, without listing them all for each search."""
+
+import threading
+import time
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.system.watch import WATCHER
+from openclaw_memory.workspace import Workspace
+
+from .sources import File, Listing, stamp
+
+MANY_FILES = 100  # with folders; fewer are quicker to look at than to watch
+_TRUST_WATCHER = 60.0  # seconds; network drives send no events
+_MOST_TOUCHED = 1000
+
+
+class Plan(NamedTuple):
+    sources: list[Source]
+    secret: list[str]
+    exclude: tuple[str, ...]
+
+
+class Scan:
+    """The files at one moment, by the keys of their versions."""
+
+    def __init__(self, plan: Plan, listing: Listing, files: dict[str, File]) -> None:
+        self.plan, self.listing, self.files = plan, listing, files
+
+    @cached_property
+    def recalled(self) -> Counter[str]:
+        """How many files each recall source has."""
+        return Counter(file.source.name for file in self.files.values() if file.source.recall)
+
+
+class Scanner:
+    """Gives the same `Scan` object for as long as nothing changes."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.last: Scan | None = None
+        self._workspace = workspace
+        self._scanning, self._noting = threading.Lock(), threading.Lock()
+        self._touched: set[str] | None = None
+        self._checked = 0.0
+
+    def changed(self, paths: set[str] | None = None) -> None:
+        """These files were touched, or with None any may have been."""
+        with self._noting:
+            known = self._touched
+            self._touched = None if paths is None or known is None or len(known) > _MOST_TOUCHED else known | paths
+
+    @property
+    def overdue(self) -> bool:
+        return time.monotonic() - self._checked > _TRUST_WATCHER
+
+    def scan(self, plan: Plan, *, hurried: bool = False) -> Scan:
+        """The files as they are now. In a hurry, the watcher is believed even when a check of it is overdue."""
+        watched = WATCHER.covers(self.changed)
+        with self._noting:
+            if hurried and watched and self._touched == set() and self.last and self.last.plan == plan:
+                return self.last
+        with self._scanning:
+            with self._noting:
+                last, touched, self._touched = self.last, self._touched, set()
+                self.last = last if touched == set() else None  # meanwhile no other thread may believe it
+            if touched is None or not watched or self.overdue:
+                touched, self._checked = None, time.monotonic()
+            edited = last.listing.edited(touched) if last and last.plan == plan else None
+            if last is None or edited is None:
+                listing = Listing(self._workspace, *plan)
+                last = Scan(plan, listing, {_key(file): file for file in listing.files})
+            elif edited:
+                last = Scan(plan, last.listing, dict(last.files))
+                for old, new in edited:
+                    del last.files[_key(old)]
+                    last.files[_key(new)] = new
+            if self._workspace.long_lived and len(last.files) + len(last.listing.folders) >= MANY_FILES:
+                WATCHER.follow(self.changed, last.listing.folders)
+            self.last = last
+            return last
+
+    def close(self) -> None:
+        WATCHER.follow(self.changed, set())
+
+
+def _key(file: File) -> str:
+    source = file.source
+    return f"{file.shown}\0{source.name}{hash((stamp(file.stat), source.public, source.recall)):x}"

@@ -1,0 +1,1 @@
+"""The ways in: the command line, `serve`, `hook` and MCP. Each parses, calls and prints."""

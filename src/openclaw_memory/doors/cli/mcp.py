@@ -1,0 +1,23 @@
+"""The `mcp` command."""
+
+from importlib.util import find_spec
+
+import click
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.plugins.commandline import examples
+
+from .main import App
+
+
+@click.command(epilog=examples("-w ~/project mcp", "-w ~/project mcp --public"))
+@click.option("--public", is_flag=True, help="Serve only what an untrusted chat may see, for a client others use.")
+@click.pass_obj
+def mcp(app: App, public: bool) -> None:
+    """Serve the memory tools and the core facts to an MCP client on stdio."""
+    if find_spec("mcp") is None:
+        raise Problem("The MCP SDK is missing; install this package again with its `mcp` extra, as in `.[mcp]`.")
+    from openclaw_memory.doors.mcp import serve
+
+    with app.memory(app.workspace().root) as memory:
+        serve(memory, public)

@@ -1,0 +1,1 @@
+"""The features. Each is a plugin, and none imports another."""

@@ -1,0 +1,192 @@
+"""Reading what a text says about an address: a statement, an example, a version or a CORE fact's value."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from msgspec import Struct
+
+from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.text.addresses import Address, address_texts, find_addresses
+
+from .record import SIGNATURE
+from .shell.effects import Text
+
+MAX_ADDRESSES = 300
+_TAIL = 4000
+_EXAMPLES = ("192.0.2.", "198.51.100.", "203.0.113.", "2001:db8:")
+_PLACEHOLDERS = (
+    "93.184.216.34",
+    "1.2.3.4",
+    "5.6.7.8",
+    "4.3.2.1",
+    "12.34.56.78",
+    "11.22.33.44",
+    "123.45.67.89",
+    "123.123.123.123",
+)
+_NETWORK = (
+    r"((?<![^\W_])(ip(v[46])?|addr\w*|host\w*|(?<!sql )(?<![a-z]-)servers?|ssh|ping|gateway|dns|at|on|"
+    r"staging|prod|production|vps|endpoint|адрес\w*|айпи|сервер\w*|хост\w*|шлюз\w*|на)"
+    r"(\W+(is|to|это))?\W*|@|//)$"
+)
+_VERSION = (
+    r"(\b(\w*version\w*|верси\w+)(\W+(is|to|now|was|до|на))*|\b(ver|v|rev|release|build|firmware|kernel|patch|tag|"
+    r"section|clause|chapter|oid|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
+)
+_IN_A_NAME = r"(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
+_INDENTED = r"\n\n {4}[^\s*+-].*$"
+_HIGHEST_VERSION = 170
+_FROM_TO = r"\b(\d\d?\.\d\d?\.)\d+\.\d+ (to|до|на|->|→) \1"
+_UPGRADE = r"version|up(grad|dat)|downgrad|bump|install|releas|верси|обнов|установ|релиз"
+_NOT_A_PRODUCT = r"(\b(is|are|to|from|via|use|try|это|к|с)|[:=|—])[\s`*\"']*$"
+_FOR_EXAMPLE = (
+    r"\b(examples?|e\.g|such as|for instance|placeholder|sample|like(?=\W+\d)|rfc ?\d+|"
+    r"например|пример\w*|допустим)\b(?!\.\w)"
+)
+_RETRACTED = (
+    r"\b(was (wrong|incorrect|a mistake)|mistaken\w*|by mistake|made (\w+ )?up|invented|hallucinat\w+|"
+    r"ошибочн\w+|ошиб(ся|лась)|выдума\w+|придума\w+)\b"
+)
+_DOUBTED = (
+    r"\b(un(verified|confirmed)|(not|cannot|can't|couldn't) (be )?(verif|confirm|find)\w*|no source|you confirm|"
+    r"please confirm|(not|isn't) in (core|my|the memory|memory)|(memory|the) guard (block|stop|refus|reject|flag)\w*|"
+    r"memory allow|does(n't| not) exist|"
+    r"не ?(подтвержд|провер)[её]н\w*|подтвердите|подтверди|не (могу|удалось) (подтвердить|проверить|найти)|нет в core|"
+    r"не существует)\b"
+)
+# The words that may stand between a fact's name and its address.
+_LINKS = (
+    r"(?:is|s|are|at|on|has|have|the|an?|its|it|ip|ipv[46]|addr|address|host|now|new|currently|current|public|external|"
+    r"lives?|(runs?|running)(?= (at|on))|located|hosted|reachable|available|accessible|listens|listening|sits|"
+    r"up|and(?= [a-z])|online|(moved|changed|resolves|points|set) to|been|with(?= ip)|uses(?= (the )?ip)|can|be|"
+    r"reached|found|should|still|server|actually|ssh|https?|\w+@|"
+    r"это|на|по|имеет|адрес\w*|айпи|теперь|сейчас|нов\w+|находится|доступ\w+|работает|жив[её]т|располож\w+|"
+    r"переехал\w*|с|его|у|внешн\w+|публичн\w+|текущ\w+|хост)"
+)
+_GAP = rf"(?:\([^()\n\d]{{0,40}}\)|[^\w.;!?>→\n]|\b{_LINKS}\b|\b\w+@)*+"
+_LOOSE_GAP = r"(?:[^\w.;!?\n]+\w+){0,4}?[^\w.;!?\n]*(?:\bat|\bon|\bvia|\busing|\bна|\bадресу|[:|(—–>→-])[\s`*]*"
+_NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
+# A list of properties under a name, down to the one that gives the address.
+_PROPERTIES = r"[^\w\n]*\n\n?(?:[ *-]+(?!server|сервер)[^\n:\d]+:.*\n){1,4}[ *-]+(?:ip|address|адрес)[\w -]*:[ *`]*"
+# After these, a name is where something starts or one of a pair, so the next address may be another's.
+_NOT_THE_SUBJECT = r"(\b(from|с|со|от)|(?<![\d.])\d+ (and|и))[ *`]+$"
+_GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
+
+
+class Mention(Struct, frozen=True):
+    address: Address
+    stated: bool
+    """Given as a real host, not as an example or with a doubt."""
+    fact: Fact | None = None
+    """The CORE fact that it is given to in place of the fact's own address."""
+    loosely: bool = False
+    """It only stands near that fact's name."""
+
+
+def head_and_tail(text: str) -> Iterator[tuple[Address, int, int]]:
+    """The addresses of a text; in one with very many, the first ones and those at its end."""
+    count, last = 0, 0
+    for found in islice(find_addresses(text), MAX_ADDRESSES):
+        count, last = count + 1, found[2]
+        yield found
+    if count == MAX_ADDRESSES:
+        at = max(last, text.rfind("\n", 0, max(0, len(text) - _TAIL)), len(text) - 2 * _TAIL)
+        yield from ((address, at + start, at + end) for address, start, end in find_addresses(text[at:]))
+
+
+def mentions(core: Core, said: Text) -> Iterator[Mention]:
+    text, fences, counted = said.text, 0, 0
+    marks = [mark for mark in ("```", "~~~") if mark[0] in text]  # one character is found far faster
+    for address, start, end in head_and_tail(text):
+        fences, counted = fences + sum(text.count(mark, counted, start) for mark in marks), start
+        lead, after = text[max(0, start - 160) : start], text[end : end + 120].partition("\n")[0]
+        before, code = lead.rpartition("\n")[2], said.code or fences % 2 == 1 or bool(re.search(_INDENTED, lead))
+        mask = None if before.endswith("//") else re.match(r"/(\d{1,3})\b", after)
+        host_bits = max(0, address.max_prefixlen - int(mask[1])) if mask else 0
+        if SIGNATURE in before or (host_bits and int(address) % 2 ** min(host_bits, 8) == 0):  # a subnet
+            continue
+        sentence = " ".join([re.split(r"(?<!e\.g)[.!?]\s", before)[-1], re.split(r"[.!?]\s", after)[0]]).lower()
+        version = address.packed[0] <= _HIGHEST_VERSION and re.search(_VERSION, before[-40:].lower())
+        if version or re.search(_IN_A_NAME, before[-2:].lower()) or re.search(_RETRACTED, sentence):
+            continue
+        stated = not host_bits and _is_stated(address, before.lower(), after, sentence, code)
+        yield Mention(address, stated, *_named(core, str(address), lead, after, code))
+
+
+def _is_stated(address: Address, before: str, after: str, sentence: str, code: bool) -> bool:
+    text = str(address)
+    if text.startswith(_EXAMPLES) or text in _PLACEHOLDERS:
+        if code or re.search(_FOR_EXAMPLE, sentence) or (text in _PLACEHOLDERS and before.count("`") % 2):
+            return False
+    elif not address.is_global or (code and re.search(rf"\b(assert|expect\b)|{_FOR_EXAMPLE}", before)):
+        return False
+    if address.version == 4:
+        first, second, third, last = address.packed
+        networked = re.search(_NETWORK, before[-30:]) or re.match(r":\d", after) or text.startswith(_EXAMPLES)
+        if max(first, second, third) <= 30 and last < 10 and re.search(r"\b(on|на|staging|prod|production) $", before):
+            return False  # "we are on 7.0.4.3"
+        if first <= 30 and re.search(_FROM_TO, before + text + after) and not networked:
+            return False
+        after_a_name = (first <= 30 or second == 0) and (code or not re.search(_NOT_A_PRODUCT, before[-30:]))
+        upgrade = (first <= 30 or second < 10) and re.search(_UPGRADE, sentence)
+        version = second <= 30 and not networked and (after_a_name or upgrade)
+        if last == 0 or version or re.match(r"[-+]\w|\.[a-z]", after):
+            return False
+    elif not re.match(r"[23]\w{3}:\w", text):  # a slice such as `a[1::2]`, or a hardware id
+        return False
+    return not re.search(_DOUBTED, sentence)
+
+
+def _named(core: Core, address: str, lead: str, after: str, code: bool) -> tuple[Fact | None, bool]:
+    """The fact that an address is wrongly given to, and whether only loosely."""
+    lead, after = lead.lower().replace("ё", "е"), after.lower().replace("ё", "е")
+    found: list[tuple[bool, Fact, set[str]]] = []
+    for name, fact, right in _names(core):
+        if code and fact.key.lower() not in lead + after:
+            continue
+        for match in name.finditer(lead):
+            gap = lead[match.end() :].replace("_", " ")
+            if re.fullmatch(rf"{_GAP}(?:{_NEXT_LINE})?", gap):
+                aside = re.search(_NOT_THE_SUBJECT, lead[: match.start()]) and "(" not in gap
+                found.append((gap.strip() == "," or bool(aside), fact, right))
+            elif not code and re.fullmatch(f"{_LOOSE_GAP}|{_PROPERTIES}", gap) and not re.search(_RETRACTED, gap):
+                found.append((True, fact, right))
+        link = re.match(r"[`*]*(?: \(| (?:— это|is|—|–|-|это|\|) )", after)
+        if (
+            link
+            and (behind := name.match(after, link.end()))
+            and re.match(r"[*`]*([.,;)]| \||$)", after[behind.end() :])
+        ):
+            found.append(("|" in after, fact, right))
+    if not found or any(address in right for _, _, right in found):
+        return None, False
+    loosely, fact, _ = min(found, key=lambda each: (each[0], -len(each[1].key)))
+    return fact, loosely
+
+
+@lru_cache(maxsize=128)
+def _names(core: Core) -> list[tuple[re.Pattern[str], Fact, set[str]]]:
+    """For each fact that names a machine: a pattern for its name, and its addresses."""
+    names = []
+    for fact in core.facts():
+        right, key = address_texts(fact.value), fact.key.replace("ё", "е").lower().partition("(")[0].strip(" `")
+        words = [word for word in re.findall(r"[^\W\d_]+|\d+", key) if word not in ("ip", "address", "адрес")]
+        if words and key not in _GENERIC and (right or hosts_in(fact.value)):
+            name = r"[\s_#№*-]{0,3}".join(map(_forms, words))
+            names.append((re.compile(rf"(?<![^\W_]){name}(?![^\W_])"), fact, right))
+    return names
+
+
+def _forms(word: str) -> str:
+    if word in ("server", "сервер"):
+        return r"(?:server|сервер\w{0,2})"
+    return word if word.isascii() or len(word) < 4 else rf"{re.sub('[аяыиоеьй]{1,2}$', '', word)}\w{{0,3}}"
+
+
+def hosts_in(text: str) -> set[str]:
+    """The host names in a text: dotted ones that are not file names, and short ones such as `db1`."""
+    dotted = re.findall(r"(?:(?<![\w./-])|(?<=//))((?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,20})(?![\w@-])", text.lower())
+    short = re.findall(r"(?<![\w./-])[a-z][a-z-]{1,30}\d{1,3}(?![\w-])", text.lower())
+    return {host for host in dotted if not re.search(r"\.(md|txt|json|ya?ml|env|pem|key|conf|py|sh)$", host)} | {*short}

@@ -1,0 +1,102 @@
+"""The guard's hooks."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Command, Job, Piece, Verdict
+from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
+
+@hookimpl
+def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> list[Piece]:
+    from openclaw_memory import audience
+
+    from .provenance import hear
+
+    hear(workspace, session, prompt)
+    warning = workspace.state.get("guard:warning", str, session.id)
+    if not warning or not audience.is_trusted(workspace, session):
+        return []
+    workspace.state.set("guard:warning", None, session.id)
+    return [Piece("a warning", f"This was let through with a warning:\n{warning}", slot="turn", priority=10)]
+
+
+@hookimpl
+def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
+    from . import judge
+
+    return judge.call(workspace, session, tool, params)
+
+
+@hookimpl
+def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
+    from .provenance import see
+
+    see(workspace, session, tool, params, result)
+
+
+@hookimpl
+def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
+    from . import judge
+
+    return judge.reply(workspace, session, text)
+
+
+@hookimpl
+def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str]:
+    from .calls import effects_of
+    from .shell.effects import is_vague
+
+    touches = effects_of(workspace, session, tool, params).touches
+    changed = (each for each in touches if each.op not in ("read", "scan") and not is_vague(each.path))
+    return list(dict.fromkeys(f"{each.path}/…" if each.select else each.path for each in changed))[:200]
+
+
+@hookimpl
+def settings() -> dict[str, type[Struct]]:
+    from .settings import GuardSettings
+
+    return {"guard": GuardSettings}
+
+
+@hookimpl
+def commands() -> list[Command]:
+    return [Command("memory allow", "let the agent use an IP address, or list the allowed ones", _allow)]
+
+
+@hookimpl
+def jobs() -> list[Job]:
+    return [Job("guard", 3600, _tidy)]
+
+
+@hookimpl
+def status(workspace: Workspace, detail: bool) -> Panel:
+    from .record import panel
+
+    return panel(workspace, detail)
+
+
+@hookimpl
+def cli() -> dict[str, str]:
+    return {"guard": "openclaw_memory.features.guard.cli:guard"}
+
+
+def _allow(workspace: Workspace, session: Session, args: str) -> str:
+    from .knowledge import allow, allowed
+
+    lines = [allow(workspace, word, str(session.sender or "The operator")) for word in args.replace(",", " ").split()]
+    return (
+        "\n".join(lines) or f"Allowed: {', '.join(allowed(workspace)) or 'none'}. Add one with /memory allow ADDRESS."
+    )
+
+
+def _tidy(workspace: Workspace) -> None:
+    from . import knowledge, notes, record
+
+    workspace.service(notes.Notes).refresh()
+    knowledge.prune(workspace)
+    record.prune(workspace)

@@ -1,0 +1,99 @@
+"""The doors to private memory that close in an untrusted session."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from openclaw_memory.core import sources
+from openclaw_memory.core.approval import approved
+from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
+
+from .protection import Guarded, Map, Protection, protection_of
+from .record import Objection
+from .shell.effects import Effects, Touch, is_vague
+from .shell.paths import inside, sample
+
+# The host's tools that read memory or other chats, start a run that would be trusted, or show its settings.
+_TOOLS = (
+    r"memory_(search|get|recall|store|forget)|wiki_\w+|sessions(?!_spawn|_yield)\w*|conversations_\w+|transcripts|"
+    r"cron|automations|gateway|openclaw|plugins|skill_workshop"
+)
+_PROGRAMS = ("openclaw-memory", "openclaw", "claude", "grok", "crontab", "at")
+_MEMORY = ("CORE.md", "LEARNED.md", "MEMORY.md", "memory", "wiki", ".git", SETTINGS_FILE, STATE_DIR)
+# The host shows these to every chat anyway, or they are not memory.
+_OPEN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "README.md", "skills")
+_INSTRUCTIONS = ("HEARTBEAT.md", "BOOT.md", "AGENTS.md", "SOUL.md", "skills")
+_HOST_FOLDERS = ("~/.openclaw", "~/.claude", "~/.grok")
+_HOST_OPEN = ("plugin-skills", "skills", "extensions", "media", "sandboxes")
+_ASK = (
+    "and this chat is not trusted. Do not guess; ask the owner, who can add the chat to `trusted_groups` or `owners`."
+)
+
+
+def objections(workspace: Workspace, tool: str, params: dict[str, Any], effects: Effects) -> Iterator[Objection]:
+    if re.fullmatch(_TOOLS, tool) or (tool == "message" and params.get("action") in ("read", "search")):
+        yield Objection("private", tool, f"The tool {tool} reaches private memory, {_ASK}")
+    for name, *args in effects.programs:
+        if name in _PROGRAMS and args not in (["--help"], ["-h"], ["--version"]):
+            yield Objection("private", name, f"The command `{name}` reaches private memory, {_ASK}")
+    if effects.touches:
+        private = _private(protection_of(workspace), tuple(sources.declared(workspace)))
+        for touch in effects.touches:
+            if touch.op in ("write", "append", "edit") and (path := private.instructions(touch)):
+                yield Objection("private", path, f"Trusted runs follow that file, {_ASK}")
+            elif touch.op not in ("write", "append", "mode") and (path := private.reached(touch)):
+                yield Objection("private", path, f"That would read private memory, {_ASK}")
+
+
+@lru_cache(maxsize=8)
+def _private(protection: Protection, declared: tuple[Source, ...]) -> "_Private":
+    return _Private(protection, declared)
+
+
+class _Private:
+    def __init__(self, protection: Protection, declared: tuple[Source, ...]) -> None:
+        workspace = protection.workspace
+        self._root, self._roots = protection.root, protection.roots
+        named = [path for _, path in approved(workspace).paths("infrastructure", "access", "issues", "other")]
+        named += [each.path for each in protection.declared if each.holds_keys or each.rule == "read-only"]
+        named += [str(each.path) for each in declared if not each.public]
+        own = {os.path.realpath(workspace.path(path)) for path in (*_MEMORY, *named)}
+        self._closed = [path for path in own if not inside(self._root, path)] + self._roots[1:]
+        self._public = [os.path.realpath(each.path) for each in declared if each.public]
+        homes = {*_HOST_FOLDERS, *(agent.home for agent in protection.installed if agent.home)}
+        self._homes = [os.path.realpath(workspace.path(home)) for home in homes]
+        self._map = Map(
+            (Guarded(path, "private", "") for path in (*self._closed, self._root, *self._homes)), self._root
+        )
+
+    def reached(self, touch: Touch) -> str | None:
+        """A private path that the touch reads."""
+        if touch.op == "read" and not touch.select and is_vague(touch.path):
+            return "a file that the command does not name"
+        whole = touch.op in ("scan", "remove")
+        for path, _, _ in self._map.hits(touch):
+            if self._is_private(path) and (whole or not os.path.isdir(path)):
+                return path
+            if whole and (found := next(filter(self._is_private, sample(path)), None)):
+                return found
+        return None
+
+    def instructions(self, touch: Touch) -> str | None:
+        path = os.path.realpath(touch.path)
+        return path if any(inside(path, f"{self._root}/{name}") for name in _INSTRUCTIONS) else None
+
+    def _is_private(self, path: str) -> bool:
+        if any(inside(path, each) for each in self._public):
+            return False
+        if any(inside(path, each) for each in self._closed if not inside(self._root, each)):
+            return True
+        if inside(path, self._root):
+            is_note = Path(path).suffix.lower() in (".md", ".markdown")
+            return is_note and not any(inside(path, f"{self._root}/{name}") for name in _OPEN)
+        return any(
+            inside(path, home) and not any(inside(path, f"{home}/{x}") for x in _HOST_OPEN) for home in self._homes
+        )

@@ -1,0 +1,1 @@
+"""Reading a command line into its effects, without running it."""

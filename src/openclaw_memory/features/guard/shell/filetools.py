@@ -1,0 +1,243 @@
+"""Programs that write, move and delete files."""
+
+import os
+import re
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from . import network, rewriting
+from .effects import UNKNOWN, Text, file_text, is_vague, small_text
+from .options import Options
+from .paths import expand
+
+if TYPE_CHECKING:
+    from .interpreter import Shell
+    from .programs import Program
+
+_COPY_OPTIONS = {
+    "scp": "-P -i -o -F -J -l -c -S",
+    "rsync": "-e --rsh --exclude --include --filter -f --exclude-from --files-from --port --chmod --bwlimit",
+    "install": "-t -m -o -g --target-directory --mode",
+}
+
+
+def _remove(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+    words = Options(args, "-n -s" if name == "shred" else "").operands
+    if name == "rmdir":  # it takes only empty folders
+        words = [word for word in words if not is_vague(word) and not next(expand(shell.path(word) + "/*"), None)]
+    if name == "gio":
+        words = words[1:] if words[:1] in (["trash"], ["remove"]) else []
+    shell.touch("remove", *words)
+    return ""
+
+
+def copy(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+    options = Options(args, _COPY_OPTIONS.get(name, "-t -S --target-directory --suffix"))
+    words, folders = options.operands, options.values("-t --target-directory" if name != "rsync" else "")
+    remote = [word for word in words if name in ("scp", "rsync") and re.match(r"[^/]*:", word)]
+    shell.reach(*map(network.host_of, remote), *network.jump_hosts(options))
+    if name == "ln" and len(words) == 1:
+        folders = folders or ["."]
+    *sources, target = [*words, *folders[:1]] or [""]
+    if (name == "rsync" and options.has("-n --dry-run")) or (name == "install" and options.has("-d")):
+        return ""
+    shell.touch("scan", *(word for word in sources if word not in remote))
+    if name == "mv" or options.has("--remove-source-files"):
+        shell.touch("remove", *(word for word in sources if word not in remote))
+    if target in remote or shell.remote or (name != "ln" and options.has("-n --no-clobber --ignore-existing")):
+        return ""
+    into = folders or target.endswith("/") or len(sources) > 1 or os.path.isdir(shell.path(target))
+    for word in sources:
+        whole = options.has("-T --no-target-directory") or (name == "rsync" and word.endswith("/"))
+        paths = [word.rpartition(":")[2]] if word in remote else list(islice(expand(shell.path(word)), 500))
+        for path in paths or [UNKNOWN if is_vague(word) else shell.path(word)]:
+            place = os.path.join(target, os.path.basename(path.rstrip("/"))) if into and not whole else target
+            if name == "rsync" and any(option.startswith("--del") for option, _ in options.given):
+                shell.touch("remove", f"{place}/*")
+            if name == "ln":
+                shell.touch("write", place)
+                start = os.path.dirname(shell.path(place)) if options.has("-s --symbolic") else shell.cwd
+                shell.effects.links[os.path.normpath(shell.path(place))] = os.path.join(start, os.path.expanduser(word))
+            else:
+                shell.touch("write", place, source=None if word in remote else path)
+    return ""
+
+
+def _tee(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
+    options = Options(args)
+    for word in options.operands:
+        shell.write("append" if options.has("-a --append") else "write", word, stdin or UNKNOWN)
+    return stdin
+
+
+def _sed(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    args = [re.sub(r"^(-[Ernsuz]*i).+", r"\1", arg) if not re.fullmatch(r"-i[Er]", arg) else arg for arg in args if arg]
+    options = Options(args, "-e -f --expression --file")
+    scripts, words = options.values("-e --expression"), options.operands
+    if not scripts and not options.has("-f --file"):
+        scripts, words = words[:1], words[1:]
+    shell.touch("read", *words)
+    shell.touch("write", *(word for script in scripts for word in re.findall(r"(?:^|[/;\d])g?w (\S+)$", script)))
+    if options.has("-i --in-place"):
+        script, extended = "\n".join(scripts), options.has("-E -r --regexp-extended")
+        plain = scripts and not options.has("-n -z -f")
+        shell.touch("edit", *words, change=partial(rewriting.sed, script, extended) if plain else None)
+        shell.effects.texts += [file_text(rewriting.sed_output(script), word) for word in words[:1]]
+
+
+def _awk(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    options = Options(args, "-F -v -f -i")
+    words = options.operands[not options.has("-f") :]
+    shell.touch("edit" if "inplace" in options.values("-i") else "read", *words)
+    for arrows, word in re.findall(r'print[^;{}>]*(>>?)\s*"([^"]+)"', " ".join(options.operands[:1])):
+        shell.touch("append" if arrows == ">>" else "write", word)
+
+
+def _edit(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+    options = Options(args, "-s --size -r --reference" if name == "truncate" else "-c --cmd -S -u")
+    if not (name in ("vi", "vim", "nvim") and options.has("-R")):
+        shell.touch("edit", *options.operands[2 if name == "sd" else 0 :])
+
+
+def _rename(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    options = Options(args)
+    if options.operands and not options.has("-n"):
+        first, *rest = options.operands
+        perl = re.match(r"[sy](\W)(.*?)\1", first)
+        wanted = rewriting.pattern(perl[2], True) if perl else re.compile(re.escape(first))
+        for word in rest[not perl :]:
+            paths = [] if is_vague(word) else islice(expand(shell.path(word)), 500)
+            shell.touch("remove", *(path for path in paths if wanted and wanted.search(os.path.basename(path))))
+
+
+def _touch(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    shell.touch("mode", *(arg for arg in args if not is_vague(arg) and "*" not in arg))
+
+
+def _dd(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    shell.touch("read", *(arg[3:] for arg in args if arg.startswith("if=")))
+    appends = "oflag=append" in args and "conv=notrunc" in args
+    shell.touch("append" if appends else "write", *(arg[3:] for arg in args if arg.startswith("of=")))
+
+
+def _compress(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+    options = Options(args, "-S -o")
+    keeps = not options.has("--rm") if name == "zstd" else options.has("-k -c -l -t --keep --stdout")
+    shell.touch("scan" if keeps else "remove", *options.operands)
+
+
+def _tar(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    if args and not args[0].startswith("-"):
+        args = [f"-{args[0]}", *args[1:]]
+    options, inner = Options(args, "-f -C -T -X --file --directory --exclude"), shell.child()
+    for folder in options.values("-C --directory"):
+        inner.cwd = inner.path(folder)
+    if options.has("-x --extract"):
+        inner.touch("write", *(() if options.has("-O") else options.operands))
+    elif not options.has("-t --list"):
+        shell.touch("write", *options.values("-f --file"))
+        inner.touch("remove" if options.has("--remove-files") else "scan", *options.operands)
+
+
+def _zip(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+    options = Options(args, "-d -x -P")
+    if name != "unzip":
+        shell.touch("remove" if options.has("-m -sdel") else "scan", *options.operands[1:])
+    elif not options.has("-l -p -t"):
+        shell.touch("write", *(os.path.join(*options.values("-d"), word) for word in options.operands[1:]))
+
+
+def _patch(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+    options = Options(args, "-p -i -d -o")
+    if name == "apply_patch":
+        rewriting.patch(shell.effects, "\n".join([*args, stdin]), UNKNOWN if shell.remote else shell.cwd)
+    elif not options.has("--dry-run --check --stat"):
+        sources = options.values("-i") + options.operands[name == "patch" :]
+        text = "\n".join([stdin, *(small_text(shell.path(word)) or "" for word in sources)])
+        named = re.findall(r"(?m)^(?:\+\+\+|---) (?:[ab]/)?([^\t\n]+)", text)
+        shell.touch("edit", *options.operands[: name == "patch"], *named)
+
+
+def _sqlite(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
+    path, *statements = Options(args, "-cmd -separator").operands or [""]
+    sql = re.sub(r"'[^']*'", "", " ".join([*statements, stdin]))
+    changes = re.search(r"(?i)\b(insert|update|delete|drop|replace(?!\s*\()|alter|create)\b", sql)
+    shell.touch("edit" if changes else "read", path)
+
+
+def _git(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
+    outer, shell = Options(args, "-C -c --git-dir --work-tree", stop=True), shell.child()
+    for folder in outer.values("-C --work-tree"):
+        shell.cwd = shell.path(folder)
+    verb, *rest = outer.operands or [""]
+    options = Options(rest, "-m -b -B -s --source --message -e --exclude")
+    words, dry = options.operands, options.has("-n --dry-run")
+    if verb in ("clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"):
+        shell.reach(*(network.host_of(word) for word in words if re.match(r"[^/]*@|\w+://|[\d.]+:", word)))
+        network.environment(shell)
+        shell.child(remote=True).run(shell.variables.pop("GIT_SSH_COMMAND", ""))
+    elif verb == "rm" and not (dry or options.has("--cached")):
+        shell.touch("remove", *words)
+    elif verb == "mv" and not dry:
+        copy(shell, "mv", words, stdin)
+    elif verb == "apply":
+        _patch(shell, verb, rest, stdin)
+    elif verb == "commit":
+        shell.effects.texts += [Text(text) for text in options.values("-m --message")]
+    elif verb in ("show", "diff", "grep", "blame", "cat-file", "archive") or (verb == "log" and options.has("-p")):
+        named = [word.rpartition(":")[2] for word in words if ":" in word or os.path.lexists(shell.path(word))]
+        shell.touch("scan", *named or ["."])
+    elif verb == "clean" and not dry:
+        ignored = options.has("-x -X")
+        for word in words or ["."]:
+            shell.touch("remove", _in_git(shell, word, tracked=False, ignored=ignored))
+    elif verb == "stash" and words[:1] in ([], ["push"], ["save"]) and options.has("-u -a --include-untracked --all"):
+        for word in (words[1:] if words[:1] == ["push"] else []) or ["."]:
+            shell.touch("remove", _in_git(shell, word, tracked=False, ignored=options.has("-a --all")))
+    elif verb == "reset" and options.has("--hard"):
+        shell.touch("write", _in_git(shell, ".", tracked=True))
+    elif verb == "checkout" or (verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged"))):
+        for word in words:
+            is_folder = os.path.isdir(shell.path(word))
+            if is_folder or os.path.lexists(shell.path(word)) or "*" in word:
+                shell.touch("write", _in_git(shell, word, tracked=True) if is_folder else word)
+
+
+def _in_git(shell: "Shell", word: str, *, tracked: bool, ignored: bool = False) -> str:
+    """The files under a folder that git tracks, or does not. Its index lists their names as they are."""
+    top = folder = os.path.realpath(shell.path(word))
+    while top != "/" and not os.path.lexists(f"{top}/.git"):
+        top = os.path.dirname(top)
+    index = small_text(f"{top}/.git/index", 2**24) or ""
+
+    def accepts(path: str) -> bool:
+        if not os.path.isfile(path) or (not tracked and not ignored and "/.openclaw-memory/" in path):
+            return False
+        return (f"{os.path.relpath(path, top)}\0" in index) == tracked
+
+    return shell.effects.select(folder, accepts)
+
+
+def _tree_reader(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+    shell.touch("scan", *Options(args).operands)
+
+
+PROGRAMS: dict[str, "Program"] = {
+    "rm unlink shred rmdir trash trash-put srm gio rimraf": _remove,
+    "cp mv install ln scp rsync ditto": copy,
+    "tee sponge": _tee,
+    "sed gsed": _sed,
+    "awk gawk mawk": _awk,
+    "truncate vi vim nvim ex ed nano emacs sudoedit dos2unix unix2dos sd": _edit,
+    "rename": _rename,
+    "touch chmod chown chgrp chattr setfacl": _touch,
+    "dd": _dd,
+    "gzip bzip2 xz zstd lzma compress": _compress,
+    "tar bsdtar": _tar,
+    "zip unzip 7z": _zip,
+    "patch apply_patch": _patch,
+    "sqlite3": _sqlite,
+    "git": _git,
+    "diff base64 xxd od strings nl bat rev paste": _tree_reader,
+}

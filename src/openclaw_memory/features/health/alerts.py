@@ -1,0 +1,152 @@
+"""Alerts: one when a fault appears and one when it clears, each recorded here and then passed to every plugin."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from openclaw_memory.core.approval import approved
+from openclaw_memory.episodic import log
+from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs.health import Alert
+from openclaw_memory.system import files, resources
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.workspace import Workspace
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS incident (
+    id INTEGER PRIMARY KEY, key TEXT, source TEXT, title TEXT, fix TEXT, details TEXT, opened REAL, cleared REAL);
+CREATE UNIQUE INDEX IF NOT EXISTS incident_open ON incident (key) WHERE cleared IS NULL;
+CREATE TABLE IF NOT EXISTS outbox (incident INTEGER, clears INTEGER, done TEXT, PRIMARY KEY (incident, clears))
+"""
+_RECORD = "record"
+_RETRY_SECONDS = 86400
+"""How long after a fault has cleared its alerts are still worth sending."""
+
+
+class Incident(Struct, frozen=True):
+    id: int
+    key: str
+    source: str
+    """Who may clear it: `offline` or `online` pre-flight, or the `quiz`."""
+    title: str
+    fix: str
+    details: str
+    """Further lines for the bug report."""
+    opened: float
+    cleared: float | None
+
+
+def incidents(workspace: Workspace, where: str = "cleared IS NULL", *values: object) -> list[Incident]:
+    """The open incidents, or those that an SQL condition picks; oldest first."""
+    workspace.state.schema(_SCHEMA)
+    return [Incident(*row) for row in workspace.state.sql(f"SELECT * FROM incident WHERE {where} ORDER BY id", *values)]
+
+
+def clean(text: str) -> str:
+    """A text that is fit to pass on: one line, with no secret."""
+    from openclaw_memory.text.secrets import redact
+
+    return one_line(redact(text))[:2000]
+
+
+def open_incident(
+    workspace: Workspace, key: str, source: str, title: str, fix: str, details: tuple[str, ...] = ()
+) -> bool:
+    """Queue an alert and return True, unless this fault already has one."""
+    title, fix, *lines = map(clean, (title, fix, *details))
+    state, values = workspace.state, (source, title, fix, "\n".join(lines))
+    state.schema(_SCHEMA)
+    with state.transaction():
+        if known := incidents(workspace, "key = ? AND cleared IS NULL", key):
+            state.sql(
+                "UPDATE incident SET source = ?, title = ?, fix = ?, details = ? WHERE id = ?", *values, known[0].id
+            )
+            return False
+        state.sql("INSERT INTO incident VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", key, *values, workspace.clock())
+        state.sql("INSERT INTO outbox VALUES (last_insert_rowid(), 0, '[]')")
+    return True
+
+
+def clear_incident(workspace: Workspace, key: str) -> None:
+    workspace.state.schema(_SCHEMA)
+    with workspace.state.transaction():
+        for incident in incidents(workspace, "key = ? AND cleared IS NULL", key):
+            workspace.state.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
+            workspace.state.sql("INSERT INTO outbox VALUES (?, 1, '[]')", incident.id)
+
+
+def deliver(workspace: Workspace, *, outward: bool) -> None:
+    """Record each queued alert and, if `outward`, pass it on. Whoever fails is asked again later, in order."""
+    state = workspace.state
+    state.schema(_SCHEMA)
+    hooks = workspace.hooks.manager.hook.alert.get_hookimpls()
+    channels = {f"{hook.plugin_name}.{hook.function.__name__}": hook for hook in reversed(hooks)}
+    failed: dict[str, str] = {}
+    with suppress(files.Busy), workspace.lock("alerts", wait=False):
+        for number, clears, stored in state.sql("SELECT * FROM outbox ORDER BY rowid"):
+            (incident,), done = incidents(workspace, "id = ?", number), msgspec.json.decode(stored, type=set[str])
+            for name in [_RECORD, *(channels if outward else ())]:
+                if name in done or name in failed:
+                    continue
+                try:
+                    given = {"workspace": workspace, "alert": _alert(workspace, incident, bool(clears))}
+                    if name == _RECORD:
+                        _record(workspace, incident, bool(clears))
+                    else:
+                        channels[name].function(*[given[argument] for argument in channels[name].argnames])
+                except Exception as error:
+                    failed[name] = describe(error)
+                else:
+                    done.add(name)
+                    query = "UPDATE outbox SET done = ? WHERE incident = ? AND clears = ?"
+                    state.sql(query, msgspec.json.encode(done).decode(), number, clears)
+            stale = incident.cleared is not None and workspace.clock() - incident.cleared > _RETRY_SECONDS
+            if done >= {_RECORD, *channels} or (stale and _RECORD in done):
+                state.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", number, clears)
+        if failed or outward:
+            state.fault("alerts", f"An alert is not delivered yet: {' '.join(failed.values())}" if failed else None)
+
+
+def report_path(workspace: Workspace, incident: Incident) -> Path:
+    slug = re.sub(r"[\W_]+", "-", incident.key.lower())[:40].strip("-")
+    name = f"{workspace.local(incident.opened):%Y-%m-%d-%H%M}-{incident.id}-{slug}.md"
+    return workspace.root / "memory" / "incidents" / name
+
+
+def agent_name(workspace: Workspace) -> str:
+    with suppress(*UNAVAILABLE):
+        return one_line(approved(workspace).name or workspace.root.name)
+    return workspace.root.name
+
+
+def _alert(workspace: Workspace, incident: Incident, clears: bool) -> Alert:
+    agent, cleared = agent_name(workspace), incident.cleared if clears else None
+    report = resources.render(
+        f"{workspace.settings.language}/incident.md",
+        incident=incident,
+        agent=agent,
+        opened=f"{workspace.local(incident.opened):%Y-%m-%d %H:%M %Z}",
+        cleared=cleared and f"{workspace.local(cleared):%Y-%m-%d %H:%M %Z}",
+    )
+    return Alert(
+        incident.id, incident.key, agent, incident.title, incident.fix, report, cleared or incident.opened, clears
+    )
+
+
+def _record(workspace: Workspace, incident: Incident, clears: bool) -> None:
+    """The bug report and the log entry. Doing it again after a kill adds nothing, and people's notes are kept."""
+    alert, path = _alert(workspace, incident, clears), report_path(workspace, incident)
+    existing, ending = files.read_exact(path), alert.report.rstrip().rpartition("\n")[2]
+    if existing is None:
+        files.write_text(path, alert.report)
+    elif clears and ending not in existing:
+        files.write_text(path, f"{existing.rstrip()}\n\n{ending}\n")
+    shown = str(path.relative_to(workspace.root))
+    if clears:
+        log.add(workspace, "incident", f"Cleared: {incident.title}", "", "ok", shown, at=alert.at)
+    else:
+        log.add(workspace, "incident", incident.title, incident.fix, "failed", shown, at=alert.at)

@@ -1,0 +1,52 @@
+"""Whether a text in CORE.md speaks of a fact, in any word form."""
+
+import re
+
+from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.text.words import fold, stems
+
+URL = r"(?i)\b[a-z][a-z0-9+]*://[^\s`|<>\"'«»()]+"
+
+
+def named(text: str, facts: list[Fact]) -> list[Fact]:
+    """The facts whose key a text holds. "Wiki token" in the text does not name the fact "Wiki" as well."""
+    rest, found = _phrase(re.sub(URL, " ", text)), []
+    keys = {fact: _phrase(fact.key) for fact in facts}
+    for key in sorted(set(keys.values()), key=len, reverse=True):
+        if key.strip() and key in rest:
+            found += [fact for fact in facts if keys[fact] == key]
+            rest = rest.replace(key, " | ")
+    return found
+
+
+def holds(text: str, literal: str) -> bool:
+    """Whether a text holds a whole host name or path, and not just part of a longer one."""
+    return re.search(rf"(?<![\w.-]){re.escape(fold(literal))}(?![\w-]|\.\w)", fold(text)) is not None
+
+
+def excuse(core: Core, finding: Finding, fact: Fact, *literals: str) -> Finding:
+    """A failure becomes a warning when a known issue names its fact, or one of the host names or paths."""
+    for issue in core.items("issues"):
+        if any(holds(issue, literal) for literal in literals) or fact in named(issue, _subjects(core)):
+            return _known(finding)
+    return finding
+
+
+def excuse_by_name(core: Core, finding: Finding) -> Finding:
+    """The same for a plugin's finding, such as "wiki key". A name of one word would match by accident."""
+    name = _phrase(finding.name)
+    listed = len(name.split()) > 1 and any(name in _phrase(issue) for issue in core.items("issues"))
+    return _known(finding) if listed else finding
+
+
+def _known(finding: Finding) -> Finding:
+    return Finding(finding.name, "warn", f"{finding.message} It is listed under Known issues.", finding.fix)
+
+
+def _subjects(core: Core) -> list[Fact]:
+    return core.facts("infrastructure", "services", "access", "map", "other")
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(stems(text))} "

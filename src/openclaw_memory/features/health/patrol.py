@@ -1,0 +1,193 @@
+"""Running pre-flight unasked, turning its failures into alerts, and telling the agent."""
+
+import os
+import threading
+from contextlib import suppress
+
+from msgspec import Struct
+
+from openclaw_memory.core import approval
+from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.session import Session
+from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.workspace import Workspace
+
+OFFLINE = "OPENCLAW_MEMORY_OFFLINE"
+_FAILING, _TOLD, _INPUTS = "health:notices", "health:heard", "health:online inputs"
+_LAST, _LAST_ONLINE = "health:last run", "health:last online run"
+_HEARTBEAT_SECONDS = 600
+_RECHECK_SECONDS = 300
+_HOOK_WAIT = 1.2
+
+
+class _Notice(Struct, frozen=True):
+    text: str
+    """Empty for a fault that every turn is told of already."""
+    online: bool = False
+    dated: bool = False
+    """It comes from a check that a hook cannot repeat: of the network, or of the host's jobs."""
+
+
+def _notice(key: str, text: str, online: bool) -> _Notice:
+    from .preflight import FAULT
+
+    return _Notice("" if key.startswith(FAULT) else text[:500], online, online or key.startswith("job:"))
+
+
+def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> list[str]:
+    """Open an incident for each new failure and clear those that are gone. Return a line for each change."""
+    from . import alerts
+    from .preflight import preflight
+
+    failing = {each.name: each for each in findings if each.level == "fail"}
+    # An offline run may clear only what an offline run can see.
+    local = (
+        failing.keys() if offline or not failing else {e.name for e in preflight(workspace, True) if e.level == "fail"}
+    )
+    # A new CORE.md that waits to be filled in is no incident, though the agent hears of it.
+    unfilled = failing.keys() & {"fact:name", "fact:role"} and len(approval.versions(workspace)) <= 1
+    lines, notices = [], {}
+    for name, finding in failing.items():
+        if unfilled:
+            notices[name] = _notice(name, alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
+        elif alerts.open_incident(
+            workspace, name, "offline" if name in local else "online", finding.message, finding.fix
+        ):
+            lines.append(f"Pre-flight failed: {finding.message}")
+    for incident in alerts.incidents(workspace, "cleared IS NULL AND source != 'quiz'"):
+        if incident.key not in failing and (incident.source == "offline" or not offline):
+            alerts.clear_incident(workspace, incident.key)
+            lines.append(f"Cleared: {incident.title}")
+        else:
+            text = f"{incident.title} {incident.fix}"
+            notices[str(incident.id)] = _notice(incident.key, text, incident.source == "online")
+    workspace.state.set(_FAILING, notices or None)
+    workspace.state.set(_LAST, workspace.clock())
+    if not offline:
+        workspace.state.set(_LAST_ONLINE, workspace.clock())
+        workspace.state.set(_INPUTS, _online_inputs(workspace))
+    return lines
+
+
+def patrol(workspace: Workspace) -> str | None:
+    """The job for `tick`: the local checks every time, and those that use the network when they are due."""
+    from . import alerts, history
+
+    lines = _run(workspace, offline=not _online_is_due(workspace))
+    history.sample_context(workspace)
+    alerts.deliver(workspace, outward=True)
+    return " ".join(lines) or None
+
+
+def recheck(workspace: Workspace) -> None:
+    """After a repair, so that nobody is told of a fault that is gone. Alerts are sent on the next tick."""
+    from . import alerts
+
+    if _notices(workspace):
+        _run(workspace, offline=True)
+        alerts.deliver(workspace, outward=False)
+
+
+def notice(workspace: Workspace, session: Session) -> list[Piece]:
+    """The failures that this conversation has not heard of, once the local checks have confirmed them."""
+    heartbeat = session.kind == "heartbeat"
+    if not heartbeat and not _untold(workspace, session):
+        return []
+    since = workspace.clock() - (workspace.state.get(_LAST, float) or 0)
+    confirmed = _check_briefly(workspace, stand_in=heartbeat and not 0 <= since < _HEARTBEAT_SECONDS)
+    untold = _untold(workspace, session)
+    if not untold:
+        return []
+    if not heartbeat:  # it shares the owner's session, and its answer may reach nobody
+        told = workspace.state.get(_TOLD, set[str], session.id) or set()
+        workspace.state.set(_TOLD, sorted(told & _notices(workspace).keys() | untold.keys()), session.id)
+    if not confirmed:
+        text = "Memory needs a check that takes too long for this turn: run `openclaw-memory preflight --offline`."
+        return [Piece("a notice", text, slot="turn", priority=10)]
+    dated = " (Found earlier; run `openclaw-memory {}` first, to see whether it still holds.)"
+    lines = tuple(
+        f"- {each.text}{dated.format('preflight' if each.online else 'guardian --dry-run') * each.dated}"
+        for each in untold.values()
+        if each.text
+    )
+    heading = "Memory pre-flight FAILED. Tell the owner, and do not rely on the facts that it names:"
+    return [Piece("pre-flight failures", heading, lines[:10], "turn", priority=10)] if lines else []
+
+
+def _notices(workspace: Workspace) -> dict[str, _Notice]:
+    return workspace.state.get(_FAILING, dict[str, _Notice]) or {}
+
+
+def _untold(workspace: Workspace, session: Session) -> dict[str, _Notice]:
+    """A hook cannot repeat an online check, so its failure is held back once someone may have mended it."""
+    notices = _notices(workspace)
+    told = workspace.state.get(_TOLD, set[str], session.id) or set() if notices else set()
+    untold = {key: each for key, each in notices.items() if key not in told}
+    if any(each.online for each in untold.values()) and _inputs_changed(workspace):
+        return {key: each for key, each in untold.items() if not each.online}
+    return untold
+
+
+def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
+    """Run the local checks, and return whether they ended within the time that a hook may wait.
+
+    With `stand_in`, go on to do the work of a timer that has stopped.
+    """
+    workspace.state.set(_LAST, workspace.clock())
+    checked = threading.Event()
+
+    def work() -> None:
+        from . import alerts, guardian
+
+        with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
+            _run(workspace, offline=True)
+            alerts.deliver(workspace, outward=False)
+            checked.set()
+            if stand_in and workspace.long_lived:
+                guardian.watch(workspace)
+                patrol(workspace)
+
+    threading.Thread(target=work, daemon=True).start()
+    return checked.wait(_HOOK_WAIT)
+
+
+def _online_inputs(workspace: Workspace) -> list[int]:
+    """Changes when CORE.md, the settings or a key file does."""
+    from openclaw_memory.core import sources
+
+    stamps = []
+    with suppress(*UNAVAILABLE):  # pre-flight names the cause
+        for path in (approval.approved_file(workspace), workspace.settings_file, *sources.secrets(workspace)):
+            with suppress(OSError, ValueError):
+                if (file := workspace.path(str(path))).is_file():
+                    stamps.append(file.stat().st_mtime_ns)
+    return stamps
+
+
+def _inputs_changed(workspace: Workspace) -> bool:
+    return workspace.state.get(_INPUTS, list[int]) != _online_inputs(workspace)
+
+
+def _run(workspace: Workspace, *, offline: bool) -> list[str]:
+    from openclaw_memory.core import block
+
+    from .preflight import preflight
+
+    block.refresh(workspace)  # the next turn would repair it anyway: nobody need be woken for that
+    return settle(workspace, preflight(workspace, offline), offline=offline)
+
+
+def _online_is_due(workspace: Workspace) -> bool:
+    """The first run only starts the interval, so that a CORE.md still being written contacts nothing."""
+    from . import alerts
+    from .settings import health_settings
+
+    seconds, last = health_settings(workspace).online_minutes * 60, workspace.state.get(_LAST_ONLINE, float)
+    if last is None:
+        workspace.state.set(_LAST_ONLINE, workspace.clock())
+    if last is None or not seconds or os.environ.get(OFFLINE):
+        return False
+    if alerts.incidents(workspace, "cleared IS NULL AND source = 'online'"):
+        seconds = 0 if _inputs_changed(workspace) else min(seconds, _RECHECK_SECONDS)
+    return not 0 <= workspace.clock() - last < seconds

@@ -1,0 +1,159 @@
+"""The `learn`, `lessons` and `inbox` commands."""
+
+import getpass
+from pathlib import Path
+
+import click
+import msgspec
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.plugins.commandline import examples, json_option, progress, show, with_workspace
+from openclaw_memory.system import files
+from openclaw_memory.workspace import Workspace
+
+from . import delivery, distiller, review
+from .book import LIVE, current
+from .store import database
+
+
+@click.command(epilog=examples("learn", "learn --transcript chat.jsonl", "learn --backlog 30"))
+@click.option("--transcript", type=click.Path(path_type=Path, resolve_path=True), help="Read only this file.")
+@click.option("--short", is_flag=True, help="Read the latest conversation even if it has too few turns.")
+@click.option("--backlog", "backlog_days", type=click.IntRange(0), metavar="DAYS", help="Also read this far back.")
+@click.option("--retry", is_flag=True, help="Also try the conversations that were set aside.")
+@json_option
+@with_workspace
+def learn(
+    workspace: Workspace, transcript: Path | None, short: bool, backlog_days: int | None, retry: bool, as_json: bool
+) -> None:
+    """Distil the unread conversations into lessons now."""
+    with progress("Distilling"):
+        report = distiller.run(
+            workspace, forced=True, transcript=transcript, short=short, backlog_days=backlog_days, retry=retry
+        )
+    if transcript and (line := _first_damaged_line(transcript)):
+        click.echo(f"{transcript}, line {line} is not JSON, so it and any like it were skipped.", err=True)
+    report.errors += [fault.message for fault in workspace.state.faults() if fault.key == "learn:mirror"]
+    show(as_json, report, report.text)
+    if report.errors or report.stopped:
+        raise Problem(report.errors[0] if report.errors else report.stopped)
+    if report.changes and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
+        click.echo(delivery.REFUSED, err=True)
+
+
+def _first_damaged_line(path: Path) -> int | None:
+    """The readers skip such a line, since a host may still be writing it. A person who names a file is told."""
+    if path.suffix == ".zst":
+        return None
+    with path.open("rb") as file:
+        for number, line in enumerate(files.lines(file, 2**22, blanks=True), 1):
+            try:
+                msgspec.json.decode((line or b"").removeprefix(files.BOM.encode()).strip() or b"0", type=msgspec.Raw)
+            except (ValueError, RecursionError):
+                return number
+    return None
+
+
+@click.group(invoke_without_command=True, epilog=examples("lessons list", "lessons why L3", "lessons forget L3"))
+@json_option
+@click.pass_context
+def lessons(context: click.Context, as_json: bool) -> None:
+    """List, explain, forget and undo lessons."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_lessons, as_json=as_json)
+
+
+@lessons.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also the archived, held and past ones.")
+@json_option
+@with_workspace
+def list_lessons(workspace: Workspace, everything: bool, as_json: bool) -> None:
+    """The lessons that the agent receives."""
+    book = current(workspace)
+    found = [x for x in book.lessons.values() if x.text] if everything else book.having("active", "shared")
+    lines = [f"{x.id:<5} [{x.kind}] {x.text}{'' if x.state == 'active' else f' ({x.state})'}" for x in found]
+    show(as_json, {"lessons": [review.explain(book, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
+
+
+@lessons.command()
+@click.argument("lesson")
+@json_option
+@with_workspace
+def why(workspace: Workspace, lesson: str, as_json: bool) -> None:
+    """Where LESSON, an id or some of its words, came from."""
+    book = current(workspace)
+    found = book.named(lesson)
+    data = review.explain(book, found)
+    verb = "Would replace" if found.state == "held" else "Replaced"
+    fields = [
+        ("State", found.state),
+        ("Quote", found.quote),
+        ("Conversation", f"{data['conversation'] or 'none: written by hand'} {found.title}".strip()),
+        ("Date", data["date"]),
+        ("Contradicts", found.conflict),
+        *((verb, f"{old['id']} {old['text'] or '(forgotten)'}") for old in data["replaced"]),
+    ]
+    lines = [f"{found.id} [{found.kind}] {found.text}", *(f"{name}: {value}" for name, value in fields if value)]
+    show(as_json, data, "\n".join(lines))
+
+
+@lessons.command()
+@click.argument("lesson")
+@json_option
+@with_workspace
+def forget(workspace: Workspace, lesson: str, as_json: bool) -> None:
+    """Erase LESSON and its evidence from every copy. This cannot be undone."""
+    name = review.forget(workspace, lesson, getpass.getuser())
+    show(as_json, {"forgotten": name}, f"Forgot {name}.")
+
+
+@lessons.command()
+@json_option
+@with_workspace
+def undo(workspace: Workspace, as_json: bool) -> None:
+    """Take back the last change by the distiller or the inbox."""
+    changed = review.undo(workspace)
+    lines = [f"{'Restored' if x.state in (*LIVE, 'held') else 'Took back'} {x.id}: {x.text}" for x in changed]
+    show(as_json, {"lessons": [{"id": x.id, "state": x.state, "text": x.text} for x in changed]}, "\n".join(lines))
+
+
+@lessons.command()
+@json_option
+@with_workspace
+def rejected(workspace: Workspace, as_json: bool) -> None:
+    """What the model proposed and the checks refused, with the reasons."""
+    rows = [dict(row) for row in database(workspace).sql("SELECT * FROM learn_rejected")]
+    lines = [f"{workspace.local(row['at']):%Y-%m-%d} {row['reason']}: {row['text']}" for row in rows]
+    show(as_json, {"rejected": rows}, "\n".join(lines) or "Nothing was rejected.")
+
+
+@click.group(invoke_without_command=True, epilog=examples("inbox", "inbox accept L3 L7", "inbox reject all"))
+@json_option
+@click.pass_context
+def inbox(context: click.Context, as_json: bool) -> None:
+    """Review the lessons that wait for a person."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_inbox, as_json=as_json)
+
+
+@inbox.command("list")
+@json_option
+@with_workspace
+def list_inbox(workspace: Workspace, as_json: bool) -> None:
+    """What waits."""
+    items = review.inbox(workspace)
+    show(as_json, {"items": items}, review.digest(workspace, items, "openclaw-memory inbox"))
+
+
+def _settling(verb: str, description: str) -> None:
+    @inbox.command(verb, help=description)
+    @click.argument("ids", nargs=-1, required=True)
+    @json_option
+    @with_workspace
+    def command(workspace: Workspace, ids: tuple[str, ...], as_json: bool) -> None:
+        done = review.settle(workspace, list(ids), verb == "accept")
+        show(as_json, {f"{verb}ed": [each.id for each in done]}, review.settled(done, verb == "accept"))
+
+
+_settling("accept", "Make items shared instructions. `all` takes every one that is not held.")
+_settling("reject", "Take items, or `all`, out of the inbox. An active lesson stays this agent's own.")

@@ -1,0 +1,254 @@
+"""One run: read the conversations that are due, ask the model, and keep what passes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from openclaw_memory.core.block import wording
+from openclaw_memory.episodic import log
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelUnavailable
+from openclaw_memory.session import Session
+from openclaw_memory.system.files import Busy
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.text.words import counted
+from openclaw_memory.workspace import Workspace
+
+from . import book as books
+from . import models, queue, reply, settings
+from .excerpt import Reader, Window
+from .judge import Judge, Outcome
+from .store import database
+
+NO_MODEL = "There is no model to learn with; set `learn.command` or `learn.url` in openclaw-memory.yaml."
+WAITING = "learn:waiting"
+_PRUNE_REJECTIONS = "DELETE FROM learn_rejected WHERE rowid <= (SELECT max(rowid) FROM learn_rejected) - 500"
+
+
+class Report(msgspec.Struct):
+    calls: int = 0
+    tokens: int = 0
+    changes: list[Outcome] = []
+    short: int = 0
+    """Conversations that wait for more turns."""
+    strangers: list[str] = []
+    errors: list[str] = []
+    stopped: str = ""
+    """Why work is left in the queue, though nothing failed."""
+
+    @property
+    def text(self) -> str:
+        lines = []
+        for each in self.changes:
+            why = {"outside": "it rests on outside content", "conflict": "it contradicts CORE.md"}.get(each.reason)
+            label = "Waits in the inbox" if each.action == "held" else each.action.capitalize()
+            name, reason = each.id and f" {each.id}", each.reason and f" ({why or each.reason})"
+            lines.append(f"{label}{name}{reason}: {each.text}")
+        if not (lines or self.errors or self.stopped):
+            lines.append("Nothing worth keeping was found." if self.calls else "There is nothing new to learn from.")
+        if self.short:
+            lines.append(f"Too short to distil so far: {counted(self.short, 'conversation')}.")
+        if self.strangers:
+            lines.append(f"Left out, as not in `owners` or `trusted_groups`: {', '.join(self.strangers[:5])}.")
+        return "\n".join(lines)
+
+
+class _Failed(Exception):
+    """This conversation failed; the others may not."""
+
+
+def run(
+    workspace: Workspace,
+    *,
+    forced: bool = False,
+    transcript: Path | None = None,
+    session: Session | None = None,
+    short: bool = False,
+    backlog_days: int | None = None,
+    retry: bool = False,
+) -> Report:
+    """Distil what is due or, if `forced`, all that is unread. `transcript` or `session` narrows it to one."""
+    limits, report = settings.of(workspace), Report()
+    with workspace.lock("distiller", wait=False):
+        books.current(workspace)
+        write_entries(workspace)
+        since = queue.horizon(workspace, backlog_days)
+        if transcript:
+            progress = queue.known(workspace).get(str(transcript)) or queue.Progress(
+                str(transcript), None, str(transcript)
+            )
+            work = [(progress, queue.open_file(workspace, transcript, progress.session))]
+        else:
+            everything = session is not None or backlog_days is not None
+            wanted = {"aside": retry or session is not None, "short": short or everything, "done": everything}
+            again = [state for state, yes in wanted.items() if yes]
+            idle = 0 if forced else limits.idle_minutes * 60
+            work = queue.due(workspace, since, idle, again=again, errors=report.errors)
+            work = [pair for pair in work if session is None or pair[1].session.id == session.id]
+        latest = max((each.updated for _, each in work), default=0)
+        distiller = _Distiller(workspace, report, limits.calls_per_day if forced else limits.calls_per_run)
+        for progress, conversation in work:
+            try:
+                distiller.read(progress, conversation, since, short and conversation.updated == latest)
+            except ModelUnavailable as reason:
+                report.stopped = describe(reason)
+                break
+            except _Failed as failure:
+                queue.fail(workspace, progress, str(failure))
+                report.errors.append(str(failure))
+        if work or not forced:
+            workspace.state.set(WAITING, report.stopped or None)
+    return report
+
+
+class _Distiller:
+    def __init__(self, workspace: Workspace, report: Report, calls: int) -> None:
+        self._workspace, self._report, self._calls = workspace, report, calls
+        self._state = database(workspace)
+
+    def read(self, progress: queue.Progress, conversation: Conversation, since: float, even_short: bool) -> None:
+        workspace, waits = self._workspace, False
+        if progress.state != "aside":
+            progress.state = "queued"
+            queue.save(workspace, progress)
+        reader = Reader(workspace, conversation)
+        for window in _guarded(reader, conversation, None if progress.path else since):
+            if window.short and not (even_short and window.last):
+                self._note_short(conversation, window)
+                waits = window.last
+            else:
+                self._distil(conversation, window)
+                progress.failures = 0
+        self._report.short += waits
+        self._report.strangers = sorted({*self._report.strangers, *reader.strangers})
+        progress.state, progress.updated = "short" if waits else "done", conversation.updated
+        progress.failures, progress.error, progress.tried = 0, "", workspace.clock()
+        queue.save(workspace, progress)
+
+    def _note_short(self, conversation: Conversation, window: Window) -> None:
+        event = _plain_entry(self._workspace, "short", window)
+        values = (f"{conversation.id} {window.keys[0]}", window.asked[0].at, event)
+        self._state.sql("INSERT OR IGNORE INTO learn_entry VALUES (?, ?, 'incoming', ?)", *values)
+
+    def _distil(self, conversation: Conversation, window: Window) -> None:
+        workspace, title = self._workspace, one_line(window.masked(redact(conversation.title)))[:200]
+        answer = self._ask(window, title)
+        with books.editing(workspace, undoable=True) as book:
+            judge = Judge(book, window, conversation.id, title)
+            try:
+                outcomes = judge.apply(answer)
+            except Problem as refusal:
+                self._state.sql(*_rejection(workspace, conversation, "(the whole reply)", str(refusal)))
+                raise _Failed(str(refusal)) from None
+            event = judge.summary(answer, outcomes, _plain_entry(workspace, "distilled", window))
+            at, keys = min(window.passages[-1].at, workspace.clock()), [f"{conversation.id} {x}" for x in window.keys]
+            book.statements += [
+                *(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation.id, key) for key in window.keys),
+                *(("DELETE FROM learn_entry WHERE key = ?", key) for key in keys),
+                ("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", keys[0], at, event),
+                *(_rejection(workspace, conversation, x.text, x.reason) for x in outcomes if x.action == "rejected"),
+                (_PRUNE_REJECTIONS,),
+            ]
+        self._report.changes += outcomes
+        write_entries(workspace)
+
+    def _ask(self, window: Window, title: str) -> reply.Reply:
+        workspace, model = self._workspace, models.choose(self._workspace)
+        if model is None:
+            raise ModelUnavailable(NO_MODEL)
+        if usage(workspace)["calls_today"] >= (cap := settings.of(workspace).calls_per_day):
+            raise ModelUnavailable(f"Today's {cap} model calls are spent; wait, or raise `learn.calls_per_day`.")
+        if self._report.calls >= self._calls:
+            raise ModelUnavailable(f"This run made its {self._calls} model calls; the next one goes on.")
+        request = reply.request(workspace, books.current(workspace), window, title)
+        self._spend(1, 0)  # first, so that a run that is killed has still paid
+        try:
+            completion = model(request)
+            # A command reports no usage; four characters a token is the usual estimate.
+            self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
+            return reply.parse(window.masked(completion.text), window)
+        except ModelUnavailable:
+            self._spend(-1, 0)
+            raise
+        except Exception as error:
+            raise _Failed(redact(describe(error))) from error
+
+    def _spend(self, calls: int, tokens: int) -> None:
+        self._report.calls += calls
+        self._report.tokens += tokens
+        update = "ON CONFLICT (day) DO UPDATE SET calls = calls + excluded.calls, tokens = tokens + excluded.tokens"
+        self._state.sql(f"INSERT INTO learn_usage VALUES (?, ?, ?) {update}", _today(self._workspace), calls, tokens)
+
+
+def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:
+    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:200])}"
+
+
+def _guarded(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:
+    try:
+        yield from reader.windows(0 if since is None else _start(conversation, since))
+    except Exception as error:  # a host's reader, on a file that we did not write
+        raise _Failed(describe(error)) from error
+
+
+def _start(conversation: Conversation, since: float) -> float:
+    """Where to begin in a conversation that may have run for a year: at the horizon, or with its last day."""
+    last = since
+    for turn in conversation.turns():
+        if turn.role == "user" and turn.at:
+            if turn.at >= since:
+                return since
+            last = turn.at - queue.DAY
+    return last
+
+
+def _rejection(
+    workspace: Workspace, conversation: Conversation, text: str, reason: str
+) -> tuple[str, float, str, str, str]:
+    return "INSERT INTO learn_rejected VALUES (?, ?, ?, ?)", workspace.clock(), conversation.id, text, reason
+
+
+def _today(workspace: Workspace) -> str:
+    return f"{workspace.now():%Y-%m-%d}"
+
+
+def usage(workspace: Workspace) -> dict[str, int]:
+    query = "SELECT total(calls * (day = ?)), total(tokens * (day = ?)), total(calls), total(tokens) FROM learn_usage"
+    sums = database(workspace).sql(query, *[_today(workspace)] * 2)[0]
+    return dict(zip(("calls_today", "tokens_today", "calls", "tokens"), map(int, sums), strict=True))
+
+
+def write_entries(workspace: Workspace, short_before: float = 0) -> int:
+    """Log the summaries, and the conversations before a moment that are still too short. Return how many."""
+    state = database(workspace)
+    rows = state.sql(
+        "SELECT * FROM learn_entry WHERE event != '' AND (trigger = 'done' OR at < ?) ORDER BY at", short_before
+    )
+    for row in rows:
+        log.add(workspace, row["trigger"], row["event"], at=row["at"])
+        state.sql("UPDATE learn_entry SET event = '' WHERE key = ?", row["key"])
+    return len(rows)
+
+
+def job(workspace: Workspace) -> str | None:
+    """The run that `tick` makes."""
+    try:
+        report = run(workspace)
+    except Busy as busy:
+        return str(busy)
+    entries = write_entries(workspace, workspace.now().replace(hour=0, minute=0, second=0).timestamp())
+    if report.errors:
+        raise Problem(report.errors[0].partition(SAID)[0])
+    if not (report.calls or report.stopped):
+        return f"Logged {counted(entries, 'short conversation')}." if entries else None
+    kept = sum(each.action in ("added", "revised", "retired", "held") for each in report.changes)
+    done = f"Distilled {counted(report.calls, 'excerpt')} into {counted(kept, 'change')}."
+    return f"{done if report.calls else ''} {report.stopped.partition(SAID)[0]}".strip()
+
+
+def chat(workspace: Workspace, session: Session, _args: str) -> str:
+    """`/learn`: this conversation, now, however short."""
+    report = run(workspace, forced=True, session=session, short=True)
+    return "\n".join(filter(None, [report.text, *report.errors, report.stopped]))

@@ -1,0 +1,155 @@
+"""What people do with lessons: explain, forget, undo, and settle the inbox."""
+
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+
+from openclaw_memory.episodic import log
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.learning import InboxItem
+from openclaw_memory.session import Session
+from openclaw_memory.system import resources
+from openclaw_memory.workspace import Workspace
+
+from . import settings
+from .book import LIVE, Book, Lesson, current, editing
+from .judge import end, traces
+from .store import database
+
+_DIGEST_CHARS = 3000
+
+
+def _date(workspace: Workspace, moment: float) -> str:
+    return f"{workspace.local(moment):%Y-%m-%d}"
+
+
+def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
+    """A lesson with its evidence, as plain values."""
+    return {
+        **{name: getattr(lesson, name) for name in ("id", "kind", "text", "state", "quote", "title", "conflict")},
+        "conversation": next(iter(lesson.conversations), None),
+        "count": max(1, len(lesson.conversations)),
+        "date": _date(book.workspace, lesson.said),
+        "replaced": [{"id": name, "text": book.lessons[name].text} for name in lesson.replaces],
+    }
+
+
+def forget(workspace: Workspace, name: str, by: str) -> str:
+    """Erase a lesson and its evidence for good, and return its id."""
+    state = database(workspace)
+    state.sql("PRAGMA secure_delete = ON")
+    with editing(workspace) as book:
+        lesson = book.named(name)
+        text = lesson.text
+        for each in [x for x in book.lessons.values() if x.text == text]:
+            marks = traces(text, each.quote)
+            book.lessons[each.id] = Lesson(
+                each.id, each.kind, "", "forgotten", each.said, each.noted, "", each.conversations, traces=marks
+            )
+            book.statements.append(("DELETE FROM learn_undo WHERE id = ?", each.id))
+        words = text.rstrip(".")
+        book.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:150]))
+        book.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
+        if len(words) >= 12:  # a few letters would match other entries too
+            log.erase(workspace, words, by)
+    state.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    return lesson.id
+
+
+def undo(workspace: Workspace) -> list[Lesson]:
+    """Take back the last change that the distiller or the inbox made. Hand edits since then stay."""
+    with editing(workspace) as book:
+        rows = database(workspace).sql("SELECT * FROM learn_undo WHERE step = (SELECT max(step) FROM learn_undo)")
+        if not rows:
+            raise Problem("There is nothing to undo; `lessons forget` removes one lesson.")
+        for row in rows:
+            if row["json"] is None:
+                end(book.lessons[row["id"]], "undone", workspace.clock())
+            elif book.lessons[row["id"]].state != "removed":
+                book.lessons[row["id"]] = msgspec.json.decode(row["json"], type=Lesson)
+        book.statements.append(("DELETE FROM learn_undo WHERE step = ?", rows[0]["step"]))
+        book.fit()
+    return [book.lessons[row["id"]] for row in rows]
+
+
+def _item(workspace: Workspace, lesson: Lesson) -> InboxItem:
+    reason = lesson.inbox or "promotion"
+    return InboxItem(lesson.id, lesson.kind, lesson.text, reason, lesson.quote, _date(workspace, lesson.noted))
+
+
+def inbox(workspace: Workspace) -> list[InboxItem]:
+    return [_item(workspace, each) for each in current(workspace).having(*LIVE, "held") if each.inbox]
+
+
+def accepted(workspace: Workspace) -> list[InboxItem]:
+    return [_item(workspace, each) for each in current(workspace).having("shared")]
+
+
+def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]:
+    """Accept or reject items, all or none. `all` names the promotions: a held item is accepted only by its id."""
+    with editing(workspace, undoable=True) as book:
+        waiting = [each for each in book.having(*LIVE, "held") if each.inbox]
+        chosen = [each for each in waiting if "all" in names and not (accept and each.state == "held")]
+        for name in (name for name in names if name != "all"):
+            lesson = book.get(name)
+            if lesson is None or lesson not in waiting:
+                raise Problem(f"`{name[:40]}` is not in the inbox; `inbox` lists what is.")
+            chosen += [] if lesson in chosen else [lesson]
+        for lesson in chosen:
+            if accept:
+                for old in (book.lessons[name] for name in lesson.replaces):
+                    if old.state in LIVE:
+                        end(old, "replaced", lesson.said)
+                lesson.state, lesson.inbox = "shared", ""
+            elif lesson.state == "held":
+                end(lesson, "rejected", workspace.clock())
+            else:
+                lesson.inbox = ""  # it stays this agent's own lesson
+    return chosen
+
+
+def settled(lessons: list[Lesson], accept: bool) -> str:
+    lines = [f"{'Accepted' if accept else 'Rejected'} {each.id}: {each.text}" for each in lessons]
+    lines += [f"CORE.md still says `{x.conflict}`; edit and approve it." for x in lessons if accept and x.conflict]
+    return "\n".join(lines) or "Nothing was settled."
+
+
+def digest(workspace: Workspace, items: list[InboxItem], command: str, room: int | None = None) -> str:
+    """The inbox as a message: what needs a decision most comes first."""
+    shown = sorted(items, key=lambda item: (item.reason == "promotion", item.kind))
+    while room and sum(len(item.text) + 70 for item in shown) > room and len(shown) > 1:
+        shown.pop()
+    template = f"{workspace.settings.language}/digest.md"
+    return resources.render(template, items=shown, more=len(items) - len(shown), command=command).strip()
+
+
+def chat(workspace: Workspace, _session: Session, args: str) -> str:
+    """`/memory inbox [accept|reject ID...]`."""
+    verb, *names = args.replace(",", " ").lower().split() or ["list"]
+    if verb == "list":
+        return digest(workspace, inbox(workspace), "/memory inbox", _DIGEST_CHARS)
+    if verb not in ("accept", "reject") or not names:
+        raise Problem("Use `/memory inbox`, `/memory inbox accept ID` or `/memory inbox reject ID`.")
+    return settled(settle(workspace, names, verb == "accept"), verb == "accept")
+
+
+def promote(workspace: Workspace) -> str | None:
+    """On Sunday from nine, or at the first chance after it, send the digest."""
+    now = workspace.now() - timedelta(hours=9)
+    sunday = f"{now - timedelta(days=now.isoweekday() % 7):%Y-%m-%d}"
+    if workspace.state.get("learn:digest", str) == sunday:
+        return None
+    items = inbox(workspace)
+    if not any(item.date <= sunday for item in items):
+        return None
+    done = []
+    if settings.of(workspace).auto_accept:
+        done.append(f"Accepted {len(settle(workspace, ['all'], True))} inbox items.")
+        items = inbox(workspace)
+    if items and not any(workspace.hooks.each("sends_digest", workspace)):
+        text = digest(workspace, items, "/memory inbox", _DIGEST_CHARS)
+        sent = any(workspace.hooks.strict("notify", workspace, text=text))
+        done.append("Sent the weekly digest." if sent else "No chat can take the weekly digest; run `inbox` to see it.")
+    workspace.state.set("learn:digest", sunday)
+    return " ".join(done) or None

@@ -1,0 +1,34 @@
+"""The `learn` section of the settings."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from openclaw_memory.workspace import Workspace
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Settings(Struct, frozen=True):
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    key_file: str | None = None
+    model: str | None = None
+    timeout: Annotated[float, Meta(gt=0)] = 120
+    idle_minutes: Count = 25
+    min_turns: Positive = 2
+    user_turns: Positive = 12
+    assistant_tails: Count = 4
+    tail_chars: Positive = 600
+    excerpt_chars: Annotated[int, Meta(ge=500)] = 24_000
+    max_lines: Annotated[int, Meta(ge=5)] = 80
+    max_chars: Annotated[int, Meta(ge=600)] = 8_000
+    calls_per_day: Count = 20
+    calls_per_run: Positive = 10
+    backlog_days: Count = 1
+    auto_accept: bool = False
+
+
+def of(workspace: Workspace) -> Settings:
+    return workspace.section("learn", Settings)

@@ -1,0 +1,46 @@
+"""Where learning keeps things: its files, its tables and its queue. Light enough for any hook to import."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from openclaw_memory.hookspecs.learning import DISTILLING
+from openclaw_memory.session import Session
+from openclaw_memory.system.state import State
+from openclaw_memory.workspace import Workspace
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS learn_queue (session TEXT, path TEXT, json BLOB, at REAL, PRIMARY KEY (session, path));
+CREATE TABLE IF NOT EXISTS learn_conversation (key TEXT PRIMARY KEY, json BLOB);
+CREATE TABLE IF NOT EXISTS learn_read (conversation TEXT, turn TEXT, PRIMARY KEY (conversation, turn)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS learn_lesson (id TEXT PRIMARY KEY, json BLOB);
+CREATE TABLE IF NOT EXISTS learn_undo (step INTEGER, id TEXT, json BLOB);
+CREATE TABLE IF NOT EXISTS learn_rejected (at REAL, conversation TEXT, text TEXT, reason TEXT);
+CREATE TABLE IF NOT EXISTS learn_entry (key TEXT PRIMARY KEY, at REAL, trigger TEXT, event TEXT);
+CREATE TABLE IF NOT EXISTS learn_usage (day TEXT PRIMARY KEY, calls INTEGER, tokens INTEGER)
+"""
+
+
+def paths(workspace: Workspace) -> dict[str, Path]:
+    """The file for each state of a lesson, in the order of writing: one that moves is never in no file."""
+    folder = workspace.root / "memory"
+    return {
+        "archived": folder / "lessons-archive.md",
+        "shared": folder / "shared-instructions.md",
+        "active": workspace.learned_file,
+    }
+
+
+def database(workspace: Workspace) -> State:
+    workspace.state.schema(_SCHEMA)
+    return workspace.state
+
+
+def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> None:
+    if session.kind in ("direct", "group") and not os.environ.get(DISTILLING):
+        path = os.path.abspath(os.path.expanduser(transcript)) if transcript else ""
+        if transcript and not os.path.exists(path):
+            path = str(workspace.path(transcript))
+        values = (session.id, path, msgspec.json.encode(session), workspace.clock())
+        database(workspace).write("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)

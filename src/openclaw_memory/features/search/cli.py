@@ -1,0 +1,74 @@
+"""The `search`, `read` and `index` commands."""
+
+import click
+
+from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.plugins.commandline import examples, json_option, progress, show, with_workspace
+from openclaw_memory.workspace import Workspace
+
+from . import find
+from .index import Index
+
+_WARNINGS = 3
+
+
+@click.command(
+    epilog=examples('search "wiki token"', 'search "what broke yesterday" --source log', "search 192.0.2.17 --json"),
+)
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--budget", type=click.IntRange(1), default=4000, show_default=True, help="Characters of text in all.")
+@click.option("--source", "sources", multiple=True, help="core, log, notes, lessons, archive, wiki or standards.")
+@click.option("--since", metavar="YYYY-MM-DD", help="Only passages dated this day or later.")
+@click.option("--until", metavar="YYYY-MM-DD", help="Only passages dated this day or earlier.")
+@click.option("--trigger", help="Only log entries of this kind.")
+@click.option("--public", is_flag=True, help="Only what an untrusted chat would find.")
+@json_option
+@with_workspace
+def search(
+    workspace: Workspace,
+    words: tuple[str, ...],
+    budget: int,
+    sources: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    trigger: str | None,
+    public: bool,
+    as_json: bool,
+) -> None:
+    """Find passages in the memory, best first."""
+    text = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale
+    query = Query(text, not public, budget, sources, since, until, trigger)
+    hits = [hit for found in workspace.hooks.strict("search", workspace, query=query) for hit in found]
+    show(as_json, {"hits": hits}, "" if as_json else find.render(hits))
+    problems = workspace.service(Index).standing(rescan=False)[2]
+    for problem in problems[:_WARNINGS]:
+        click.echo(f"Warning: {problem}", err=True)
+    if len(problems) > _WARNINGS:
+        click.echo(f"Warning: `openclaw-memory index` lists {len(problems) - _WARNINGS} more.", err=True)
+
+
+@click.command(epilog=examples("read memory/deploy.md --line 40"))
+@click.argument("path")
+@click.option("--line", type=click.IntRange(1), default=1, help="A line of the section.")
+@json_option
+@with_workspace
+def read(workspace: Workspace, path: str, line: int, as_json: bool) -> None:
+    """Show the section around a hit."""
+    text = find.read(workspace, path, line, trusted=True)
+    show(as_json, {"path": path, "line": line, "text": text}, text)
+
+
+@click.command(epilog=examples("index", "index --rebuild"))
+@click.option("--rebuild", is_flag=True, help="Start from nothing.")
+@json_option
+@with_workspace
+def index(workspace: Workspace, rebuild: bool, as_json: bool) -> None:
+    """Bring the search index up to date. Searching does this too."""
+    service = workspace.service(Index)
+    with progress("Indexing"):
+        if rebuild:
+            service.discard()
+        find.update(workspace)
+    count, _, problems = service.standing(rescan=False)
+    text = "\n".join([f"Files in the index: {count:,}.", *(f"Warning: {problem}" for problem in problems)])
+    show(as_json, {"files": count, "problems": problems}, text)

@@ -1,0 +1,53 @@
+"""The agent's tools for finding and reading."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from openclaw_memory import audience
+from openclaw_memory.hookspecs.agent import Tool
+from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.session import Session
+from openclaw_memory.workspace import Workspace
+
+
+class FindParams(Struct):
+    query: Annotated[str, Meta(description="Key words, a question or an exact identifier; it may name a date")]
+    budget: Annotated[int, Meta(ge=1, le=50_000, description="Characters of text to return")] = 3000
+    source: Annotated[str, Meta(description="Only one of: core, log, notes, lessons, archive, wiki, standards")] = ""
+    since: Annotated[str, Meta(description="First day, YYYY-MM-DD")] = ""
+    until: Annotated[str, Meta(description="Last day, YYYY-MM-DD")] = ""
+    trigger: Annotated[str, Meta(description="Only log entries of one kind, such as decision or incident")] = ""
+
+
+class ReadParams(Struct):
+    path: Annotated[str, Meta(description="The path of a hit")]
+    line: Annotated[int, Meta(ge=1, description="The line of the hit")] = 1
+
+
+def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
+    from .find import render
+
+    trusted, sources = audience.is_trusted(workspace, session), (params.source,) if params.source else ()
+    query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger)
+    text = render([hit for hits in workspace.hooks.strict("search", workspace, query=query) for hit in hits])
+    return text if trusted else f"{text}\n\nThis chat is not trusted, so private memory was not searched."
+
+
+def _read(workspace: Workspace, session: Session, params: ReadParams) -> str:
+    from .find import read
+
+    return read(workspace, params.path, params.line, audience.is_trusted(workspace, session))
+
+
+TOOLS = [
+    Tool(
+        "memory_find",
+        "Search your memory: the log, notes, facts, lessons, standards and the wiki. Returns whole passages with "
+        "their path and line. Use it before a task and before saying that you do not know.",
+        FindParams,
+        _find,
+        private=False,
+    ),
+    Tool("memory_read", "Read the whole section around a hit of memory_find.", ReadParams, _read, private=False),
+]

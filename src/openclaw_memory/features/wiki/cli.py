@@ -1,0 +1,144 @@
+"""The `wiki` commands."""
+
+import os
+from pathlib import Path
+
+import click
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.plugins.commandline import dry_run_option, examples, json_option, progress, show, with_workspace
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.workspace import Workspace
+
+from . import find
+from .outcome import TROUBLE, Change, summary
+
+_LISTED = 20
+
+
+@click.group(
+    "wiki",
+    epilog=examples(
+        "wiki sync --dry-run",
+        'wiki search "how do we rotate backups"',
+        "wiki get https://wiki.example.com/en/standards/backup",
+        "wiki publish notes/deploy.md --to runbooks/deploy",
+    ),
+)
+def group() -> None:
+    """Mirror, search and publish to Wiki.js."""
+
+
+def _report(changes: list[Change], dry_run: bool, as_json: bool) -> None:
+    """The first trouble is the command's error. Many mirrored pages are only counted."""
+    troubles = [each for each in changes if each.action in TROUBLE]
+    brief = not dry_run and len(changes) > _LISTED
+    shown = [each for each in changes if each not in troubles[:1] and not (brief and "mirror" in each.action)]
+    last = f"{'Dry run, nothing was changed. ' * dry_run}{summary(changes)}"
+    show(as_json, {"dry_run": dry_run, "changes": changes}, "\n".join([*map(str, shown), last]))
+    if troubles:
+        raise Problem(str(troubles[0]))
+
+
+def _file(workspace: Workspace, name: str) -> Path:
+    """A file named from the current folder or, if it is not there, from the workspace."""
+    path = Path(os.path.abspath(os.path.expanduser(name)))
+    if not path.is_file() or path.is_relative_to(workspace.root):
+        return path if path.is_file() else workspace.path(name)
+    return path.parent.resolve() / path.name
+
+
+@group.command()
+@click.option("--prune", is_flag=True, help="Also remove the wiki pages whose files were deleted. For people only.")
+@dry_run_option
+@json_option
+@with_workspace
+def sync(workspace: Workspace, prune: bool, dry_run: bool, as_json: bool) -> None:
+    """Publish the folders of `wiki.publish`, then update the mirror."""
+    from .sync import sync
+
+    with progress("Listing the wiki") as say:
+        changes = sync(workspace, dry_run, prune, say)
+    _report(changes, dry_run, as_json)
+
+
+@group.command()
+@click.argument("file", required=False)
+@click.option(
+    "--to", metavar="PATH", help="The wiki path, if not the one that `wiki.publish` or the file's name gives."
+)
+@click.option("--prune", is_flag=True, help="With no FILE: as for `wiki sync`.")
+@dry_run_option
+@json_option
+@with_workspace
+def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, dry_run: bool, as_json: bool) -> None:
+    """Send one Markdown FILE to the wiki. With no FILE, the same as `wiki sync`."""
+    from . import sync
+
+    if (prune and file) or (to and not file):
+        raise click.UsageError("--to needs a FILE, and --prune takes none.")
+    with progress("Publishing") as say:
+        if file:
+            changes = sync.publish(workspace, _file(workspace, file), to, dry_run)
+        else:
+            changes = sync.sync(workspace, dry_run, prune, say)
+    _report(changes, dry_run, as_json)
+
+
+@group.command()
+@click.argument("file")
+@click.option("--keep", type=click.Choice(["local", "wiki"]), required=True)
+@dry_run_option
+@json_option
+@with_workspace
+def resolve(workspace: Workspace, file: str, keep: str, dry_run: bool, as_json: bool) -> None:
+    """End the conflict of a FILE or a page. The other side is saved for `wiki restore`."""
+    from .sync import resolve
+
+    _report(resolve(workspace, file, _file(workspace, file), keep == "local", dry_run), dry_run, as_json)
+
+
+@group.command()
+@click.argument("page")
+@click.option("--list", "listing", is_flag=True, help="Show the saved versions; with --json, their text too.")
+@click.option("--version", type=click.IntRange(1), help="Which one; by default the newest.")
+@dry_run_option
+@json_option
+@with_workspace
+def restore(workspace: Workspace, page: str, listing: bool, version: int | None, dry_run: bool, as_json: bool) -> None:
+    """Put back a version of PAGE that we replaced or deleted."""
+    from . import sync
+
+    if not listing:
+        _report(sync.restore(workspace, page, version, dry_run), dry_run, as_json)
+        return
+    saved = sync.versions(workspace, page)
+    lines = (
+        f"{number}. {workspace.local(each.at):%Y-%m-%d %H:%M} {each.why}: {one_line(redact(each.page.content))[:60]}"
+        for number, each in enumerate(saved, 1)
+    )
+    show(as_json, {"versions": saved}, "\n".join(lines))
+
+
+@group.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(1, 50), default=5, show_default=True, help="How many pages.")
+@json_option
+@with_workspace
+def search(workspace: Workspace, query: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Search the wiki's full text."""
+    found = find.search(workspace, " ".join(query), True, limit)
+    show(as_json, found, str(found))
+
+
+@group.command()
+@click.argument("page")
+@json_option
+@with_workspace
+def get(workspace: Workspace, page: str, as_json: bool) -> None:
+    """Print a PAGE, named by its path, with or without the locale, or by its URL."""
+    got = find.get(workspace, page)
+    show(as_json, got, got.text.rstrip("\n"))
+    if got.note and not as_json:
+        click.echo(got.note, err=True)

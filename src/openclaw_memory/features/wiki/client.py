@@ -1,0 +1,293 @@
+"""Talking to Wiki.js 2. Calls block; the event loop has its own thread, so any caller may use them."""
+
+import asyncio
+import base64
+import html
+import re
+import threading
+from collections.abc import Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any, NamedTuple, Self, TypeVar
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from gql import Client as Gql
+from gql import GraphQLRequest
+from gql.client import AsyncClientSession
+from gql.transport.aiohttp import AIOHTTPTransport
+from gql.transport.exceptions import TransportError, TransportQueryError
+from graphql import parse
+
+from openclaw_memory.errors import Problem
+
+from . import queries
+from .key import SECRET_LENGTH, read_key
+from .outcome import KeyRefused, Refused, TimedOut, Unavailable
+from .page import Page
+from .site import Ref, Site
+
+T = TypeVar("T")
+
+BATCH = 50
+_NOT_FOUND, _VIEW_FORBIDDEN = 6003, 6013
+_EXPORT_HEADER = re.compile(
+    r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
+)
+_EDITOR_FIELDS = ("publish-start-date", "publish-end-date", "script-css", "script-js")
+_document = lru_cache(32)(parse)
+
+
+class Answer(NamedTuple):
+    data: Any
+    errors: list[Any]
+
+    def at(self, *names: str) -> Any:
+        node = self.data
+        for name in names:
+            node = (node or {}).get(name)
+        return node
+
+    @property
+    def reason(self) -> str:
+        return str(self.errors[0].get("message"))[:200].rstrip(".") if self.errors else "no reason given"
+
+
+class Result(NamedTuple):
+    """What a mutation reported. A failure may still have written."""
+
+    succeeded: bool
+    code: int
+    message: str
+
+
+class Client:
+    def __init__(self, site: Site, timeout: float | None = None) -> None:
+        self.site, self.key = site.require(), read_key(site.workspace)
+        self.pages: dict[Ref, Page] = {}
+        """The last listing."""
+        self.duplicates: set[Ref] = set()
+        self._read_only = False
+        self._timeout = min(timeout or site.settings.timeout, site.settings.timeout)
+
+    def __enter__(self) -> Self:
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._transport = AIOHTTPTransport(
+            f"{self.site.url}/graphql",
+            headers={"Authorization": f"Bearer {self.key}"},
+            ssl_close_timeout=1,
+            json_serialize=lambda payload: msgspec.json.encode(payload).decode(),
+        )
+        self._session = AsyncClientSession(Gql(transport=self._transport, execute_timeout=None))
+        self._run(self._transport.connect())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._run(self._transport.close())
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def ask(self, query: str, **variables: object) -> Answer:
+        request = GraphQLRequest(_document(query), variable_values=variables)
+        try:
+            return Answer(self._run(self._session.execute(request, extra_args={"allow_redirects": False})), [])
+        except TransportQueryError as error:
+            errors = [each if isinstance(each, dict) else {"message": each} for each in error.errors or []]
+            answer = Answer(error.data, [each | {"message": self.hidden(each.get("message"))} for each in errors])
+        if re.match("API (Key )?is |Unauthorized$", answer.reason):
+            raise self._refused(answer.reason)
+        return answer
+
+    def check_key(self, query: str = queries.KEY) -> Answer:
+        answer = self.ask(query)
+        if not answer.at("users", "profile"):
+            if answer.errors and not answer.data:
+                raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+            raise self._refused("it is mistyped or has expired")
+        return answer
+
+    def refresh(self) -> dict[Ref, Page]:
+        """List the wiki, with a key that is known to be live."""
+        answer = self.check_key(queries.LIST)
+        if (listed := answer.at("pages", "list")) is None:
+            raise Unavailable(f"The wiki lists no pages: {answer.reason}. Check that the key's group has read:pages.")
+        self.pages, self.duplicates = {}, set()
+        for page in sorted(map(_page, listed), key=lambda page: page.id):
+            if self.pages.setdefault(page.ref, page) is not page:
+                self.duplicates.add(page.ref)
+        return self.pages
+
+    def contents(self, pages: Sequence[Page]) -> Iterator[list[tuple[Page, Page | None]]]:
+        """Batches of listed pages, each paired with itself and its content, or with None if the key cannot read it."""
+
+        def fetch(batch: Sequence[Page]) -> list[tuple[Page, Page | None]]:
+            got: dict[int, dict[str, Any]] = {}
+            closed: set[int] = set()
+            for way in () if self._read_only else ("dated", "single", "conflictLatest"):
+                if ids := [
+                    page.id for page in batch if page.id not in got and (way != "single" or page.id not in closed)
+                ]:
+                    found, codes = self._batch(way, ids)
+                    got |= {id: each for id, each in zip(ids, found, strict=True) if each}
+                    closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
+                    if way == "conflictLatest" and not got and set(codes.values()) == {None}:
+                        self._read_only = True  # a bare `Forbidden` is about the key, not about these pages
+            rest = [page for page in batch if page.id not in got]
+            texts = zip(rest, downloads.map(self._download, rest), strict=True)
+            got |= {page.id: {"content": text} for page, text in texts if text is not None}
+            return [
+                (page, _page(msgspec.to_builtins(page) | got[page.id]) if page.id in got else None) for page in batch
+            ]
+
+        with ThreadPoolExecutor(16) as downloads, ThreadPoolExecutor(4) as pool:
+            yield from pool.map(fetch, _batches(pages))
+
+    def deleted(self, ids: Sequence[int]) -> set[int]:
+        """Those that the wiki says do not exist. A page can also be missing from a list because it is hidden."""
+        return {
+            batch[at]
+            for batch in _batches(ids)
+            for at, code in self._batch("exists", batch)[1].items()
+            if code == _NOT_FOUND
+        }
+
+    def search(self, words: Sequence[str]) -> list[list[Ref]]:
+        found = self._batch("search", words)[0] if words else []
+        return [[Ref(hit["locale"], hit["path"]) for hit in each["results"]] if each else [] for each in found]
+
+    def read(self, listed: Page) -> Page:
+        """All of a page that a key with write access can see."""
+        answer = self.ask(queries.PAGE, id=listed.id)
+        found = answer.at("pages", "single") or self.ask(queries.LATEST, id=listed.id).at("pages", "conflictLatest")
+        if not found:
+            raise Problem(f"Cannot read {listed.ref} for writing: {answer.reason}. The key needs write:pages there.")
+        return _page({"contentType": listed.content_type} | found)
+
+    def inspect(self, listed: Page) -> tuple[Page, str | None]:
+        """The page as it is now, and why deleting it would or might destroy something."""
+        answer = self.ask(queries.INSPECT, id=listed.id, locale=listed.locale, path=listed.path)
+        found, history = answer.at("pages", "single"), answer.at("pages", "history", "total")
+        comments, page = answer.at("comments", "list"), _page(found) if found else self.read(listed)
+        reasons = {
+            "the key may not delete it": not found,
+            "the key may not check its history and comments": history is None or comments is None,
+            "it has comments": comments,
+            "it has history": history,
+            "it has scripts, which a create may drop": page.script_css or page.script_js,
+        }
+        return page, next((reason for reason, holds in reasons.items() if holds), None)
+
+    def with_hidden_fields(self, page: Page) -> Page:
+        """Add the dates and scripts that the API hides from a write-only key and that an update would clear."""
+        shown = _attributes("editor", self._view("e", page)[1])
+        if shown.get(":page-id") == str(page.id):
+            return msgspec.structs.replace(page, **{k.replace("-", "_"): shown.get(k, "") for k in _EDITOR_FIELDS})
+        # The editor does not open a path such as `kb/x`. The source view does, and tells what the key may write.
+        rights = _attributes("page-source", self._view("s", page, strict=True)[1]).get("effective-permissions", "")
+        if re.search(rb'"(?:script|style)": ?true', base64.b64decode(rights)):
+            raise Refused(
+                f"An update would clear any scripts of {page.ref}, which the key may write but not read; "
+                "give its group manage:pages, or take away write:scripts and write:styles."
+            )
+        return page
+
+    def dates_before_update(self, page: Page) -> dict[str, str]:
+        """The publish dates in the newest history entry, for a write-only key that could not open the editor."""
+        trail = self.ask(queries.HISTORY, id=page.id).at("pages", "history", "trail")
+        dates = trail and self.ask(queries.DATES, id=page.id, version=trail[0]["versionId"]).at("pages", "version")
+        return {name: value for name, value in (dates or {}).items() if value}
+
+    def has_locale(self, code: str) -> bool:
+        if any(ref.locale == code for ref in self.pages):
+            return True
+        known = self.ask(queries.LOCALES).at("localization", "locales")
+        return not known or any(each["code"] == code and each["isInstalled"] for each in known)
+
+    def mutate(self, name: str, page: Page, **more: object) -> Result:
+        """Send every field that we know: `update` resets what is left out, and fails halfway without `tags`."""
+        known = msgspec.to_builtins(page) | more
+        answer = self.ask(
+            queries.mutation(name), **{k: known[k] for k in queries.ARGUMENTS[name] if known[k] is not None}
+        )
+        if result := answer.at("pages", name, "responseResult"):
+            return Result(result["succeeded"], result["errorCode"], self.hidden(result["message"])[-200:].rstrip("."))
+        return Result(False, 0, answer.reason)
+
+    def _batch(self, name: str, values: Sequence[object]) -> tuple[list[Any], dict[int, object]]:
+        """The result for each value, and the wiki's error codes by the value's place."""
+        answer = self.ask(queries.batch(name, len(values)), **{f"v{at}": value for at, value in enumerate(values)})
+        if not answer.data:
+            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+        codes = {
+            int(error["path"][0][1:]): error.get("extensions", {}).get("exception", {}).get("code")
+            for error in answer.errors
+            if re.fullmatch(r"v\d+", str((error.get("path") or [""])[0]))
+        }
+        return [next(iter((answer.at(f"v{at}") or {}).values()), None) for at in range(len(values))], codes
+
+    def _download(self, page: Page) -> str | None:
+        """The export, which is all that a read-only key may use."""
+        found, text = self._view("d", page, strict=True)
+        header = _EXPORT_HEADER.match(text)
+        if not found or (not header and page.content_type in ("markdown", "html")):
+            return None
+        return text[header.end() :] if header else text
+
+    def _view(self, letter: str, page: Page, strict: bool = False) -> tuple[bool, str]:
+        """Whether the site serves `/<letter>/<locale>/<path>`, and its text. With `strict`, a passing fault raises."""
+        if re.search(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$', page.path):  # the server would read it as another path
+            return False, ""
+
+        async def get() -> tuple[bool, str]:
+            assert self._transport.session is not None
+            url = f"{self.site.url}/{letter}/{quote(str(page.ref))}"
+            async with self._transport.session.get(url, allow_redirects=False) as got:
+                if strict and got.status in (429, 500, 502, 503, 504):
+                    got.raise_for_status()
+                return got.status == 200, (await got.read()).decode(errors="replace")
+
+        return self._run(get())
+
+    def _run(self, call: Coroutine[Any, Any, T]) -> T:
+        try:
+            return asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, self._timeout), self._loop).result()
+        except TimeoutError:
+            raise TimedOut(f"{self.site.url} did not answer in {self._timeout:g} s; try again later.") from None
+        except TransportQueryError:
+            raise
+        except (TransportError, aiohttp.ClientError) as error:
+            cause = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:160]
+            raise Unavailable(
+                f"Cannot use {self.site.url}: {cause}. Check `wiki.url` and that the wiki is up."
+            ) from None
+
+    def _refused(self, reason: str) -> KeyRefused:
+        return KeyRefused(f"The wiki refuses the API key: {reason}. Make a new one in its Administration > API Access.")
+
+    def hidden(self, text: object) -> str:
+        """Without the key. One as short as a word is no secret, and would be found inside other words."""
+        return str(text).replace(self.key, "[key]") if len(self.key) >= SECRET_LENGTH else str(text)
+
+
+def _attributes(tag: str, text: str) -> dict[str, str]:
+    """Those of the element that starts one of the site's views."""
+    element = re.search(rf'<{tag}((?:\s+[:\w-]+(?:="[^"]*")?)*)\s*>', text)
+    pairs = re.findall(r'([:\w-]+)="([^"]*)"', element[1]) if element else []
+    return {name: html.unescape(value) for name, value in pairs}
+
+
+def _batches(items: Sequence[T]) -> list[Sequence[T]]:
+    return [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
+
+
+def _page(found: dict[str, Any]) -> Page:
+    tags = [tag["tag"] if isinstance(tag, dict) else tag for tag in found.get("tags") or [] if tag]
+    return msgspec.convert(
+        {k: v for k, v in found.items() if v is not None} | {"tags": sorted(tags)}, Page, strict=False
+    )

@@ -1,0 +1,183 @@
+"""Searching the wiki and reading a page: the mirror first, the live wiki when that is not enough."""
+
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from msgspec import Meta, Struct
+
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.search import Hit, Query
+from openclaw_memory.system import files
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.text.words import stems
+from openclaw_memory.workspace import Workspace
+
+from .mirror import Mirror
+from .page import render
+from .site import Ref, Site
+
+if TYPE_CHECKING:
+    from .client import Client
+
+LIVE_SECONDS = 5
+_LIVE_WORDS = 12
+_LIVE_PAGES = 10
+_CANDIDATES = 8  # pages ranked again for each one shown
+_FURTHER = 0.2  # of the scores of a page's second and third passages
+_ABOUT = 0.3  # of the best passage's score, for a word that only one page has in its name
+
+
+class Found(Struct):
+    hits: list[Hit]
+    live: bool = False
+    """The wiki itself was asked."""
+    mirror_age: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        heads = (" · ".join(filter(None, [hit.title, hit.url, f"{hit.path}:{hit.line}"])) for hit in self.hits)
+        parts = [f"{head}\n{hit.text}" for head, hit in zip(heads, self.hits, strict=True)]
+        return "\n\n".join([*(parts or ["Nothing found in the wiki. Try other words."]), self.note]).strip()
+
+
+def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Found:
+    """The best passage of each of the best pages."""
+    if not text.strip():
+        raise Problem("Say what to look for, such as: backup policy")
+    site = Site(workspace)
+    mirror = Mirror(site)
+    hits = _local(workspace, text, trusted, limit)
+    found = Found(hits, mirror_age=mirror.age())
+    if not site.url:
+        if not hits and trusted:
+            site.require()
+    elif not (trusted or site.public):
+        found.note = "The wiki is private memory, and this chat is not trusted."
+    elif mirror.is_stale() or _is_miss(text, hits):
+        from .client import Client
+
+        try:
+            with Client(site, LIVE_SECONDS) as client:
+                changed = _live(client, mirror, text, trusted, hits)
+            found.live, found.hits = True, _local(workspace, text, trusted, limit) if changed else hits
+            if mirror.is_stale():
+                found.note = (
+                    f"The mirror {mirror.describe_age()}, so other pages may be missed; `wiki sync` updates it."
+                )
+        except (Problem, OSError) as error:
+            found.note = _offline(mirror, error if trusted else None)
+    else:
+        found.note = f"From the mirror, which {mirror.describe_age()}."
+    return found
+
+
+def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[Hit]:
+    query = Query(text, trusted, budget=8000 * limit, sources=("wiki",))
+    best: dict[str, Hit] = {}
+    further: dict[str, list[float]] = defaultdict(list)
+    for hits in workspace.hooks.strict("search", workspace, query=query):
+        for hit in hits:
+            if hit.path in best:
+                further[hit.path].append(hit.score)
+            elif len(best) < _CANDIDATES * limit:
+                best[hit.path] = hit
+    top = max((hit.score for hit in best.values()), default=0)
+    asked = {stem for stem, word in _words(text).items() if len(word) > 3 or word.isupper()}
+    named = {path: asked.intersection(stems(_about(workspace, hit))) for path, hit in best.items()}
+    pages = Counter(stem for found in named.values() for stem in found)
+    for path, hit in best.items():
+        hit.score += _FURTHER * sum(further[path][:2])
+        hit.score = round(hit.score + _ABOUT * top * sum(pages[stem] ** -0.5 for stem in named[path]), 3)
+    return sorted(best.values(), key=lambda hit: -hit.score)[:limit]
+
+
+def _about(workspace: Workspace, hit: Hit) -> str:
+    """What a page says that it is about. A passage may match in passing; a title or description does not."""
+    head = ""
+    with suppress(OSError), open(workspace.path(hit.path), encoding="utf-8", errors="replace") as file:
+        head = file.read(1000)
+    description = re.search(r"^description: (.*)", head, re.M)
+    return f"{hit.path.split('/', 2)[-1]} {hit.title or ''} {description[1] if description else ''}"
+
+
+def _words(text: str) -> dict[str, str]:
+    """The longest words of a question by their stems; the short ones are in every title."""
+    words = sorted(re.findall(r"[^\W_]+", text), key=lambda word: -len(word))
+    words = [word for word in words if len(word) > 2] or words
+    return {"".join(stems(word)): word for word in words[:_LIVE_WORDS]}
+
+
+def _is_miss(text: str, hits: list[Hit]) -> bool:
+    """Ranked search nearly always finds something, so a miss is also when the hits hold under half of the words."""
+    shown = set(stems(" ".join(f"{hit.title} {hit.heading} {hit.path} {hit.text}" for hit in hits)))
+    wanted = _words(text)
+    return not hits or 2 * len(shown.intersection(wanted)) <= len(wanted)
+
+
+def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, hits: list[Hit]) -> bool:
+    """Mirror the pages that `pages.search` finds and refresh the local hits. Return whether any file changed."""
+    site, listed = client.site, client.refresh()
+    # The default engine takes the query as one substring, and on SQLite it minds the case of Cyrillic.
+    spellings: dict[str, str] = {}
+    for stem, word in _words(text).items():
+        start = stem if word.lower().startswith(stem) else word.lower()[: len(stem) - 1]
+        start = start if len(start) > 2 else word.lower()
+        forms = [start] if word.isascii() else [start, start.capitalize(), start.upper()]
+        spellings |= dict.fromkeys(forms, stem)
+    matches: dict[str, set[Ref]] = {stem: set() for stem in spellings.values()}
+    for stem, refs in zip(spellings.values(), client.search(list(spellings)), strict=True):
+        matches[stem].update(refs)
+    scores: dict[Ref, float] = defaultdict(float)
+    for pages in matches.values():
+        for ref in pages:
+            if ref in listed and site.is_mirrored(ref) and (trusted or site.is_public(ref)):
+                scores[ref] += 1 / len(pages)
+    paths = {site.workspace.path(hit.path) for hit in hits}
+    wanted = sorted(scores, key=lambda ref: (-scores[ref], ref))[:_LIVE_PAGES]
+    return bool(mirror.pull(client, wanted + [ref for path, ref in mirror.files().items() if path in paths]))
+
+
+def _offline(mirror: Mirror, error: Exception | None) -> str:
+    cause = f" {describe(error)}" if error else ""
+    return f"The wiki could not be asked, so this is from the mirror, which {mirror.describe_age()}.{cause}"
+
+
+class Got(Struct):
+    page: str
+    url: str
+    text: str
+    note: str = ""
+
+
+def get(workspace: Workspace, name: str) -> Got:
+    """A page as it is on the wiki now or, failing that, in the mirror. For people and trusted agents."""
+    from .client import Client
+
+    site = Site(workspace).require()
+    mirror, refs = Mirror(site), site.readings(name)
+    mirrored = {ref: path for path, ref in mirror.files().items()}
+    refs = [ref for ref, path in mirrored.items() if path == workspace.path(name)] + refs
+    try:
+        with Client(site, 2 * LIVE_SECONDS) as client:
+            pages = {ref: page for ref, page in client.refresh().items() if page.is_published and site.is_mirrored(ref)}
+            refs += [ref for ref, page in pages.items() if ref.path == refs[0].path or name.endswith(f"/i/{page.id}")]
+            if ref := next((ref for ref in refs if ref in pages), None):
+                [[(_, page)]] = client.contents([pages[ref]])
+                if page is None:
+                    raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
+                if page.is_shown(workspace.clock()):
+                    return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
+    except Problem as error:
+        for ref in refs:
+            if ref in mirrored and site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):
+                return Got(str(ref), site.link(ref), redact(kept), _offline(mirror, error))
+        raise
+    within = " within `wiki.prefixes`" * bool(site.settings.prefixes)
+    raise Problem(f"The wiki has no published page `{name[:200]}`{within}; find it with `wiki search`.")
+
+
+class SearchParams(Struct):
+    query: Annotated[str, Meta(description="A question or its key words, in the language of the wiki")]
+    limit: Annotated[int, Meta(ge=1, le=20, description="How many pages")] = 5

@@ -1,0 +1,268 @@
+"""The mirror: wiki pages as files under `wiki/`."""
+
+import os
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import files
+
+from .outcome import Action, Change
+from .page import Page, render, set_aside
+from .site import Names, Ref, Site, digest
+
+if TYPE_CHECKING:
+    from .client import Client
+
+_SCHEMA = """CREATE TABLE IF NOT EXISTS wiki_mirror (locale TEXT, path TEXT, file TEXT, id INTEGER, stamp TEXT,
+hash TEXT, coming TEXT, aside TEXT, text TEXT, PRIMARY KEY (locale, path))"""
+
+
+class Row(NamedTuple):
+    file: str
+    id: int = 0
+    stamp: str = ""
+    """The page's, when the file was last written."""
+    hash: str = ""
+    coming: str = ""
+    """The hash of a text about to be written, so that after a kill the file does not pass for an edited one."""
+    aside: str = ""
+    """The page's stamp, when its text went beside an edited file."""
+
+
+class Mirror:
+    def __init__(self, site: Site) -> None:
+        self.site, self.workspace, self.state = site, site.workspace, site.workspace.state
+        self.state.schema(_SCHEMA)
+
+    def rows(self) -> dict[Ref, Row]:
+        query = f"SELECT locale, path, {', '.join(Row._fields)} FROM wiki_mirror"
+        return {Ref(*row[:2]): Row(*row[2:]) for row in self.state.sql(query)}
+
+    def files(self) -> dict[Path, Ref]:
+        """The files that we wrote, as opposed to a user's own in the same folder."""
+        return {self.workspace.wiki_dir / row.file: ref for ref, row in self.rows().items() if row.hash or row.coming}
+
+    def written(self, ref: Ref) -> str:
+        """A file's text as we wrote it."""
+        return str(self.state.sql("SELECT text FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)[0][0] or "")
+
+    def accept(self, ref: Ref, text: str) -> None:
+        """A local edit has reached the wiki, so the next pull may write over it."""
+        query = "UPDATE wiki_mirror SET hash = ?, text = ?, stamp = '', aside = '' WHERE locale = ? AND path = ?"
+        self.state.sql(query, digest(files.normalise(text)), text, *ref)
+
+    def age(self) -> float | None:
+        """Seconds since the last whole pull."""
+        at = self.state.get("wiki:pulled", float)
+        return None if at is None else abs(self.workspace.clock() - at)
+
+    def is_stale(self) -> bool:
+        age = self.age()
+        return age is None or age > 2 * 60 * self.site.settings.sync_minutes
+
+    def describe_age(self) -> str:
+        if (age := self.age()) is None:
+            return "has never been synced"
+        unit, size = ("day", 86400) if age >= 172800 else ("hour", 3600) if age >= 7200 else ("minute", 60)
+        count = int(age // size)
+        return f"was synced {count} {unit}{'s' * (count != 1)} ago"
+
+    def pull(
+        self,
+        client: "Client",
+        only: Collection[Ref] | None = None,
+        *,
+        dry_run: bool = False,
+        prune: bool = False,
+        progress: Callable[[str], object] = lambda _text: None,
+    ) -> list[Change]:
+        """Bring the files into line with the client's last listing. A live search names a few and never waits."""
+        with self.workspace.lock("wiki mirror", wait=only is None):
+            run = _Pull(self, client, dry_run)
+            try:
+                run.remove(only, prune)
+                run.fetch(only, progress)
+            finally:
+                if run.touched:
+                    self.workspace.hooks.each("files_changed", self.workspace, paths=run.touched)
+            if only is None and not dry_run and not run.looks_empty:
+                self.state.set("wiki:pulled", self.workspace.clock())
+            return sorted(run.changes, key=lambda each: each.page)
+
+
+class _Pull:
+    def __init__(self, mirror: Mirror, client: "Client", dry_run: bool) -> None:
+        self.site, self.state, self.client, self.dry_run = mirror.site, mirror.state, client, dry_run
+        self.folder, self.rows = mirror.workspace.wiki_dir, mirror.rows()
+        self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
+        self.now, known = mirror.workspace.clock(), self.state.get("wiki:dates", dict[str, tuple[str, str]]) or {}
+        self.dates: dict[str, tuple[str, str]] = {}
+        """Publish dates by the page's stamp. A listing has none, and they pass without an edit."""
+        for ref, page in self.listed.items() if known else ():
+            if dates := known.get(page.stamp):
+                self.dates[page.stamp] = dates
+                self.listed[ref] = replace(page, publish_start_date=dates[0], publish_end_date=dates[1])
+        self.changes: list[Change] = []
+        self.touched: list[Path] = []
+        self.looks_empty = False
+
+    def remove(self, only: Collection[Ref] | None, prune: bool) -> None:
+        wanted = {ref for ref, page in self.listed.items() if page.is_shown(self.now)}
+        gone = {ref: row for ref, row in self.rows.items() if ref not in wanted and (only is None or ref in only)}
+        ids = {page.id for page in self.client.pages.values()}
+        unlisted = {
+            ref: row.id
+            for ref, row in gone.items()
+            if row.id not in ids
+            and ref not in self.listed
+            and self.site.is_mirrored(ref)
+            and self.hash(row) is not None
+        }
+        if unlisted and not self.listed:
+            self.looks_empty = True
+            detail = "the wiki looks empty, so nothing was removed; check the key's page rules, or delete the files"
+            self.changes.append(Change("failed", self.site.url, detail))
+            return
+        deleted = set(unlisted.values()) if prune else self.client.deleted(list(unlisted.values()))
+        for ref, row in gone.items():
+            path = self.folder / row.file
+            if ref in unlisted and row.id not in deleted:
+                self.note("warning", ref, "the key no longer sees it; `wiki sync --prune` takes it out of the mirror")
+            elif row.hash and self.is_edited(row):
+                self.note("warning", ref, f"it has left the wiki; wiki/{row.file} stays because it was edited here")
+            else:
+                if not self.dry_run:
+                    if row.aside:
+                        set_aside(path, None)
+                    if not self.is_edited(row):
+                        path.unlink(missing_ok=True)
+                    self.state.sql("DELETE FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)
+                    self.touched.append(path)
+                    with suppress(OSError):
+                        for parent in Path(row.file).parents[:-1]:
+                            (self.folder / parent).rmdir()
+                del self.rows[ref]
+                self.note("unmirror", ref)
+
+    def fetch(self, only: Collection[Ref] | None, progress: Callable[[str], object]) -> None:
+        names = Names((ref, row.file) for ref, row in self.rows.items())
+        due = []
+        for ref, page in sorted(self.listed.items(), key=lambda item: not self.site.is_public(item[0])):
+            if not page.is_shown(self.now) or (only is not None and ref not in only):
+                continue
+            row = self.rows.setdefault(ref, Row(names.file(ref)))
+            if ref in self.client.duplicates:
+                self.note("conflict", ref, "two wiki pages have this path; remove one in Administration > Pages")
+            found = self.hash(row)
+            edited = found not in (None, row.hash, row.coming)
+            if edited and self.stamp(page) == row.aside:
+                self.conflict(ref)
+            elif edited and self.stamp(page) == row.stamp:
+                self.edited(ref)
+            elif found != row.hash or self.stamp(page) != row.stamp or row.aside:
+                due.append(page)
+        if self.dry_run:
+            for page in due:
+                self.note("mirror", page.ref, "beside the edited file" * self.is_edited(self.rows[page.ref]))
+            return
+        done = 0
+        for batch in self.client.contents(due):
+            self.store(batch)
+            done += len(batch)
+            progress(f"Pulled {done:,} of {len(due):,} pages")
+
+    def store(self, batch: list[tuple[Page, Page | None]]) -> None:
+        texts = {}
+        for _, page in batch:
+            if page and (page.publish_start_date or page.publish_end_date):
+                self.dates[page.stamp] = (page.publish_start_date or "", page.publish_end_date or "")
+                self.listed[page.ref] = page
+        self.state.set("wiki:dates", self.dates or None)
+        if hidden := [page.ref for _, page in batch if page and not page.is_shown(self.now)]:
+            self.remove([ref for ref in hidden if self.rows[ref].hash or self.rows[ref].coming], prune=False)
+        for listed, page in batch:
+            if page is None:
+                self.note("refused", listed.ref, "the key cannot read its source; give its group read:source")
+                continue
+            if page.ref in hidden:
+                continue
+            try:
+                text, broken = render(page, self.site.link(page.ref))
+            except RecursionError:
+                self.note("refused", page.ref, "it is nested too deeply to convert; simplify it on the wiki")
+                continue
+            texts[page] = self.client.hidden(text)
+            if broken and digest(texts[page]) != self.rows[page.ref].hash:
+                self.note("warning", page.ref, "its own front matter is unclosed or not YAML, so it was kept as text")
+        with self.state.transaction():
+            for page, text in texts.items():
+                row = self.rows[page.ref]
+                kept = row.coming if row.coming and self.hash(row) == row.coming else row.hash
+                self.save(page.ref, row._replace(id=page.id, hash=kept, coming=digest(text)))
+        with ThreadPoolExecutor(8) as pool:  # most of a write is waiting for the disk
+            writes = {page.ref: pool.submit(self.write, page, text) for page, text in texts.items()}
+        with self.state.transaction():
+            for ref, write in writes.items():
+                try:
+                    self.save(ref, *write.result())
+                except (Problem, OSError) as error:
+                    self.note("failed", ref, describe(error))
+
+    def write(self, page: Page, text: str) -> tuple[Row, str | None]:
+        row = self.rows[page.ref]
+        path = self.folder / row.file
+        if not os.path.realpath(path).startswith(f"{os.path.realpath(self.folder)}/"):
+            raise Problem(f"wiki/{row.file} is a link that leads out of the mirror; remove the link.")
+        if not self.is_edited(row):
+            if self.hash(row) != row.coming:
+                files.write_text(path, text)
+                self.touched.append(path)
+                self.note("mirror", page.ref)
+            if row.aside:
+                set_aside(path, None)
+            return Row(row.file, page.id, self.stamp(page), row.coming), text
+        if row.coming == row.hash:
+            self.edited(page.ref)
+            return row._replace(stamp=self.stamp(page), coming=""), None
+        self.touched.append(set_aside(path, text) or path)
+        self.conflict(page.ref)
+        return row._replace(aside=self.stamp(page), coming=""), None
+
+    def save(self, ref: Ref, row: Row, text: str | None = None) -> None:
+        self.rows[ref] = row
+        query = """INSERT INTO wiki_mirror VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (locale, path) DO UPDATE
+        SET id = excluded.id, stamp = excluded.stamp, hash = excluded.hash, coming = excluded.coming,
+        aside = excluded.aside, text = coalesce(excluded.text, text)"""
+        self.state.sql(query, *ref, *row, text)
+
+    def stamp(self, page: Page) -> str:
+        """The header holds the URL, so a wiki at a new address is pulled again."""
+        return digest(self.site.url + page.stamp)
+
+    def hash(self, row: Row) -> str | None:
+        """Of the file as it is now; None when there is none. Line endings are no edit."""
+        try:
+            text = files.read_text(self.folder / row.file)
+        except (Problem, OSError):
+            return "unreadable"
+        return None if text is None else digest(text)
+
+    def is_edited(self, row: Row) -> bool:
+        return self.hash(row) not in (None, row.hash, row.coming)
+
+    def edited(self, ref: Ref) -> None:
+        name = f"wiki/{self.rows[ref].file}"
+        self.note("warning", ref, f"{name} was edited here; send it with `wiki publish`, or delete it to drop the edit")
+
+    def conflict(self, ref: Ref) -> None:
+        detail = "has text of its own, so the wiki's is beside it; `wiki publish` it, or move or delete it"
+        self.note("conflict", ref, f"wiki/{self.rows[ref].file} {detail}")
+
+    def note(self, action: Action, ref: Ref, detail: str = "") -> None:
+        self.changes.append(Change(action, str(ref), detail))

@@ -1,0 +1,177 @@
+"""A page as the wiki has it, and as a Markdown file."""
+
+import io
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from openclaw_memory.system import files
+
+from .site import Ref, digest
+
+
+class Page(Struct, frozen=True, rename="camel"):
+    """A listing has no `content`, and a key without manage:pages or delete:pages sees no dates or scripts."""
+
+    locale: str
+    path: str
+    id: int = 0
+    title: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    content: str = ""
+    content_type: str = "markdown"
+    editor: str = "markdown"
+    is_published: bool = True
+    is_private: bool = False
+    publish_start_date: str | None = None
+    publish_end_date: str | None = None
+    script_css: str | None = None
+    script_js: str | None = None
+    created_at: str = ""
+    updated_at: str = ""
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.locale, self.path)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return {"title": self.title, "description": self.description, "tags": sorted(self.tags)}
+
+    @property
+    def stamp(self) -> str:
+        """Changes with every edit, and at times without one."""
+        return digest(f"{self.id} {self.updated_at} {self.fields}")
+
+    def is_shown(self, now: float) -> bool:
+        """Published, and between its publish dates as far as they are known."""
+        return self.is_published and _moment(self.publish_start_date, now) <= now <= _moment(self.publish_end_date, now)
+
+    @property
+    def identity(self) -> str:
+        """An id alone could name another page after the wiki's database is restored."""
+        return f"{self.id} {self.created_at}"
+
+
+def _moment(date: str | None, otherwise: float) -> float:
+    """The wiki accepts any text as a date."""
+    try:
+        moment = datetime.fromisoformat(date or "")
+    except ValueError:
+        return otherwise
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+class Text(Struct, frozen=True):
+    """What sync compares: a body with LF endings, and the title, description and tags that a header declares."""
+
+    body: str
+    fields: dict[str, Any] = {}
+
+
+class Document(Struct, frozen=True):
+    head: str
+    """The front matter as written."""
+    header: dict[str, Any]
+    body: str
+    broken: bool
+    """The body starts with what was meant as front matter."""
+
+    @property
+    def text(self) -> Text:
+        fields: dict[str, Any] = {
+            name: value for name in ("title", "description") if isinstance(value := self.header.get(name), str)
+        }
+        if isinstance(tags := self.header.get("tags"), str | list):
+            names = (str(tag).strip().lower() for tag in (tags.split(",") if isinstance(tags, str) else tags))
+            fields["tags"] = sorted(set(filter(None, names)))
+        return Text(self.body, fields)
+
+
+_OPENING = re.compile(r"---[ \t]*\n(?:(?:#.*)?\n)*[\w\"'][^\n:]{0,60}:(?:\s|$)")
+_BLOCK = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n+|\Z)", re.S)
+
+
+def _yaml() -> Any:
+    from ruamel.yaml import YAML
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.width, yaml.default_flow_style, yaml.allow_unicode = 2**20, False, True
+    yaml.representer.sort_base_mapping_type_on_output = False
+    return yaml
+
+
+def parse(content: str) -> Document:
+    """Split off the front matter. Its values stay text, so `title: 2027` is no number."""
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    head, header, rest = "", dict[str, Any](), files.normalise(content).lstrip("\n")
+    while _OPENING.match(rest) and (block := _BLOCK.match(rest)):
+        try:
+            data = None if re.search(r"[\s\[,]\*\w", block[1]) else YAML(typ="base", pure=True).load(block[1])
+        except (YAMLError, RecursionError, TypeError):
+            data = None
+        if not isinstance(data, dict):
+            break
+        head, header, rest = (
+            head + block[0],
+            header | {k: v for k, v in data.items() if k not in header},
+            rest[block.end() :],
+        )
+    return Document(head, header, rest.rstrip("\n") + "\n", bool(_OPENING.match(rest)))
+
+
+def with_body(content: str, body: str) -> str:
+    """A file or page with another body, keeping its front matter, BOM and line endings."""
+    head = parse(content).head
+    text = head + "\n" * (head[-1:] not in ("", "\n")) + body
+    return files.BOM * content.startswith(files.BOM) + (text.replace("\n", "\r\n") if "\r\n" in content else text)
+
+
+def render(page: Page, url: str) -> tuple[str, bool]:
+    """The mirror file, with one header that takes in the page's own, and whether the page's own is broken."""
+    content = page.content.replace("\0", "")
+    if page.content_type == "html":
+        from markdownify import markdownify
+
+        own = Document(
+            "", {}, markdownify(content, heading_style="ATX", escape_underscores=False).strip() + "\n", False
+        )
+    else:
+        own = parse(content)
+    header: dict[str, Any] = {
+        "title": page.title,
+        "description": page.description,
+        "tags": sorted(page.tags),
+        "url": url,
+    }
+    for name, value in own.header.items():
+        header[f"page_{name}" if header.get(name) and header[name] != value else name] = value
+    if not header["description"]:
+        del header["description"]
+    out = io.StringIO()
+    _yaml().dump(header, out)
+    return f"---\n{out.getvalue()}---\n\n{own.body}", own.broken
+
+
+def is_copy(file: Path) -> bool:
+    return bool(re.search(r"\.conflict-[0-9a-f]{8}\.md$", file.name))
+
+
+def set_aside(file: Path, text: str | None) -> Path | None:
+    """Keep the wiki's side of a conflict beside a file, or with None stop keeping it. An edited copy always stays."""
+    copy = None if text is None else file.with_name(f"{file.stem[:100]}.conflict-{digest(text)[:8]}.md")
+    if copy and text and not copy.exists():
+        files.write_text(copy, text)
+    for other in file.parent.glob("*.conflict-????????.md"):
+        if (
+            other != copy
+            and other.name == f"{file.stem[:100]}.conflict-{digest(other.read_text('utf-8', 'replace'))[:8]}.md"
+        ):
+            other.unlink()
+    return copy

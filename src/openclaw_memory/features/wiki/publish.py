@@ -1,0 +1,294 @@
+"""Keeping local files and their wiki pages in step."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import files
+from openclaw_memory.text import markdown
+
+from .client import Client
+from .mirror import Mirror
+from .outcome import Action, Change, Refused, Unavailable
+from .page import Page, Text, is_copy, parse, set_aside, with_body
+from .plan import Step, decide
+from .records import Record, Records
+from .screening import Screen
+from .site import Ref, page_path
+from .writer import MAX_BYTES, Moved, Writer
+
+
+class Item(Struct, frozen=True):
+    """One page to publish: from a file, or generated."""
+
+    last: Record
+    generated: Text | None = None
+    named: bool = False
+    """Asked for by name, so it is created again even if it was deleted on the wiki."""
+    mirrored: bool = False
+    """An edited mirror file, whose last state is the mirror's to keep."""
+
+
+class Publisher:
+    def __init__(self, client: Client, dry_run: bool = False, prune: bool = False) -> None:
+        self.client, self.site, self.workspace = client, client.site, client.site.workspace
+        self.dry_run, self.prune = dry_run, prune
+        self.records, self.writer, self.mirror = Records(self.site), Writer(client), Mirror(self.site)
+        self.known, self.screen = self.records.all(), Screen(self.workspace, client.key)
+        self.changes: list[Change] = []
+        self._fetched: dict[Ref, Page] = {}
+
+    def folders(self) -> list[Item]:
+        """The files of `wiki.publish`, and those that were there last time."""
+        found: dict[Path, Ref] = {}
+        missing: dict[Ref, Item] = {}
+        mirrored = self.mirror.files()
+        for folder, target in self._mapped():
+            present = [path for path in _markdown_files(folder) if path not in mirrored]
+            for path in present:
+                found.setdefault(path, _place(target, path.relative_to(folder)))
+            absent = {
+                ref: Item(record)
+                for ref, record in self.known.items()
+                if record.file and (path := self.workspace.path(record.file)).is_relative_to(folder)
+                if ref == _place(target, path.relative_to(folder)) and not os.path.lexists(path)
+            }
+            if present:
+                missing |= absent
+            elif any(ref in self.client.pages for ref in absent) or not folder.is_dir():
+                detail = "the folder is empty or missing, so nothing was deleted; check it and `wiki.publish`"
+                self.changes.append(Change("warning", self._name(folder), detail))
+        items, claims = [], Counter(found.values())
+        for path, ref in found.items():
+            try:
+                if claims[ref] > 1:
+                    raise Refused(f"{self._name(path)} and another file would both become this page; rename one.")
+                items.append(Item(self._record(ref, self._name(path))))
+            except Refused as error:
+                self.changes.append(Change("refused", str(ref), str(error)))
+        return items + [item for ref, item in missing.items() if ref not in claims]
+
+    def file(self, path: Path, to: str | None = None) -> Item:
+        """One file, wherever it is."""
+        name = self._name(path)
+        if not path.is_file() or path.suffix.lower() not in (".md", ".markdown", ".txt"):
+            raise Problem(f"{path} is not a Markdown file; check the name.")
+        if ref := self.mirror.files().get(path):
+            if to:
+                raise Problem(f"{name} is the mirror of {ref}; copy it elsewhere to publish it as another page.")
+            base, now = parse(self.mirror.written(ref)), parse(files.read_text(path) or "")
+            if any(base.header.get(key) != value for key, value in now.header.items() if key not in now.text.fields):
+                raise Problem(f"{name}: of its header only title, description and tags can be sent; undo the rest.")
+            return Item(Record(ref, name, base.text, base.text.fields), mirrored=True)
+        places = [self.site.target(to)] if to else []
+        places += [_place(at, path.relative_to(folder)) for folder, at in self._mapped() if path.is_relative_to(folder)]
+        places += [ref for ref, record in self.known.items() if record.file == name]
+        if path.is_relative_to(self.workspace.wiki_dir):
+            places += self.site.readings(f"{self.site.url}/{page_path(path.relative_to(self.workspace.wiki_dir))}")
+        elif path.is_relative_to(self.workspace.root):
+            places.append(self.site.target(page_path(path.relative_to(self.workspace.root))))
+        if not places:
+            raise Problem(f"{path} is outside the workspace; name its wiki path with --to.")
+        return Item(self._record(places[0], name), named=True)
+
+    def generated(self, ref: Ref, title: str, text: str) -> Item:
+        return Item(self._record(ref, None), Text(parse(text).body, {"title": title}), named=True)
+
+    def run(self, items: list[Item], progress: Callable[[str], object] = lambda _text: None) -> None:
+        """One page's trouble stops no other, unless it leaves a write unfinished."""
+        listed = [(self.client.pages.get(item.last.ref), item.last.stamp) for item in items]
+        for batch in self.client.contents([page for page, stamp in listed if page and page.stamp != stamp]):
+            self._fetched |= {page.ref: page for _, page in batch if page}
+        for done, item in enumerate(items):
+            progress(f"Publishing {done + 1:,} of {len(items):,}: {item.last.ref}")
+            try:
+                try:
+                    self._step(item)
+                except Moved:
+                    self.client.refresh()
+                    self._fetched.pop(item.last.ref, None)
+                    stored = self.records.all().get(item.last.ref)  # a merge into the file may have moved it on
+                    self._step(replace(item, last=stored) if stored and stored.file == item.last.file else item)
+            except Unavailable:
+                raise
+            except (Problem, OSError) as error:
+                if self.writer.file.exists() and not self.dry_run:
+                    raise Unavailable(describe(error)) from error
+                self._note("refused" if isinstance(error, Refused) else "failed", item, describe(error))
+
+    def resolve(self, item: Item, keep_local: bool) -> None:
+        """End a conflict by taking one side. The other stays as a saved version."""
+        last, page = item.last, self._remote(item.last.ref)
+        content = None if last.file is None else files.read_exact(self.workspace.path(last.file))
+        local = item.generated or parse(content or "").text
+        if page is None or not (last.theirs or decide(local, _text(page), last).kind == "conflict"):
+            raise Problem(f"{last.ref} has no conflict; run `wiki sync`.")
+        theirs = last.theirs or _text(page).body
+        base = Text(theirs, last.base.fields if last.base else {})
+        if not keep_local:
+            base = Text(theirs if last.file else local.body, local.fields)
+            if last.file and content is not None:
+                if self.dry_run:
+                    self._note("pull", item, last.file)
+                    return
+                self.records.keep(replace(page, content=content), "local side of a conflict")
+                self._rewrite(self.workspace.path(last.file), content, theirs)
+                self._note("pull", item, f"{last.file}; `wiki restore --list` shows its earlier text")
+        settled = replace(last, base=base, fields=page.fields, stamp="")
+        self._save(item, settled)
+        self.run([replace(item, last=settled)])
+
+    def _step(self, item: Item) -> None:
+        last = item.last
+        path = self.workspace.path(last.file) if last.file else None
+        content = files.read_exact(path, MAX_BYTES) if path else None
+        document = None if content is None else parse(content)
+        local = document.text if document else item.generated
+        listed = self.client.pages.get(last.ref)
+        if listed and listed.content_type != "markdown":
+            raise Refused(f"The page is {listed.content_type}, and Markdown would spoil it; edit it on the wiki.")
+        unchanged = listed is not None and listed.stamp == last.stamp
+        if unchanged and local == last.base:
+            return
+        if unchanged and local is None and not self.prune:
+            page, step = None, Step("prune")
+        else:
+            page = self._remote(last.ref)
+            step = decide(local, _text(page) if page else None, last)
+        if step.kind == "left the wiki" and item.named and local:
+            step = Step("create", local.body, local.fields)
+        if step.kind in ("create", "join") and local:
+            self._join(item, step, page, local, content)
+            if document and document.broken and local != last.base:
+                self._note("warning", item, f"{last.file} starts with front matter that is not YAML; it counts as text")
+        elif step.kind == "conflict" and page:
+            theirs = _text(page).body
+            copy = set_aside(path, theirs) if path and not self.dry_run else None
+            self._save(item, replace(last, theirs=theirs, generated=item.generated, stamp=""))
+            where = f"; the wiki's text is in {self._name(copy)}" if copy else ""
+            advice = f"`wiki resolve {last.file or last.ref} --keep local|wiki` ends that"
+            self._note("conflict", item, f"{last.file or 'the generated text'} and the page differ{where}; {advice}")
+        elif step.kind == "bring back" and path and page:
+            if not self.dry_run:
+                self._rewrite(path, None, step.body)
+            self._save(item, Record(last.ref, last.file, Text(step.body), page.fields, page.stamp))
+            self._note("pull", item, f"{last.file} was deleted here but edited on the wiki, so it is back")
+        elif step.kind == "prune" and page and self.prune:
+            if not self.dry_run:
+                self.writer.delete(page)
+            self._note("delete", item, "`wiki restore` can bring its text back")
+        elif step.kind == "prune":
+            self._note("warning", item, f"{last.file} is gone; `wiki sync --prune` removes the page too")
+        elif step.kind == "left the wiki":
+            self._note("warning", item, f"it has left the wiki; delete {last.file}, or `wiki publish` it again")
+        elif not self.dry_run:
+            self.records.forget(last.ref)
+
+    def _join(self, item: Item, step: Step, page: Page | None, local: Text, content: str | None) -> None:
+        last = item.last
+        path = self.workspace.path(last.file) if last.file else None
+        theirs = page and _text(page).body
+        sends, takes = step.body != theirs or bool(step.fields), bool(path) and step.body != local.body
+        if sends:
+            try:
+                self.screen.check(last.file or "The page", files.normalise(content or local.body))
+                self.screen.check("The title or merged text", "\n".join([step.body, *map(str, step.fields.values())]))
+            except Problem as error:
+                raise Refused(str(error)) from None
+        if takes and path and page and theirs and not self.dry_run:
+            self._rewrite(path, content, step.body)
+            declared = last.base.fields if last.base else {}
+            self._save(item, replace(last, base=Text(theirs, declared), stamp=""))
+        after = Record(last.ref, last.file, Text(step.body, local.fields) if path else local)
+        if sends:
+            title = _title(step.body) or (path.stem if path else last.ref.path)
+            new = (
+                replace(page, content=with_body(page.content, step.body))
+                if page
+                else Page(*last.ref, content=step.body, title=title[:255])
+            )
+            fields = step.fields | {"tags": tuple(step.fields.get("tags", new.tags))}
+            how = self.writer.write(page, replace(new, **fields), None if item.mirrored else after, self.dry_run)
+            self._note(
+                "merge" if takes else "update" if page else "create",
+                item,
+                f"from {last.file or 'generated text'} {how}".strip(),
+            )
+        elif page:
+            self._save(item, replace(after, fields=page.fields, stamp=page.stamp if path else ""))
+            if takes:
+                self._note("pull", item, f"into {last.file}")
+        if path and not self.dry_run:
+            if last.theirs or item.mirrored:
+                set_aside(path, None)
+            if item.mirrored and content:
+                self.mirror.accept(last.ref, with_body(content, step.body))
+
+    def _remote(self, ref: Ref) -> Page | None:
+        if (listed := self.client.pages.get(ref)) and ref not in self._fetched:
+            self._fetched[ref] = self.client.read(listed)
+        return listed and self._fetched[ref]
+
+    def _rewrite(self, path: Path, content: str | None, body: str) -> None:
+        if files.read_exact(path) != content:
+            raise Moved(f"{self._name(path)} is being edited; try again.")
+        files.write_text(path, with_body(content or "", body))
+        self.workspace.hooks.each("files_changed", self.workspace, paths=[path])
+
+    def _record(self, ref: Ref, file: str | None) -> Record:
+        last = self.known.get(ref, Record(ref, file))
+        if last.file == file:
+            return last
+        other = self.workspace.path(last.file) if last.file and last.base else None
+        if other and other.exists() and not (file and self.workspace.path(file).samefile(other)):
+            raise Refused(f"{ref} is published from {last.file}; choose another path.")
+        return replace(last, file=file, stamp="") if file and last.file else Record(ref, file)
+
+    def _save(self, item: Item, record: Record) -> None:
+        if not (self.dry_run or item.mirrored):
+            self.records.save(record)
+
+    def _mapped(self) -> list[tuple[Path, Ref]]:
+        """The most specific folder first."""
+        mapped = [(self.workspace.path(name), self.site.target(at)) for name, at in self.site.settings.publish.items()]
+        return sorted(mapped, key=lambda each: -len(each[0].parts))
+
+    def _name(self, path: Path) -> str:
+        return str(path).removeprefix(f"{self.workspace.root}/")
+
+    def _note(self, action: Action, item: Item, detail: str) -> None:
+        self.changes.append(Change(action, str(item.last.ref), detail))
+
+
+def _text(page: Page) -> Text:
+    return Text(parse(page.content).body, page.fields)
+
+
+def _place(target: Ref, relative: Path) -> Ref:
+    return Ref(target.locale, f"{target.path}/{page_path(relative)}".lstrip("/"))
+
+
+def _title(body: str) -> str | None:
+    tokens = markdown.parse(body[:4000])
+    return next(
+        (
+            tokens[at + 1].content
+            for at, token in enumerate(tokens)
+            if token.type == "heading_open" and token.tag == "h1"
+        ),
+        None,
+    )
+
+
+def _markdown_files(folder: Path) -> list[Path]:
+    """Not hidden files, links, which could lead anywhere, or the copies that a conflict leaves."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if name.lower().endswith(".md") and not name.startswith(".")]
+    return sorted(path for path in found if not path.is_symlink() and path.is_file() and not is_copy(path))

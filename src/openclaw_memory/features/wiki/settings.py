@@ -1,0 +1,36 @@
+"""The `wiki` section of the settings."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from openclaw_memory.workspace import Workspace
+
+LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"
+
+
+class WikiSettings(Struct, frozen=True):
+    url: str | None = None
+    token_file: str | None = None
+    locale: str | None = None
+    prefixes: tuple[str, ...] = ()
+    public: tuple[str, ...] = ()
+    publish: dict[str, str] = {}
+    update: Literal["recreate", "in-place"] = "recreate"
+    sync_minutes: Annotated[float, Meta(gt=0)] = 15
+    timeout: Annotated[float, Meta(gt=0, le=600)] = 60
+
+    def __post_init__(self) -> None:
+        if self.url and not re.fullmatch(r"https?://[^\s/@?#]+(?:/[^\s?#]*)?", self.url.strip()):
+            raise ValueError("`url` is the wiki's address with no password in it, such as https://wiki.example.com")
+        if self.locale and not re.fullmatch(LOCALE, self.locale):
+            raise ValueError("`locale` is a Wiki.js locale code in lower case, such as en or ru")
+        if not all(map(str.strip, (*self.public, *self.prefixes, *self.publish))):
+            raise ValueError("a prefix or folder is empty; write `/` for the whole wiki")
+        if self.token_file and self.token_file.startswith("eyJ"):
+            raise ValueError("`token_file` names a file that holds the key, not the key itself")
+
+
+def settings_of(workspace: Workspace) -> WikiSettings:
+    return workspace.section("wiki", WikiSettings)

@@ -1,0 +1,119 @@
+"""Whole runs: sync, publish, resolve and restore."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.workspace import Workspace
+
+from .client import Client
+from .outcome import TROUBLE, Change, Unavailable
+from .page import Page
+from .publish import Item, Publisher
+from .records import Records, Version
+from .site import Ref, Site
+
+Progress = Callable[[str], object]
+
+
+@contextmanager
+def _publishing(workspace: Workspace, dry_run: bool, prune: bool = False) -> Iterator[Publisher]:
+    """One run at a time, with a live key, after any write that an earlier run left open."""
+    with workspace.lock("wiki"), Client(Site(workspace)) as client:
+        client.refresh()
+        publisher = Publisher(client, dry_run, prune)
+        if recovered := publisher.writer.recover(dry_run):
+            publisher.changes, publisher.known = recovered, publisher.records.all()
+        yield publisher
+
+
+def sync(
+    workspace: Workspace, dry_run: bool = False, prune: bool = False, progress: Progress = lambda _text: None
+) -> list[Change]:
+    """Publish the mapped folders, then pull the mirror."""
+    with _publishing(workspace, dry_run, prune) as publisher:
+        changes = publisher.changes
+        try:
+            publisher.run(publisher.folders(), progress)
+            changes += publisher.mirror.pull(publisher.client, dry_run=dry_run, prune=prune, progress=progress)
+        except Unavailable as error:
+            changes.append(Change("failed", publisher.site.url, str(error)))
+        if not dry_run:
+            workspace.state.set("wiki:open", [each for each in changes if each.action in (*TROUBLE, "warning")])
+        return changes
+
+
+def publish(workspace: Workspace, path: Path, to: str | None = None, dry_run: bool = False) -> list[Change]:
+    with _publishing(workspace, dry_run) as publisher:
+        item = publisher.file(path, to)
+        publisher.run([item])
+        return _finish(publisher, item.last.ref)
+
+
+def publish_generated(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published:
+    with _publishing(workspace, dry_run) as publisher:
+        ref = publisher.site.target(path)
+        publisher.changes.clear()
+        publisher.run([publisher.generated(ref, title, text)])
+        changes = _finish(publisher, ref)
+    if changes and changes[0].action in TROUBLE:
+        raise Problem(str(changes[0]))
+    return Published(publisher.site.link(ref), bool(changes), str(changes[0]) if changes else f"{ref} is up to date")
+
+
+def resolve(workspace: Workspace, name: str, path: Path, keep_local: bool, dry_run: bool = False) -> list[Change]:
+    """End the conflict of the file `path` or, when there is none, of the page `name`."""
+    with _publishing(workspace, dry_run) as publisher:
+        last = next((publisher.known[ref] for ref in publisher.site.readings(name) if ref in publisher.known), None)
+        if path.is_file():
+            item = publisher.file(path)
+        elif last and last.theirs:
+            item = Item(last, last.generated)
+        else:
+            raise Problem(f"`{name}` is neither a file nor a page in conflict; `wiki sync` lists the conflicts.")
+        publisher.resolve(item, keep_local)
+        return _finish(publisher, item.last.ref)
+
+
+def versions(workspace: Workspace, name: str) -> list[Version]:
+    site = Site(workspace).require()
+    records = Records(site)
+    refs = site.readings(name) + [ref for ref, record in records.all().items() if record.file == name]
+    if found := next(filter(None, map(records.versions, refs)), None):
+        return found
+    raise Problem(f"No earlier version of `{name}` is saved here; look in the page's history on the wiki.")
+
+
+def restore(workspace: Workspace, name: str, number: int | None = None, dry_run: bool = False) -> list[Change]:
+    """Put a saved version back on the wiki. The next sync takes it as an edit made there."""
+    saved = versions(workspace, name)
+    if number is not None and number > len(saved):
+        raise Problem(f"There are {len(saved)} versions; `wiki restore --list` shows them.")
+    number = number or len(saved)
+    page: Page = saved[number - 1].page
+    with _publishing(workspace, dry_run) as publisher:
+        client, listed = publisher.client, publisher.client.pages.get(page.ref)
+        now = listed and client.read(listed)
+        if now and now.content_type != page.content_type:
+            raise Problem(f"{page.ref} is now {now.content_type}; copy the text from `wiki restore --list --json`.")
+        if not now or (now.content, now.fields) != (page.content, page.fields):
+            publisher.screen.check(f"Version {number}", f"{page.content}\n{page.fields}")
+            how = publisher.writer.write(now, replace(page, id=0), None, dry_run)
+            publisher.changes.append(
+                Change("update" if now else "create", str(page.ref), f"from version {number} {how}".strip())
+            )
+        return _finish(publisher, page.ref)
+
+
+def _finish(publisher: Publisher, ref: Ref) -> list[Change]:
+    """After a run on one page: mirror it, and replace what the last sync left open about it."""
+    state, changes = publisher.workspace.state, publisher.changes
+    if not publisher.dry_run and not any(each.action in TROUBLE for each in changes):
+        state.set("wiki:open", [each for each in state.get("wiki:open", list[Change]) or [] if each.page != str(ref)])
+        with suppress(Problem):  # the write stands, and the next sync mirrors it
+            publisher.mirror.pull(publisher.client, [ref])
+    return changes

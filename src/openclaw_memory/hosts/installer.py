@@ -1,0 +1,43 @@
+"""Installing and uninstalling: find the agent, then let every plugin do its part."""
+
+from pathlib import Path
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.hosts import Host, Setup
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.system import registry
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.workspace import Workspace
+
+
+def locate(hooks: Hooks, host: str | None, folder: Path | None, agent_id: str | None) -> Agent:
+    """The agent to set up: in the named host, else in the one that is found, else in none."""
+    hosts: dict[str, Host] = {each.name: each for each in hooks.collect("hosts", None)}
+    if host not in (None, "none", *hosts):
+        raise Problem(f"Unknown host `{host}`; choose from {', '.join(hosts)} or none.")
+    for each in hosts.values():
+        if each.name == host or (host is None and each.automatic):
+            if agent := each.locate(folder, agent_id):
+                return agent
+            if host:
+                raise Problem(f"The `{host}` command was not found; put it on PATH, or use `--host none`.")
+    root = folder or Path.cwd()
+    return Agent(agent_id or root.name, str(root), "none")
+
+
+def install(workspace: Workspace, setup: Setup) -> None:
+    if not setup.dry_run:
+        workspace.root.mkdir(parents=True, exist_ok=True)
+        workspace.require_settings()
+    if setup.agent not in registry.agents():
+        setup.do(f"Record the agent `{setup.agent.id}` in {registry.folder()}", lambda: registry.add(setup.agent))
+    workspace.hooks.strict("install", workspace, setup=setup)
+
+
+def uninstall(workspace: Workspace, setup: Setup) -> None:
+    """Take the workspace out of one host. What all its hosts share goes with the last of them."""
+    others = [a for a in registry.agents() if a.workspace == setup.agent.workspace and a.host != setup.agent.host]
+    setup.options["last"] = not others
+    workspace.hooks.strict("uninstall", workspace, setup=setup)
+    if setup.agent in registry.agents():
+        setup.do(f"Forget the agent `{setup.agent.id}`", lambda: registry.remove(workspace.root, setup.agent.host))

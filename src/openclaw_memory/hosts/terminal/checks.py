@@ -1,0 +1,75 @@
+"""Pre-flight findings for Claude Code and Grok."""
+
+from collections.abc import Iterator
+
+from openclaw_memory.core import prompt
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.system import files, registry
+from openclaw_memory.workspace import Workspace
+
+from . import context, git, settings
+from .layout import CAP, CLAUDE, RULES, Layout, installed
+from .setup import keep_out_of_git
+
+
+def findings(workspace: Workspace, host: Layout) -> list[Finding]:
+    delivery = _fits(workspace) if host is CLAUDE else _rules(workspace)
+    return [_hooks(workspace, host), delivery, *_program(workspace, host), *_privacy(workspace, host)]
+
+
+def _hooks(workspace: Workspace, host: Layout) -> Finding:
+    name, path = f"{host.name} hooks", workspace.root / host.settings
+    layers = (
+        [path, path.with_name("settings.json"), host.home(workspace) / "settings.json"] if host is CLAUDE else [path]
+    )
+    try:
+        found = {layer: settings.parse(files.read_text(layer), layer) for layer in layers}
+    except Problem as problem:
+        return Finding(name, "fail", str(problem))
+    if lacking := settings.missing(found[path], host, workspace.root):
+        message = f"{host.settings} lacks our current hooks for {', '.join(lacking)}."
+        return Finding(name, "fail", message, f"Run `openclaw-memory install --host {host.name}`.")
+    deciding = next((layer for layer in layers if "disableAllHooks" in found[layer]), path)
+    if found[deciding].get("disableAllHooks"):
+        return Finding(name, "fail", f"{deciding} turns all hooks off.", "Remove `disableAllHooks` from it.")
+    return Finding(name, "ok", f"Our hooks are in {host.settings}.")
+
+
+def _fits(workspace: Workspace) -> Finding:
+    name = "claude-code facts"
+    size = prompt.size(prompt.assemble(context.pieces(workspace, CLAUDE), CAP)["system"])
+    if size > CAP:
+        message = f"The facts are {size - CAP:,} characters over the {CAP:,} that Claude Code takes from a hook."
+        return Finding(name, "fail", message, "Move detail from CORE.md to notes or the wiki.")
+    return Finding(name, "ok", f"The facts and lessons take {size:,} of Claude Code's {CAP:,} characters.")
+
+
+def _rules(workspace: Workspace) -> Finding:
+    name = "grok facts"
+    if RULES in git.skipped_by_grok(workspace.root):
+        message = f"Grok skips {RULES}, since the top or your global .gitignore covers it."
+        return Finding(name, "fail", message, "Take that line out; .grok/rules/.gitignore already hides it from git.")
+    if broken := [fault.message for fault in workspace.state.faults() if fault.key == "grok rules"]:
+        return Finding(name, "fail", broken[0])
+    if not context.rules_are_current(workspace):
+        fix = "Run `openclaw-memory tick`."
+        return Finding(name, "warn", f"{RULES} is out of date.", fix, lambda: context.write_rules(workspace))
+    return Finding(name, "ok", f"{RULES} is current.")
+
+
+def _program(workspace: Workspace, host: Layout) -> Iterator[Finding]:
+    agent = registry.installed(workspace.root, host.name)
+    if agent and not agent.program:
+        message = f"`{host.program}` was not on PATH, so it cannot be the distiller's model."
+        yield Finding(f"{host.name} program", "warn", message, "Put it there and run `install` again.")
+
+
+def _privacy(workspace: Workspace, host: Layout) -> Iterator[Finding]:
+    name, patterns = f"{host.name} git", git.hidden(workspace, installed(workspace))
+    if paths := git.exposed(workspace.root, patterns):
+        message = f"`git add` would pick up private files: {', '.join(paths[:5])}."
+        yield Finding(name, "warn", message, "Run `openclaw-memory tick`.", lambda: keep_out_of_git(workspace))
+    elif paths := git.tracked(workspace.root, [each for each in patterns if each != "MEMORY.md"]):
+        message = f"git tracks files that hold private memory or this machine's paths: {', '.join(paths[:5])}."
+        yield Finding(name, "warn", message, "Run `git rm --cached` on them, or `install --track-private`.")

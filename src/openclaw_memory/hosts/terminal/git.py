@@ -1,0 +1,95 @@
+"""Keeping private memory and this machine's paths out of a project's git repository."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from msgspec import Struct
+
+from openclaw_memory.system import files
+from openclaw_memory.workspace import Workspace
+
+from .layout import GROK, RULES, RULES_IGNORE, Layout
+
+PRIVATE = ("CORE.md", "LEARNED.md", "MEMORY.md", "openclaw-memory.yaml", "memory/**/*.md")
+
+
+class _Wiki(Struct):
+    """Until this is set, a folder called wiki/ is the project's own."""
+
+    url: str | None = None
+
+
+def tracked(root: Path, patterns: list[str]) -> list[str]:
+    """The files that git already tracks, whatever it is told to ignore."""
+    return _listed(root, "--", *(f":(glob){pattern}" for pattern in patterns))
+
+
+def exposed(root: Path, patterns: list[str]) -> list[str]:
+    """The files that `git add` would pick up."""
+    return _listed(root, "--others", "--exclude-standard", "--", *(f":(glob){pattern}" for pattern in patterns))
+
+
+def hidden(workspace: Workspace, hosts: list[Layout]) -> list[str]:
+    """What git should ignore in this workspace."""
+    patterns = [host.settings for host in hosts]
+    if not any(host.record(workspace).track_private for host in hosts):
+        patterns += [*PRIVATE, *(["wiki/**"] if workspace.section("wiki", _Wiki).url else [])]
+    keys = [workspace.path(each.path) for each in workspace.hooks.collect("protected", workspace) if each.holds_keys]
+    return patterns + [_literal(str(key.relative_to(workspace.root))) for key in keys if workspace.root in key.parents]
+
+
+def exclude(workspace: Workspace, patterns: list[str]) -> bool:
+    """List paths in the repository's own `info/exclude`, which is never committed. Return whether it changed."""
+    found = _git(workspace.root, "rev-parse", "--git-path", "info/exclude", "--show-prefix").split("\n")
+    if len(found) < 3:
+        return False
+    prefix = _literal(found[1])
+    return _section(workspace.root / found[0], f"openclaw-memory in /{prefix}", [f"/{prefix}{x}" for x in patterns])
+
+
+def hide_rules(workspace: Workspace, hide: bool = True) -> bool:
+    """Grok skips a rules file that the top .gitignore names, but git also obeys one in the file's own folder."""
+    path = workspace.root / RULES_IGNORE
+    lines = [f"/{Path(RULES).name}"] if hide and not GROK.record(workspace).track_private else []
+    if lines and (not path.exists() or "\n/.gitignore\n" in (files.read_text(path) or "")):
+        lines.append("/.gitignore")
+    changed = _section(path, "openclaw-memory", lines)
+    if changed and not path.stat().st_size:
+        path.unlink()
+    return changed
+
+
+def skipped_by_grok(root: Path) -> list[str]:
+    """The files of ours that Grok will not load, because the top or the user's global ignore file names them."""
+    top = _git(root, "rev-parse", "--show-toplevel").rstrip("\n")
+    users = _git(root, "config", "--path", "core.excludesFile").rstrip("\n") or Path.home() / ".gitignore"
+    lists = [f"--exclude-from={path}" for path in (Path(top, ".gitignore"), Path(users)) if path.is_file()]
+    return _listed(root, "--others", "--cached", "--ignored", *lists, "--", RULES, "AGENTS.md") if lists else []
+
+
+def _section(path: Path, title: str, lines: list[str]) -> bool:
+    """Replace our lines in an ignore file, leaving the user's."""
+    old, start, end = files.read_exact(path) or "", f"# {title}: start", f"# {title}: end"
+    bom = files.BOM if old.startswith(files.BOM) else ""
+    theirs = re.sub(rf"(?sm)^{re.escape(start)}\r?$.*?^{re.escape(end)}\r?\n", "", old.removeprefix(bom))
+    new = bom + ("\n".join([start, *lines, end, theirs]) if lines else theirs)  # the user's lines have the last word
+    return new != old and files.write_text(path, new)
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"[\\*?\[]", r"\\\g<0>", path)
+
+
+def _listed(root: Path, *args: str) -> list[str]:
+    return [name for name in _git(root, "ls-files", "-z", *args).split("\0") if name]
+
+
+def _git(root: Path, *args: str) -> str:
+    """What git prints: nothing outside a repository, or on a machine with no git."""
+    try:
+        command = ["git", "-C", str(root), *args]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except FileNotFoundError:
+        return ""
+    return "" if done.returncode else done.stdout.decode(errors="replace")

@@ -1,0 +1,69 @@
+"""Where each host keeps things, and what `install` remembers about it."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from openclaw_memory.session import Session
+from openclaw_memory.system import registry
+from openclaw_memory.workspace import STATE_DIR, Workspace
+
+CAP = 10_000
+"""Characters of one hook's output that reach the model."""
+HISTORY = "chat_history.jsonl"
+RULES = ".grok/rules/openclaw-memory.md"
+RULES_IGNORE = ".grok/rules/.gitignore"
+
+
+class Record(Struct):
+    """One host's installation in a workspace."""
+
+    home: str = ""
+    """The host's own folder as `install` saw it: a timer does not get the user's environment."""
+    track_private: bool = False
+    original: str | None = None
+    """The settings file as it was before our hooks went in."""
+    skills: dict[str, str] = {}
+    """The files that we wrote, with their text."""
+
+
+class Layout(Struct, frozen=True):
+    name: str
+    title: str
+    program: str
+    folder: str
+    """The host's folder, in a project and in the user's home."""
+    variable: str
+    """Moves the one in the user's home."""
+    settings: str
+    """Where our hooks go. They hold this machine's paths, so it is not a file that a team shares."""
+
+    def record(self, workspace: Workspace) -> Record:
+        return workspace.state.get(f"installed:{self.name}", Record) or Record()
+
+    def remember(self, workspace: Workspace, record: Record | None) -> None:
+        workspace.state.set(f"installed:{self.name}", record)
+
+    def home(self, workspace: Workspace) -> Path:
+        return Path(os.environ.get(self.variable) or self.record(workspace).home or Path.home() / self.folder)
+
+    def session(self, host_id: str, cwd: str | None = None) -> Session:
+        """Whoever is at the terminal is the operator."""
+        return Session(f"{self.name}:{host_id}", "direct", keeps_context=True, cwd=cwd)
+
+
+CLAUDE = Layout("claude-code", "Claude Code", "claude", ".claude", "CLAUDE_CONFIG_DIR", ".claude/settings.local.json")
+GROK = Layout("grok", "Grok Build", "grok", ".grok", "GROK_HOME", ".grok/hooks/openclaw-memory.json")
+HOSTS = {host.name: host for host in (CLAUDE, GROK)}
+
+
+def installed(workspace: Workspace) -> list[Layout]:
+    root = str(workspace.root)
+    names = {agent.host for agent in registry.agents() if agent.workspace == root}
+    return [host for host in HOSTS.values() if host.name in names]
+
+
+def workspace_above(folder: Path) -> Path | None:
+    """The workspace that a folder is in: the nearest one, since a project may hold another."""
+    return next((root for root in (folder, *folder.parents) if os.path.isdir(root / STATE_DIR)), None)

@@ -1,0 +1,117 @@
+"""Both hosts' hook payloads and tool calls, in our terms."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from openclaw_memory.errors import Problem
+
+from .layout import CLAUDE, GROK, Layout
+
+
+class Event(msgspec.Struct):
+    """A payload. Claude Code writes these names in snake case and Grok in camel case."""
+
+    hook_event_name: str
+    session_id: str
+    cwd: str | None = None
+    transcript_path: str | None = None
+    source: str | None = None
+    reason: str | None = None
+    prompt: str | None = None
+    tool_name: str = ""
+    tool_input: Any = None
+    tool_input_truncated: bool = False
+    tool_response: Any = None
+    tool_result: Any = None
+    error: Any = None
+    last_assistant_message: str | None = None
+    stop_hook_active: bool = False
+    subagent_type: str | None = None
+
+
+_TOOLS = {
+    "exec": ("Bash", "Monitor", "Shell", "run_terminal_command", "run_terminal_cmd", "monitor"),
+    "read": ("Read", "read_file"),
+    "grep": ("Grep",),
+    "ls": ("Glob", "LS", "list_dir"),
+    "write": ("Write", "write_file", "create_file"),
+    "edit": ("Edit", "MultiEdit", "NotebookEdit", "StrReplace", "search_replace", "edit_file"),
+    "web_fetch": ("WebFetch",),
+    "web_search": ("WebSearch",),
+    "sessions_spawn": ("Task", "Agent", "spawn_subagent"),
+}
+_OURS = {theirs: ours for ours, names in _TOOLS.items() for theirs in names}
+_EXEC = {"command": "command", "working_directory": "workdir"}
+_PATHS = ("file_path", "target_file", "notebook_path", "path")
+CHANGING = ("write", "edit", "apply_patch")
+
+
+def read(payload: object) -> tuple[Layout, Event]:
+    """The host that sent a payload, which for Claude Code's hooks may be Grok, and its event."""
+    if not isinstance(payload, dict):
+        raise Problem("The input is not a hook's payload; send one JSON object.")
+    try:
+        event = msgspec.convert({_snake(key): value for key, value in payload.items()}, Event)
+    except msgspec.ValidationError as error:
+        raise Problem(f"The input is not a hook's payload: {error}.") from None
+    event.hook_event_name = _snake(event.hook_event_name)
+    return GROK if "hookEventName" in payload else CLAUDE, event
+
+
+def tool_name(name: str) -> str:
+    """Our name for a host's tool, or for one of our own that it calls through MCP."""
+    short = name.rpartition("__")[2]
+    return short if short.startswith("memory_") else _OURS.get(name, name)
+
+
+def call(event: Event) -> tuple[str, dict[str, Any]]:
+    """A tool call with OpenClaw's names and parameters."""
+    tool, given = tool_name(event.tool_name), event.tool_input
+    if isinstance(given, str):  # Grok sends the start of an oversized input, as text
+        path = re.search(rf'(?<!\\)"(?:{"|".join(_PATHS)})": ?("(?:[^"\\]|\\.)*")', given)
+        given = {"path": msgspec.json.decode(path[1]), "content": given, "new_string": given} if path else {}
+    if not isinstance(given, dict):
+        return tool, {}
+    if tool == "exec":
+        return tool, {ours: given[theirs] for theirs, ours in _EXEC.items() if given.get(theirs)}
+    if tool not in ("read", "write", "edit"):
+        return tool, given
+    params = {"path": next((given[key] for key in _PATHS if given.get(key)), None)}
+    if tool == "read":
+        return tool, params
+    if tool == "write" or given.get("old_string") == "":  # both hosts create a file by replacing nothing
+        return "write", params | {"content": given.get("content", given.get("contents", given.get("new_string")))}
+    edits = [
+        {"oldText": edit.get("old_string", ""), "newText": edit.get("new_string", edit.get("new_source", ""))}
+        for edit in given.get("edits") or [given]
+    ]
+    everywhere = any(edit.get("replace_all") for edit in given.get("edits") or [given])
+    return tool, params | {"edits": edits} | ({"replaceAll": True} if everywhere else {})
+
+
+def result(event: Event) -> str:
+    """A tool's result as text, without the hosts' echo of the call: the model's own words prove nothing."""
+    if tool_name(event.tool_name) in CHANGING:
+        return ""
+    asked = set(strings(event.tool_input))
+    found = strings([event.tool_response or event.tool_result, event.error])
+    return "\n".join(dict.fromkeys(text for text in found if text not in asked))
+
+
+def strings(value: object) -> Iterator[str]:
+    """All the text in a JSON value, except images and the tags of its parts."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            if not isinstance(item, int):  # Grok repeats a command's output as a list of bytes
+                yield from strings(item)
+    elif isinstance(value, dict) and value.get("type") != "image":
+        yield from strings([item for key, item in value.items() if key != "type"])
+
+
+def _snake(name: str) -> str:
+    return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("_")

@@ -1,0 +1,80 @@
+"""Our hooks in a host's settings file, beside the user's own."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files, resources
+
+from .layout import Layout
+
+Settings = dict[str, Any]
+
+
+def parse(text: str | None, path: Path) -> Settings:
+    """Settings that we cannot read are never rewritten."""
+    try:
+        data = json.loads(files.normalise(text or "").strip(" ").rstrip() or "{}")
+    except json.JSONDecodeError as error:
+        raise Problem(f"{path}, line {error.lineno}: not valid JSON ({error.msg}); correct it.") from None
+    events = data.get("hooks", {}) if isinstance(data, dict) else None
+    if not isinstance(events, dict) or not all(_are_groups(groups) for groups in events.values()):
+        raise Problem(f"{path}: `hooks` must map each event to a list of matcher groups; correct it.")
+    result: Settings = data
+    return result
+
+
+def render(data: Settings, like: str | None) -> str:
+    """JSON with the indentation and line endings that the file had."""
+    indent = re.search(r"\n([ \t]+)", like or "")
+    text = json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
+    return text.replace("\n", "\r\n") if "\r\n" in (like or "") else text
+
+
+def wanted(host: Layout, root: Path) -> dict[str, list[Any]]:
+    """The shipped hooks, pointed at this installation and this workspace."""
+    events: dict[str, list[Any]] = json.loads((resources.DATA / "hooks" / host.name / "hooks.json").read_bytes())[
+        "hooks"
+    ]
+    for (group,) in events.values():
+        group["hooks"][0]["command"] = shlex.join([*resources.own_command(), "-w", str(root), "hook", host.name])
+    return events
+
+
+def missing(data: Settings, host: Layout, root: Path) -> list[str]:
+    """The events for which the settings lack our current hook."""
+    return [
+        event for event, (group,) in wanted(host, root).items() if group not in data.get("hooks", {}).get(event, [])
+    ]
+
+
+def with_ours(data: Settings, host: Layout, root: Path) -> Settings:
+    events = without_ours(data, host).get("hooks", {})
+    return data | {
+        "hooks": events | {event: events.get(event, []) + ours for event, ours in wanted(host, root).items()}
+    }
+
+
+def without_ours(data: Settings, host: Layout) -> Settings:
+    """The settings without our hooks, whichever installation wrote them, and without what that leaves empty."""
+    ours = re.compile(rf"openclaw[-_]memory.* hook {host.name}$", re.DOTALL)
+    events = {}
+    for event, groups in data.get("hooks", {}).items():
+        kept = []
+        for group in groups:
+            hooks = [hook for hook in group.get("hooks", []) if not ours.search(str(hook.get("command")))]
+            if hooks or not group.get("hooks"):
+                kept.append(group | {"hooks": hooks} if hooks else group)
+        if kept:
+            events[event] = kept
+    return data | {"hooks": events} if events else {key: value for key, value in data.items() if key != "hooks"}
+
+
+def _are_groups(groups: object) -> bool:
+    def objects(value: object) -> bool:
+        return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+    return isinstance(groups, list) and objects(groups) and all(objects(group.get("hooks", [])) for group in groups)

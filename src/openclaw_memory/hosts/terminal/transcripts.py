@@ -1,0 +1,243 @@
+"""Reading Claude Code's and Grok's conversations. Both formats are internal, so an unknown line is skipped."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from itertools import dropwhile, islice
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import msgspec
+from msgspec import Struct
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.session import Session
+from openclaw_memory.system import files
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.workspace import Workspace
+
+from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
+
+_MAX_LINE = 4 * 2**20
+_OPENING = 200  # lines within which a conversation has its first message
+_KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
+_INJECTED = re.compile(
+    r"<(system[-_]reminder|user_info|[\w-]+-hook|ide_\w+|local-command-\w+|bash-\w+)>.*?</\1>"
+    r"|\[Request interrupted by user[^\]]*\]",
+    re.DOTALL,
+)
+_NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:")
+
+
+class Part(Struct):
+    type: str = ""
+    text: str = ""
+
+
+class Message(Struct):
+    content: str | list[Part] = ""
+
+
+class Line(Struct, rename="camel"):
+    """Claude Code's lines have a `message`; Grok's have the `content` themselves."""
+
+    type: str = ""
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    timestamp: str | float | None = None
+    message: Message | None = None
+    is_meta: bool | None = None
+    is_sidechain: bool | None = None
+    is_compact_summary: bool | None = None
+    is_api_error_message: bool | None = None
+    team_name: str | None = None
+    content: str | list[Part] | None = None
+    synthetic_reason: str | None = msgspec.field(default=None, name="synthetic_reason")
+
+
+_OVERLONG = Line("tool_result", message=Message([Part("tool_result")]))
+"""What a line too long to read is taken for, in either format: nobody typed it."""
+
+
+class Summary(Struct):
+    """Grok's `summary.json`."""
+
+    info: Line = msgspec.field(default_factory=Line)
+    generated_title: str | None = None
+    parent_session_id: str | None = None
+    session_kind: str | None = None
+
+
+def listed(workspace: Workspace, host: Layout, since: float) -> Iterator[Conversation]:
+    """The conversations that began in this workspace. Folder names cannot tell: two projects may share one."""
+    for path in host.home(workspace).glob("projects/*/*.jsonl" if host is CLAUDE else f"sessions/*/*/{HISTORY}"):
+        with suppress(FileNotFoundError):  # the host clears old ones away
+            if path.stat().st_mtime >= since and (found := _open(workspace, path)):
+                conversation, cwd = found
+                if cwd and workspace_above(cwd) == workspace.root:
+                    yield conversation
+
+
+def named(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
+    """The conversation in a file that a person or a hook named."""
+    found = _open(workspace, path)
+    conversation, cwd = found or (None, None)
+    owner = workspace_above(cwd) if cwd else workspace.root
+    if session is not None and session.id.partition(":")[0] in HOSTS:
+        unspoken = found is None and len(list(islice(_lines(path), _OPENING))) < _OPENING
+        if unspoken or owner != workspace.root:  # neither is a fault
+            return Conversation(session.id, session, path.stat().st_mtime, lambda: iter(()))
+    if conversation is None:
+        return None
+    if session is None and owner not in (None, workspace.root):
+        raise Problem(f"{path} is a conversation of the workspace {owner}; name that one with -w.")
+    return msgspec.structs.replace(conversation, session=session or conversation.session)
+
+
+def keep_before_compaction(workspace: Workspace, session_id: str) -> None:
+    """Grok is about to replace a conversation's file, so keep what was said for the distiller."""
+    folder = workspace.private_dir(_KEPT)
+    for old in folder.iterdir():
+        if workspace.clock() - old.stat().st_mtime > _KEPT_DAYS * 86400:
+            old.unlink()
+    for path in _groks_folders(workspace, session_id):
+        turns = (Turn(turn.role, redact(turn.text)) for turn in _grok_turns(workspace, path / HISTORY))
+        files.write_text(_kept(workspace, path / HISTORY), msgspec.json.Encoder().encode_lines(turns).decode())
+
+
+def groks_parent(workspace: Workspace, session_id: str) -> str | None:
+    """The session that started one of Grok's subagents, which its payloads do not name."""
+    return next((_summary(folder).parent_session_id for folder in _groks_folders(workspace, session_id)), None)
+
+
+def _groks_folders(workspace: Workspace, session_id: str) -> Iterator[Path]:
+    folders = (project / quote(session_id, safe="") for project in GROK.home(workspace).glob("sessions/*/"))
+    return filter(Path.is_dir, folders)
+
+
+def _open(workspace: Workspace, path: Path) -> tuple[Conversation, Path | None] | None:
+    """A conversation and the folder where it began, if the file says."""
+    if not path.is_file():
+        return None
+    first = next((line for line in islice(_lines(path), _OPENING) if line.type in ("user", "assistant")), None)
+    if first is None or (first.message is None and first.content is None):
+        return None
+    if first.message is not None:
+        session, title, cwd = CLAUDE.session(first.session_id or path.stem), "", first.cwd
+        turns = partial(_claude_turns, path)
+    else:
+        summary = _summary(path.parent) if path.name == HISTORY else Summary()
+        session, title = (
+            GROK.session(path.parent.name if path.name == HISTORY else path.stem),
+            summary.generated_title or "",
+        )
+        cwd = summary.info.cwd or files.read_text(path.parent.parent / ".cwd") or unquote(path.parent.parent.name)
+        turns = partial(_grok_own_turns, workspace, path, summary)
+    began = Path(cwd.rstrip("\n")).resolve() if cwd and cwd.startswith("/") else None
+    return Conversation(session.id, session, path.stat().st_mtime, turns, title), began
+
+
+def _claude_turns(path: Path) -> Iterator[Turn]:
+    """The live thread: back from the last message through each one's parent, and across compactions."""
+    thread: list[tuple[int | None, Turn | None]] = []
+    places: dict[str | None, int] = {}
+    linked = False
+    for line in _lines(path):
+        if line.is_sidechain or not (line.uuid or line.message):
+            continue
+        parent = line.parent_uuid or line.logical_parent_uuid
+        rewound_to_start = linked and parent is None and line.type == "user" and not line.is_compact_summary
+        # Where the parent was lost, the order in the file is the best guess.
+        thread.append((None if rewound_to_start else places.get(parent, len(thread) - 1), _claude_turn(line)))
+        linked |= parent in places
+        if line.uuid:
+            places[line.uuid] = len(thread) - 1
+    live, at = [], max((place for place, (_, turn) in enumerate(thread) if turn), default=-1)
+    while at >= 0:
+        above, turn = thread[at]
+        live.append(turn)
+        at = -1 if above is None else above
+    return filter(None, reversed(live))
+
+
+def _claude_turn(line: Line) -> Turn | None:
+    if line.message is None or line.is_meta or line.is_compact_summary or line.is_api_error_message:
+        return None
+    content, at = line.message.content, None
+    with suppress(ValueError):
+        at = datetime.fromisoformat(str(line.timestamp)).timestamp()
+    if isinstance(content, list) and any(part.type == "tool_result" for part in content):
+        turn: Turn | None = Turn("tool")
+    else:
+        turn = Turn("automatic") if line.team_name and line.type == "user" else _spoken(line.type, _text(content))
+    return turn and msgspec.structs.replace(turn, at=at, id=line.uuid or "")
+
+
+def _grok_own_turns(workspace: Workspace, path: Path, summary: Summary) -> Iterator[Turn]:
+    """Without a subagent's, whose prompts a model wrote, and without what a fork copied from its parent."""
+    kind, parent = summary.session_kind or "", summary.parent_session_id
+    if kind.startswith("subagent") or (parent and not kind):
+        return iter(())
+    copied = _grok_turns(workspace, path.parent.with_name(quote(parent, safe="")) / HISTORY) if parent else ()
+    return _after(copied, _grok_turns(workspace, path))
+
+
+def _grok_turns(workspace: Workspace, path: Path) -> Iterator[Turn]:
+    kept = msgspec.json.Decoder(Turn).decode_lines(files.read_text(_kept(workspace, path)) or "")
+    yield from kept
+    yield from _after(kept, filter(None, map(_grok_turn, _lines(path))))
+
+
+def _grok_turn(line: Line) -> Turn | None:
+    if line.type in ("tool_result", "backend_tool_call"):
+        return Turn("tool")
+    if line.synthetic_reason not in (None, "interjection"):
+        return None
+    text = _text(line.content or "")
+    typed = re.search(r"<user_query>(.*)</user_query>", _INJECTED.sub("", text), re.DOTALL)
+    return _spoken(line.type, typed[1] if typed and line.type == "user" else text)
+
+
+def _after(earlier: Iterable[Turn], turns: Iterable[Turn]) -> Iterator[Turn]:
+    """`turns` without the opening ones that repeat `earlier`."""
+    known = {(turn.role, redact(turn.text)) for turn in earlier}
+    return dropwhile(lambda turn: bool(known) and (turn.role, redact(turn.text)) in known, turns)
+
+
+def _spoken(role: str, text: str) -> Turn | None:
+    if role == "assistant" and text.strip():
+        return Turn("assistant", text.strip())
+    typed = _INJECTED.sub("", text).strip() if role == "user" else ""
+    if not typed:
+        return None
+    return Turn("automatic") if typed.startswith(_NOT_TYPED) else Turn("user", typed)
+
+
+def _text(content: str | list[Part]) -> str:
+    return content if isinstance(content, str) else "\n".join(part.text for part in content if part.type == "text")
+
+
+def _kept(workspace: Workspace, history: Path) -> Path:
+    return workspace.state_dir / _KEPT / f"{history.parent.name}.jsonl"
+
+
+def _summary(folder: Path) -> Summary:
+    with suppress(OSError, msgspec.MsgspecError):
+        return msgspec.json.decode((folder / "summary.json").read_bytes(), type=Summary)
+    return Summary()
+
+
+def _lines(path: Path) -> Iterator[Line]:
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for raw in files.lines(file, _MAX_LINE):
+            try:
+                line = msgspec.json.decode(raw.removeprefix(files.BOM.encode()), type=Line) if raw else _OVERLONG
+            except (ValueError, RecursionError):
+                continue  # of a shape we do not know, or still being written
+            yield line

@@ -1,0 +1,1 @@
+"""Loading plugins and calling their hooks, and the kit for their commands."""

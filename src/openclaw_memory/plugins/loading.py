@@ -1,0 +1,74 @@
+"""Building the plugin manager. Our own features register exactly as outside plugins do."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+
+import pluggy
+
+from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs import PROJECT, agent, health, hosts, learning, search, wiki
+
+from .caller import Hooks
+
+# In calling order: a workspace is set up before its host, and a host before the timer that may need it.
+# A plugin's name is stored with the alerts that it has passed on, so it stays when its module moves.
+BUILT_IN = {
+    "core.plugin": "core.plugin",
+    "episodic.plugin": "episodic.plugin",
+    "search.plugin": "features.search.plugin",
+    "wiki.plugin": "features.wiki.plugin",
+    "learn.plugin": "features.learn.plugin",
+    "guard.plugin": "features.guard.plugin",
+    "hosts.openclaw.plugin": "hosts.openclaw.plugin",
+    "hosts.openclaw.transcripts": "hosts.openclaw.transcripts",
+    "hosts.openclaw.checks": "hosts.openclaw.checks",
+    "hosts.terminal.plugin": "hosts.terminal.plugin",
+    "hosts.timer": "hosts.timer",
+    "health.plugin": "features.health.plugin",
+    "fleet.plugin": "fleet.plugin",
+}
+
+
+def load(extra: Iterable[object] = ()) -> Hooks:
+    """The built-in plugins, then the installed ones, then `extra`. One that cannot load is skipped and reported."""
+    manager = pluggy.PluginManager(PROJECT)
+    for specs in (agent, search, wiki, learning, health, hosts):
+        manager.add_hookspecs(specs)
+    hooks = Hooks(manager)
+    for plugin in reversed(list(extra)):  # pluggy calls the last one registered first
+        manager.register(plugin)
+    built_in: list[tuple[str, Callable[[], object]]] = [
+        (f"{PROJECT}.{name}", partial(import_module, f"{PROJECT}.{module}")) for name, module in BUILT_IN.items()
+    ]
+    installed = list(_installed())
+    hooks.installed = {name for name, _ in installed}
+    for name, loader in reversed([*built_in, *installed]):
+        try:
+            manager.register(loader(), name)
+        except (Exception, SystemExit) as error:
+            with suppress(Exception):
+                manager.unregister(name=name)
+            hooks.unloadable[name] = describe(error)
+    return hooks
+
+
+def _installed() -> Iterator[tuple[str, Callable[[], object]]]:
+    if any(map(_declares_plugin, sys.path)):  # importing importlib.metadata would add a third to a one-shot hook
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group=PROJECT):
+            yield entry.name, entry.load
+
+
+def _declares_plugin(folder: str) -> bool:
+    with suppress(OSError):
+        for name in os.listdir(folder or "."):
+            if name.endswith(("dist-info", "egg-info")):
+                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                    if f"[{PROJECT}]".encode() in file.read():
+                        return True
+    return False

@@ -1,0 +1,1 @@
+"""Files, state, settings, HTTP, keys and processes."""

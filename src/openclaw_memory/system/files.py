@@ -1,0 +1,114 @@
+"""Reading, replacing and locking files."""
+
+import fcntl
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+from openclaw_memory.errors import Problem
+
+MAX_FILE_BYTES = 32 * 2**20
+BOM = "\ufeff"
+
+
+class Busy(Problem):
+    """Another process or thread holds the lock."""
+
+
+def read_exact(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
+    """A file's text with its BOM and line endings as they are, or None when there is no such file."""
+    try:
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise Problem(f"{path} is larger than the limit of {limit // 1024:,} KiB; split or shorten it.")
+            data = file.read()
+    except FileNotFoundError:
+        return None
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Problem(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8.") from None
+    if "\0" in text:
+        raise Problem(f"{path} holds NUL bytes, as UTF-16 and damaged files do; save it as UTF-8.")
+    return text
+
+
+def normalise(text: str) -> str:
+    """Text without a BOM and with every line ending as LF."""
+    return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
+    """A file's normalised text, or None when there is no such file."""
+    text = read_exact(path, limit)
+    return None if text is None else normalise(text)
+
+
+def reread_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
+    """`read_text` for a small file that every hook reads: while the file stays the same, it costs one `stat`."""
+    try:
+        found = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if abs(time.time() - found.st_ctime) < 2:  # a second write within the clock's tick would leave the same stamp
+        return read_text(path, limit)
+    return _remembered(path, limit, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+
+
+@lru_cache(maxsize=512)
+def _remembered(path: Path, limit: int, _stamp: tuple[int, ...]) -> str | None:
+    return read_text(path, limit)
+
+
+def lines(source: IO[bytes], limit: int, *, blanks: bool = False) -> Iterator[bytes | None]:
+    """Each line, blank ones only if asked; None for one past the limit, which is never held whole."""
+    while line := source.readline(limit + 1):
+        if len(line) > limit:
+            yield None
+            while line and not line.endswith(b"\n"):
+                line = source.readline(2**20)
+        elif blanks or not line.isspace():
+            yield line
+
+
+def write_text(path: Path, text: str) -> bool:
+    """Replace a file whole or not at all, through a symlink and keeping its mode. Return whether it changed."""
+    target, data = Path(os.path.realpath(path)), text.encode()
+    mode = None
+    with suppress(FileNotFoundError):
+        if target.read_bytes() == data:
+            return False
+        mode = stat.S_IMODE(target.stat().st_mode)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise Problem(f"Cannot write {path}: {error.strerror}. Check the free space and the permissions.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+    return True
+
+
+@contextmanager
+def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Exclude other threads and processes. Not re-entrant; a killed holder releases it."""
+    with open(path, "ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise Busy(f"Another {path.stem} run is under way; try again when it ends.") from None
+        yield

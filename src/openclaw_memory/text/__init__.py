@@ -1,0 +1,1 @@
+"""Pure functions on text: Markdown, words, numbers, literals and secrets."""
