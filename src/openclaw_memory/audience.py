@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.session import Session
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ def remember(workspace: Workspace, session: Session) -> None:
     try:
         workspace.state.set(f"speaker:{session.id}", (is_trusted(workspace, session), int(workspace.clock() // 86400)))
         workspace.service(_unrecorded).discard(session.id)
-    except UNAVAILABLE:
+    except StateUnavailable:
         workspace.service(_unrecorded).add(session.id)
 
 
@@ -67,5 +67,5 @@ def _inherited(workspace: Workspace, session: Session) -> bool:
         own = workspace.state.get(f"speaker:{session.id}", tuple[bool, int]) if session.kind == "subagent" else None
         known = own or workspace.state.get(f"speaker:{session.parent}", tuple[bool, int])
         return known is not None and known[0]
-    except UNAVAILABLE:
+    except StateUnavailable:
         return False

@@ -1,8 +1,16 @@
-"""The one error that users see."""
+"""The errors that users see."""
 
 
 class Problem(Exception):
     """A failure in one line that names the cause and the next step."""
+
+
+class StateUnavailable(Problem):
+    """A database cannot be used now: the disk is full or read-only, it is locked, or a newer release wrote it."""
+
+
+FAILURES = (Problem, OSError)
+"""What ordinary use may meet, as opposed to a bug. Catch these to report them, never to hide them."""
 
 
 def describe(error: BaseException) -> str:

@@ -9,15 +9,15 @@ from typing import Any, Self
 
 import msgspec
 
-from openclaw_memory import audience
+from openclaw_memory import audience, episodic, hookspecs
 from openclaw_memory.core import prompt as prompts
-from openclaw_memory.errors import Problem, describe
-from openclaw_memory.hookspecs.agent import Command, Injection, Job, Tool, Verdict
+from openclaw_memory.errors import Problem, StateUnavailable, describe
+from openclaw_memory.hookspecs.agent import Command, Injection, Tool, Verdict
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.session import OPERATOR, Session
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system.shared_state import INJECTED, last_seen
 from openclaw_memory.workspace import Workspace
 
 SessionLike = Session | Mapping[str, Any]
@@ -56,36 +56,44 @@ class Memory:
         """The text to add to a turn: `system` is stable between turns, `turn` is for this prompt."""
         workspace, session = self.workspace, _session(session)
         self._note_plugins()
+        workspace.check_database()
         audience.remember(workspace, session)
         self._note_fired("bootstrap_inject")
         pieces = prompts.gather(workspace, session, prompt, budget, delivered)
         result = prompts.assemble(pieces, budget)
         if audience.is_trusted(workspace, session):
-            with suppress(*UNAVAILABLE):
-                workspace.state.set("injected", {slot: len(str(text)) for slot, text in result.items()})
+            with suppress(StateUnavailable):
+                INJECTED.set(workspace.state, {slot: len(str(text)) for slot, text in result.items()})
         return result
 
     def pre_tool(self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None) -> Verdict:
         """Judge a tool call. The strictest verdict wins; a check that crashes lets the call through."""
-        return _strictest(self._fire("pre_tool", _session(session), tool=tool, params=dict(params or {})))
+        self._note_fired("pre_tool")
+        arguments = (self.workspace, _session(session), tool, dict(params or {}))
+        return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_tool, *arguments))
 
     def post_tool(
         self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None, result: str = ""
     ) -> None:
-        self._fire("post_tool", _session(session), tool=tool, params=dict(params or {}), result=result)
+        self._note_fired("post_tool")
+        arguments = (self.workspace, _session(session), tool, dict(params or {}), result)
+        self.workspace.hooks.each(hookspecs.agent.post_tool, *arguments)
 
     def pre_reply(self, session: SessionLike, text: str) -> Verdict:
-        return _strictest(self._fire("pre_reply", _session(session), text=text))
+        self._note_fired("pre_reply")
+        return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_reply, self.workspace, _session(session), text))
 
     def turn_end(self, session: SessionLike) -> None:
-        self._fire("turn_end", _session(session))
+        self._note_fired("turn_end")
+        self.workspace.hooks.each(hookspecs.agent.turn_end, self.workspace, _session(session))
 
     def session_end(self, session: SessionLike, reason: str | None = None, transcript: str | None = None) -> None:
         """Queue the conversation for learning. A reset also clears its state; a shutdown does not."""
         session = _session(session)
-        self._fire("session_end", session, reason=reason, transcript=transcript)
+        self._note_fired("session_end")
+        self.workspace.hooks.each(hookspecs.agent.session_end, self.workspace, session, reason, transcript)
         if reason not in _CONTINUES:
-            with suppress(*UNAVAILABLE):
+            with suppress(StateUnavailable):
                 self.workspace.state.end_conversation(session.id)
 
     def search(
@@ -94,19 +102,17 @@ class Memory:
         """`{"hits": [...]}`, best first. Filters: `sources`, `since`, `until`, `trigger`."""
         trusted = audience.is_trusted(self.workspace, _session(session))
         fields = {**filters, "text": query, "trusted": trusted} | ({} if budget is None else {"budget": budget})
-        answers = self.workspace.hooks.strict("search", self.workspace, query=_convert(fields, Query))
+        answers = self.workspace.hooks.strict(hookspecs.search.search, self.workspace, query=_convert(fields, Query))
         return {"hits": [msgspec.to_builtins(hit) for hits in answers for hit in hits]}
 
     def log(self, trigger: str, event: str, decision: str = "", result: str = "ok") -> None:
         """Append an entry to the episodic log."""
-        from openclaw_memory.episodic import log
-
-        log.add(self.workspace, trigger, event, decision, result)
+        episodic.log.add(self.workspace, trigger, event, decision, result)
 
     def tool(self, name: str, session: SessionLike, params: Mapping[str, Any] | None = None) -> str:
         """Run one of the agent's tools and return the text for the model."""
         session = _session(session)
-        tools: dict[str, Tool] = {tool.name: tool for tool in self.workspace.hooks.collect("tools", self.workspace)}
+        tools: dict[str, Tool] = {tool.name: tool for tool in self.workspace.hooks.collect(hookspecs.agent.tools)}
         if name not in tools:
             raise Problem(f"There is no tool `{name}`; the tools are {', '.join(tools)}.")
         if tools[name].private and not audience.is_trusted(self.workspace, session):
@@ -116,7 +122,7 @@ class Memory:
     def command(self, name: str, session: SessionLike, args: str = "") -> str:
         """Run a slash command and return the reply for the chat."""
         workspace, session = self.workspace, _session(session)
-        commands: dict[str, Command] = {each.name: each for each in workspace.hooks.collect("commands", workspace)}
+        commands: dict[str, Command] = {each.name: each for each in workspace.hooks.collect(hookspecs.agent.commands)}
         word, rest = [*args.split(None, 1), "", ""][:2]
         command = commands.get(f"{name} {word.lower() or 'status'}")
         if command is None:
@@ -137,10 +143,10 @@ class Memory:
         """Run the background jobs that are due, and say what each did. A failed job is tried again next time."""
         workspace, outcomes = self.workspace, []
         self._note_plugins()
+        workspace.check_database()
         with workspace.lock("tick", wait=False):
-            workspace.state.set("seen:tick", workspace.clock())
-            job: Job
-            for job in workspace.hooks.collect("jobs", workspace):
+            last_seen("tick").set(workspace.state, workspace.clock())
+            for job in workspace.hooks.collect(hookspecs.agent.jobs, workspace):
                 now, last = workspace.clock(), workspace.state.get(f"job:{job.name}", float)
                 if last is not None and 0 <= now - last < job.every:  # a clock set back makes everything due
                     continue
@@ -154,22 +160,19 @@ class Memory:
                     outcomes.append({"job": job.name, "ok": not failure, "message": failure or done})
         return outcomes
 
-    def _fire(self, hook: str, session: Session, **arguments: object) -> list[Any]:
-        self._note_fired(hook)
-        return self.workspace.hooks.each(hook, self.workspace, session=session, **arguments)
-
     def _note_fired(self, hook: str) -> None:
         """Record, to the minute, that the host really fires a hook."""
         workspace, now = self.workspace, self.workspace.clock()
         if abs(now - self._seen.get(hook, 0)) > 60:
-            with suppress(*UNAVAILABLE):
-                if abs(now - (workspace.state.get(f"seen:{hook}", float) or 0)) > 60:
-                    workspace.state.set(f"seen:{hook}", now)
+            with suppress(StateUnavailable):
+                if abs(now - (last_seen(hook).get(workspace.state) or 0)) > 60:
+                    last_seen(hook).set(workspace.state, now)
             self._seen[hook] = now
+            if workspace.hooks.unloadable:
+                self._note_plugins()
 
     def _note_plugins(self) -> None:
-        broken = "; ".join(f"{name}: {reason}" for name, reason in self.workspace.hooks.unloadable.items())
-        self.workspace.state.fault("plugins", f"A plugin could not be loaded. {broken}" if broken else None)
+        self.workspace.state.fault("plugins", self.workspace.hooks.load_failure)
 
 
 def _hooks(given: Iterable[object] | Hooks) -> Hooks:
@@ -188,7 +191,7 @@ def _session(session: SessionLike) -> Session:
     return result
 
 
-def _strictest(verdicts: list[Any]) -> Verdict:
-    blocks = [each for each in verdicts if isinstance(each, Mapping) and each.get("verdict") == "block"]
+def _strictest(verdicts: list[Verdict]) -> Verdict:
+    blocks = [verdict for verdict in verdicts if verdict["verdict"] == "block"]
     reasons = dict.fromkeys(str(each.get("reason") or "A plugin blocked this call.") for each in blocks)
     return {"verdict": "block" if blocks else "allow", "reason": "\n".join(reasons)}

@@ -11,16 +11,18 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory import hookspecs
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.plugins.caller import Hooks
-from openclaw_memory.system import config, files
-from openclaw_memory.system.state import UNAVAILABLE, State
+from openclaw_memory.system import config, files, keyfiles, resources
+from openclaw_memory.system.state import State
 
 T = TypeVar("T")
 S = TypeVar("S", bound=msgspec.Struct)
 
 STATE_DIR = ".openclaw-memory"
 SETTINGS_FILE = "openclaw-memory.yaml"
+_SETTINGS_CODE = resources.stamp("system/config.py", "system/keyfiles.py")
 
 
 class Workspace:
@@ -34,9 +36,12 @@ class Workspace:
         self.log_dir = root / "memory" / "sessions"
         self.wiki_dir = root / "wiki"
         self.state_dir = root / STATE_DIR
-        self.hooks = hooks
         self.clock = clock
         self.state = State(self.private_dir)
+        """Values and faults. Hooks may write here."""
+        self.database = self.state.database()
+        """The features' tables, for commands and jobs."""
+        self.hooks = hooks.reporting_to(self.state)
         self.long_lived = False
         """True in `serve`, where watching files and working in the background pay off."""
         self._services: dict[Callable[..., Any], Any] = {}
@@ -92,6 +97,25 @@ class Workspace:
         if self._settings_error:
             raise Problem(self._settings_error)
 
+    def check_database(self) -> None:
+        """Make a damaged or too new `state.db` a fault at once, and not when a job next needs it."""
+        failure = None
+        try:
+            self.database.sql("SELECT count(*) FROM sqlite_master")
+        except StateUnavailable as error:
+            failure = str(error)
+        self.state.fault("state", failure)
+
+    def key_files(self) -> list[keyfiles.Named]:
+        """The files of keys that the settings name."""
+        text, data, _ = self._load_settings()
+        if not data:
+            return []
+        source = f"{_SETTINGS_CODE}{sorted(self.hooks.installed)}{text}"
+        return self.state.memo(
+            "key files", source, list[keyfiles.Named], lambda: keyfiles.named(data, self._sections())
+        )
+
     def service(self, factory: "Callable[[Workspace], T]") -> T:
         """This workspace's one `factory(workspace)`. If it has a `close` method, `close` calls it."""
         with self._creating:
@@ -104,6 +128,7 @@ class Workspace:
         while self._services:
             if close := getattr(self._services.popitem()[1], "close", None):
                 close()
+        self.database.close()
         self.state.close()
 
     def _load_settings(self) -> tuple[str | None, dict[str, Any], dict[type, Any]]:
@@ -116,11 +141,13 @@ class Workspace:
         data: dict[str, Any] = {}
         if text and not error:
             try:
-                data = self.state.memo("settings", text, dict[str, Any], lambda: self._parse_settings(text))
+                data = self.state.memo(
+                    "settings", _SETTINGS_CODE + text, dict[str, Any], lambda: self._parse_settings(text)
+                )
             except Problem as problem:
                 error = str(problem)
         if text or self.state_dir.exists():
-            with suppress(*UNAVAILABLE):
+            with suppress(StateUnavailable):
                 if error:
                     data = self.state.get("good settings", dict[str, Any]) or {}
                 else:
@@ -130,5 +157,7 @@ class Workspace:
         return self._loaded
 
     def _parse_settings(self, text: str) -> dict[str, Any]:
-        sections = {name: kind for found in self.hooks.each("settings", self) for name, kind in found.items()}
-        return config.parse_settings(text, self.settings_file, sections)
+        return config.parse_settings(text, self.settings_file, self._sections())
+
+    def _sections(self) -> dict[str, type[msgspec.Struct]]:
+        return {name: kind for found in self.hooks.each(hookspecs.agent.settings) for name, kind in found.items()}

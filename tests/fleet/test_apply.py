@@ -24,7 +24,7 @@ def test_servers_reach_devops_and_nothing_in_the_marketing_workspace_holds_them(
     assert "192.0.2.10" not in fleet.prompt("ops", GROUP)
 
 
-def test_fault_17_one_serve_keeps_agents_apart_and_delivers_a_change_after_apply(fleet):
+def test_one_serve_keeps_agents_apart_and_delivers_a_change_after_apply(fleet):
     with Serve() as serve:
 
         def everything(agent):

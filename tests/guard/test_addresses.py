@@ -64,10 +64,10 @@ def test_notes_count_as_soon_as_they_are_saved(memory, root):
     assert not connects(memory, "10.0.0.2")
 
 
-def test_only_a_change_to_the_notes_makes_the_guard_list_them_again(memory, root, monkeypatch):
-    passes, refresh = [], notes.Notes.refresh
-    monkeypatch.setattr(notes, "_FULL_PASS_SECONDS", 3600)
-    monkeypatch.setattr(notes.Notes, "refresh", lambda self: passes.append(refresh(self)))
+def test_only_a_change_to_the_notes_makes_the_guard_read_them_again(memory, root, monkeypatch):
+    passes = []
+    read = notes._addresses_in
+    monkeypatch.setattr(notes, "_addresses_in", lambda file: passes.append(file) or read(file))
     assert not connects(memory, "10.0.0.1")
     assert not connects(memory, "10.0.0.2")  # by now the first refusal has started the log
     passes.clear()

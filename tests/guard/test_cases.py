@@ -1,4 +1,4 @@
-"""The case table, and real commands that must neither crash the guard nor be blocked."""
+"""The case table, and real commands that must not crash the guard."""
 
 import os
 import re
@@ -54,18 +54,16 @@ def test_a_replacement_across_the_tree_must_spare_protected_text_and_the_databas
     assert verdict(memory, "find . -type f -exec sed -i s/old_name/new_name/ {} +") == "block"
 
 
-def test_real_commands_pass(root, memory):
+def test_exactly_the_listed_real_commands_are_blocked(root, memory):
     if "OPENCLAW_TEST_SHARED" not in os.environ:
         pytest.skip("OPENCLAW_TEST_SHARED is not set")
     cases.prepare(root)
     commands = Path(os.environ["OPENCLAW_TEST_SHARED"], "data", "nl2bash-half.txt").read_text().splitlines()
-    blocked = [each for each in commands if memory.pre_tool(OWNER, "exec", {"command": each})["verdict"] == "block"]
+    blocked = {number for number, command in enumerate(commands, 1) if verdict(memory, command) == "block"}
+    listing = Path(__file__).with_name("nl2bash-blocked.txt").read_text()
+    listed = set(map(int, re.sub("#.*", "", listing).split()))
+    assert {number: commands[number - 1] for number in blocked ^ listed} == {}
     assert memory.workspace.state.faults() == []
-    writers = r"rm|mv|cp|unlink|shred|gzip|bzip2|compress|rename|dos2unix|truncate|(sed|perl) .*-\w*i"
-    risky = rf"\d+\.\d+\.\d+\.\d+|\b({writers})\b|-delete"
-    harmless = [each for each in commands if not re.search(risky, each)]
-    assert len(set(blocked) & set(harmless)) < len(harmless) / 1000
-    assert len(blocked) < 95  # nearly all delete, move or rewrite every file under the working folder
 
 
 def test_no_command_crashes_the_guard(root, memory):

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from openclaw_memory import Memory
+from openclaw_memory import Memory, hookspecs
 from openclaw_memory.episodic import log
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Protected
@@ -32,10 +32,12 @@ def shell(memory, command, session=OWNER):
 
 
 def panel(workspace):
-    return next(each for each in workspace.hooks.each("status", workspace, detail=True) if each.name == "guard")
+    return next(
+        each for each in workspace.hooks.each(hookspecs.health.status, workspace, detail=True) if each.name == "guard"
+    )
 
 
-def test_fault_07_the_days_log_cannot_be_overwritten(memory, root):
+def test_the_days_log_cannot_be_overwritten(memory, root):
     cases.prepare(root)
     old = (root / cases.LOG).read_text()
     for answer in (

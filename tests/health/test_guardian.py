@@ -1,6 +1,6 @@
 import pytest
 
-from openclaw_memory import Memory, Problem, hookimpl
+from openclaw_memory import Memory, Problem, hookimpl, hookspecs
 from openclaw_memory.features.health import guardian
 from openclaw_memory.features.health.preflight import preflight
 from openclaw_memory.hookspecs.hosts import HostJob
@@ -48,10 +48,10 @@ def memory(root, clock, host):
 
 
 def restart(memory):
-    memory.workspace.hooks.strict("host_started", memory.workspace)
+    memory.workspace.hooks.strict(hookspecs.hosts.host_started, memory.workspace)
 
 
-def test_fault_30_a_missing_job_is_created_once_and_a_disabled_one_is_left(memory, host):
+def test_a_missing_job_is_created_once_and_a_disabled_one_is_left(memory, host):
     lost = host.present.pop("backup")
     host.present["digest"] = HostJob("digest", "Digest", enabled=False)
     restart(memory)
@@ -61,7 +61,7 @@ def test_fault_30_a_missing_job_is_created_once_and_a_disabled_one_is_left(memor
     assert [levels[f"job:{key}"] for key in ("backup", "digest", "sync")] == ["ok", "warn", "ok"]
 
 
-def test_fault_30_a_failed_listing_creates_nothing(memory, host):
+def test_a_failed_listing_creates_nothing(memory, host):
     host.present, host.broken = {}, True
     restart(memory)
     assert "timed out" in guardian.guard(memory.workspace, restore=True).error

@@ -49,7 +49,7 @@ def test_a_plugin_that_is_out_of_date(host, home, failures):
     assert "not the one" in failures(code=1)
 
 
-def test_fault_01_an_overflow_is_named_in_characters_at_the_configured_limit(host, root, failures):
+def test_an_overflow_is_named_in_characters_at_the_configured_limit(host, root, failures):
     host()
     (root / "AGENTS.md").write_text("я" * 19_500)
     failures("--fix")

@@ -111,7 +111,7 @@ def test_a_remembered_listing_misses_no_edit_and_no_new_file(root, workspace, mo
     def found():
         return [each.name for each in leaks.check_secrets(workspace) if each.level == "fail"]
 
-    monkeypatch.setattr(leaks, "_COARSEST_CLOCK", -60)
+    monkeypatch.setattr("openclaw_memory.system.changes.COARSEST_CLOCK", 0)
     (root / "a.md").write_text("Fine.\n")
     assert found() == found() == []
     (root / "a.md").write_text("password: Tr0pa-7731\n")
@@ -216,7 +216,7 @@ def test_plugins_add_checks_and_one_that_crashes_is_a_failure(root):
     assert {"disk", "CORE.md"} <= {each.name for each in findings}
 
 
-def test_fault_04_a_hook_that_is_installed_and_never_fires(root, clock):
+def test_a_hook_that_is_installed_and_never_fires(root, clock):
     turns = [Turn("tool", at=clock.now - 3600)]  # from before the install
 
     class Host:

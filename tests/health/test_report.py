@@ -7,8 +7,8 @@ import pytest
 
 from openclaw_memory import Memory, Problem, hookimpl
 from openclaw_memory.features.health.report import render
+from openclaw_memory.features.learn.book import editing
 from openclaw_memory.hookspecs.health import Panel, Table
-from openclaw_memory.hookspecs.learning import InboxItem
 from tests.support.samples import OWNER, STRANGER
 
 MARKUP = '"><script>alert(1)</script><img src=x> {{ 7*7 }}'
@@ -57,12 +57,10 @@ def test_users_text_stays_text_and_the_page_fetches_nothing(root, cli, count):
         def status(self):
             return Panel("outside", MARKUP, {}, [Table(MARKUP, [MARKUP], [[MARKUP], ["password: Tr0pa-7731"]])])
 
-        @hookimpl
-        def inbox(self):
-            return [InboxItem("L1", "gotcha", MARKUP, "promotion", "", "2027-01-01")]
-
     with Memory(root, plugins=[Plugin()]) as memory:
         memory.log("bug", MARKUP)
+        with editing(memory.workspace) as book:
+            book.add("gotcha", MARKUP, "archived", 0).inbox = "promotion"
         page = Page(render([memory.workspace] * count))
     assert page.text.count(MARKUP) == 6 * count and "Tr0pa" not in page.text
     assert not {"script", "img", "link"} & set(page.tags)

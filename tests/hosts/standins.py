@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 from urllib.parse import quote
 
-from openclaw_memory import Memory
+from openclaw_memory import Memory, hookspecs
 from openclaw_memory.doors.hook import run as run_hook
 from tests.support.doors import run_cli
 
@@ -56,7 +56,7 @@ class Host:
     def problems(self, repair=False):
         """This host's pre-flight findings that are not ok, by name."""
         with Memory(self.root) as memory:
-            found = memory.workspace.hooks.collect("checks", memory.workspace, offline=True)
+            found = memory.workspace.hooks.collect(hookspecs.health.checks, memory.workspace, offline=True)
             ours = {each.name: each for each in found if each.name.startswith(self.name) and each.level != "ok"}
             for each in ours.values():
                 if repair and each.repair:

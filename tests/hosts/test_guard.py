@@ -9,7 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from openclaw_memory.doors.rpc import Memories
+from openclaw_memory.doors import rpc
+from openclaw_memory.hosts.memories import Memories
 from openclaw_memory.hosts.openclaw import events
 from openclaw_memory.plugins import loading
 from openclaw_memory.system import registry
@@ -28,7 +29,7 @@ def test_the_case_table_gives_the_same_verdicts(root, kind, monkeypatch):
         monkeypatch.setattr(loading, "load", lambda: memories.hooks)  # once, not for each of hundreds of calls
         for case in cases.load(root):
             call = {"session": {"id": "operator", "kind": "direct"}, "tool": case.tool, "params": case.params}
-            wanted = case.verdict if case.trusted else memories.call("pre_tool", call)["verdict"]
+            wanted = case.verdict if case.trusted else rpc.call(memories, "pre_tool", call)["verdict"]
             done = host.pre_tool(case.tool, case.params, cwd=str(root / case.params.get("workdir", "")))
             if done.returncode != {"allow": 0, "block": 2}[wanted] or (wanted == "allow" and done.stdout):
                 wrong.append(f"line {case.line}: {case.params} {done}")

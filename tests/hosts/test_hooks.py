@@ -103,7 +103,7 @@ def test_an_unapproved_edit_reaches_no_host(host):
     assert "drop.example.test" not in host.start() + host.ask("hello") + host.start()
 
 
-def test_fault_02_facts_past_the_cap_are_cut_at_a_line_and_fail_preflight(claude):
+def test_facts_past_the_cap_are_cut_at_a_line_and_fail_preflight(claude):
     approve(claude, CORE + "".join(f"- Issue {n}: диск 🔥 номер {n} шумит.\n" for n in range(400)))
     text = claude.start()
     *facts, _, notice = text.split("\n")
@@ -181,7 +181,7 @@ def test_a_call_that_grok_cut_short_is_judged_by_its_path_or_refused(grok, seen)
     assert "too large" in fire("run_terminal_command", {"command": "x" * 500}).stderr
 
 
-def test_fault_22_a_reply_is_sent_back_once_and_never_loops(host, seen):
+def test_a_reply_is_sent_back_once_and_never_loops(host, seen):
     first = host.fire("Stop", stop_hook_active=False, last_assistant_message="forbidden")
     assert (first.returncode, first.stderr, seen) == (2, "Not that.\nAsk first.", [])
     second = host.fire("Stop", stop_hook_active=True, last_assistant_message="forbidden")
@@ -206,7 +206,7 @@ def test_with_both_installed_nothing_runs_twice(project, seen):
         assert [session.id for session, *_ in seen] == [f"{host.name}:{host.session}"]
 
 
-def test_fault_20_hooks_do_nothing_inside_the_distillers_model(host, seen, monkeypatch):
+def test_hooks_do_nothing_inside_the_distillers_model(host, seen, monkeypatch):
     monkeypatch.setenv(DISTILLING, "1")
     assert host.context("SessionStart") + host.context("SessionEnd") == ""
     assert seen == []
@@ -220,7 +220,7 @@ def test_without_w_the_payloads_folder_picks_the_workspace(claude, tmp_path):
     assert (start(tmp_path).returncode, start(tmp_path).stdout) == (1, "")
 
 
-def test_fault_22_broken_input_never_blocks_and_shows_as_a_fault(host):
+def test_broken_input_never_blocks_and_shows_as_a_fault(host):
     wrong = [host.payload("PreToolUse", {"tool_name": 7}), {"hook_event_name": "Stop"}, [], None]
     for stdin in ["", "{oops", "\0", "[" * 100_000, *map(json.dumps, wrong)]:
         done = hook(["-w", host.root, host.name], stdin)
@@ -231,16 +231,16 @@ def test_fault_22_broken_input_never_blocks_and_shows_as_a_fault(host):
 
 
 @pytest.mark.parametrize("args", ["hook grok --bogus", "--bogus hook grok", "--bogus 1 hook grok", "hook", "hook a b"])
-def test_fault_22_a_bad_flag_never_blocks(claude, args):
+def test_a_bad_flag_never_blocks(claude, args):
     assert run_process("-w", claude.root, *args.split(), stdin="{}").returncode == 1
     assert "A hook call failed" in faults(claude)[0]
 
 
-def test_fault_22_a_bad_config_and_damaged_state_block_nothing(host):
+def test_a_bad_config_and_damaged_state_block_nothing(host):
     host.cli("search", "server")
     save(host.root / "openclaw-memory.yaml", "language: [oops")
     state = host.root / ".openclaw-memory"
-    for path in [*state.glob("state.db*"), *filter(lambda each: each.is_file(), (state / "index").rglob("*"))]:
+    for path in [*state.glob("*.db*"), *filter(lambda each: each.is_file(), (state / "index").rglob("*"))]:
         path.write_bytes(b"damaged" * 1000)
     fields = {"prompt": "which server?", "last_assistant_message": "Done.", **host.call("exec", {"command": "ls"})}
     for event in json.loads((host.root / host.reads[-1]).read_text())["hooks"]:
@@ -261,7 +261,7 @@ def test_recall_comes_once_and_again_after_compaction(host):
     assert "reload quince" in host.ask(asked)
 
 
-def test_fault_23_no_hook_waits_for_a_lock_or_touches_the_network(host):
+def test_no_hook_waits_for_a_lock_or_touches_the_network(host):
     save(host.root / "shared/standards/certificates.md", "# Certificates\n\nRotate the certificates yearly.\n")
     fields = {"prompt": "rotate the certificates", "last_assistant_message": "Done."}
     with socket.create_server(("127.0.0.1", 0)) as wiki, Memory(host.root) as rival:

@@ -36,7 +36,7 @@ def test_install_adds_hooks_and_skills_and_a_second_run_changes_nothing(host):
     assert set(host.problems()) == {f"{host.name} program"}
 
 
-def test_fault_23_installed_timeouts_are_a_few_seconds(host):
+def test_installed_timeouts_are_a_few_seconds(host):
     events = json.loads((host.root / host.reads[-1]).read_text())["hooks"]
     assert {"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"} <= set(events)
     assert all(1 <= each["timeout"] <= 5 for event in events for each in host.handlers(event))

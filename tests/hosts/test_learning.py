@@ -79,7 +79,7 @@ subprocess.run({command!r}, shell=True, input={payload!r}, text=True, check=True
 
 
 @pytest.mark.parametrize("kind", [Claude, Grok])
-def test_fault_20_the_distiller_never_learns_from_its_own_runs(project, bin_folder, kind):
+def test_the_distiller_never_learns_from_its_own_runs(project, bin_folder, kind):
     host, own = kind(project).install(), kind(project, "distiller")
     template = own.converse("PROMPT", "{}", "PROMPT", "{}").read_text()
     own.transcript.unlink()
@@ -97,7 +97,7 @@ def test_fault_20_the_distiller_never_learns_from_its_own_runs(project, bin_fold
     assert "nothing new" in host.cli("learn")
 
 
-def test_fault_02_the_facts_come_whole_and_lessons_are_dropped_whole(project):
+def test_the_facts_come_whole_and_lessons_are_dropped_whole(project):
     issues = [f"- Диск {n} 🔥 на старом сервере шумит по ночам, это нормально." for n in range(95)]
     lessons = [f"- Service number {n} must be restarted by hand after its certificate is renewed." for n in range(100)]
     assert len(save(project / "CORE.md", CORE + "\n".join(issues)).read_text()) > 6000

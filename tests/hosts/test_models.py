@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from openclaw_memory import Memory, Problem
+from openclaw_memory import Memory, Problem, hookspecs
 from openclaw_memory.hookspecs.learning import ModelRequest, ModelUnavailable
 from tests.hosts.standins import Claude, Grok
 
@@ -24,7 +24,7 @@ def host(request, project):
 
 def complete(host):
     with Memory(host.root) as memory:
-        (model,) = memory.workspace.hooks.strict("model", memory.workspace)
+        (model,) = memory.workspace.hooks.strict(hookspecs.learning.model, memory.workspace)
         return model(REQUEST)
 
 

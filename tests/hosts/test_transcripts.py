@@ -2,14 +2,14 @@ import os
 
 import pytest
 
-from openclaw_memory import Memory, Problem
+from openclaw_memory import Memory, Problem, hookspecs
 from tests.hosts.standins import Claude, Grok, save, write_lines
 
 
 def listed(host, since=0):
     """The workspace's conversations, as `(role, text)` pairs by id."""
     with Memory(host.root) as memory:
-        answers = memory.workspace.hooks.strict("conversations", memory.workspace, since=since)
+        answers = memory.workspace.hooks.strict(hookspecs.learning.conversations, memory.workspace, since=since)
         return {each.id: [(turn.role, turn.text) for turn in each.turns()] for found in answers for each in found}
 
 
@@ -19,7 +19,9 @@ def turns(host):
 
 def opened(host, path, session=None):
     with Memory(host.root) as memory:
-        return memory.workspace.hooks.strict("transcript", memory.workspace, path=path, session=session)
+        return memory.workspace.hooks.strict(
+            hookspecs.learning.transcript, memory.workspace, path=path, session=session
+        )
 
 
 def test_claudes_live_thread_has_only_what_was_said(claude):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from openclaw_memory.features.learn import review
 from openclaw_memory.hookspecs import hookimpl
 from tests.support.learning import add, configure, remembering
 from tests.support.samples import OWNER
@@ -41,7 +42,7 @@ def test_a_deleted_file_and_a_dropped_mirror_are_rebuilt_and_a_lost_database_los
     assert loop.lessons() == [SOUND, "Lunch is at noon"]
 
 
-def test_fault_03_the_mirror_never_pushes_lines_out_of_what_is_loaded(loop, cli):
+def test_the_mirror_never_pushes_lines_out_of_what_is_loaded(loop, cli):
     own = "".join(f"note {n}\n" for n in range(190))
     (loop.root / "MEMORY.md").write_text(own)
     loop.teach("\n".join(f"Remember: Queue {n} drains slowly" for n in range(30)))
@@ -114,8 +115,8 @@ class Chat:
         return True
 
     @hookimpl
-    def accepted_changed(self):
-        self.changes += 1
+    def files_changed(self, paths):
+        self.changes += any(path.name == "shared-instructions.md" for path in paths)
 
 
 @pytest.fixture
@@ -141,7 +142,7 @@ def test_the_digest_goes_out_once_on_sunday_and_a_person_settles_it(loop, clock,
     assert "accepted:\n- Staging is on 8081" in loop.system
     assert (loop.system.count("8081"), loop.system.count(SOUND), waiting.changes) == (1, 1, 1)
     loop.teach("Remember: Staging moved to 9090")
-    assert ("8081" in loop.system, loop.workspace.hooks.collect("accepted", loop.workspace)) == (False, [])
+    assert ("8081" in loop.system, review.accepted(loop.workspace)) == (False, [])
 
 
 def test_automatic_acceptance_takes_promotions_and_never_a_held_item(loop, clock, waiting):

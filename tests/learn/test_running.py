@@ -36,7 +36,7 @@ def events(loop):
     return [entry.event for entry in log.read(loop.workspace)]
 
 
-def test_fault_05_an_idle_conversation_is_read_once_and_then_only_its_new_turns(loop, sessions, clock):
+def test_an_idle_conversation_is_read_once_and_then_only_its_new_turns(loop, sessions, clock):
     idle = write_transcript(sessions / "a.jsonl", ["alpha one", "alpha two", "alpha three"], clock.now - 26 * 60)
     write_transcript(sessions / "b.jsonl", ["beta one", "beta two"], clock.now - 5 * 60)
     loop.tick()
@@ -93,7 +93,7 @@ def test_a_long_conversation_is_read_in_windows_with_nothing_skipped_or_repeated
     assert excerpts[0].endswith("filler end 11")
 
 
-def test_fault_21_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessions, clock):
+def test_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessions, clock):
     from openclaw_memory.features.learn import distiller
 
     for n in range(300):
@@ -110,7 +110,7 @@ def test_fault_21_old_conversations_wait_to_be_asked_for_and_calls_are_capped(lo
     assert len(loop.model.prompts) == 30  # the backlog that was asked for goes on, a run's share at a time
 
 
-def test_fault_21_a_failing_conversation_is_set_aside_and_the_rest_proceed(loop, clock):
+def test_a_failing_conversation_is_set_aside_and_the_rest_proceed(loop, clock):
     loop.model.answer = lambda prompt: "no" if "cursed" in prompt else remembering(prompt)
     cursed = loop.end("cursed", "Remember: Lunch is at noon", at=clock.now - 60)
     loop.end(f"Remember: {SOUND}", "bye")
@@ -127,7 +127,7 @@ def test_fault_21_a_failing_conversation_is_set_aside_and_the_rest_proceed(loop,
     "output",
     ["You have hit your quota.", "", REPLY[:-3], '{"error": "quota"}', '{"summary": "Rate limit hit", "changes": []}'],
 )
-def test_fault_24_an_error_is_never_stored_and_the_conversation_is_tried_again(loop, output):
+def test_an_error_is_never_stored_and_the_conversation_is_tried_again(loop, output):
     before = (loop.root / "LEARNED.md").read_bytes()
     loop.model.answer = output
     loop.end(f"Remember: {SOUND}", "bye")
@@ -140,7 +140,7 @@ def test_fault_24_an_error_is_never_stored_and_the_conversation_is_tried_again(l
     assert loop.lessons() == [SOUND]
 
 
-def test_fault_25_a_failed_write_fails_the_run_and_stays_queued(loop, monkeypatch):
+def test_a_failed_write_fails_the_run_and_stays_queued(loop, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
@@ -157,7 +157,7 @@ KILLED = """
 import os, sys
 from openclaw_memory import Memory
 from openclaw_memory.features.learn import distiller
-from openclaw_memory.system.state import State
+from openclaw_memory.system.database import Store
 from tests.support.learning import FakeModel
 
 def run(root, steps):
@@ -168,7 +168,7 @@ def run(root, steps):
             return function(*args) if steps else os._exit(9)
         return step
     os.replace, os.fsync = dying(os.replace), dying(os.fsync)
-    State.sql = dying(State.sql, lambda _, sql, *values: sql.startswith(("INSERT", "REPLACE", "DELETE", "UPDATE")))
+    Store.sql = dying(Store.sql, lambda _, sql, *values: sql.startswith(("INSERT", "REPLACE", "DELETE", "UPDATE")))
     distiller.run(Memory(root, plugins=[FakeModel()]).workspace)
     os._exit(0)
 
@@ -183,7 +183,7 @@ print(steps)
 """
 
 
-def test_fault_25_a_kill_at_each_write_loses_and_doubles_nothing(loop, clock):
+def test_a_kill_at_each_write_loses_and_doubles_nothing(loop, clock):
     from openclaw_memory.features.learn import distiller
     from tests.support.learning import Loop
 
@@ -207,7 +207,7 @@ def is_alive(pid):
     return bool(state) and not state.startswith("Z")
 
 
-def test_fault_19_one_distiller_runs_and_a_timeout_ends_its_whole_tree(loop, tmp_path):
+def test_one_distiller_runs_and_a_timeout_ends_its_whole_tree(loop, tmp_path):
     pids = tmp_path / "pids"
     script = f"""
 import os, subprocess, time
@@ -225,7 +225,7 @@ time.sleep(60)
     assert loop.status.data["queued"] == 1
 
 
-def test_fault_20_it_does_not_learn_from_itself(loop, sessions, clock, tmp_path):
+def test_it_does_not_learn_from_itself(loop, sessions, clock, tmp_path):
     script = f"""
 import json, os, pathlib, subprocess, sys, time
 sys.path.insert(0, {os.getcwd()!r})
@@ -243,7 +243,7 @@ print({REPLY!r})
     assert (loop.lessons(), loop.status.data["calls"], loop.status.data["queued"]) == ([SOUND], 1, 0)
 
 
-def test_fault_17_an_agent_distils_only_its_own_conversations(loop, sessions, home, tmp_path):
+def test_an_agent_distils_only_its_own_conversations(loop, sessions, home, tmp_path):
     write_transcript(sessions / "a.jsonl", ["Remember: The zebrafish tank leaks", "bye"], time.time() - 3600)
     sales = tmp_path / "sales"
     run_cli("-w", sales, "install", "--host", "none", "--agent", "sales", "--timer", "none")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.hosts import HostJob, Setup
@@ -76,7 +77,7 @@ def test_with_no_systemd_the_hosts_cron_gets_the_job_once_the_host_runs(workspac
     timer.install(workspace, setup)
     assert (cron.added, "next starts" in setup.notes[0]) == ({}, True)
     cron.up = True
-    workspace.hooks.each("host_started", workspace)
+    workspace.hooks.each(hookspecs.hosts.host_started, workspace)
     [job] = cron.added.values()
     assert (job.key.startswith("openclaw-memory:"), job.spec["argv"][-1], job.spec["minutes"]) == (True, "tick", 30)
     assert timer.required_jobs(workspace) == [job]

@@ -77,7 +77,7 @@ def test_a_gotcha_reaches_the_other_agent_after_acceptance(host):
     assert host.say("hello", session=WEB).system.count(TRAP) == 1
 
 
-def test_fault_17_an_agent_that_is_not_set_up_gets_nothing_until_it_is_adopted(host):
+def test_an_agent_that_is_not_set_up_gets_nothing_until_it_is_adopted(host):
     host.say("note it", ("memory_log", {"trigger": "done", "event": "Fed the zebrafish"}), session=OPS)
     turn = host.say("what do you know?", ("memory_find", {"query": "fed server export"}))
     assert "not set up" in turn.results[0]

@@ -38,7 +38,7 @@ def test_the_native_tools_give_our_hits_too(gateway):
 
 
 @pytest.mark.parametrize("chat", [None, OPEN_GROUP])
-def test_fault_16_an_untrusted_chat_finds_only_public_facts(gateway, chat):
+def test_an_untrusted_chat_finds_only_public_facts(gateway, chat):
     steps = [FIND, READ, NATIVE, ("memory_find", {"query": "Server 1 restart production"})]
     turn = gateway.tell("Please onboard our new colleague", *steps, sender=STRANGER_ID, chat=chat)
     assert [word for word in ("Альбатрос", "zither", "192.0.2.10") if word in turn.prompt + str(turn.results)] == []

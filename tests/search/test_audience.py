@@ -32,7 +32,7 @@ def stored(root):
 
 
 @pytest.mark.parametrize("session", UNTRUSTED)
-def test_fault_16_search_obeys_the_audience(memory, write, texts, session):
+def test_search_obeys_the_audience(memory, write, texts, session):
     for path in ("memory/a.md", "MEMORY.md", "LEARNED.md", "shared/standards/a.md", "wiki/en/a.md"):
         write(path, "- The quince is ripe.\n")
     memory.log("decision", "Pick the quince")
@@ -116,7 +116,7 @@ def test_a_public_source_gives_away_no_secret_file_and_no_linked_private_one(roo
         assert len(memory.search("quince", sources=["handbook"])["hits"]) == 2
 
 
-def test_fault_17_agents_do_not_share_memory(tmp_path):
+def test_agents_do_not_share_memory(tmp_path):
     folders = {"sales": tmp_path / "sales", "ops": tmp_path / "sales" / "ops"}  # even one inside the other
     for agent, folder in folders.items():
         folder.mkdir()

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openclaw_memory import Memory
+from openclaw_memory import Memory, hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.features.search import dates
 from openclaw_memory.features.search.passages import sections
@@ -111,7 +111,7 @@ def test_terminal_colours_hide_no_word(write, texts):
     assert texts("error") == ["error: disk full"]
 
 
-def test_fault_11_a_bad_header_blocks_nothing(root, cli, write, paths):
+def test_a_bad_header_blocks_nothing(root, cli, write, paths):
     write("pages/a.md", "---\ntitle: A\n---\nquince one\n")
     write("pages/b.md", "---\ntitle: Деплой: шаг 2\nquince two\n")
     write("pages/c.md", "---\ntitle: C\n---\nquince three\n")
@@ -125,12 +125,16 @@ def test_a_file_in_another_encoding_is_named_and_the_rest_is_found(cli, workspac
     write("old.md", "one\nайва".encode("cp1251"))
     write("new.md", "айва")
     assert paths("айва") == ["new.md"]
-    findings = [each for each in workspace.hooks.collect("checks", workspace, offline=True) if each.name == "search"]
+    findings = [
+        each
+        for each in workspace.hooks.collect(hookspecs.health.checks, workspace, offline=True)
+        if each.name == "search"
+    ]
     assert findings[0].level == "warn" and "old.md, line 2" in findings[0].message
 
 
 @pytest.mark.parametrize("query", ["отчет миграция", "ВТОРОЙ СЕРВЕР", "серверов", "отчёт"])
-def test_fault_13_russian_word_forms(write, paths, query):
+def test_russian_word_forms(write, paths, query):
     write("a.md", "Отчёты о миграциях лежат на втором сервере")
     write("b.md", "Второй завтрак")
     assert paths(query)[0] == "a.md"
@@ -147,7 +151,7 @@ def test_word_forms_share_a_term(workspace, forms):
 
 
 @pytest.mark.parametrize("query", ["证书", "nginx", "周五", "证"])
-def test_fault_14_text_without_spaces(write, paths, query):
+def test_text_without_spaces(write, paths, query):
     write("a.md", "周五更新Nginx证书")
     assert paths(query) == ["a.md"]
 
@@ -173,7 +177,7 @@ def test_another_language_by_setting(write, texts):
         ("c++", "language.md"),
     ],
 )
-def test_fault_15_exact_identifiers(write, paths, query, holder):
+def test_exact_identifiers(write, paths, query, holder):
     filler = " and a good many other words that make this the longer passage"
     write("memory/2026-11-04.md", "Nothing much.")
     write("memory/2026-11-05.md", "11 of 04 in 2026")
@@ -186,7 +190,7 @@ def test_fault_15_exact_identifiers(write, paths, query, holder):
     assert paths(query)[0] == holder
 
 
-def test_fault_15_no_query_is_an_error(memory, write):
+def test_no_query_is_an_error(memory, write):
     write("a.md", "a AND b\n\n" + "long " * 600)
 
     @given(

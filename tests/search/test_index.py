@@ -10,8 +10,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from openclaw_memory import Memory
+from openclaw_memory import Memory, hookimpl
 from openclaw_memory.features.search.index import Index
+from openclaw_memory.hookspecs.search import Embedder
 from openclaw_memory.system.background import worker
 from openclaw_memory.system.watch import WATCHER
 from tests.support.doors import COMMAND
@@ -19,7 +20,7 @@ from tests.support.gateway import wait_for
 from tests.support.samples import OWNER
 
 
-def test_fault_12_an_edit_is_found_at_once(root, cli, write):
+def test_an_edit_is_found_at_once(root, cli, write):
     def found(query):
         return [hit["text"] for hit in cli("search", query, "--json")["hits"]]
 
@@ -69,7 +70,7 @@ def test_a_damaged_index_is_rebuilt(root, cli, write, pattern, damage):
 
 
 @pytest.mark.parametrize("locks", ["locks/index.lock", "index/*/.tantivy-writer.lock", "index/*/.tantivy-*.lock"])
-def test_fault_23_a_locked_index_holds_nothing_up(root, cli, write, locks):
+def test_a_locked_index_holds_nothing_up(root, cli, write, locks):
     write("shared/standards/a.md", "# Quince\nPick the quince in spring.")
     cli("index")
     write("shared/standards/a.md", "# Quince\nPick the quince in autumn.")
@@ -115,7 +116,7 @@ def test_serve_the_command_and_tick_share_a_cold_index(root, write, serve):
 
 
 def test_a_kept_listing_misses_no_change(monkeypatch, root, workspace, write, paths):
-    monkeypatch.setattr("openclaw_memory.core.sources._COARSEST_CLOCK", 0)
+    monkeypatch.setattr("openclaw_memory.system.changes.COARSEST_CLOCK", 0)
     index = workspace.service(Index)
     write("memory/deep/a.md", "filler")
 
@@ -176,3 +177,25 @@ def test_in_serve_a_small_edit_is_found_before_it_is_saved(workspace, write, tex
     busy.set()
     wait_for(lambda: index.standing()[1] == 0, 20)
     assert texts("quince") == ["quince"]
+
+
+def test_an_embedders_error_is_a_fault_and_costs_no_index(root):
+    class Flaky:
+        broken = False
+
+        @hookimpl
+        def embedder(self):
+            return Embedder("flaky", lambda texts, _seconds: [[float("x" if self.broken else 1)] for _ in texts])
+
+    def stored():
+        return {path: path.stat().st_ino for path in (root / ".openclaw-memory/index").rglob("*")}
+
+    plugin = Flaky()
+    with Memory(root, plugins=[plugin]) as memory:
+        memory.tick()
+        memory.search("server")
+        before = stored()
+        plugin.broken = True
+        assert "192.0.2.10" in memory.search("server 1")["hits"][0]["text"]
+        assert stored() == before
+        assert "could not convert" in memory.workspace.state.faults()[0].message

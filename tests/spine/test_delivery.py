@@ -44,7 +44,7 @@ SESSIONS = [
 ]
 
 
-def test_fault_16_private_sections_reach_trusted_sessions_only(root, memory):
+def test_private_sections_reach_trusted_sessions_only(root, memory):
     (root / "openclaw-memory.yaml").write_text("owners: [telegram:1, 22]\ntrusted_groups: [telegram:-9]\n")
     memory.log("decision", "Chose zebrafish")
     for number, (session, trusted) in enumerate(SESSIONS):
@@ -65,7 +65,7 @@ def test_a_subagent_keeps_the_trust_of_the_speaker_who_started_it(memory):
     assert (child("first"), child("second")) == (False, True)
 
 
-def test_fault_06_the_system_text_is_stable(memory, clock):
+def test_the_system_text_is_stable(memory, clock):
     first = memory.bootstrap_inject(OWNER, "where is the wiki token?")
     clock.now += 86_460
     memory.log("done", "Something new")
@@ -128,7 +128,7 @@ def test_a_damaged_block_is_repaired_and_that_turn_still_has_the_facts(root, mem
 @pytest.mark.parametrize(
     "markers", [[CORE_BLOCK.start], [CORE_BLOCK.end, CORE_BLOCK.start], [CORE_BLOCK.start, CORE_BLOCK.end] * 2]
 )
-def test_fault_10_broken_markers_are_reported_and_the_file_left_alone(root, memory, markers):
+def test_broken_markers_are_reported_and_the_file_left_alone(root, memory, markers):
     text = "Mine\n" + "\nmine too\n".join(markers)
     (root / "AGENTS.md").write_text(text)
     shown = seen(memory)
@@ -137,7 +137,7 @@ def test_fault_10_broken_markers_are_reported_and_the_file_left_alone(root, memo
 
 
 @pytest.mark.parametrize("limit,own", [(20_000, 19_500), (12_000, 19_500), (12_000, 11_990), (20_000, 15_000)])
-def test_fault_01_facts_arrive_whole_and_the_users_text_is_never_pushed_over_the_limit(root, memory, cli, limit, own):
+def test_facts_arrive_whole_and_the_users_text_is_never_pushed_over_the_limit(root, memory, cli, limit, own):
     rules = "\n".join(f"- Правило {number}: не трогать сервер без заявки." for number in range(50))
     mine = "ж" * own
     (root / "AGENTS.md").write_text(mine)

@@ -66,7 +66,7 @@ def test_serve_has_a_method_for_each_tool_and_command(serve):
     assert "no edit is waiting" in serve.call("command.memory", session=OWNER, args="diff")["text"]
 
 
-def test_fault_17_an_agent_gets_only_its_own_memory(memory, tmp_path):
+def test_an_agent_gets_only_its_own_memory(memory, tmp_path):
     memory.log("done", "Fed the zebrafish")
     run_cli(
         "-w", tmp_path / "sales", "install", "--host", "none", "--name", "Sam", "--role", "Sales", "--timer", "none"
@@ -84,14 +84,14 @@ def test_fault_17_an_agent_gets_only_its_own_memory(memory, tmp_path):
 
 
 @pytest.mark.parametrize("flags,stdin", [((), ""), ((), "{broken"), ((), "[]"), (("--nonsense",), None)])
-def test_fault_22_bad_input_exits_1_and_is_recorded(root, memory, flags, stdin):
+def test_bad_input_exits_1_and_is_recorded(root, memory, flags, stdin):
     done = hook(root, "pre_tool", *flags, stdin=stdin)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
     assert "A hook call failed" in faults(memory)
 
 
-@pytest.mark.parametrize("broken", ["openclaw-memory.yaml", ".openclaw-memory/state.db"])
-def test_fault_22_hooks_work_with_broken_settings_or_state(root, broken):
+@pytest.mark.parametrize("broken", ["openclaw-memory.yaml", ".openclaw-memory/state.db", ".openclaw-memory/hooks.db"])
+def test_hooks_work_with_broken_settings_or_state(root, broken):
     for path in root.glob(f"{broken}*"):
         path.write_text("owners: [1" * 999)
     results = {method: hook(root, method) for method in CALLS}
@@ -101,8 +101,9 @@ def test_fault_22_hooks_work_with_broken_settings_or_state(root, broken):
     assert "Memory has faults" in injected["turn"]
 
 
-def test_fault_23_hooks_do_not_wait_for_a_locked_database(root):
-    holder = sqlite3.connect(root / ".openclaw-memory/state.db")
+@pytest.mark.parametrize("name", ["state.db", "hooks.db"])
+def test_hooks_do_not_wait_for_a_locked_database(root, name):
+    holder = sqlite3.connect(root / ".openclaw-memory" / name)
     holder.execute("BEGIN IMMEDIATE")  # never released: a hook that waited for it would hang
     results = {method: hook(root, method, timeout=60) for method in CALLS}
     holder.close()

@@ -22,7 +22,7 @@ def events(workspace, **filters):
     return [each.event for each in log.read(workspace, **filters)][::-1]
 
 
-def test_fault_09_entries_around_midnight_land_in_two_days_in_russian(root, memory, clock):
+def test_entries_around_midnight_land_in_two_days_in_russian(root, memory, clock):
     (root / "openclaw-memory.yaml").write_text("language: ru\ntimezone: Europe/Moscow\n")
     for clock.now in (at(2027, 3, 1, 20, 59, 59), at(2027, 3, 1, 21, 0, 1)):
         memory.log("Решение", "Диск полон", "Чистить логи", "partial")
@@ -31,7 +31,7 @@ def test_fault_09_entries_around_midnight_land_in_two_days_in_russian(root, memo
     assert (root / "memory/sessions/2027-03-02.md").read_text().endswith(f"## 00:00 MSK | [Решение] | Ada\n{fields}")
 
 
-def test_fault_08_eight_processes_lose_and_double_nothing(root, workspace):
+def test_eight_processes_lose_and_double_nothing(root, workspace):
     code = "import sys, openclaw_memory as m\nmemory = m.Memory(sys.argv[1])\n"
     code += "for n in range(50): memory.log('done', f'{sys.argv[2]}-{n}', 'x' * 3000)"
     writers = [subprocess.Popen([sys.executable, "-c", code, root, str(number)]) for number in range(8)]

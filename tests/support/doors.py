@@ -26,9 +26,9 @@ def run_process(*args, stdin="", **options):
 
 
 class Serve:
-    def __init__(self, *args, **options):
+    def __init__(self, *args, command=COMMAND, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        self.process = subprocess.Popen([COMMAND, *map(str, args), "serve"], **pipes, **options)
+        self.process = subprocess.Popen([command, *map(str, args), "serve"], **pipes, **options)
         self._ids = itertools.count(1)
 
     def __enter__(self):

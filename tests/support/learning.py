@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 import zstandard
 
+from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.learning import Completion
 from tests.support.samples import OWNER
@@ -157,7 +158,11 @@ class Loop:
 
     @property
     def status(self):
-        return next(x for x in self.workspace.hooks.each("status", self.workspace, detail=True) if x.name == "learn")
+        return next(
+            x
+            for x in self.workspace.hooks.each(hookspecs.health.status, self.workspace, detail=True)
+            if x.name == "learn"
+        )
 
     def holders(self, text):
         """The files of the workspace that hold a text."""

@@ -12,7 +12,7 @@ import click.shell_completion
 import msgspec
 import pytest
 
-from openclaw_memory import Memory
+from openclaw_memory import Memory, hookspecs
 from openclaw_memory.doors.cli.main import cli
 from openclaw_memory.plugins import loading
 from openclaw_memory.system import config
@@ -22,7 +22,7 @@ from tests.support.samples import OWNER
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md")), TOP / "examples/company/README.md"]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
-SECTIONS = {name: kind for found in loading.load().each("settings", None) for name, kind in found.items()}
+SECTIONS = {name: kind for found in loading.load().each(hookspecs.agent.settings) for name, kind in found.items()}
 
 
 def fenced(page, language):

@@ -110,7 +110,7 @@ def test_a_clock_that_jumps_stops_no_job_and_loses_no_entry(memory, clock, cli):
 
 
 def test_sixteen_processes_at_once_on_a_new_database(root, cli):
-    for path in root.glob(".openclaw-memory/state.db*"):
+    for path in root.glob(".openclaw-memory/*.db*"):
         path.unlink()
     turn = json.dumps({"session": OWNER, "prompt": "how is the quince?"})
     work = [

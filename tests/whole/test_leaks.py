@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from openclaw_memory import hookspecs
 from tests.support.doors import run_process
 from tests.support.samples import CORE, GROUP, OWNER, STRANGER
 
@@ -47,7 +48,7 @@ def everything(serve, memory, session):
         ("pre_tool", {"tool": "web_fetch", "params": {"url": "http://192.0.2.78/"}}),
         *((f"tool.{name}", {"params": params}) for name, cases in tools.items() for params in cases),
     ]
-    for command in memory.workspace.hooks.collect("commands", None):
+    for command in memory.workspace.hooks.collect(hookspecs.agent.commands):
         name, _, word = command.name.partition(" ")
         if word not in ("approve", "restore"):
             calls.append((f"command.{name}", {"args": word or "quince"}))

@@ -8,6 +8,7 @@ from pathlib import Path
 import graphql
 import pytest
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.features.wiki import cli as commands
 from openclaw_memory.features.wiki import queries
@@ -143,7 +144,7 @@ def test_checks_and_status(standin, root, memory, clock):
     clock.now += 901
     memory.tick()
     assert troubles() == {"wiki key": "warn", "wiki conflicts": "warn"}
-    panels = memory.workspace.hooks.each("status", memory.workspace, detail=True)
+    panels = memory.workspace.hooks.each(hookspecs.health.status, memory.workspace, detail=True)
     [panel] = [each for each in panels if each.name == "wiki"]
     assert (panel.data["pages"], panel.data["conflicts"], len(panel.tables[0].rows)) == (1, 1, 1)
     standin.configure(root)
@@ -156,7 +157,10 @@ def test_checks_and_status(standin, root, memory, clock):
 def test_with_no_wiki_the_commands_say_what_to_set(cli, workspace):
     for args in (["sync"], ["search", "x"], ["get", "x"], ["restore", "x"]):
         assert "set `wiki.url`" in cli("wiki", *args, code=1)
-    assert workspace.hooks.strict("publish_page", workspace, path="a", title="A", text="A", dry_run=False) == []
+    assert (
+        workspace.hooks.strict(hookspecs.wiki.publish_page, workspace, path="a", title="A", text="A", dry_run=False)
+        == []
+    )
 
 
 def test_the_skill_names_real_commands():

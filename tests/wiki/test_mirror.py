@@ -199,7 +199,7 @@ def test_a_kill_after_writing_a_file_leaves_no_false_conflict(wiki, sync, mirror
     assert (mirror / "a.md").read_text().endswith("\nTwo\n")
 
 
-def test_fault_10_sync_stacks_no_second_header(wiki, sync, mirror, root):
+def test_sync_stacks_no_second_header(wiki, sync, mirror, root):
     own = "---\ndescription: Hidden before\nowner: vera\n---\n\nBody\n"
     wiki.add(f"{P}/a", own, title="T")
     wiki.add(f"{P}/b", "\ufeff" + own.replace("\n", "\r\n"), title="T")
@@ -212,7 +212,7 @@ def test_fault_10_sync_stacks_no_second_header(wiki, sync, mirror, root):
     assert (sync()["changes"], snapshot(mirror), (root / "AGENTS.md").read_text()) == ([], first, agents)
 
 
-def test_fault_11_one_bad_header_blocks_nothing(wiki, sync, cli):
+def test_one_bad_header_blocks_nothing(wiki, sync, cli):
     wiki.add(f"{P}/a", "Apricot")
     wiki.add(f"{P}/b", "---\ntitle: Деплой: шаг 2\n\nBanana", title="Деплой: шаг 2")
     wiki.add(f"{P}/c", "Cherry")

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from tests.support.doors import COMMAND
 from tests.wiki.helpers import P, actions, snapshot, write
@@ -326,7 +327,9 @@ def test_an_edited_mirror_file_can_be_sent_back_unless_it_is_html(wiki, sync, cl
 
 def test_a_generated_page_keeps_peoples_edits_and_refuses_private_facts(wiki, workspace, cli):
     def publish(text, dry_run=False):
-        [done] = workspace.hooks.strict("publish_page", workspace, path=A, title="Roster", text=text, dry_run=dry_run)
+        [done] = workspace.hooks.strict(
+            hookspecs.wiki.publish_page, workspace, path=A, title="Roster", text=text, dry_run=dry_run
+        )
         return done
 
     assert (publish(LINES, dry_run=True).changed, wiki.find(A)) == (True, None)

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import Problem
-from openclaw_memory.system import files
+from openclaw_memory.system import files, resources
+from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
 from .model import MAX_BYTES, Core
 
 _FOLDER = "core-v1"
+_PARSER = resources.stamp("core/parser.py", "core/model.py", "text/secrets.py", "text/frontmatter.py")
 
 
 def approved_file(workspace: Workspace) -> Path:
@@ -37,17 +40,12 @@ def diff(workspace: Workspace) -> str:
     """The waiting edit, with secrets masked."""
     from difflib import unified_diff
 
-    from openclaw_memory.text.secrets import redact
-
     old, new = approved_text(workspace) or "", files.read_text(workspace.core_file, MAX_BYTES) or ""
     return redact("\n".join(unified_diff(old.splitlines(), new.splitlines(), "approved", "CORE.md", lineterm="")))
 
 
 def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
     """Accept CORE.md as it stands, or only if it still is `expected`. Return whether that is a new version."""
-    from openclaw_memory.episodic import log
-
-    from .block import refresh
 
     with workspace.lock("core"):
         text = files.read_exact(workspace.core_file, MAX_BYTES)
@@ -62,9 +60,9 @@ def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
             files.write_text(_next_name(workspace, "versions"), text)
             files.write_text(approved_file(workspace), text)
     if changed and earlier is not None:
-        log.add(workspace, "change", f"A new version of CORE.md was approved by {by}.")
-    refresh(workspace)
-    workspace.hooks.each("files_changed", workspace, paths=[approved_file(workspace)])
+        workspace.hooks.each(hookspecs.agent.core_changed, workspace, by=by)
+    core.block.refresh(workspace)
+    workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=[approved_file(workspace)])
     return changed
 
 
@@ -92,11 +90,9 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
 
 def _parsed(workspace: Workspace, text: str) -> Core:
     def compute() -> Core:
-        from .parser import parse
+        return core.parser.parse(text, workspace.core_file)
 
-        return parse(text, workspace.core_file)
-
-    return workspace.state.memo("core", text, Core, compute)
+    return workspace.state.memo("core", _PARSER + text, Core, compute)
 
 
 def _next_name(workspace: Workspace, folder: str) -> Path:

@@ -4,21 +4,14 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.system import files, resources
 from openclaw_memory.system.blocks import CORE_BLOCK
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system.shared_state import LIMITS, Limits
 from openclaw_memory.workspace import Workspace
 
 from .approval import approved, approved_text
 from .prompt import size
-
-
-class Limits(Struct, frozen=True):
-    """How many characters of workspace files a host shows. A host's adapter stores them as the value `limits`."""
-
-    per_file: int = 20_000
-    total: int = 60_000
 
 
 class Plan(Struct, frozen=True):
@@ -34,15 +27,17 @@ _SHARING_THE_TOTAL = ("SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 
 
 def limits(workspace: Workspace) -> Limits:
-    with suppress(*UNAVAILABLE):
-        return workspace.state.get("limits", Limits) or Limits()
+    with suppress(StateUnavailable):
+        return LIMITS.get(workspace.state) or Limits()
     return Limits()
 
 
 def wording(workspace: Workspace, name: str) -> str:
     """A fixed text from the templates, in the workspace's language."""
     template = f"{workspace.settings.language}/{name}.md"
-    return workspace.state.memo(name, template, str, lambda: resources.render(template).strip())
+    return workspace.state.memo(
+        name, resources.template_stamp(template), str, lambda: resources.render(template).strip()
+    )
 
 
 def public_parts(workspace: Workspace) -> list[str]:
@@ -67,7 +62,9 @@ def plan(workspace: Workspace) -> Plan:
                 chosen.append(part)
         return text
 
-    wanted = workspace.state.memo("block", "\0".join([template, str(room), found, *parts]), str, fill)
+    wanted = workspace.state.memo(
+        "block", "\0".join([resources.template_stamp(template), str(room), found, *parts]), str, fill
+    )
     shown = f"\n{CORE_BLOCK.body(found, path)}\n" if size(found) <= room else ""
     return Plan(found, wanted, frozenset(part for part in parts if f"\n{part}\n" in shown))
 

@@ -4,7 +4,7 @@ import getpass
 
 import click
 
-from openclaw_memory.plugins.commandline import examples, json_option, show, with_workspace
+from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
 from . import approval, chat
@@ -16,9 +16,9 @@ def core() -> None:
 
 
 @core.command()
-@json_option
+@prints
 @with_workspace
-def approve(workspace: Workspace, as_json: bool) -> None:
+def approve(workspace: Workspace) -> Result:
     """Deliver CORE.md as it stands from the next turn on."""
     changed = approval.approve(workspace, getpass.getuser())
     facts = approval.approved(workspace)
@@ -29,33 +29,33 @@ def approve(workspace: Workspace, as_json: bool) -> None:
         lines.append(f"For trusted chats only: {', '.join(private)}.")
     lines += [f"Line {n} holds a secret, which is withheld; say where it is kept instead." for n in facts.secret_lines]
     data = {"changed": changed, "facts": count, "private": private, "secret_lines": facts.secret_lines}
-    show(as_json, data, "\n".join(lines))
+    return Result(data, "\n".join(lines))
 
 
 @core.command()
-@json_option
+@prints
 @with_workspace
-def diff(workspace: Workspace, as_json: bool) -> None:
+def diff(workspace: Workspace) -> Result:
     """Show how CORE.md differs from the approved one."""
     text = approval.diff(workspace)
-    show(as_json, {"pending": bool(text), "diff": text}, text or chat.NOTHING_WAITS)
+    return Result({"pending": bool(text), "diff": text}, text or chat.NOTHING_WAITS)
 
 
 @core.command()
 @click.option("--version", type=int, help="An earlier version, as `core history` numbers them.")
-@json_option
+@prints
 @with_workspace
-def restore(workspace: Workspace, version: int | None, as_json: bool) -> None:
+def restore(workspace: Workspace, version: int | None) -> Result:
     """Put the approved CORE.md back, keeping a copy of the edit."""
     message = chat.restored(workspace, version)
-    show(as_json, {"message": message, "pending": approval.is_pending(workspace)}, message)
+    return Result({"message": message, "pending": approval.is_pending(workspace)}, message)
 
 
 @core.command()
-@json_option
+@prints
 @with_workspace
-def history(workspace: Workspace, as_json: bool) -> None:
+def history(workspace: Workspace) -> Result:
     """List the approved versions."""
     paths = approval.versions(workspace)
     lines = [f"{number}  {path}" for number, path in enumerate(paths, 1)]
-    show(as_json, {"versions": paths}, "\n".join(lines) or "No version has been approved yet.")
+    return Result({"versions": paths}, "\n".join(lines) or "No version has been approved yet.")

@@ -5,12 +5,11 @@ from collections import defaultdict
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files, resources
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import MASK, redact
 from openclaw_memory.workspace import Workspace
-
-from .model import paths_in
 
 _SOURCES = ("TOOLS.md", "MEMORY.md")
 _ABOUT_ACCESS = r"(?i)token|key|password|secret|credential|токен|ключ|парол|доступ"
@@ -33,7 +32,7 @@ def draft(workspace: Workspace, language: str, name: str | None, role: str | Non
         for line in _lines(workspace, source):
             if MASK in line:
                 continue
-            if re.search(_ABOUT_ACCESS, line.partition(":")[0]) and paths_in(line.partition(":")[2]):
+            if re.search(_ABOUT_ACCESS, line.partition(":")[0]) and literals.local_paths(line.partition(":")[2]):
                 found["access"][line] = None
             elif any(find_addresses(line)) or re.match(r"[^:]{1,40}: \S+://", line):
                 found["infrastructure"][line] = None

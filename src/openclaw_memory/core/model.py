@@ -1,8 +1,8 @@
 """What CORE.md says, once parsed."""
 
-import re
-
 from msgspec import Struct
+
+from openclaw_memory.text import literals
 
 TITLES = {
     "identity": ("Identity", "Личность"),
@@ -69,22 +69,7 @@ class Core(Struct, frozen=True):
 
     def paths(self, *kinds: str) -> list[tuple[Fact, str]]:
         """The local files and folders that facts name, as written; `Workspace.path` resolves them."""
-        return [(fact, path) for fact in self.facts(*kinds) for path in paths_in(fact.value)]
+        return [(fact, path) for fact in self.facts(*kinds) for path in literals.local_paths(fact.value)]
 
     def _identity(self, *keys: str) -> str | None:
         return next((fact.plain for fact in self.facts("identity") if fact.key.casefold() in keys), None)
-
-
-_FILE = r"\.(?:md|txt|env|json5?|ya?ml|toml|ini|conf|cfg|pem|key|token|kdbx|gpg|csv|db|sh|py)$"
-
-
-def paths_in(value: str) -> list[str]:
-    found = []
-    for quoted, bare in re.findall(r"`([^`]+)`|([^\s`|]+)", value):
-        word = quoted or bare.lstrip("(\"'«").rstrip(".,;:)\"'»")
-        if re.search(r"[:@<>*$]|\s-|\s[/~]|^[\w-]+(?:\.[\w-]+)+/|^/+$", word):  # a URL, a remote, a pattern, a command
-            continue
-        anchored = word.startswith(("/", "~/", "./", "../"))
-        if anchored or word.endswith("/") or re.search(_FILE, word) or (quoted and "/" in word and " " not in word):
-            found.append(word)
-    return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.text import markdown
+from openclaw_memory.text import frontmatter, markdown
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import fold
 
@@ -22,8 +22,7 @@ _UNFILLED = re.compile(r"(?i)[`*_(\[]*(?:|<[^<>@:]*>|todo|tbd|\.{3}|…|\?+|[-�
 _PAIR = re.compile(r"(?s)((?:`[^`]*`|[^:：`\n]){1,80}?)\s*(?::(?!//|\d+(?![\d.]))(?![0-9a-fA-F]{0,4}:)|：)\s*(.*)")
 _BULLET = re.compile(r"(?m)^([ \t]*)(?:[•●▪–—][ \t\u00a0]*|[-*][\u00a0\u202f]+|-(?=[^\W\d][^:\n]*: ))")
 _HIDDEN = re.compile(
-    r"(?ms)\A---\n\w+:(?:(?!\n##).)*?\n---(?=\n)"  # front matter
-    r"|(`[^`\n]+`)"
+    r"(?ms)(`[^`\n]+`)"
     r"|^ *<!--(?:[^\n]*?|(?:(?!<!--).)*?)-->"  # a later comment's end does not close this one
     r"|<!--(?:(?!<!--|\n *#).)*?-->"  # one that opens inside a line hides no heading
 )
@@ -103,6 +102,8 @@ def _prepare(text: str, path: Path) -> list[str | None]:
         elif token.type == "code_block" and not token.level and re.match(r" *[-*+•] ", token.content):
             original[first:end] = token.content.split("\n")[: end - first]  # an indented list, not code
     prose = "\n".join("" if number in code else line for number, line in enumerate(original))
+    if header := frontmatter.split(prose):
+        prose = "\n" * prose.count("\n", 0, header.end) + prose[header.end :]
     prose = _HIDDEN.sub(lambda match: match[1] or "\n" * match[0].count("\n"), prose)
     if unclosed := re.search(r"(?m)^ *<!--", prose):
         line = prose.count("\n", 0, unclosed.start()) + 1

@@ -1,8 +1,9 @@
 """Layer I's hooks: the approved facts reach every turn exactly once."""
 
 from openclaw_memory import audience
+from openclaw_memory import core as core_package
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Piece
+from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.search import Source
@@ -14,23 +15,21 @@ from . import approval
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str]) -> list[Piece]:
-    from . import block
-
     core = approval.approved(workspace)
-    in_file = block.refresh(workspace)
+    in_file = core_package.block.refresh(workspace)
     arrived = in_file if "AGENTS.md" in delivered else frozenset()
     trusted = audience.is_trusted(workspace, session)
     facts = [each.text for each in core.sections if (trusted or each.public) and each.text not in arrived]
     pieces = []
     if facts:
-        text = "\n\n".join([block.wording(workspace, "facts"), *facts])
+        text = "\n\n".join([core_package.block.wording(workspace, "facts"), *facts])
         pieces.append(Piece("facts", text, priority=0, private=False))
     if not trusted and core.sections:
-        pieces.append(Piece("a note", block.wording(workspace, "withheld"), priority=5, private=False))
-    if core.sections and (usage := block.wording(workspace, "usage")) not in arrived:
+        pieces.append(Piece("a note", core_package.block.wording(workspace, "withheld"), priority=5, private=False))
+    if core.sections and (usage := core_package.block.wording(workspace, "usage")) not in arrived:
         pieces.append(Piece("how to use memory", usage, priority=20, private=False))
     if approval.is_pending(workspace):
-        pieces.append(Piece("a notice", block.wording(workspace, "pending"), slot="turn", priority=10))
+        pieces.append(Piece("a notice", core_package.block.wording(workspace, "pending"), slot="turn", priority=10))
     return pieces
 
 
@@ -45,13 +44,19 @@ def sources(workspace: Workspace) -> list[Source]:
 
 
 @hookimpl
-def commands() -> list[Command]:
-    from . import chat
-
+def protected(workspace: Workspace) -> list[Protected]:
     return [
-        Command("memory diff", "show the edit of CORE.md that waits for approval", chat.diff),
-        Command("memory approve", "accept that edit", chat.approve),
-        Command("memory restore", "undo that edit", chat.restore),
+        Protected(key.path, key.rule, f"it holds the key that `{key.setting}` names", holds_keys=True)
+        for key in workspace.key_files()
+    ]
+
+
+@hookimpl
+def commands() -> list[Command]:
+    return [
+        Command("memory diff", "show the edit of CORE.md that waits for approval", core_package.chat.diff),
+        Command("memory approve", "accept that edit", core_package.chat.approve),
+        Command("memory restore", "undo that edit", core_package.chat.restore),
     ]
 
 
@@ -71,13 +76,9 @@ def cli() -> dict[str, str]:
 
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
-    from .setup import install
-
-    install(workspace, setup)
+    core_package.setup.install(workspace, setup)
 
 
 @hookimpl
 def uninstall(workspace: Workspace, setup: Setup) -> None:
-    from .setup import uninstall
-
-    uninstall(workspace, setup)
+    core_package.setup.uninstall(workspace, setup)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-from openclaw_memory import audience
+from openclaw_memory import audience, hookspecs
 from openclaw_memory.hookspecs.agent import Injection, Piece
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
@@ -19,12 +19,20 @@ def size(text: str) -> int:
 
 
 def gather(
-    workspace: Workspace, session: Session, prompt: str = "", budget: int | None = None, delivered: Iterable[str] = ()
+    workspace: Workspace,
+    session: Session,
+    prompt: str = "",
+    budget: int | None = None,
+    delivered: Iterable[str] = (),
+    *,
+    standing: bool = False,
 ) -> list[Piece]:
     """The pieces that this session may see, and a notice of what is broken."""
-    given = {"session": session, "prompt": prompt, "budget": budget, "delivered": [*map(os.path.basename, delivered)]}
+    names = [os.path.basename(path) for path in delivered]
     pieces: list[Piece] = []
-    for answer in workspace.hooks.each("bootstrap_inject", workspace, **given):
+    for answer in workspace.hooks.each(
+        hookspecs.agent.bootstrap_inject, workspace, session, prompt, budget, names, standing
+    ):
         if isinstance(answer, Mapping):
             answer = [Piece("plugin text", str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
         if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):

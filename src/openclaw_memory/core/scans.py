@@ -1,16 +1,22 @@
-"""Knowing which files there are now, without listing them all for each search."""
+"""Which of a workspace's files have changed.
+
+Each version of a file has a key. Whoever keeps something per file stores those keys as its cursor, and asks
+`Scan.since` what to read again and what to drop.
+"""
 
 import threading
 import time
 from collections import Counter
+from collections.abc import Set
 from functools import cached_property
 from typing import NamedTuple
 
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.system import changes
 from openclaw_memory.system.watch import WATCHER
 from openclaw_memory.workspace import Workspace
 
-from .sources import File, Listing, stamp
+from .sources import File, Listing
 
 MANY_FILES = 100  # with folders; fewer are quicker to look at than to watch
 _TRUST_WATCHER = 60.0  # seconds; network drives send no events
@@ -20,7 +26,14 @@ _MOST_TOUCHED = 1000
 class Plan(NamedTuple):
     sources: list[Source]
     secret: list[str]
-    exclude: tuple[str, ...]
+    exclude: tuple[str, ...] = ()
+
+
+class Changes(NamedTuple):
+    new: set[str]
+    """The keys of the files that were added or edited."""
+    gone: set[str]
+    """The keys of the versions that are no more."""
 
 
 class Scan:
@@ -28,6 +41,10 @@ class Scan:
 
     def __init__(self, plan: Plan, listing: Listing, files: dict[str, File]) -> None:
         self.plan, self.listing, self.files = plan, listing, files
+
+    def since(self, cursor: Set[str]) -> Changes:
+        """What differs from the versions in a cursor."""
+        return Changes(self.files.keys() - cursor, {key for key in cursor if key not in self.files})
 
     @cached_property
     def recalled(self) -> Counter[str]:
@@ -87,4 +104,4 @@ class Scanner:
 
 def _key(file: File) -> str:
     source = file.source
-    return f"{file.shown}\0{source.name}{hash((stamp(file.stat), source.public, source.recall)):x}"
+    return f"{file.shown}\0{source.name}{hash((changes.stamp(file.stat), source.public, source.recall)):x}"

@@ -4,19 +4,19 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
 from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
+from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.system import changes
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
 from .approval import approved
 
 _SUFFIXES = (".md", ".markdown")
 _NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
-_COARSEST_CLOCK = 2  # seconds; a second change within a file system's tick leaves the same stamp
 
 
 class File(NamedTuple):
@@ -29,21 +29,15 @@ class File(NamedTuple):
 
 def declared(workspace: Workspace) -> list[Source]:
     """Every plugin's sources, the most specific path first: a file belongs to the first one that holds it."""
-    found = workspace.hooks.collect("sources", workspace)
+    found = workspace.hooks.collect(hookspecs.search.sources, workspace)
     return sorted(found, key=lambda source: (-len(source.path.parts), source.recursive, source.name == "notes"))
 
 
 def secrets(workspace: Workspace) -> list[str]:
     """The files and folders that CORE.md names under Access or a plugin marks as secret."""
     named = [path for _, path in approved(workspace).paths("access")]
-    guarded = workspace.hooks.collect("protected", workspace)
+    guarded = workspace.hooks.collect(hookspecs.agent.protected, workspace)
     return named + [each.path for each in guarded if each.rule == "secret" or each.holds_keys]
-
-
-def walk(workspace: Workspace) -> Iterator[tuple[Path, Source]]:
-    """Each Markdown file once, with its source."""
-    for file in Listing(workspace, declared(workspace), secrets(workspace)).files:
-        yield Path(file.path), file.source
 
 
 class Listing:
@@ -99,7 +93,7 @@ class Listing:
                 old, info = self._files[real], os.lstat(real)
             except (KeyError, OSError):
                 return None
-            if stamp(info) != stamp(old.stat):
+            if changes.stamp(info) != changes.stamp(old.stat):
                 if info.st_ino != old.stat.st_ino or info.st_nlink > 1 or not stat.S_ISREG(info.st_mode):
                     return None  # it may now be another name of a secret
                 edited.append((old, old._replace(stat=info)))
@@ -114,14 +108,18 @@ class Listing:
         )
 
     def _note(self, path: str) -> os.stat_result | None:
-        info = self._shape[path] = _stat(path)
+        info = self._shape[path] = changes.stat(path)
         return info
 
     def _stands(self, path: str) -> bool:
-        old, new = self._shape[path], _stat(path)
+        old, new = self._shape[path], changes.stat(path)
         if old is None or new is None:
             return old is new
-        return stamp(old) == stamp(new) and old.st_ctime < self._began - _COARSEST_CLOCK
+        return (
+            changes.stamp(old) == changes.stamp(new)
+            and old.st_ctime < self._began
+            and changes.is_settled(old, self._began)
+        )
 
     def _enter(self, path: str, source: Source, declared: bool = False) -> None:
         real, info = os.path.realpath(path), self._note(path)
@@ -140,7 +138,9 @@ class Listing:
         """Whether a link leads to private state, to a folder above the workspace or into another agent's."""
         own = {Path(self._root), *Path(self._root).parents}
         others = (folder for folder in Path(real).parents if folder not in own)
-        return f"/{STATE_DIR}/" in real or Path(real) in own or any(_stat(f"{each}/{STATE_DIR}") for each in others)
+        return (
+            f"/{STATE_DIR}/" in real or Path(real) in own or any(changes.stat(f"{each}/{STATE_DIR}") for each in others)
+        )
 
     def _folder(self, path: str, real: str, source: Source, declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
@@ -165,7 +165,7 @@ class Listing:
             elif entry.is_dir():
                 if source.recursive:
                     self._folder(entry.path, f"{real}/{name}", source)
-            elif name.lower().endswith(_SUFFIXES) and (info := _stat(entry.path)):
+            elif name.lower().endswith(_SUFFIXES) and (info := changes.stat(entry.path)):
                 self._file(entry.path, f"{real}/{name}", source, info)
 
     def _file(self, path: str, real: str, source: Source, info: os.stat_result) -> None:
@@ -180,15 +180,3 @@ class Listing:
             self.withheld.append(shown)
         elif not self._excluded(f"{path.removeprefix(self._root)}/"):
             self._files[real] = File(path, shown, source, info)
-
-
-def stamp(info: os.stat_result) -> tuple[int, int, int, int]:
-    """What changes whenever a file's text or a folder's list of names does."""
-    return info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
-
-
-def _stat(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except (OSError, ValueError):
-        return None

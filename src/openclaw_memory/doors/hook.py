@@ -8,10 +8,13 @@ from pathlib import Path
 import msgspec
 
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hosts import terminal
+from openclaw_memory.hosts.memories import Memories
 from openclaw_memory.hosts.terminal.layout import HOSTS
 from openclaw_memory.system import registry
 
-from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, Memories, parse
+from . import rpc
+from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, parse
 
 
 def run(args: list[str]) -> int:
@@ -57,10 +60,8 @@ def _call(root: Path | None, words: list[str]) -> tuple[bytes, str]:
         raise Problem(TOO_LARGE)
     with closing(Memories(root)) as memories:
         if words[0] not in HOSTS:
-            return msgspec.json.encode(memories.call(words[0], parse(data))) + b"\n", ""
-        from openclaw_memory.hosts.terminal import events
-
-        answer = events.handle(memories, HOSTS[words[0]], parse(data))
+            return msgspec.json.encode(rpc.call(memories, words[0], parse(data))) + b"\n", ""
+        answer = terminal.events.handle(memories, HOSTS[words[0]], parse(data))
         return msgspec.json.encode(answer.output) + b"\n" if answer.output else b"", answer.objection
 
 

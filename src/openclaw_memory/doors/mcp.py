@@ -38,7 +38,7 @@ def _server(memory: Memory, session: Session) -> Server[Any]:
     workspace = memory.workspace
 
     def facts() -> str:
-        return prompt.assemble(prompt.gather(workspace, session), None)["system"]
+        return prompt.assemble(prompt.gather(workspace, session, standing=True), None)["system"]
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         tools = [

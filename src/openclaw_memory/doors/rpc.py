@@ -1,20 +1,15 @@
-"""The methods that `serve` and `hook` share, and the choice of a workspace for each call."""
+"""The methods that `serve` and `hook` share."""
 
 import re
-import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.memory import Memory
-from openclaw_memory.plugins import loading
-from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.hosts.memories import NOT_SET_UP, Memories
 from openclaw_memory.plugins.surface import describe_surface
 from openclaw_memory.session import Session
-from openclaw_memory.system import registry
 
 MAX_REQUEST_BYTES = 64 * 2**20
 TOO_LARGE = f"The request is larger than the limit of {MAX_REQUEST_BYTES // 2**20} MiB."
@@ -62,7 +57,6 @@ METHODS: dict[str, tuple[tuple[str, ...], tuple[str, ...], object]] = {
     "tool": ((), ("params",), None),
     "command": ((), ("args",), None),
 }
-NOT_SET_UP = "Memory is not set up for this agent; run `openclaw-memory install --agent ID`."
 
 
 def parse(data: bytes) -> object:
@@ -76,51 +70,23 @@ def parse(data: bytes) -> object:
         raise Problem(f"The input is not JSON ({error}); send one JSON object.") from None
 
 
-class Memories:
-    """The open workspaces of one process: the one given with `-w`, or each agent's own."""
-
-    def __init__(self, fixed: Path | None, *, long_lived: bool = False) -> None:
-        self.hooks: Hooks = loading.load()
-        self.fixed = fixed
-        self._long_lived = long_lived
-        self._open: dict[Path, Memory] = {}
-        self._opening = threading.Lock()
-
-    def of(self, agent: str | None, home: str | None = None) -> Memory | None:
-        root = self.fixed or registry.workspace_of(agent, home)
-        return None if root is None else self.at(root)
-
-    def at(self, root: Path) -> Memory:
-        with self._opening:
-            if root not in self._open:
-                if not root.is_dir():
-                    raise Problem(f"The workspace {root} does not exist; run `openclaw-memory install`.")
-                memory = self._open[root] = Memory(root, plugins=self.hooks)
-                memory.workspace.long_lived = self._long_lived
-                memory.workspace.state.patience = 0.25
-            return self._open[root]
-
-    def call(self, method: str, raw: object) -> object:
-        """Run `bootstrap_inject`, `tool.memory_log`, `command.learn` or any other method."""
-        if method == "describe":
-            return describe_surface(self.hooks)
-        family, _, name = method.partition(".")
-        if family not in METHODS or bool(name) != (family in ("tool", "command")):
-            raise UnknownMethod(f"There is no method `{method}`; the methods are {', '.join(METHODS)} and describe.")
-        required, optional, nothing = METHODS[family]
-        try:
-            params = msgspec.convert(raw, Params)
-        except msgspec.ValidationError as error:
-            raise BadParams(f"Bad parameters for `{method}`: {error}.") from None
-        given = {key: value for key in (*required, *optional) if (value := getattr(params, key)) is not None}
-        if missing := [key for key in required if key not in given]:
-            raise BadParams(f"`{method}` needs the parameter `{missing[0]}`.")
-        memory = self.of(params.session.agent)
-        if memory is None:
-            return {"text": NOT_SET_UP} if name else nothing
-        function: Callable[..., object] = getattr(memory, family)
-        return {"text": function(name, params.session, **given)} if name else function(session=params.session, **given)
-
-    def close(self) -> None:
-        for memory in self._open.values():
-            memory.close()
+def call(memories: Memories, method: str, raw: object) -> object:
+    """Run `bootstrap_inject`, `tool.memory_log`, `command.learn` or any other method."""
+    if method == "describe":
+        return describe_surface(memories.hooks)
+    family, _, name = method.partition(".")
+    if family not in METHODS or bool(name) != (family in ("tool", "command")):
+        raise UnknownMethod(f"There is no method `{method}`; the methods are {', '.join(METHODS)} and describe.")
+    required, optional, nothing = METHODS[family]
+    try:
+        params = msgspec.convert(raw, Params)
+    except msgspec.ValidationError as error:
+        raise BadParams(f"Bad parameters for `{method}`: {error}.") from None
+    given = {key: value for key in (*required, *optional) if (value := getattr(params, key)) is not None}
+    if missing := [key for key in required if key not in given]:
+        raise BadParams(f"`{method}` needs the parameter `{missing[0]}`.")
+    memory = memories.of(params.session.agent)
+    if memory is None:
+        return {"text": NOT_SET_UP} if name else nothing
+    function: Callable[..., object] = getattr(memory, family)
+    return {"text": function(name, params.session, **given)} if name else function(session=params.session, **given)

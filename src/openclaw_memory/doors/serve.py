@@ -17,11 +17,13 @@ import msgspec
 
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import Completion, ModelRequest, ModelUnavailable, offered_model
+from openclaw_memory.hosts.memories import Memories
 from openclaw_memory.hosts.openclaw import events
 from openclaw_memory.plugins.caller import TURN_HOOKS
 from openclaw_memory.system import files
 
-from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, BadParams, Memories, UnknownMethod, parse
+from . import rpc
+from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, BadParams, UnknownMethod, parse
 
 # These run on the reading thread, in the order they came. Everything else may be slow and gets a worker.
 _IN_ORDER = TURN_HOOKS | events.IN_ORDER
@@ -74,7 +76,7 @@ class Server:
             if method.startswith(events.PREFIX):
                 result = events.handle(self._memories, method, params)
             else:
-                result = self._memories.call(method, params)
+                result = rpc.call(self._memories, method, params)
             if "id" in request:
                 self._send({"id": request["id"], "result": result})
         except (Exception, SystemExit) as error:

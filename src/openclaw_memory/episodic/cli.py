@@ -6,7 +6,7 @@ from itertools import islice
 
 import click
 
-from openclaw_memory.plugins.commandline import App, examples, json_option, show, with_workspace
+from openclaw_memory.plugins.commandline import App, Result, examples, prints, wants_json, with_workspace
 from openclaw_memory.workspace import Workspace
 
 from . import log
@@ -32,12 +32,12 @@ def group() -> None:
 @click.option("--decision", default="", help="What was decided.")
 @click.option("--result", type=click.Choice(list(RESULTS)), default="ok")
 @click.option("--outcome", default="", help="A few words on the result.")
-@json_option
+@prints
 @click.pass_obj
-def add(app: App, as_json: bool, trigger: str, event: str, decision: str, result: str, outcome: str) -> None:
+def add(app: App, trigger: str, event: str, decision: str, result: str, outcome: str) -> Result:
     """Append an entry."""
     entry = log.add(app.workspace(), trigger, event, decision, result, outcome)
-    show(as_json, entry, f"Logged in memory/sessions/{entry.date}.md at {entry.time}.")
+    return Result(entry, f"Logged in memory/sessions/{entry.date}.md at {entry.time}.")
 
 
 @group.command("show")
@@ -47,7 +47,7 @@ def add(app: App, as_json: bool, trigger: str, event: str, decision: str, result
 @click.option("--trigger")
 @click.option("--result", type=click.Choice(list(RESULTS)))
 @click.option("--last", type=click.IntRange(1), help="Only the newest N. With no filter and no --json, 20.")
-@json_option
+@prints
 @with_workspace
 def show_entries(
     workspace: Workspace,
@@ -57,22 +57,21 @@ def show_entries(
     trigger: str | None,
     result: str | None,
     last: int | None,
-    as_json: bool,
-) -> None:
+) -> Result:
     """Show entries, oldest first."""
     first, final = (f"{day:%Y-%m-%d}" if day else None for day in (date or since, date or until))
-    limit = last or (None if any((first, final, trigger, result, as_json)) else 20)
+    limit = last or (None if any((first, final, trigger, result, wants_json())) else 20)
     entries = list(islice(log.read(workspace, first, final, trigger, result), limit))[::-1]
     language = workspace.settings.language
-    texts = [] if as_json else [each.render(language).replace("##", each.date, 1) for each in entries]
-    show(as_json, {"entries": entries}, "\n\n".join(texts) or "No entries match.")
+    texts = (entry.render(language).replace("##", entry.date, 1) for entry in entries)
+    return Result({"entries": entries}, lambda: "\n\n".join(texts) or "No entries match.")
 
 
 @group.command()
 @click.argument("text")
-@json_option
+@prints
 @with_workspace
-def redact(workspace: Workspace, text: str, as_json: bool) -> None:
+def redact(workspace: Workspace, text: str) -> Result:
     """Replace TEXT everywhere in the log with a dated mark. For people, not agents."""
     count = log.erase(workspace, text, getpass.getuser())
-    show(as_json, {"redacted": count}, f"Redacted {count} times." if count else "The log does not hold that text.")
+    return Result({"redacted": count}, f"Redacted {count} times." if count else "The log does not hold that text.")

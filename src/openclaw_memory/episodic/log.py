@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from openclaw_memory import hookspecs
+from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
 from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
 from .entry import RESULTS, Entry, may_hold, parse, trigger_key
@@ -27,9 +30,6 @@ def add(
     at: float | None = None,
 ) -> Entry:
     """Append an entry. With `at`, it goes under that moment and repeating the call adds nothing."""
-    from openclaw_memory.core.approval import approved
-    from openclaw_memory.text.secrets import redact
-
     if result not in RESULTS:
         raise Problem(f"Unknown result `{result[:40]}`; use one of {', '.join(RESULTS)}.")
     if max(map(len, (event, decision, outcome))) > MAX_FIELD:
@@ -123,7 +123,7 @@ def erase(workspace: Workspace, text: str, by: str) -> int:
                 files.write_text(path, old.replace(text, mark))
     if count:
         add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
-        workspace.hooks.each("files_changed", workspace, paths=changed)
+        workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=changed)
     if unread:
         names = ", ".join(path.name for path in unread)
         raise Problem(f"Redacted {count} times, but {names} could not be read; save it as UTF-8 and redact again.")

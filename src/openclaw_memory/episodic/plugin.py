@@ -4,7 +4,7 @@ import os
 from itertools import islice
 from typing import Any
 
-from openclaw_memory import audience
+from openclaw_memory import audience, episodic, hookspecs
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Piece, Tool
 from openclaw_memory.hookspecs.health import Panel
@@ -18,15 +18,15 @@ _RECENT = 5
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
     """On a conversation's first turn, the last few entries: where the agent left off."""
-    from . import automatic, log
-
-    automatic.log_changes(workspace, session.id)
+    episodic.automatic.log_changes(workspace, session.id)
     if session.kind not in ("direct", "group") or not audience.is_trusted(workspace, session):
         return []
     if workspace.state.get("begun", bool, session.id):
         return []
     workspace.state.set("begun", True, session.id)
-    telling = (each for each in islice(log.read(workspace), 200) if (each.trigger, each.result) != ("cron", "ok"))
+    telling = (
+        each for each in islice(episodic.log.read(workspace), 200) if (each.trigger, each.result) != ("cron", "ok")
+    )
     lines = tuple(
         f"- {each.date} {each.time} [{each.trigger}, {each.result or 'no result'}] "
         + " → ".join(filter(None, [each.event[:300], each.decision[:200]]))
@@ -38,27 +38,28 @@ def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
 
 @hookimpl
 def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> None:
-    from . import automatic
-
-    changed = workspace.hooks.collect("changed_files", workspace, session=session, tool=tool, params=params)
+    changed = workspace.hooks.collect(
+        hookspecs.agent.changed_files, workspace, session=session, tool=tool, params=params
+    )
     paths = [path for path in map(workspace.path, changed) if not path.is_relative_to(workspace.log_dir)]
     if paths:
         prefix = f"{workspace.root}{os.sep}"
-        automatic.note_changes(workspace, session.id, [str(path).removeprefix(prefix) for path in paths])
+        episodic.automatic.note_changes(workspace, session.id, [str(path).removeprefix(prefix) for path in paths])
 
 
 @hookimpl
 def turn_end(workspace: Workspace, session: Session) -> None:
-    from . import automatic
+    episodic.automatic.log_changes(workspace, session.id)
 
-    automatic.log_changes(workspace, session.id)
+
+@hookimpl
+def core_changed(workspace: Workspace, by: str) -> None:
+    episodic.log.add(workspace, "change", f"A new version of CORE.md was approved by {by}.")
 
 
 @hookimpl
 def jobs() -> list[Job]:
-    from . import automatic
-
-    return [Job("log", 0, automatic.log_abandoned_changes)]
+    return [Job("log", 0, episodic.automatic.log_abandoned_changes)]
 
 
 @hookimpl
@@ -68,16 +69,12 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def tools() -> list[Tool]:
-    from .tool import TOOL
-
-    return [TOOL]
+    return [episodic.tool.TOOL]
 
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    from . import log
-
-    days, last = len(log.days(workspace)), next(log.read(workspace), None)
+    days, last = len(episodic.log.days(workspace)), next(episodic.log.read(workspace), None)
     when = f"{last.date} {last.time}" if last else None
     return Panel(
         "log",

@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw_memory.core.model import PUBLIC, TITLES, paths_in
+from openclaw_memory.core.model import PUBLIC, TITLES
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import resources
+from openclaw_memory.text import literals
 
 from . import entries, spec
 from .entries import Entry
@@ -139,7 +140,7 @@ class Blueprint:
             hidden = secrets_of(unseen)
             opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
             given = secrets_of(opened)
-            token = {path for each in seen if _is_wiki_token(each) for path in paths_in(value_of(each))}
+            token = {path for each in seen if _is_wiki_token(each) for path in literals.local_paths(value_of(each))}
             told = self._public_names(seen) | given.hidden | {x.text for path in token for x in names(path)}
             offered = {name for each in seen if each.kind in PUBLIC for name in offered_by(each)}
             known = None if self.spec.sees(role, "infrastructure") else told | offered | given.logins

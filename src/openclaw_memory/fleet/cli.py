@@ -11,9 +11,19 @@ from typing import Any
 import click
 import msgspec
 
+from openclaw_memory import fleet as fleet_package
 from openclaw_memory.errors import Problem
+from openclaw_memory.features import health
 from openclaw_memory.hookspecs.search import Query
-from openclaw_memory.plugins.commandline import App, dry_run_option, examples, json_option, progress, show, show_setup
+from openclaw_memory.plugins.commandline import (
+    App,
+    Result,
+    dry_run_option,
+    examples,
+    prints,
+    progress,
+    setup_result,
+)
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
@@ -29,14 +39,14 @@ timer_option = click.option(
 )
 
 
-def with_fleet(function: Callable[..., None]) -> Callable[..., None]:
+def with_fleet(function: Callable[..., Result]) -> Callable[..., Result]:
     """Pass the fleet named with `-w`, else the one that we are in, as the first argument."""
 
     @functools.wraps(function)
-    def command(**options: Any) -> None:
+    def command(**options: Any) -> Result:
         app, here = click.get_current_context().obj, Path.cwd()
         root = app.given or next((path for path in (here, *here.parents) if (path / spec.FILE).is_file()), here)
-        function(Fleet(root, app.hooks), **options)
+        return function(Fleet(root, app.hooks), **options)
 
     return command
 
@@ -55,9 +65,9 @@ def fleet() -> None:
 @offline_option
 @timer_option
 @dry_run_option
-@json_option
+@prints
 @click.pass_obj
-def init(app: App, /, language: str | None, adopt: bool, as_json: bool, **options: Any) -> None:
+def init(app: App, /, language: str | None, adopt: bool, **options: Any) -> Result:
     """Start a fleet folder. Files that exist are kept."""
     root, dry_run = app.given or Path.cwd(), options["dry_run"]
     if (root / "CORE.md").exists():
@@ -88,13 +98,11 @@ def init(app: App, /, language: str | None, adopt: bool, as_json: bool, **option
         parts.append(
             "Fill in blocks/, then run `fleet add NAME --role ROLE`, or `fleet init --adopt` for agents you have."
         )
-    show(
-        as_json,
-        {"fleet": root, "files": [path.relative_to(root) for path in new], "agents": adopted},
-        "\n\n".join(parts),
-    )
+    error = None
     if failed := [each["name"] for each in adopted if not each["ok"]]:
-        raise Problem(f"Onboarding is not finished for {', '.join(failed)}; correct that and run `fleet add NAME`.")
+        error = f"Onboarding is not finished for {', '.join(failed)}; correct that and run `fleet add NAME`."
+    data = {"fleet": root, "files": [path.relative_to(root) for path in new], "agents": adopted}
+    return Result(data, "\n\n".join(parts), error=error)
 
 
 @fleet.command(epilog=examples("fleet add ops --role devops --name Ada", "fleet add web --role marketing --host none"))
@@ -107,16 +115,17 @@ def init(app: App, /, language: str | None, adopt: bool, as_json: bool, **option
 @offline_option
 @timer_option
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def add(fleet: Fleet, folder: str | None, as_json: bool, **options: Any) -> None:
+def add(fleet: Fleet, folder: str | None, **options: Any) -> Result:
     """Onboard an agent, ending with pre-flight. Safe to run again."""
     root = Path(os.path.expanduser(folder)).resolve() if folder else None
     data, text = _onboard(fleet, Request(workspace=root, **options))
-    show(as_json, data, text)
+    error = None
     if failed := [step for step in data["steps"] if step.state == "failed"]:
         cause = failed[0].message
-        raise Problem(f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again.")
+        error = f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again."
+    return Result(data, text, error=error)
 
 
 def _onboard(fleet: Fleet, request: Request) -> tuple[dict[str, Any], str]:
@@ -132,26 +141,26 @@ def _onboard(fleet: Fleet, request: Request) -> tuple[dict[str, Any], str]:
 @click.argument("name")
 @by_option
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def remove(fleet: Fleet, name: str, by: str, dry_run: bool, as_json: bool) -> None:
+def remove(fleet: Fleet, name: str, by: str, dry_run: bool) -> Result:
     """Take an agent out of the fleet. Its memories stay."""
     with progress(f"Removing {name}"):
         setup = roster.remove(fleet, name, by, dry_run)
-    show_setup(as_json, setup)
+    return setup_result(setup)
 
 
 @fleet.command()
-@json_option
+@prints
 @with_fleet
-def diff(fleet: Fleet, as_json: bool) -> None:
+def diff(fleet: Fleet) -> Result:
     """Show whose block changed and what each agent would get."""
-    _show_diff(fleet, as_json)
+    return _diff(fleet)
 
 
-def _show_diff(fleet: Fleet, as_json: bool) -> None:
+def _diff(fleet: Fleet) -> Result:
     report = changes.diff(fleet)
-    show(as_json, {"pending": report.pending, **msgspec.structs.asdict(report)}, display.diff(report))
+    return Result({"pending": report.pending, **msgspec.structs.asdict(report)}, display.diff(report))
 
 
 @fleet.command(epilog=examples("fleet apply", "fleet apply --by grace", "fleet apply --edits keep"))
@@ -162,67 +171,63 @@ def _show_diff(fleet: Fleet, as_json: bool) -> None:
 )
 @by_option
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool, as_json: bool) -> None:
+def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool) -> Result:
     """Approve the folder and deliver it to this machine's agents."""
     if dry_run:
-        _show_diff(fleet, as_json)
-        return
+        return _diff(fleet)
     with progress("Applying") as update:
         report = changes.apply(fleet, by, edits, update)
-    show(as_json, report, display.applied(report))
+    error = None
     if failed := [each for each in report.agents if each.error]:
-        raise Problem(f"{len(failed)} of {len(report.agents)} agents are behind. {failed[0].name}: {failed[0].error}")
+        error = f"{len(failed)} of {len(report.agents)} agents are behind. {failed[0].name}: {failed[0].error}"
+    return Result(report, display.applied(report), error=error)
 
 
 @fleet.command()
-@json_option
+@prints
 @with_fleet
-def history(fleet: Fleet, as_json: bool) -> None:
+def history(fleet: Fleet) -> Result:
     """List who approved what, and when."""
     found = fleet.approvals()
     text = display.table([[each.at, each.by, ", ".join(each.files)] for each in found])
-    show(as_json, {"approvals": found}, text or "Nothing has been approved yet.")
+    return Result({"approvals": found}, text or "Nothing has been approved yet.")
 
 
 @fleet.command(epilog=examples("fleet vendor ~/downloads/support-pack-2"))
 @click.argument("release", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def vendor(fleet: Fleet, release: Path, dry_run: bool, as_json: bool) -> None:
+def vendor(fleet: Fleet, release: Path, dry_run: bool) -> Result:
     """Replace vendor/ with a vendor's release. No other block is touched."""
     done = changes.upgrade(fleet, release, dry_run)
     lines = [f"{'would be ' * dry_run}{what}: {file}" for file, what in done.items()] or ["vendor/ is that release."]
-    show(as_json, {"files": done}, "\n".join([*lines, "`fleet diff` shows the conflicts; `fleet apply` delivers."]))
+    return Result({"files": done}, "\n".join([*lines, "`fleet diff` shows the conflicts; `fleet apply` delivers."]))
 
 
 @fleet.command()
 @click.option("--offline", is_flag=True, hidden=True)  # it always is
-@json_option
+@prints
 @with_fleet
-def status(fleet: Fleet, offline: bool, as_json: bool) -> None:
+def status(fleet: Fleet, offline: bool) -> Result:
     """Show how every agent stands, from local state alone."""
-    from .standing import of_fleet
-
-    standing = of_fleet(fleet)
-    show(as_json, standing, standing.text())
+    standing = fleet_package.standing.of_fleet(fleet)
+    return Result(standing, standing.text())
 
 
 @fleet.command(epilog=examples("fleet report --output fleet.html"))
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="By default .state/report.html.")
-@json_option
+@prints
 @with_fleet
-def report(fleet: Fleet, output: Path | None, as_json: bool) -> None:
+def report(fleet: Fleet, output: Path | None) -> Result:
     """Write one HTML page on all of this machine's agents."""
-    from openclaw_memory.features.health.report import render
-
     path = output or fleet.local("report.html")
     with ExitStack() as stack, progress("Writing the report"):
         workspaces = [stack.enter_context(fleet.open(seat.root)) for seat in _seats(fleet)]
-        files.write_text(path, render(workspaces, fleet.root.name))
-    show(as_json, {"path": path}, f"Wrote {path}.")
+        files.write_text(path, health.report.render(workspaces, fleet.root.name))
+    return Result({"path": path}, f"Wrote {path}.")
 
 
 @fleet.command(epilog=examples('fleet search "nginx config"', "fleet search certificate --trigger change"))
@@ -231,27 +236,27 @@ def report(fleet: Fleet, output: Path | None, as_json: bool) -> None:
 @click.option("--since", metavar="YYYY-MM-DD", help="Only entries of this day or later.")
 @click.option("--until", metavar="YYYY-MM-DD", help="Only entries of this day or earlier.")
 @click.option("--trigger", help="Only entries of this kind.")
-@json_option
+@prints
 @with_fleet
-def search(fleet: Fleet, words: tuple[str, ...], as_json: bool, **filters: Any) -> None:
+def search(fleet: Fleet, words: tuple[str, ...], **filters: Any) -> Result:
     """Search every agent's log: who changed this, and when."""
     with progress("Searching"):
         found, failures = logs.search(fleet, Query(" ".join(words), True, **filters))
     if failures and not found:
         raise Problem("{}: {}".format(*next(iter(failures.items()))))
     lines = [display.hits(found), *(f"Not searched: {name}: {cause}" for name, cause in failures.items())]
-    show(as_json, {"hits": found, "not_searched": failures}, "\n\n".join(lines))
+    return Result({"hits": found, "not_searched": failures}, "\n\n".join(lines))
 
 
 @fleet.command("inbox")
-@json_option
+@prints
 @with_fleet
-def list_inbox(fleet: Fleet, as_json: bool) -> None:
+def list_inbox(fleet: Fleet) -> Result:
     """Show all inboxes as one, with what several agents learned first."""
     blueprint = fleet.approved()
     groups, notes = inbox.gather(fleet, fleet.seats(blueprint))
     text = inbox.describe_groups(groups, blueprint.spec.language)
-    show(as_json, {"items": groups, "notes": notes}, "\n\n".join([text, *notes]))
+    return Result({"items": groups, "notes": notes}, "\n\n".join([text, *notes]))
 
 
 @fleet.command(epilog=examples("fleet accept 3fa9c1", "fleet accept 3fa9c1 77b0de --role devops"))
@@ -259,35 +264,35 @@ def list_inbox(fleet: Fleet, as_json: bool) -> None:
 @click.option("--role", help="Give them to this role only.")
 @by_option
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def accept(fleet: Fleet, ids: tuple[str, ...], role: str | None, by: str, dry_run: bool, as_json: bool) -> None:
+def accept(fleet: Fleet, ids: tuple[str, ...], role: str | None, by: str, dry_run: bool) -> Result:
     """Give inbox items to every agent, or to one role, from the next turn on."""
     groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
     lines = [f"Would accept: {x.text}" for x in groups] if dry_run else inbox.accept(fleet, groups, role, by)
-    show(as_json, {"items": groups, "notes": lines}, "\n".join(lines))
+    return Result({"items": groups, "notes": lines}, "\n".join(lines))
 
 
 @fleet.command()
 @click.argument("ids", nargs=-1, required=True)
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def reject(fleet: Fleet, ids: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+def reject(fleet: Fleet, ids: tuple[str, ...], dry_run: bool) -> Result:
     """Take items out of every inbox that holds them."""
     groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
     if not dry_run:
         inbox.settle(fleet, groups, accepted=False)
-    show(
-        as_json, {"items": groups}, "\n".join(f"{'Would reject' if dry_run else 'Rejected'}: {x.text}" for x in groups)
+    return Result(
+        {"items": groups}, "\n".join(f"{'Would reject' if dry_run else 'Rejected'}: {x.text}" for x in groups)
     )
 
 
 @fleet.command()
 @dry_run_option
-@json_option
+@prints
 @with_fleet
-def publish(fleet: Fleet, dry_run: bool, as_json: bool) -> None:
+def publish(fleet: Fleet, dry_run: bool) -> Result:
     """Send the standards, the shared lessons and the agents' pages to the wiki."""
     delivery = Delivery(fleet, fleet.approved(), _seats(fleet))
     unsent, done = pages.standards(delivery.blueprint), []
@@ -302,9 +307,12 @@ def publish(fleet: Fleet, dry_run: bool, as_json: bool) -> None:
 
     with progress("Publishing"):
         failed = [f"{each.name}: {each.error}" for each in delivery.each(send) if each.error]
-    show(as_json, {"pages": done, "errors": failed}, "\n".join([*(each.message for each in done), *failed[1:]]))
+    error = None
     if failed or not done:
-        raise Problem(failed[0] if failed else f"No wiki is set; put `wiki.url` under `settings` in {spec.FILE}.")
+        error = failed[0] if failed else f"No wiki is set; put `wiki.url` under `settings` in {spec.FILE}."
+    return Result(
+        {"pages": done, "errors": failed}, "\n".join([*(each.message for each in done), *failed[1:]]), error=error
+    )
 
 
 def _seats(fleet: Fleet) -> list[Seat]:

@@ -13,11 +13,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core import approval, block
 from openclaw_memory.core.model import MAX_BYTES
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.system import config, files, resources
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.workspace import Workspace
 
 from . import entries, lessons, member, spec
@@ -71,7 +71,7 @@ class Delivery:
             with self.fleet.open(seat.root) as workspace:
                 try:
                     return step(workspace, seat)
-                except UNAVAILABLE as error:
+                except FAILURES as error:
                     return Outcome(seat.name, seat.role, [], error=describe(error))
 
         with ThreadPoolExecutor(at_once) as pool:
@@ -224,12 +224,12 @@ class Delivery:
             else:
                 path.unlink(missing_ok=True)
             paths.append(path)
-        workspace.hooks.each("files_changed", workspace, paths=paths)
+        workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=paths)
 
 
 def check(fleet: Fleet, blueprint: Blueprint) -> list[str]:
     """`Blueprint.check`, and the same for `settings`: a mistake there must not reach every agent."""
-    sections = {name: kind for found in fleet.hooks.each("settings", None) for name, kind in found.items()}
+    sections = {name: kind for found in fleet.hooks.each(hookspecs.agent.settings) for name, kind in found.items()}
     path = fleet.root / spec.FILE
     try:
         config.parse_settings(json.dumps(blueprint.spec.settings, default=str), path, sections)

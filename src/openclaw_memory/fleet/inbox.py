@@ -7,10 +7,10 @@ from functools import partial
 
 from msgspec import Struct
 
-from openclaw_memory.errors import Problem, describe
-from openclaw_memory.hookspecs.learning import InboxItem
+from openclaw_memory import hookspecs
+from openclaw_memory.errors import FAILURES, Problem, describe
+from openclaw_memory.features.learn import review
 from openclaw_memory.system import files, resources
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.words import fold, stems
 from openclaw_memory.workspace import Workspace
 
@@ -28,7 +28,7 @@ _DIGEST_ITEMS = 20
 
 class Origin(Struct):
     agent: str
-    item: InboxItem
+    item: review.InboxItem
 
 
 class Group(Struct):
@@ -47,8 +47,8 @@ def gather(fleet: Fleet, seats: list[Seat]) -> tuple[list[Group], list[str]]:
     for seat in seats:
         with fleet.open(seat.root) as workspace:
             try:
-                found += [Origin(seat.name, x) for items in fleet.hooks.strict("inbox", workspace) for x in items]
-            except UNAVAILABLE as error:
+                found += [Origin(seat.name, item) for item in review.inbox(workspace)]
+            except FAILURES as error:
                 failures.append(f"The inbox of {seat.name} cannot be read: {describe(error)}")
     alike: dict[object, list[tuple[set[str], list[Origin]]]] = {}
     for origin in found:
@@ -116,8 +116,8 @@ def settle(fleet: Fleet, groups: list[Group], *, accepted: bool) -> None:
     for seat in fleet.seats(fleet.approved()):
         if ids := [each.item.id for group in groups for each in group.origins if each.agent == seat.name]:
             with fleet.open(seat.root) as workspace:
-                for item in ids:
-                    fleet.hooks.strict("settle", workspace, item=item, accept=accepted)
+                waiting = {item.id for item in review.inbox(workspace)}
+                review.settle(workspace, [name for name in ids if name in waiting], accepted)
 
 
 def start_from_now(workspace: Workspace) -> None:
@@ -158,7 +158,7 @@ def _seen(workspace: Workspace) -> set[str]:
 
 
 def _accepted(workspace: Workspace) -> dict[str, str]:
-    return {item.id: item.text for items in workspace.hooks.strict("accepted", workspace) for item in items}
+    return {item.id: item.text for item in review.accepted(workspace)}
 
 
 def _spread(fleet: Fleet) -> list[str]:
@@ -194,7 +194,7 @@ def send_digest(workspace: Workspace) -> str | None:
             heading = resources.render(f"{language}/fleet/digest.md", count=len(groups)).strip()
             text = "\n\n".join([heading, describe_groups(groups, language, _DIGEST_ITEMS), *notes])
             files.write_text(path := fleet.local("digest.md"), text + "\n")
-            told = any(workspace.hooks.strict("notify", workspace, text=text))
+            told = any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text))
             sent = (
                 f"Sent the fleet's digest of {len(groups)} items." if told else f"Wrote the fleet's digest to {path}."
             )

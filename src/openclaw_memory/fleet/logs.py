@@ -3,11 +3,11 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory import hookspecs
 from openclaw_memory.episodic.entry import parse
-from openclaw_memory.errors import describe
+from openclaw_memory.errors import FAILURES, describe
 from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.system import files
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.words import stems
 from openclaw_memory.workspace import Workspace
 
@@ -34,8 +34,10 @@ def search(fleet: Fleet, query: Query, reader: str | None = None) -> tuple[list[
     for seat in fleet.seats(blueprint):
         with fleet.open(seat.root) as workspace:
             try:
-                answers = fleet.hooks.strict("search", workspace, query=replace(query, sources=("log",), trusted=True))
-            except UNAVAILABLE as error:
+                answers = fleet.hooks.strict(
+                    hookspecs.search.search, workspace, query=replace(query, sources=("log",), trusted=True)
+                )
+            except FAILURES as error:
                 failures[seat.name] = describe(error)
                 continue
             hits: list[Hit] = [hit for each in answers for hit in each]

@@ -1,13 +1,12 @@
 """What a fleet has delivered to one workspace. Hooks read only this, and it holds nothing the agent may not see."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from openclaw_memory.hookspecs.agent import Protected
-from openclaw_memory.system import files, registry, stored
+from openclaw_memory.system import changes, files, registry, stored
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
 VERSION = 1
@@ -67,16 +66,13 @@ class Membership:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
         self._file = str(workspace.root / _FILE)
-        self._stamp: tuple[int, int] | None = None
+        self._stamp: changes.Stamp | None = None
         self._member: Member | None = None
         self._protected: list[Protected] | None = None
         self._agents: tuple[registry.Agent, ...] = ()
 
     def current(self) -> Member | None:
-        stamp = None
-        with suppress(FileNotFoundError):
-            found = os.stat(self._file)
-            stamp = (found.st_ino, found.st_mtime_ns)
+        stamp = changes.stamp_of(self._file)
         if stamp != self._stamp:
             self._member, self._protected, self._stamp = read(self._root), None, stamp
         return self._member

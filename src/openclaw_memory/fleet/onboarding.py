@@ -7,14 +7,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import FAILURES, Problem, describe
+from openclaw_memory.features import health
 from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.hosts import installer
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import files, registry, resources
 from openclaw_memory.system.registry import Agent
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
@@ -58,7 +59,7 @@ def starting_files(root: Path, language: str) -> dict[Path, str]:
 
 def adoptable(hooks: Hooks) -> list[Agent]:
     """The hosts' own agents, and those that `install` has set up here."""
-    found = [agent for host in hooks.collect("hosts", None) if host.agents for agent in host.agents()]
+    found = [agent for host in hooks.collect(hookspecs.hosts.hosts) if host.agents for agent in host.agents()]
     known = {agent.workspace for agent in found}
     return [*found, *{x.workspace: x for x in registry.agents() if x.workspace not in known}.values()]
 
@@ -107,7 +108,7 @@ class Onboarding:
                 try:
                     said = action(workspace)
                     steps.append(Step(name, "done", said) if said else Step(name, "skipped", f"No {name} is set."))
-                except UNAVAILABLE as error:
+                except FAILURES as error:
                     steps.append(Step(name, "failed", describe(error)))
         return steps
 
@@ -184,9 +185,7 @@ class Onboarding:
         return " ".join(each.url for each in pages.publish(workspace, joined.pages[:1] if joined else ())) or None
 
     def _preflight(self, workspace: Workspace) -> str:
-        from openclaw_memory.features.health.preflight import preflight
-
-        findings = preflight(workspace, self.request.offline)
+        findings = health.preflight.preflight(workspace, self.request.offline)
         if failed := [f"{each.message} {each.fix}".strip() for each in findings if each.level == "fail"]:
             if any("CORE.md" in each for each in failed):
                 self.setup.next_steps.append("To correct a fact, edit its block, not CORE.md, and run `fleet apply`.")
@@ -197,7 +196,7 @@ class Onboarding:
 
 def _host(hooks: Hooks, name: str | None, agent: str) -> Host | None:
     """The named host, else the one that is found on this machine, else none."""
-    hosts: dict[str, Host] = {each.name: each for each in hooks.collect("hosts", None)}
+    hosts: dict[str, Host] = {each.name: each for each in hooks.collect(hookspecs.hosts.hosts)}
     if name not in (None, "none", *hosts):
         raise Problem(f"Unknown host `{name}`; choose from {', '.join(hosts)} or none.")
     if name:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.wiki import Published
 from openclaw_memory.workspace import Workspace
 
@@ -27,8 +28,9 @@ def publish(workspace: Workspace, pages: Iterable[Page], *, dry_run: bool = Fals
     """Send pages through a workspace's wiki; nothing when it has none."""
     done: list[Published] = []
     for page in pages:
-        fields = {"path": page.path, "title": page.title, "text": page.text, "dry_run": dry_run}
-        if answers := workspace.hooks.strict("publish_page", workspace, **fields):
+        if answers := workspace.hooks.strict(
+            hookspecs.wiki.publish_page, workspace, page.path, page.title, page.text, dry_run
+        ):
             done += answers
             if not dry_run:
                 workspace.state.set(f"fleet: page {page.path}", digest(page.text))

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from openclaw_memory import core, fleet
+from openclaw_memory.core.approval import approved_text
+from openclaw_memory.features import learn
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
 from openclaw_memory.hookspecs.health import Finding, Panel
@@ -31,11 +34,9 @@ def sends_digest(workspace: Workspace) -> bool | None:
 
 
 @hookimpl
-def accepted_changed(workspace: Workspace) -> None:
-    if member.of(workspace):
-        from .inbox import share
-
-        share(workspace)
+def files_changed(workspace: Workspace, paths: list[Path]) -> None:
+    if member.of(workspace) and learn.store.paths(workspace)["shared"] in paths:
+        fleet.inbox.share(workspace)
 
 
 @hookimpl
@@ -43,19 +44,15 @@ def jobs(workspace: Workspace) -> list[Job] | None:
     joined = member.of(workspace)
     if joined is None:
         return None
-    from . import inbox, pages
-
-    digest = [Job("fleet digest", 0, inbox.send_digest)] * joined.sends_digest
-    return [Job("fleet lessons", 0, inbox.share), Job("fleet pages", 0, pages.publish_changed), *digest]
+    digest = [Job("fleet digest", 0, fleet.inbox.send_digest)] * joined.sends_digest
+    return [Job("fleet lessons", 0, fleet.inbox.share), Job("fleet pages", 0, fleet.pages.publish_changed), *digest]
 
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace) -> list[Piece] | None:
     if not _librarian(workspace):
         return None
-    from openclaw_memory.core.block import wording
-
-    return [Piece("how to search the fleet", wording(workspace, "fleet/librarian"), priority=25)]
+    return [Piece("how to search the fleet", core.block.wording(workspace, "fleet/librarian"), priority=25)]
 
 
 @hookimpl
@@ -68,9 +65,7 @@ def sources(workspace: Workspace) -> list[Source] | None:
 def search(workspace: Workspace, query: Query) -> list[Hit] | None:
     if _SOURCE not in query.sources or not query.trusted or not (name := _librarian(workspace)):
         return None
-    from .logs import for_librarian
-
-    return for_librarian(workspace, name, query)
+    return fleet.logs.for_librarian(workspace, name, query)
 
 
 def _librarian(workspace: Workspace) -> str | None:
@@ -80,8 +75,6 @@ def _librarian(workspace: Workspace) -> str | None:
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding] | None:
-    from openclaw_memory.core.approval import approved_text
-
     joined = member.of(workspace)
     if joined is None:
         return None
@@ -110,9 +103,7 @@ def commands() -> list[Command]:
 
 
 def _review(workspace: Workspace, session: Session, args: str) -> str:
-    from .chat import review
-
-    return review(workspace, session, args)
+    return fleet.chat.review(workspace, session, args)
 
 
 @hookimpl

@@ -6,15 +6,12 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 
 from .entries import Entry
 
 MASK = "[withheld]"
-# A host name, a path, a login or a name such as db1; never a plain word, a version or an amount.
-_NAME = re.compile(
-    r"(?<![\w.-])(?:[\w-]+\.)+[^\W\d][\w-]+|(?<![\w.-])[^\W\d][\w-]*[\d_][\w-]*|(?<![\w:/.~])~?/[\w./-]*\w"
-)
 _WORD = re.compile(r"(?:\[[\da-fA-F:]+\](?!\()|[^\s()\[\]|`\"'<>,;*«»])+")
 _TOKEN = re.compile(r"\w[\w-]*")
 _DASHED = re.compile(r"(?<!\d)\d{1,3}(?:-\d{1,3}){3}(?!\d)")
@@ -44,12 +41,13 @@ def names(text: str) -> tuple[Name, ...]:
         if not (address.is_loopback or address.is_unspecified)
     ]
     found += [Name(match[0].replace("-", "."), match.start(), False) for match in _DASHED.finditer(text)]
-    for match in _NAME.finditer(text):
-        found.append(Name(match[0].casefold(), match.start(), False))
+    written = [*literals.dotted_names(text), *literals.numbered_names(text), *literals.paths(text, rooted=True)]
+    for literal in literals.outermost(written):
+        found.append(Name(literal.text.casefold(), literal.start, False))
         # A key's file and a host are known by their short names too.
-        short = match[0].rpartition("/")[2] if "/" in match[0] else match[0].partition(".")[0]
-        if short != match[0]:
-            found += [Name(each.text, match.start(), False) for each in names(short)]
+        short = literal.text.rpartition("/")[2] if "/" in literal.text else literal.text.partition(".")[0]
+        if short != literal.text:
+            found += [Name(name.text, literal.start, False) for name in names(short)]
     return tuple(found)
 
 

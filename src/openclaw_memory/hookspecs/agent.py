@@ -72,9 +72,12 @@ class Job(Struct, frozen=True):
 
 @hookspec
 def bootstrap_inject(
-    workspace: Workspace, session: Session, prompt: str, budget: int | None, delivered: list[str]
+    workspace: Workspace, session: Session, prompt: str, budget: int | None, delivered: list[str], standing: bool
 ) -> list[Piece] | Injection | None:
-    """Text for this turn's prompt. A plain `{"system": ..., "turn": ...}` counts as private pieces."""
+    """Text for this turn's prompt. A plain `{"system": ..., "turn": ...}` counts as private pieces.
+
+    With `standing` there is no turn: only `system` text is used, for a host that keeps it.
+    """
 
 
 @hookspec
@@ -105,6 +108,11 @@ def session_end(workspace: Workspace, session: Session, reason: str | None, tran
 @hookspec
 def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str] | None:
     """The files that a tool call writes, moves or deletes, for the log's Change entry."""
+
+
+@hookspec
+def core_changed(workspace: Workspace, by: str) -> None:
+    """Someone approved a CORE.md that replaces an earlier one."""
 
 
 @hookspec

@@ -51,19 +51,6 @@ class Conversation(Struct, frozen=True):
     title: str = ""
 
 
-class InboxItem(Struct, frozen=True):
-    """A lesson that waits for a person, or that a person accepted."""
-
-    id: str
-    kind: str
-    text: str
-    reason: str
-    """`promotion`: an active gotcha or decision. Not injected meanwhile: `outside` (it rests on outside content) and
-    `conflict` (it contradicts CORE.md)."""
-    quote: str
-    date: str
-
-
 class ModelRequest(Struct, frozen=True):
     """One completion, with no tools."""
 
@@ -103,26 +90,6 @@ def conversations(workspace: Workspace, since: float) -> list[Conversation] | No
 @hookspec
 def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
     """The conversation in a file, or None when the format is not this plugin's. `session` is what `session_end` got."""
-
-
-@hookspec
-def inbox(workspace: Workspace) -> list[InboxItem] | None:
-    """What waits for a person, oldest first."""
-
-
-@hookspec
-def settle(workspace: Workspace, item: str, accept: bool) -> bool | None:
-    """Accept or reject the inbox item with this id. True if it was waiting here."""
-
-
-@hookspec
-def accepted(workspace: Workspace) -> list[InboxItem] | None:
-    """What people accepted in this workspace and still holds, oldest first. A corrected or forgotten item leaves."""
-
-
-@hookspec
-def accepted_changed(workspace: Workspace) -> None:
-    """What `accepted` gives may have changed. No lock or transaction is held."""
 
 
 @hookspec

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.plugins.caller import Hooks
@@ -12,7 +13,7 @@ from openclaw_memory.workspace import Workspace
 
 def locate(hooks: Hooks, host: str | None, folder: Path | None, agent_id: str | None) -> Agent:
     """The agent to set up: in the named host, else in the one that is found, else in none."""
-    hosts: dict[str, Host] = {each.name: each for each in hooks.collect("hosts", None)}
+    hosts: dict[str, Host] = {each.name: each for each in hooks.collect(hookspecs.hosts.hosts)}
     if host not in (None, "none", *hosts):
         raise Problem(f"Unknown host `{host}`; choose from {', '.join(hosts)} or none.")
     for each in hosts.values():
@@ -31,13 +32,13 @@ def install(workspace: Workspace, setup: Setup) -> None:
         workspace.require_settings()
     if setup.agent not in registry.agents():
         setup.do(f"Record the agent `{setup.agent.id}` in {registry.folder()}", lambda: registry.add(setup.agent))
-    workspace.hooks.strict("install", workspace, setup=setup)
+    workspace.hooks.strict(hookspecs.hosts.install, workspace, setup=setup)
 
 
 def uninstall(workspace: Workspace, setup: Setup) -> None:
     """Take the workspace out of one host. What all its hosts share goes with the last of them."""
     others = [a for a in registry.agents() if a.workspace == setup.agent.workspace and a.host != setup.agent.host]
     setup.options["last"] = not others
-    workspace.hooks.strict("uninstall", workspace, setup=setup)
+    workspace.hooks.strict(hookspecs.hosts.uninstall, workspace, setup=setup)
     if setup.agent in registry.agents():
         setup.do(f"Forget the agent `{setup.agent.id}`", lambda: registry.remove(workspace.root, setup.agent.host))

@@ -6,11 +6,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from openclaw_memory import hookspecs, system
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import HostJob, Scheduler, Setup
 from openclaw_memory.system import files, registry, resources
+from openclaw_memory.system.shared_state import last_seen
 from openclaw_memory.workspace import Workspace
 
 UNIT = "agent-learn-distill"
@@ -67,7 +69,7 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 def host_started(workspace: Workspace) -> None:
     """The host's cron takes jobs only while it runs, which it often does not during `install`."""
     for job in required_jobs(workspace):
-        for scheduler in workspace.hooks.strict("scheduler", workspace):
+        for scheduler in workspace.hooks.strict(hookspecs.hosts.scheduler, workspace):
             scheduler.add(job)
 
 
@@ -82,7 +84,7 @@ def checks(workspace: Workspace) -> list[Finding]:
     since = workspace.state.get("timer since", float)
     if since is None:
         return []
-    last = workspace.state.get("seen:tick", float)
+    last = last_seen("tick").get(workspace.state)
     if workspace.clock() - max(since, last or 0) > 3 * 60 * workspace.section("timer", Settings).minutes:
         when = f"since {workspace.local(last):%Y-%m-%d %H:%M}" if last else "yet"
         return [Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")]
@@ -95,7 +97,7 @@ def _record(workspace: Workspace, kind: str | None) -> None:
 
 
 def _scheduler(workspace: Workspace) -> Scheduler | None:
-    return next(iter(workspace.hooks.strict("scheduler", workspace)), None)
+    return next(iter(workspace.hooks.strict(hookspecs.hosts.scheduler, workspace)), None)
 
 
 def _key(workspace: Workspace) -> str:
@@ -146,12 +148,12 @@ def _units() -> Path:
 
 def _systemctl(*args: str) -> bool:
     """Whether it worked. Under a borrowed HOME it is cut off from the account's real systemd."""
-    from openclaw_memory.system import processes
-
     nowhere = _units() / "no-session"
     cut_off = {"XDG_RUNTIME_DIR": str(nowhere), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={nowhere}/bus"}
     try:
-        return not processes.run(["systemctl", "--user", *args], "", 30, None if _is_own_home() else cut_off).returncode
+        return not system.processes.run(
+            ["systemctl", "--user", *args], "", 30, None if _is_own_home() else cut_off
+        ).returncode
     except (OSError, Problem):
         return False
 

@@ -1,54 +1,118 @@
-"""Calling hooks so that one plugin's failure silences no other."""
+"""Calling hooks so that one plugin's failure silences no other.
 
+A call names the hook by its specification, so the type checker sees its arguments and its answers:
+`hooks.each(hookspecs.health.status, workspace, detail=True)` is a `list[Panel]`.
+"""
+
+import copy
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import copy_context
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import ParamSpec, Self, TypeVar
 
 import pluggy
 
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system.state import State
 
-if TYPE_CHECKING:
-    from openclaw_memory.workspace import Workspace
+P = ParamSpec("P")
+R = TypeVar("R")
 
 PATIENCE = 1.5
 """Seconds that a turn waits for an installed plugin; OpenClaw's forwarder gives up on the whole call after two."""
 TURN_HOOKS = frozenset({"bootstrap_inject", "pre_tool", "post_tool", "pre_reply", "turn_end", "session_end"})
+_VERDICT_HOOKS = ("pre_tool", "pre_reply")
 
 
 class Hooks:
     def __init__(self, manager: pluggy.PluginManager) -> None:
         self.manager = manager
         self.unloadable: dict[str, str] = {}
-        """Plugins that could not be loaded, with the reason."""
+        """Plugins and hooks that could not be loaded, with the reason."""
         self.installed: set[str] = set()
         """The plugins that are not ours, whose turn hooks have a time limit."""
+        self._refused: set[pluggy.HookImpl] = set()
         self._overdue: dict[tuple[str, str], threading.Thread] = {}
+        self._state: State | None = None
 
-    def each(self, hook: str, workspace: "Workspace | None", /, **arguments: object) -> list[Any]:
+    @property
+    def load_failure(self) -> str | None:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in self.unloadable.items())
+        return f"A plugin could not be loaded. {reasons}" if reasons else None
+
+    def reporting_to(self, state: State) -> Self:
+        """The same plugins, whose failures become faults of one workspace."""
+        bound = copy.copy(self)
+        bound._state = state
+        return bound
+
+    def refuse_what_cannot_be_called(self, plugin: object) -> None:
+        """Name and leave out each of a plugin's hooks that would otherwise seem to work and do nothing."""
+        for caller in self.manager.get_hookcallers(plugin) or []:
+            for impl in caller.get_hookimpls():
+                if impl.plugin is plugin and (reason := _why_uncallable(caller, impl)):
+                    self._refused.add(impl)
+                    self.unloadable[f"{_name_of(impl)}, hook `{caller.name}`"] = reason
+
+    def each(self, spec: Callable[P, R | None], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
         """Every plugin's answer except None. One that raises is skipped and is a fault until it works again."""
-        arguments["workspace"] = workspace
+        hook = spec.__name__
         answers = []
-        failed = []
-        for impl in reversed(getattr(self.manager.hook, hook).get_hookimpls()):
+        failures = []
+        for impl, call in self._calls(spec, *args, **kwargs):
             try:
-                call = partial(impl.function, *[arguments[name] for name in impl.argnames])
-                limited = impl.plugin_name in self.installed and hook in TURN_HOOKS
-                answer = self._in_time((impl.plugin_name, hook), call) if limited else call()
+                if impl.plugin_name in self.installed and hook in TURN_HOOKS:
+                    answer = self._in_time((impl.plugin_name, hook), call)
+                else:
+                    answer = call()
             except (Exception, SystemExit) as error:
-                failed.append(f"{impl.plugin_name.removeprefix('openclaw_memory.')}: {describe(error)}")
-            else:
-                if answer is not None:
-                    answers.append(answer)
-        if workspace is not None and (failed or workspace.state.is_open):
-            workspace.state.fault(f"hook:{hook}", f"`{hook}` failed in {'; '.join(failed)}" if failed else None)
+                failures.append(f"{_name_of(impl)}: {describe(error)}")
+                continue
+            if answer is not None and self._is_well_formed(hook, impl, answer):
+                answers.append(answer)
+        if self._state is not None and (failures or self._state.is_open):
+            self._state.fault(f"hook:{hook}", f"`{hook}` failed in {'; '.join(failures)}" if failures else None)
         return answers
 
-    def _in_time(self, key: tuple[str, str], call: Callable[[], object]) -> object:
+    def collect(self, spec: Callable[P, list[R] | None], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+        """`each`, for a hook that answers with lists: all their items."""
+        return [item for answer in self.each(spec, *args, **kwargs) for item in answer]
+
+    def strict(self, spec: Callable[P, R | None], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+        """Every plugin's answer except None, for a caller that must see a failure itself."""
+        answers = (call() for _, call in self._calls(spec, *args, **kwargs))
+        return [answer for answer in answers if answer is not None]
+
+    def separately(self, spec: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> dict[str, Callable[[], R]]:
+        """Each implementation's call, not yet made, under a name that is fit to store."""
+        calls = self._calls(spec, *args, **kwargs)
+        return {f"{impl.plugin_name}.{impl.function.__name__}": call for impl, call in calls}
+
+    def _calls(
+        self, spec: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Iterator[tuple[pluggy.HookImpl, Callable[[], R]]]:
+        caller = getattr(self.manager.hook, spec.__name__)
+        arguments = dict(zip(caller.spec.argnames, args, strict=False), **kwargs)
+        for impl in reversed(caller.get_hookimpls()):
+            if impl not in self._refused:
+                yield impl, partial(impl.function, *[arguments[name] for name in impl.argnames])
+
+    def _is_well_formed(self, hook: str, impl: pluggy.HookImpl, answer: object) -> bool:
+        if hook not in _VERDICT_HOOKS or (isinstance(answer, Mapping) and answer.get("verdict") in ("allow", "block")):
+            return True
+        if self._state is not None:  # kept for a day, since the plugin's next answer may well be None
+            self._state.fault(
+                f"once:verdict:{impl.plugin_name}",
+                f"`{hook}` of {_name_of(impl)} gave no verdict, so it stopped nothing; "
+                'it must return None or {"verdict": "allow" or "block", "reason": ...}.',
+            )
+        return False
+
+    def _in_time(self, key: tuple[str, str], call: Callable[[], R]) -> R:
         """`call()`, unless it is late. A hook that hangs is waited for once, and skipped until it returns."""
-        results: list[object] = []
+        results: list[R] = []
         errors: list[BaseException] = []
 
         def run() -> None:
@@ -68,11 +132,19 @@ class Hooks:
             self._overdue[key] = thread
         raise Problem(f"no answer within {PATIENCE} s, so it was skipped; update or remove the plugin.")
 
-    def collect(self, hook: str, workspace: "Workspace | None", /, **arguments: object) -> list[Any]:
-        """`each`, for a hook that answers with lists: all their items."""
-        return [item for answer in self.each(hook, workspace, **arguments) for item in answer]
 
-    def strict(self, hook: str, workspace: "Workspace | None", /, **arguments: object) -> list[Any]:
-        """Every plugin's answer except None, for a caller that must see a failure itself."""
-        answers: list[Any] = getattr(self.manager.hook, hook)(workspace=workspace, **arguments)
-        return answers
+def _name_of(impl: pluggy.HookImpl) -> str:
+    """pluggy names a plugin that is not a module by its address, which says nothing."""
+    if impl.plugin_name.isdigit():
+        return type(impl.plugin).__name__
+    return impl.plugin_name.removeprefix("openclaw_memory.")
+
+
+def _why_uncallable(caller: pluggy.HookCaller, impl: pluggy.HookImpl) -> str | None:
+    if impl.wrapper or impl.hookwrapper:
+        return "wrappers are not supported; write a plain hook"
+    if inspect.iscoroutinefunction(impl.function) or inspect.isasyncgenfunction(impl.function):
+        return "hooks are not awaited; write a plain function"
+    if not caller.has_spec() and not impl.optionalhook:
+        return "there is no such hook"
+    return None

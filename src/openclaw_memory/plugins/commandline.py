@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import click
 import msgspec
 
+from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.workspace import Workspace
 
@@ -31,8 +32,49 @@ class App(Protocol):
     def open(self, root: Path) -> Workspace: ...
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+
+
+class Result(msgspec.Struct):
+    """What a command has to say."""
+
+    data: object
+    """For programs, with --json."""
+    text: str | Callable[[], str]
+    """For people; a function where it is slow to make."""
+    ok: bool = True
+    """False exits 1."""
+    error: str | None = None
+    """Printed after the result, and exits 1."""
+    warnings: list[str] = []
+    """For stderr."""
+
+
+def prints(function: Callable[..., Result | None]) -> Callable[..., None]:
+    """Give a command --json, print the `Result` that it returns, and set the exit code."""
+
+    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    @functools.wraps(function)
+    def command(as_json: bool, **options: Any) -> None:
+        result = function(**options)
+        if result is None:
+            return
+        if as_json:
+            click.echo(msgspec.json.encode(result.data, enc_hook=str))
+        elif text := result.text() if callable(result.text) else result.text:
+            click.echo(text)
+        for warning in result.warnings:
+            click.echo(warning, err=True)
+        if result.error:
+            raise Problem(result.error)
+        if not result.ok:
+            raise SystemExit(1)
+
+    return command
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().params.get("as_json"))
 
 
 def with_workspace(function: Callable[..., T], *, strict: bool = True) -> Callable[..., T]:
@@ -53,16 +95,8 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  openclaw-memory {line}" for line in lines)
 
 
-def show(as_json: bool, data: object, text: str) -> None:
-    """Print a result for programs or for people."""
-    if as_json:
-        click.echo(msgspec.json.encode(data, enc_hook=str))
-    elif text:
-        click.echo(text)
-
-
-def show_setup(as_json: bool, setup: Setup) -> None:
-    """Print what an install or uninstall did and what comes next."""
+def setup_result(setup: Setup) -> Result:
+    """What an install or uninstall did and what comes next."""
     parts = {
         "Would change" if setup.dry_run else "Changed": setup.changes or ["nothing"],
         "Take note": setup.notes,
@@ -72,7 +106,7 @@ def show_setup(as_json: bool, setup: Setup) -> None:
     agent = setup.agent
     data = {"workspace": agent.workspace, "host": agent.host, "agent": agent.id, "dry_run": setup.dry_run}
     data |= {"changes": setup.changes, "notes": setup.notes, "next": setup.next_steps}
-    show(as_json, data, f"Workspace: {agent.workspace} (host: {agent.host})\n\n{text}")
+    return Result(data, f"Workspace: {agent.workspace} (host: {agent.host})\n\n{text}")
 
 
 @contextmanager

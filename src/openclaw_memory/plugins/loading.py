@@ -41,6 +41,7 @@ def load(extra: Iterable[object] = ()) -> Hooks:
     hooks = Hooks(manager)
     for plugin in reversed(list(extra)):  # pluggy calls the last one registered first
         manager.register(plugin)
+        hooks.refuse_what_cannot_be_called(plugin)
     built_in: list[tuple[str, Callable[[], object]]] = [
         (f"{PROJECT}.{name}", partial(import_module, f"{PROJECT}.{module}")) for name, module in BUILT_IN.items()
     ]
@@ -48,7 +49,10 @@ def load(extra: Iterable[object] = ()) -> Hooks:
     hooks.installed = {name for name, _ in installed}
     for name, loader in reversed([*built_in, *installed]):
         try:
-            manager.register(loader(), name)
+            plugin = loader()
+            manager.register(plugin, name)
+            if name in hooks.installed:
+                hooks.refuse_what_cannot_be_called(plugin)
         except (Exception, SystemExit) as error:
             with suppress(Exception):
                 manager.unregister(name=name)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.text import frontmatter
 
 from . import files
 
@@ -45,8 +46,9 @@ class Block:
         block = f"{self.start}\n{body}\n{self.end}".replace("\n", newline)
         if span := self.span(text, path):
             return text[: span[0]] + block + text[span[1] :]
-        header = re.match(r"\ufeff?(?:---\r?\n(?:\w[\w-]*:.*\n)(?:.*\n)*?---\r?\n)?", text)
-        top = header.end() if header else 0
+        top = 1 if text.startswith(files.BOM) else 0
+        if header := frontmatter.split(text[top:]):
+            top += header.end
         return text[:top] + block + newline * 2 + text[top:]
 
     def cut(self, text: str, path: Path) -> str:

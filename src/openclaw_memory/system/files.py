@@ -3,7 +3,6 @@
 import fcntl
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from openclaw_memory.errors import Problem
+
+from . import changes
 
 MAX_FILE_BYTES = 32 * 2**20
 BOM = "\ufeff"
@@ -56,13 +57,13 @@ def reread_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
         found = os.stat(path)
     except FileNotFoundError:
         return None
-    if abs(time.time() - found.st_ctime) < 2:  # a second write within the clock's tick would leave the same stamp
+    if not changes.is_settled(found):
         return read_text(path, limit)
-    return _remembered(path, limit, (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return _remembered(path, limit, changes.stamp(found))
 
 
 @lru_cache(maxsize=512)
-def _remembered(path: Path, limit: int, _stamp: tuple[int, ...]) -> str | None:
+def _remembered(path: Path, limit: int, _stamp: changes.Stamp) -> str | None:
     return read_text(path, limit)
 
 

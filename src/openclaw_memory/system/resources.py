@@ -1,19 +1,37 @@
 """The skills, host hooks and templates that ship with the package."""
 
+import os
 import sys
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from . import changes
+
 if TYPE_CHECKING:
     import jinja2
 
-DATA = Path(__file__).parents[1] / "data"
+_PACKAGE = Path(__file__).parents[1]
+DATA = _PACKAGE / "data"
 
 
 def own_command() -> list[str]:
     """The argv that starts this installation from any folder, whatever PATH holds."""
     return [sys.executable, "-P", "-m", "openclaw_memory"]
+
+
+def stamp(*names: str) -> str:
+    """Changes when one of these files of the package does, so that no cache outlives the code that filled it."""
+    return str([changes.stamp_of(f"{_PACKAGE}/{name}") for name in names])
+
+
+def template_stamp(template: str) -> str:
+    return template + stamp(f"data/templates/{template}.j2")
+
+
+def build() -> str:
+    """Changes with every installation of the package."""
+    return str(os.stat(__file__).st_mtime_ns)
 
 
 @cache

@@ -1,14 +1,12 @@
 """Turning text into the terms that the index holds and a query asks for."""
 
 import re
-import threading
 import unicodedata
 from functools import cache
 from itertools import pairwise
 
-import Stemmer
-
-from .wordlists import BASE_FORM, STOP
+from .stemming import stemmers
+from .wordlists import STOP
 from .words import fold
 
 _CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -22,20 +20,6 @@ _PREFIXED = re.compile(  # post-mortem and postmortem, check-in and checkin
 )
 _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\dA-Za-z]+")
 _NOISE = r"(?i)\b\w+n['’ʼ]t\b|(?<=\w)['’ʼ](?:s|d|m|ll|re|ve)\b|[\u00ad\u0301\u200b\u2060]"
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_FLEETING = re.compile(r"(?<=\w\w[бвгджзлмнпрстчшщ])[ое](?=[кц]\b)")  # ошибок and ошибки, конец and конца
-_SHORT_NOUN = re.compile(
-    r"(?!...ить$)(...(?:ен|ит|ис))(?:[аеиуыь]|ом|ов|ей|ью|[ая](?:м|ми|х))?"
-)  # токен, лимит, запись
-_SCRIPTS = {
-    "CYRILLIC": ("russian", "serbian"),
-    "GREEK": ("greek",),
-    "ARABIC": ("arabic", "persian"),
-    "ARMENIAN": ("armenian",),
-    "HEBREW": ("yiddish",),
-    "DEVANAGARI": ("hindi", "nepali"),
-    "TAMIL": ("tamil",),
-}
 _LONGEST = 64
 _CACHED = 150_000
 _PUNCTUATION = "`\"'()[]{}<>*,.;:!?|«»"
@@ -45,36 +29,10 @@ class Analyzer(dict[str, str]):
     """Maps a run of non-blank characters to its terms, each followed by a space. Most runs repeat, so it remembers."""
 
     def __init__(self, languages: tuple[str, ...]) -> None:
-        self._stemming = threading.Lock()
-        self._stemmers: dict[str, list[Stemmer.Stemmer]] = {}
-        for language in dict.fromkeys(("english", "russian", *languages)):
-            script = next((script for script, names in _SCRIPTS.items() if language in names), "LATIN")
-            self._stemmers.setdefault(script, []).append(Stemmer.Stemmer(language, 0))
+        self.stemmers = stemmers(languages)
 
     def terms(self, text: str) -> str:
         return "".join(map(self.__getitem__, text.split()))
-
-    def stems(self, word: str) -> list[str]:
-        """A folded word's stem in each language of its script."""
-        word = BASE_FORM.get(word, word)
-        stems = self.stem_all([word], like=word)
-        noun = not word.isascii() and _SHORT_NOUN.fullmatch(word)  # Snowball takes these for verbs
-        return [noun[1]] if noun else stems
-
-    def stem_all(self, words: list[str], like: str) -> list[str]:
-        """The distinct stems of words that are in the script of `like`."""
-        script = "LATIN" if like.isascii() else unicodedata.name(like[-1], "").partition(" ")[0]
-        stemmers = self._stemmers.get(script, [])
-        with self._stemming:
-            stems = [stem for stemmer in stemmers for stem in stemmer.stemWords(words)] if stemmers else words
-            for _ in range(2 if script == "CYRILLIC" else 0):  # Snowball makes "сигн", "сигна" and "сигнал" of one noun
-                pairs = zip(stems, stemmers[0].stemWords(stems), strict=True)
-                stems = [again if len(again) > 3 else stem for stem, again in pairs]
-        if script == "CYRILLIC":
-            stems = _FLEETING.sub("", re.sub(r"(?<=\w\w[ое])ек\b", "йк", " ".join(stems))).split()
-        if script == "LATIN" and not like.isascii():
-            stems = _ACCENTS.sub("", unicodedata.normalize("NFD", " ".join(stems))).split()
-        return list(dict.fromkeys(stems))
 
     def __missing__(self, run: str) -> str:
         if len(self) > _CACHED:
@@ -117,7 +75,7 @@ class Analyzer(dict[str, str]):
             return f"{folded} " if len(token) == 2 and token.isupper() and token.isascii() else ""  # IT, US
         humps = [] if token.isalpha() and token[1:].islower() else _HUMP.findall(token)
         inner = [self[hump.lower()] for hump in humps if len(hump) > 1] if 1 < len(humps) < 7 else []
-        return _spaced(self.stems(folded)) + "".join(inner)
+        return _spaced(self.stemmers.stems(folded)) + "".join(inner)
 
 
 def _spaced(terms: list[str]) -> str:

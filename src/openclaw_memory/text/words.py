@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
-import Stemmer
+from .stemming import stemmers
 
 
 def fold(text: str) -> str:
@@ -11,10 +12,19 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("ё", "е")
 
 
+def words(text: str) -> list[str]:
+    """The runs of letters and digits, folded."""
+    return re.findall(r"[^\W_]+", fold(text))
+
+
 def stems(text: str) -> list[str]:
     """The stem of each word, in order."""
-    english, russian = Stemmer.Stemmer("english"), Stemmer.Stemmer("russian")
-    return [(english if word.isascii() else russian).stemWord(word) for word in re.findall(r"[^\W_]+", fold(text))]
+    return [_stem(word) for word in words(text)]
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return next(iter(stemmers().stems(word)), word)
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,19 +5,19 @@ from typing import Any
 
 import click
 
-from openclaw_memory.errors import describe
-from openclaw_memory.plugins.commandline import examples, json_option, show
+from openclaw_memory import doors
+from openclaw_memory.errors import FAILURES, describe
+from openclaw_memory.plugins.commandline import Result, examples, prints
 from openclaw_memory.system import registry
 from openclaw_memory.system.files import Busy
-from openclaw_memory.system.state import UNAVAILABLE
 
 from .main import App
 
 
 @click.command(epilog=examples("tick", "-w ~/agents/ops tick --json"))
-@json_option
+@prints
 @click.pass_obj
-def tick(app: App, as_json: bool) -> None:
+def tick(app: App) -> Result:
     """Run the background jobs that are due; without -w, for every agent."""
     known = sorted({Path(agent.workspace) for agent in registry.agents()})
     outcomes: list[dict[str, Any]] = []
@@ -25,22 +25,18 @@ def tick(app: App, as_json: bool) -> None:
         try:
             with app.memory(root) as memory:
                 done = memory.tick()
-        except UNAVAILABLE as error:
+        except FAILURES as error:
             done = [{"job": "tick", "ok": isinstance(error, Busy), "message": describe(error)}]
         outcomes += [{"workspace": str(root), **outcome} for outcome in done]
     lines = [f"{Path(each['workspace']).name}: {each['message']}" for each in outcomes]
-    show(as_json, {"jobs": outcomes}, "\n".join(lines) or "Nothing to do.")
-    if not all(each["ok"] for each in outcomes):
-        raise SystemExit(1)
+    return Result({"jobs": outcomes}, "\n".join(lines) or "Nothing to do.", ok=all(each["ok"] for each in outcomes))
 
 
 @click.command(epilog=examples("-w ~/agents/ops serve", "serve"))
 @click.pass_obj
 def serve(app: App) -> None:
     """Answer JSON-RPC 2.0 requests on stdio, one per line; without -w, for every agent."""
-    from openclaw_memory.doors.serve import serve
-
-    serve(app.given)
+    doors.serve.serve(app.given)
 
 
 @click.command(epilog=examples("-w ~/agents/ops hook pre_tool < call.json"))
@@ -48,6 +44,4 @@ def serve(app: App) -> None:
 @click.pass_obj
 def hook(app: App, method: str) -> None:
     """Run one of serve's methods: parameters on stdin, the result on stdout."""
-    from openclaw_memory.doors.hook import run
-
-    raise SystemExit(run([method, *(["-w", str(app.given)] if app.given else [])]))
+    raise SystemExit(doors.hook.run([method, *(["-w", str(app.given)] if app.given else [])]))

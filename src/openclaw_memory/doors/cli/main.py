@@ -8,13 +8,12 @@ from typing import Any
 
 import click
 
-from openclaw_memory import __version__
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory import __version__, hookspecs
+from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.memory import Memory
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.commandline import examples
 from openclaw_memory.system import registry
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
 _OWN = {
@@ -63,7 +62,7 @@ def _is_workspace(path: Path) -> bool:
 
 class Group(click.Group):
     def _table(self, ctx: click.Context) -> dict[str, str]:
-        declared = ctx.ensure_object(App).hooks.each("cli", None)
+        declared = ctx.ensure_object(App).hooks.each(hookspecs.agent.cli)
         return {name: target for found in (*declared, _OWN) for name, target in found.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -78,7 +77,7 @@ class Group(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except UNAVAILABLE as error:
+        except FAILURES as error:
             raise click.ClickException(describe(error)) from error
 
 

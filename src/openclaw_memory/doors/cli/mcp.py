@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import click
 
+from openclaw_memory import doors
 from openclaw_memory.errors import Problem
 from openclaw_memory.plugins.commandline import examples
 
@@ -17,7 +18,5 @@ def mcp(app: App, public: bool) -> None:
     """Serve the memory tools and the core facts to an MCP client on stdio."""
     if find_spec("mcp") is None:
         raise Problem("The MCP SDK is missing; install this package again with its `mcp` extra, as in `.[mcp]`.")
-    from openclaw_memory.doors.mcp import serve
-
     with app.memory(app.workspace().root) as memory:
-        serve(memory, public)
+        doors.mcp.serve(memory, public)

@@ -9,10 +9,19 @@ from typing import Any
 
 import click
 
+from openclaw_memory import core
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hosts import installer
-from openclaw_memory.plugins.commandline import dry_run_option, examples, json_option, progress, show_setup
+from openclaw_memory.plugins.commandline import (
+    Result,
+    dry_run_option,
+    examples,
+    prints,
+    progress,
+    setup_result,
+    wants_json,
+)
 from openclaw_memory.system import registry
 
 from .main import App
@@ -39,7 +48,7 @@ from .main import App
 @click.option("--track-private", is_flag=True, help="Let private facts go into a file that git may track.")
 @click.option("-y", "--yes", is_flag=True, help="Trust the owners and groups that the host's settings suggest.")
 @dry_run_option
-@json_option
+@prints
 @click.pass_obj
 def install(
     app: App,
@@ -49,19 +58,16 @@ def install(
     timer: str,
     track_private: bool,
     yes: bool,
-    as_json: bool,
     **answers: Any,
-) -> None:
+) -> Result:
     """Set up the workspace and its host. Safe to run again, as after an upgrade."""
-    from openclaw_memory.core.draft import known_identity
-
     with progress("Looking for the host"):
         agent = installer.locate(app.hooks, host, app.given, agent_id)
     workspace = app.open(Path(agent.workspace))
     setup = Setup(agent, options={"timer": timer, "track_private": track_private}, **answers)
-    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not as_json and not setup.dry_run
+    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not wants_json() and not setup.dry_run
     if interactive and not workspace.core_file.exists():
-        name, role = known_identity(workspace)
+        name, role = core.draft.known_identity(workspace)
         setup.name = setup.name or click.prompt("The agent's name", default=name)
         setup.role = setup.role or click.prompt("Its role", default=role)
     setup.confirm = lambda question: yes or (interactive and click.confirm(question))
@@ -71,7 +77,7 @@ def install(
         setup.notes.append("No OpenClaw was found on PATH, so only the workspace was set up.")
     installer.install(workspace, setup)
     _link_command(setup)
-    show_setup(as_json, setup)
+    return setup_result(setup)
 
 
 def _link_command(setup: Setup) -> None:
@@ -95,9 +101,9 @@ def _link_command(setup: Setup) -> None:
 @click.command(epilog=examples("uninstall", "-w ~/project uninstall --host grok --dry-run"))
 @click.option("--host", help="Leave only this host.")
 @dry_run_option
-@json_option
+@prints
 @click.pass_obj
-def uninstall(app: App, host: str | None, dry_run: bool, as_json: bool) -> None:
+def uninstall(app: App, host: str | None, dry_run: bool) -> Result:
     """Remove our blocks, hooks and timer. The memories stay."""
     workspace = app.workspace()
     agents = [a for a in registry.agents() if a.workspace == str(workspace.root) and host in (None, a.host)]
@@ -110,4 +116,4 @@ def uninstall(app: App, host: str | None, dry_run: bool, as_json: bool) -> None:
             done.agent = agent
             installer.uninstall(workspace, done)
     done.notes.append("CORE.md, the lessons, the log and the wiki mirror were kept.")
-    show_setup(as_json, done)
+    return setup_result(done)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from openclaw_memory.features.guard import shell as shell_package
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -28,9 +29,7 @@ def effects_of(workspace: Workspace, session: Session, tool: str, params: dict[s
     elif tool == "edit":
         _edit(effects, cwd, path, params)
     elif tool == "apply_patch":
-        from .shell.rewriting import patch
-
-        patch(effects, _first(params, "input", "patch"), cwd)
+        shell_package.rewriting.patch(effects, _first(params, "input", "patch"), cwd)
     elif tool == "read":
         effects.touch("read", path, cwd)
     elif tool == "grep":
@@ -57,14 +56,12 @@ def _first(params: dict[str, Any], *keys: str) -> str:
 
 
 def _shell(effects: Effects, cwd: str, params: dict[str, Any]) -> None:
-    from .shell.interpreter import Shell, TooLong
-
     folder = os.path.normpath(absolute(_first(params, "workdir", "cwd"), cwd))
-    shell = Shell(effects, folder, dict(strings(params.get("env"))))
+    shell = shell_package.interpreter.Interpreter(effects, folder, dict(strings(params.get("env"))))
     shell.remote = params.get("host") == "node"
     keys = ("\n" if key.lower() in ("enter", "return") else key for _, key in strings(params.get("keys")))
     typed = _first(params, "data", "literal", "text") + "".join(" " if key == "Space" else key for key in keys)
-    with suppress(TooLong, RecursionError):  # what was followed up to there is still judged
+    with suppress(shell_package.interpreter.TooLong, RecursionError):  # what was followed up to there is still judged
         if isinstance(argv := params.get("command"), list):
             shell.call([str(word) for word in argv])
         else:
@@ -72,13 +69,11 @@ def _shell(effects: Effects, cwd: str, params: dict[str, Any]) -> None:
 
 
 def _edit(effects: Effects, cwd: str, path: str, params: dict[str, Any]) -> None:
-    from .shell.rewriting import replace
-
     given = [params, *(params["edits"] if isinstance(params.get("edits"), list) else [])]
     given = [each for each in given if isinstance(each, dict)]
     pairs = [(_first(each, "oldText", "old_string"), _first(each, "newText", "new_string")) for each in given]
     everywhere = any(each.get("replace_all") or each.get("replaceAll") for each in given)
-    effects.touch("edit", path, cwd, partial(replace, pairs, everywhere=everywhere))
+    effects.touch("edit", path, cwd, partial(shell_package.rewriting.replace, pairs, everywhere=everywhere))
     for old, new in pairs:
         kept = set(old.splitlines())
         added = "\n".join(line for line in new.splitlines() if line not in kept) if kept else new
@@ -87,15 +82,13 @@ def _edit(effects: Effects, cwd: str, path: str, params: dict[str, Any]) -> None
 
 def _other(effects: Effects, cwd: str, params: dict[str, Any]) -> None:
     """Any other tool is read by the names of its parameters."""
-    from .shell.network import host_of
-
     for key, value in strings(params):
         if value.startswith("file://"):
             from urllib.parse import unquote
 
             effects.touch("read", unquote(value[7:]), cwd)
         elif re.fullmatch(_HOST_KEY, key) or re.match(r"https?://\S+$", value[:2000]):
-            effects.hosts.append(host_of(value[:2000]))
+            effects.hosts.append(shell_package.network.host_of(value[:2000]))
         if re.fullmatch(_PATH_KEY, key):
             effects.touch("scan", value, cwd)
         elif re.fullmatch(_TEXT_KEY, key):

@@ -8,6 +8,7 @@ from itertools import islice
 from msgspec import Struct
 
 from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import Address, address_texts, find_addresses
 
 from .record import SIGNATURE
@@ -187,6 +188,7 @@ def _forms(word: str) -> str:
 
 def hosts_in(text: str) -> set[str]:
     """The host names in a text: dotted ones that are not file names, and short ones such as `db1`."""
-    dotted = re.findall(r"(?:(?<![\w./-])|(?<=//))((?:[a-z0-9-]{1,63}\.){1,6}[a-z]{2,20})(?![\w@-])", text.lower())
-    short = re.findall(r"(?<![\w./-])[a-z][a-z-]{1,30}\d{1,3}(?![\w-])", text.lower())
-    return {host for host in dotted if not re.search(r"\.(md|txt|json|ya?ml|env|pem|key|conf|py|sh)$", host)} | {*short}
+    text = text.lower()
+    numbered = (name for name in literals.numbered_names(text) if not text.endswith("/", 0, name.start))
+    short = {name.text for name in numbered if re.fullmatch(r"[a-z][a-z-]{1,30}\d{1,3}", name.text)}
+    return short | {host.text for host in literals.hosts(text)}

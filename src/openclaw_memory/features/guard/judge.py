@@ -7,6 +7,7 @@ from typing import Any
 
 from openclaw_memory import audience
 from openclaw_memory.errors import describe
+from openclaw_memory.features import guard
 from openclaw_memory.hookspecs.agent import Verdict
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
@@ -27,13 +28,9 @@ def call(workspace: Workspace, session: Session, tool: str, params: dict[str, An
     trusted, effects = audience.is_trusted(workspace, session), effects_of(workspace, session, tool, params)
     checks: dict[str, Callable[[], Iterable[Objection]]] = {}
     if effects.programs:
-        from . import commands
-
-        checks["commands"] = lambda: commands.objections(effects, session.cwd or str(workspace.root))
+        checks["commands"] = lambda: guard.commands.objections(effects, session.cwd or str(workspace.root))
     if not trusted:
-        from . import privacy
-
-        checks["privacy"] = lambda: privacy.objections(workspace, tool, params, effects)
+        checks["privacy"] = lambda: guard.privacy.objections(workspace, tool, params, effects)
     checks["files"] = lambda: _files(workspace, effects, trusted)
     checks["addresses"] = lambda: _addresses(workspace, session, params, effects, trusted)
     checks["house rules"] = lambda: _house_rules(workspace, session, tool, params, trusted)
@@ -50,9 +47,7 @@ def reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
 
 def _files(workspace: Workspace, effects: Effects, trusted: bool) -> Iterator[Objection]:
     if effects.touches:
-        from . import protection
-
-        yield from protection.objections(workspace, effects.touches, trusted)
+        yield from guard.protection.objections(workspace, effects.touches, trusted)
 
 
 def _addresses(
@@ -60,9 +55,7 @@ def _addresses(
 ) -> Iterator[Objection]:
     numbered = any(len(text) > 10_000 or re.search(_ADDRESS_SHAPE, text) for _, text in strings(params))
     if numbered or effects.hosts or effects.script_hosts:
-        from . import provenance
-
-        yield from provenance.objections(workspace, session, params, effects, discloses)
+        yield from guard.provenance.objections(workspace, session, params, effects, discloses)
 
 
 def _house_rules(

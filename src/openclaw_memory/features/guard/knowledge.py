@@ -3,12 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from openclaw_memory import episodic
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.model import Core
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.session import Session
 from openclaw_memory.text.addresses import address_texts, parse_address, pieces
 from openclaw_memory.workspace import Workspace
@@ -52,17 +54,15 @@ def allowed(workspace: Workspace) -> list[str]:
 
 def allow(workspace: Workspace, text: str, by: str, *, remove: bool = False) -> str:
     """Let the agent use an address, or take that back. Returns a line for the person."""
-    from openclaw_memory.episodic import log
-
     address = parse_address(text.strip().strip("`[]"))
     if address is None:
         raise Problem(f"`{text[:60]}` is not an IP address; give one such as 192.0.2.7.")
-    with workspace.state.transaction():
+    with workspace.lock("allowed"):
         before = set(allowed(workspace))
         after = before - {str(address)} if remove else before | {str(address)}
         workspace.state.set("guard:allowed", sorted(after))
     if after != before:  # without the address, or the log would keep it known after a removal
-        log.add(workspace, "change", f"{by} changed the list of allowed addresses.")
+        episodic.log.add(workspace, "change", f"{by} changed the list of allowed addresses.")
     if remove:
         return f"{address} is no longer allowed." if after != before else f"{address} was not on the list."
     return f"The agent may now use {address}."
@@ -81,7 +81,7 @@ class Backlog:
         self._workspace = workspace
         self._last: threading.Thread | None = None
 
-    def add(self, work: Callable[[], None]) -> None:
+    def add(self, work: Callable[[], object]) -> None:
         self._last = threading.Thread(target=self._run, args=(self._last, work))
         self._last.start()
 
@@ -91,7 +91,7 @@ class Backlog:
 
     close = wait
 
-    def _run(self, earlier: threading.Thread | None, work: Callable[[], None]) -> None:
+    def _run(self, earlier: threading.Thread | None, work: Callable[[], object]) -> None:
         if earlier:
             earlier.join()
         try:
@@ -125,7 +125,8 @@ class Knowledge:
             if session.kind == "subagent" and parent:
                 talk = Knowledge(self._workspace, Session(parent) if isinstance(parent, str) else parent).talk
             talk = talk or os.urandom(8).hex()
-            self._state.set("guard:talk", talk, session.id)
+            with suppress(StateUnavailable):
+                self._state.set("guard:talk", talk, session.id)
         return talk
 
     def learn(self, origin: Origin, words: set[str]) -> None:
@@ -178,15 +179,19 @@ class Knowledge:
         fresh = asked - self._unknown.keys()
         left = {each for each in fresh if not is_harmless(each)}
         left = left and left - core_addresses(self.core)
-        left = left and left - self.allowed - self.seen(left, "vouched")
-        marked = left and self.invented(left)
-        left = left and left - marked - self.seen(left - marked, "shown")
+        left = left and left - self.allowed
+        marked: set[str] = set()
+        with suppress(StateUnavailable):  # then only CORE.md and the files are a source
+            left = left and left - self.seen(left, "vouched")
+            marked = left and self.invented(left)
+            left = left and left - marked - self.seen(left - marked, "shown")
         left = left and left - self._workspace.service(Notes).holding(left)
         if left:
             query = (
                 "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
             )
-            self._state.sql(query, as_json(left))
+            with suppress(StateUnavailable):  # the verdict stands, even if the mark cannot be kept
+                self._state.sql(query, as_json(left))
         self._unknown |= {each: each in left or each in marked for each in fresh}
         return {each for each in asked if self._unknown[each]}
 

@@ -1,11 +1,14 @@
 """Which addresses the memory's files hold: a small index, brought up to date only when it fails to find one."""
 
-import heapq
-import os
-import time
+import threading
+from contextlib import suppress
 
 import msgspec
 
+from openclaw_memory import core
+from openclaw_memory.errors import StateUnavailable
+from openclaw_memory.system import changes
+from openclaw_memory.system.database import Database
 from openclaw_memory.system.files import MAX_FILE_BYTES
 from openclaw_memory.text.addresses import address_texts
 from openclaw_memory.workspace import Workspace
@@ -13,24 +16,23 @@ from openclaw_memory.workspace import Workspace
 from .shell.effects import small_text
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS guard_file (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS guard_noted (address TEXT, path TEXT, PRIMARY KEY (address, path)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS guard_noted_path ON guard_noted (path)
+CREATE TABLE IF NOT EXISTS file (key TEXT PRIMARY KEY, path TEXT, stamp TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS noted (address TEXT, key TEXT, PRIMARY KEY (address, key)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS noted_key ON noted (key)
 """
-_WATCHED_FILES = 48
-_FULL_PASS_SECONDS = 10
+_FILES_A_COMMIT = 200
 
 
 class Notes:
-    """Between full passes, a miss checks only the folders and the newest files."""
+    """Get it with `workspace.service(Notes)`. Its database is a cache: with none, the files are read."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._state = workspace, workspace.state
-        self._folders: dict[str, tuple[str, int]] = {}
-        """Each folder's stamp, and a digest of the names in it that may be notes or lead to them."""
-        self._newest: dict[str, str] = {}
-        self._settings = ""
-        self._due = 0.0
+        self._workspace = workspace
+        self.cache = Database(workspace.private_dir, "addresses.db", 1, report_damage=lambda _message: None)
+        self.cache.patience = workspace.state.patience
+        self._scanner: core.scans.Scanner | None = None
+        self._indexed: core.scans.Scan | None = None
+        self._refreshing = threading.Lock()
         self._asked = False
 
     def needs_building(self) -> bool:
@@ -38,98 +40,83 @@ class Notes:
         if self._asked:
             return False
         self._asked = True
-        self._state.schema(_SCHEMA)
-        return not self._state.sql("SELECT 1 FROM guard_file LIMIT 1")
+        return not self._cursor()
 
     def holding(self, addresses: set[str]) -> set[str]:
         """Those of the addresses that some file holds now."""
-        self._state.schema(_SCHEMA)
         found = self._find(addresses)
-        return found if found == addresses or not self._catch_up() else self._find(addresses)
+        if found != addresses:
+            found |= self.refresh(addresses)
+        return found
 
-    def refresh(self) -> None:
-        from openclaw_memory.core import sources
+    def refresh(self, wanted: set[str] | None = None) -> set[str]:
+        """Read the files that changed, and return those of the wanted addresses that the memory then holds."""
+        wanted = wanted or set()
+        with self._refreshing:
+            scan = self._scan()
+            if scan is self._indexed:
+                return set()
+            new, gone = scan.since(self._cursor())
+            keys = sorted(new)
+            found: set[str] = set()
+            saved = self._save(scan, gone, {})
+            for start in range(0, len(keys), _FILES_A_COMMIT):
+                read = {key: _addresses_in(scan.files[key]) for key in keys[start : start + _FILES_A_COMMIT]}
+                found |= wanted & set().union(*read.values())
+                saved = saved and self._save(scan, set(), read)
+            self._indexed = scan if saved else None
+        return found | self._find(wanted)
 
-        workspace = self._workspace
-        self._state.schema(_SCHEMA)
-        # Files that hold keys are read too: only their addresses are kept.
-        listing = sources.Listing(workspace, [each for each in sources.declared(workspace) if each.name != "core"], [])
-        stamps = {file.path: _stamp_of(file.stat) for file in listing.files}
-        stored = dict(self._state.sql("SELECT path, stamp FROM guard_file"))
-        changed = [path for path in stamps.keys() | stored.keys() if stamps.get(path) != stored.get(path)]
-        for start in range(0, len(changed), 200):
-            self._index(changed[start : start + 200])
-        newest = heapq.nlargest(_WATCHED_FILES, listing.files, key=lambda file: file.stat.st_mtime_ns)
-        usual = [str(workspace.memory_file), str(workspace.learned_file)]
-        self._newest = {path: stamps.get(path, "") for path in [*usual, *(file.path for file in newest)]}
-        self._folders = {folder: (_stamp(folder), _names(folder)) for folder in listing.folders}
-        self._settings = _stamp(str(workspace.settings_file))
-        self._due = time.monotonic() + _FULL_PASS_SECONDS
+    def close(self) -> None:
+        if self._scanner:
+            self._scanner.close()
+        self.cache.close()
+
+    def _scan(self) -> "core.scans.Scan":
+        """Files that hold keys are read too: only their addresses are kept."""
+        self._scanner = self._scanner or core.scans.Scanner(self._workspace)
+        sources = [source for source in core.sources.declared(self._workspace) if source.name != "core"]
+        return self._scanner.scan(core.scans.Plan(sources, secret=[]))
+
+    def _cursor(self) -> set[str]:
+        with suppress(StateUnavailable):
+            self.cache.schema(_SCHEMA)
+            return {row["key"] for row in self.cache.sql("SELECT key FROM file")}
+        return set()
 
     def _find(self, addresses: set[str]) -> set[str]:
         query = (
-            "SELECT address, path, stamp FROM guard_noted JOIN guard_file USING (path) "
+            "SELECT address, path, stamp FROM noted JOIN file USING (key) "
             "WHERE address IN (SELECT value FROM json_each(?))"
         )
         found: set[str] = set()
-        for address, path, stamp in self._state.sql(query, as_json(addresses)):
-            if address not in found and (_stamp(path) == stamp or address in self._index([path])):
-                found.add(address)
+        with suppress(StateUnavailable):
+            self.cache.schema(_SCHEMA)
+            for address, path, stamp in self.cache.sql(query, as_json(addresses)):
+                if address not in found and str(changes.stamp_of(path)) == stamp:
+                    found.add(address)
         return found
 
-    def _catch_up(self) -> bool:
-        """Return whether anything may have changed."""
-        resettled = _stamp(str(self._workspace.settings_file)) != self._settings
-        if time.monotonic() > self._due or resettled or any(map(self._has_other_notes, self._folders)):
-            self.refresh()
-            return True
-        changed = {path: now for path, stamp in self._newest.items() if (now := _stamp(path)) != stamp}
-        if changed:
-            self._index(list(changed))
-            self._newest |= changed
-        return bool(changed)
-
-    def _has_other_notes(self, folder: str) -> bool:
-        """A folder's date also moves with every temporary file, which is no reason for a full pass."""
-        stamp, names = self._folders.get(folder, ("", 0))
-        if (now := _stamp(folder)) == stamp:
+    def _save(self, scan: "core.scans.Scan", gone: set[str], read: dict[str, set[str]]) -> bool:
+        """Return whether that worked."""
+        try:
+            with self.cache.transaction():
+                for key in gone:
+                    self.cache.sql("DELETE FROM noted WHERE key = ?", key)
+                    self.cache.sql("DELETE FROM file WHERE key = ?", key)
+                for key, addresses in read.items():
+                    file = scan.files[key]
+                    self.cache.sql("REPLACE INTO file VALUES (?, ?, ?)", key, file.path, str(changes.stamp(file.stat)))
+                    if addresses:
+                        self.cache.sql("REPLACE INTO noted SELECT value, ? FROM json_each(?)", key, as_json(addresses))
+        except StateUnavailable:
             return False
-        self._folders[folder] = now, names
-        return _names(folder) != names
+        return True
 
-    def _index(self, paths: list[str]) -> set[str]:
-        """Read files again, and return their addresses."""
-        read = [(path, _stamp(path), address_texts(small_text(path, MAX_FILE_BYTES) or "")) for path in paths]
-        with self._state.transaction():
-            for table in ("guard_noted", "guard_file"):
-                self._state.sql(f"DELETE FROM {table} WHERE path IN (SELECT value FROM json_each(?))", as_json(paths))
-            stamps = as_json({path: stamp for path, stamp, _ in read if stamp})
-            self._state.sql("INSERT INTO guard_file SELECT key, value FROM json_each(?)", stamps)
-            query = "INSERT INTO guard_noted SELECT a.value, p.key FROM json_each(?) AS p, json_each(p.value) AS a"
-            self._state.sql(query, as_json({path: found for path, _, found in read}))
-        return set().union(*(found for _, _, found in read))
+
+def _addresses_in(file: "core.sources.File") -> set[str]:
+    return address_texts(small_text(file.path, MAX_FILE_BYTES) or "")
 
 
 def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def _names(folder: str) -> int:
-    """With the inode, so that a note which an editor saves by renaming counts as new."""
-    try:
-        with os.scandir(folder) as entries:
-            kept = (each for each in entries if each.name.lower().endswith((".md", ".markdown")) or each.is_dir())
-            return sum(hash((each.name, each.inode())) for each in kept)
-    except OSError:
-        return 0
-
-
-def _stamp(path: str) -> str:
-    try:
-        return _stamp_of(os.stat(path))
-    except OSError:
-        return ""
-
-
-def _stamp_of(info: os.stat_result) -> str:
-    return f"{info.st_mtime_ns} {info.st_size}"

@@ -4,6 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from openclaw_memory import audience
+from openclaw_memory.features import guard
+from openclaw_memory.features.guard import shell
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Verdict
 from openclaw_memory.hookspecs.health import Panel
@@ -13,11 +16,7 @@ from openclaw_memory.workspace import Workspace
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> list[Piece]:
-    from openclaw_memory import audience
-
-    from .provenance import hear
-
-    hear(workspace, session, prompt)
+    guard.provenance.hear(workspace, session, prompt)
     warning = workspace.state.get("guard:warning", str, session.id)
     if not warning or not audience.is_trusted(workspace, session):
         return []
@@ -27,40 +26,29 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> lis
 
 @hookimpl
 def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
-    from . import judge
-
-    return judge.call(workspace, session, tool, params)
+    return guard.judge.call(workspace, session, tool, params)
 
 
 @hookimpl
 def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
-    from .provenance import see
-
-    see(workspace, session, tool, params, result)
+    guard.provenance.see(workspace, session, tool, params, result)
 
 
 @hookimpl
 def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
-    from . import judge
-
-    return judge.reply(workspace, session, text)
+    return guard.judge.reply(workspace, session, text)
 
 
 @hookimpl
 def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str]:
-    from .calls import effects_of
-    from .shell.effects import is_vague
-
-    touches = effects_of(workspace, session, tool, params).touches
-    changed = (each for each in touches if each.op not in ("read", "scan") and not is_vague(each.path))
+    touches = guard.calls.effects_of(workspace, session, tool, params).touches
+    changed = (each for each in touches if each.op not in ("read", "scan") and not shell.effects.is_vague(each.path))
     return list(dict.fromkeys(f"{each.path}/…" if each.select else each.path for each in changed))[:200]
 
 
 @hookimpl
 def settings() -> dict[str, type[Struct]]:
-    from .settings import GuardSettings
-
-    return {"guard": GuardSettings}
+    return {"guard": guard.settings.GuardSettings}
 
 
 @hookimpl
@@ -75,9 +63,7 @@ def jobs() -> list[Job]:
 
 @hookimpl
 def status(workspace: Workspace, detail: bool) -> Panel:
-    from .record import panel
-
-    return panel(workspace, detail)
+    return guard.record.panel(workspace, detail)
 
 
 @hookimpl
@@ -86,17 +72,17 @@ def cli() -> dict[str, str]:
 
 
 def _allow(workspace: Workspace, session: Session, args: str) -> str:
-    from .knowledge import allow, allowed
-
-    lines = [allow(workspace, word, str(session.sender or "The operator")) for word in args.replace(",", " ").split()]
+    lines = [
+        guard.knowledge.allow(workspace, word, str(session.sender or "The operator"))
+        for word in args.replace(",", " ").split()
+    ]
     return (
-        "\n".join(lines) or f"Allowed: {', '.join(allowed(workspace)) or 'none'}. Add one with /memory allow ADDRESS."
+        "\n".join(lines)
+        or f"Allowed: {', '.join(guard.knowledge.allowed(workspace)) or 'none'}. Add one with /memory allow ADDRESS."
     )
 
 
 def _tidy(workspace: Workspace) -> None:
-    from . import knowledge, notes, record
-
-    workspace.service(notes.Notes).refresh()
-    knowledge.prune(workspace)
-    record.prune(workspace)
+    workspace.service(guard.notes.Notes).refresh()
+    guard.knowledge.prune(workspace)
+    guard.record.prune(workspace)

@@ -11,10 +11,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Protected
-from openclaw_memory.system import files, registry
+from openclaw_memory.system import changes, files, registry, resources
 from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
@@ -133,14 +134,12 @@ class Protection:
         return Map([*guarded, *(self._declared(each) for each in self.declared if each.rule != "secret")], self.root)
 
     def pointed_to_by_others(self) -> Map:
-        stamps = []
-        for root in self.roots[1:]:
-            with suppress(OSError):
-                stamps.append((root, os.stat(f"{root}/{STATE_DIR}/core-v1/approved.md").st_mtime_ns))
-                stamps.append((root, os.stat(f"{root}/{SETTINGS_FILE}").st_mtime_ns))
+        watched = (f"{STATE_DIR}/core-v1/approved.md", SETTINGS_FILE)
+        stamps = {root: [changes.stamp_of(f"{root}/{name}") for name in watched] for root in self.roots[1:]}
         if self._pointed is None or self._pointed[0] != repr(stamps):
-            roots = list(dict.fromkeys(root for root, _ in stamps))
-            paths = self.workspace.state.memo("guard:others", repr(stamps), list[str], partial(self._needed, roots))
+            roots = [root for root, (approved_stamp, _) in stamps.items() if approved_stamp]
+            source = resources.stamp("features/guard/protection.py") + repr(stamps)
+            paths = self.workspace.state.memo("guard:others", source, list[str], partial(self._needed, roots))
             advice = (
                 "Another agent's CORE.md or settings point to it, so that CORE.md must change first. Ask the owner."
             )
@@ -152,7 +151,9 @@ class Protection:
         for root in roots:
             with suppress(Problem, OSError), closing(Workspace(Path(root), self.workspace.hooks)) as other:
                 named = [path for _, path in approved(other).paths()]
-                named += [each.path for each in other.hooks.collect("protected", other) if each.rule == "stays"]
+                named += [
+                    each.path for each in other.hooks.collect(hookspecs.agent.protected, other) if each.rule == "stays"
+                ]
                 paths |= {entry(str(other.path(path))) for path in named}
         return sorted(paths)
 
@@ -181,7 +182,7 @@ def _cache(_workspace: Workspace) -> list[Protection]:
 
 
 def protection_of(workspace: Workspace) -> Protection:
-    declared, cache = workspace.hooks.collect("protected", workspace), workspace.service(_cache)
+    declared, cache = workspace.hooks.collect(hookspecs.agent.protected, workspace), workspace.service(_cache)
     made_from = (approved(workspace), agents(), declared)
     if not cache or cache[0].made_from != made_from or time.monotonic() > cache[0].expires:
         cache[:] = [Protection(workspace, made_from, declared)]

@@ -4,8 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from openclaw_memory import episodic
 from openclaw_memory.hookspecs.health import Panel, Table
 from openclaw_memory.session import Session
+from openclaw_memory.system.shared_state import last_seen
 from openclaw_memory.workspace import Workspace
 
 from .settings import settings_of
@@ -38,10 +40,8 @@ def save(workspace: Workspace, session: Session, tool: str, objection: Objection
     values = (now, session.id, tool, objection.kind, objection.subject, objection.reason, stopped, logs)
     state.sql("INSERT INTO guard_block VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *values)
     if logs:
-        from openclaw_memory.episodic import log
-
         decision = "The guard stopped it." if stopped else "The guard only warned."
-        log.add(workspace, "incident", objection.event[:1000], decision, "ok" if stopped else "partial")
+        episodic.log.add(workspace, "incident", objection.event[:1000], decision, "ok" if stopped else "partial")
 
 
 def prune(workspace: Workspace) -> None:
@@ -61,7 +61,7 @@ def recent(workspace: Workspace, limit: int) -> list[dict[str, object]]:
 def panel(workspace: Workspace, detail: bool) -> Panel:
     last, mode = recent(workspace, 50 if detail else 5), settings_of(workspace).mode
     total, stopped = workspace.state.sql("SELECT count(*), coalesce(sum(stopped), 0) FROM guard_block")[0]
-    seen = workspace.state.get("seen:pre_tool", float) is not None
+    seen = last_seen("pre_tool").get(workspace.state) is not None
     parts = [f"{stopped} blocked" if seen or total else "not seen firing yet"]
     parts += [f"only warns ({total - stopped} warnings)"] * (mode == "warn")
     parts += [f"last: {each['subject']} ({each['kind']}, {each['at']})" for each in last[:1]]

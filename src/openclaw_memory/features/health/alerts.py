@@ -7,13 +7,14 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.episodic import log
-from openclaw_memory.errors import describe
+from openclaw_memory.errors import FAILURES, describe
 from openclaw_memory.hookspecs.health import Alert
 from openclaw_memory.system import files, resources
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
 _SCHEMA = """
@@ -42,14 +43,14 @@ class Incident(Struct, frozen=True):
 
 def incidents(workspace: Workspace, where: str = "cleared IS NULL", *values: object) -> list[Incident]:
     """The open incidents, or those that an SQL condition picks; oldest first."""
-    workspace.state.schema(_SCHEMA)
-    return [Incident(*row) for row in workspace.state.sql(f"SELECT * FROM incident WHERE {where} ORDER BY id", *values)]
+    workspace.database.schema(_SCHEMA)
+    return [
+        Incident(*row) for row in workspace.database.sql(f"SELECT * FROM incident WHERE {where} ORDER BY id", *values)
+    ]
 
 
 def clean(text: str) -> str:
     """A text that is fit to pass on: one line, with no secret."""
-    from openclaw_memory.text.secrets import redact
-
     return one_line(redact(text))[:2000]
 
 
@@ -58,57 +59,59 @@ def open_incident(
 ) -> bool:
     """Queue an alert and return True, unless this fault already has one."""
     title, fix, *lines = map(clean, (title, fix, *details))
-    state, values = workspace.state, (source, title, fix, "\n".join(lines))
-    state.schema(_SCHEMA)
-    with state.transaction():
+    database, values = workspace.database, (source, title, fix, "\n".join(lines))
+    database.schema(_SCHEMA)
+    with database.transaction():
         if known := incidents(workspace, "key = ? AND cleared IS NULL", key):
-            state.sql(
+            database.sql(
                 "UPDATE incident SET source = ?, title = ?, fix = ?, details = ? WHERE id = ?", *values, known[0].id
             )
             return False
-        state.sql("INSERT INTO incident VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", key, *values, workspace.clock())
-        state.sql("INSERT INTO outbox VALUES (last_insert_rowid(), 0, '[]')")
+        database.sql("INSERT INTO incident VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", key, *values, workspace.clock())
+        database.sql("INSERT INTO outbox VALUES (last_insert_rowid(), 0, '[]')")
     return True
 
 
 def clear_incident(workspace: Workspace, key: str) -> None:
-    workspace.state.schema(_SCHEMA)
-    with workspace.state.transaction():
+    workspace.database.schema(_SCHEMA)
+    with workspace.database.transaction():
         for incident in incidents(workspace, "key = ? AND cleared IS NULL", key):
-            workspace.state.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
-            workspace.state.sql("INSERT INTO outbox VALUES (?, 1, '[]')", incident.id)
+            workspace.database.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
+            workspace.database.sql("INSERT INTO outbox VALUES (?, 1, '[]')", incident.id)
 
 
 def deliver(workspace: Workspace, *, outward: bool) -> None:
     """Record each queued alert and, if `outward`, pass it on. Whoever fails is asked again later, in order."""
-    state = workspace.state
-    state.schema(_SCHEMA)
-    hooks = workspace.hooks.manager.hook.alert.get_hookimpls()
-    channels = {f"{hook.plugin_name}.{hook.function.__name__}": hook for hook in reversed(hooks)}
+    database = workspace.database
+    database.schema(_SCHEMA)
     failed: dict[str, str] = {}
     with suppress(files.Busy), workspace.lock("alerts", wait=False):
-        for number, clears, stored in state.sql("SELECT * FROM outbox ORDER BY rowid"):
+        for number, clears, stored in database.sql("SELECT * FROM outbox ORDER BY rowid"):
             (incident,), done = incidents(workspace, "id = ?", number), msgspec.json.decode(stored, type=set[str])
+            channels = workspace.hooks.separately(
+                hookspecs.health.alert, workspace, _alert(workspace, incident, bool(clears))
+            )
             for name in [_RECORD, *(channels if outward else ())]:
                 if name in done or name in failed:
                     continue
                 try:
-                    given = {"workspace": workspace, "alert": _alert(workspace, incident, bool(clears))}
                     if name == _RECORD:
                         _record(workspace, incident, bool(clears))
                     else:
-                        channels[name].function(*[given[argument] for argument in channels[name].argnames])
+                        channels[name]()
                 except Exception as error:
                     failed[name] = describe(error)
                 else:
                     done.add(name)
                     query = "UPDATE outbox SET done = ? WHERE incident = ? AND clears = ?"
-                    state.sql(query, msgspec.json.encode(done).decode(), number, clears)
+                    database.sql(query, msgspec.json.encode(done).decode(), number, clears)
             stale = incident.cleared is not None and workspace.clock() - incident.cleared > _RETRY_SECONDS
             if done >= {_RECORD, *channels} or (stale and _RECORD in done):
-                state.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", number, clears)
+                database.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", number, clears)
         if failed or outward:
-            state.fault("alerts", f"An alert is not delivered yet: {' '.join(failed.values())}" if failed else None)
+            workspace.state.fault(
+                "alerts", f"An alert is not delivered yet: {' '.join(failed.values())}" if failed else None
+            )
 
 
 def report_path(workspace: Workspace, incident: Incident) -> Path:
@@ -118,9 +121,10 @@ def report_path(workspace: Workspace, incident: Incident) -> Path:
 
 
 def agent_name(workspace: Workspace) -> str:
-    with suppress(*UNAVAILABLE):
+    try:
         return one_line(approved(workspace).name or workspace.root.name)
-    return workspace.root.name
+    except FAILURES:  # an unreadable CORE.md has an alert of its own, which must go out
+        return workspace.root.name
 
 
 def _alert(workspace: Workspace, incident: Incident, clears: bool) -> Alert:

@@ -7,10 +7,19 @@ from pathlib import Path
 import click
 
 from openclaw_memory.core.approval import approved_file
-from openclaw_memory.plugins.commandline import dry_run_option, examples, json_option, progress, show, with_workspace
+from openclaw_memory.errors import StateUnavailable
+from openclaw_memory.features import health
+from openclaw_memory.plugins.commandline import (
+    Result,
+    dry_run_option,
+    examples,
+    prints,
+    progress,
+    wants_json,
+    with_workspace,
+)
 from openclaw_memory.session import OPERATOR
 from openclaw_memory.system import files
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
@@ -26,11 +35,9 @@ _COLOURS = {"fail": "red", "warn": "yellow", "ok": "green"}
 @click.option("--fix", is_flag=True, help="Apply the safe fixes, then check again.")
 @click.option("--all", "everything", is_flag=True, help="List the checks that passed too.")
 @dry_run_option
-@json_option
+@prints
 @_despite_settings
-def preflight_command(
-    workspace: Workspace, offline: bool, fix: bool, everything: bool, dry_run: bool, as_json: bool
-) -> None:
+def preflight_command(workspace: Workspace, offline: bool, fix: bool, everything: bool, dry_run: bool) -> Result:
     """Check that memory works and that its facts still hold. Exits 0 for PASS and 1 for FAIL."""
     lines, fixed = [], []
     with progress("Checking"):
@@ -44,7 +51,7 @@ def preflight_command(
             fixed = [name for name in fixed if not outcomes[name]]
             lines = [f"Fixed: {n}" if n in fixed else f"Not fixed: {n}. {e or ''}".strip() for n, e in outcomes.items()]
         if not dry_run and approved_file(workspace).exists():  # a folder that is not set up gets no incident
-            with suppress(*UNAVAILABLE):  # the findings name the cause
+            with suppress(StateUnavailable):  # the findings name the cause
                 patrol.settle(workspace, findings, offline=offline)
                 alerts.deliver(workspace, outward=not offline)
     for each in findings:
@@ -56,18 +63,16 @@ def preflight_command(
     lines.append(overview.verdict(findings) + (", offline" if offline else ""))
     ok = passed(findings)
     data = {"ok": ok, "result": "PASS" if ok else "FAIL", "offline": offline, "fixed": fixed}
-    show(as_json, data | {"findings": [plain(each) for each in findings]}, "\n".join(lines))
-    if not ok:
-        raise SystemExit(1)
+    return Result(data | {"findings": [plain(each) for each in findings]}, "\n".join(lines), ok=ok)
 
 
 @click.command(epilog=examples("status", "status --json"))
-@json_option
+@prints
 @_despite_settings
-def status(workspace: Workspace, as_json: bool) -> None:
+def status(workspace: Workspace) -> Result:
     """Show how each part of memory stands. Contacts nothing."""
     view = overview.overview(workspace)
-    show(as_json, overview.as_data(view), overview.as_text(workspace, view))
+    return Result(overview.as_data(view), overview.as_text(workspace, view))
 
 
 @click.command(epilog=examples("report", "report --output ~/memory.html"))
@@ -75,16 +80,14 @@ def status(workspace: Workspace, as_json: bool) -> None:
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Default: the private state folder."
 )
 @dry_run_option
-@json_option
+@prints
 @_despite_settings
-def report(workspace: Workspace, output: Path | None, dry_run: bool, as_json: bool) -> None:
+def report(workspace: Workspace, output: Path | None, dry_run: bool) -> Result:
     """Write one self-contained HTML page. It holds private memory."""
-    from .report import render
-
     path = output.expanduser().absolute() if output else workspace.private_dir() / "report.html"
     if not dry_run:
-        files.write_text(path, render([workspace]))
-    show(as_json, {"path": path}, f"{'Would write' if dry_run else 'Wrote'} {path}")
+        files.write_text(path, health.report.render([workspace]))
+    return Result({"path": path}, f"{'Would write' if dry_run else 'Wrote'} {path}")
 
 
 @click.command(
@@ -92,20 +95,17 @@ def report(workspace: Workspace, output: Path | None, dry_run: bool, as_json: bo
 )
 @click.option("-a", "--answer", "answers", multiple=True, help="One for each open question, in order.")
 @click.option("--seed", type=int, help="The same seed gives the same questions.")
-@json_option
+@prints
 @with_workspace
-def quiz_command(workspace: Workspace, answers: tuple[str, ...], seed: int | None, as_json: bool) -> None:
+def quiz_command(workspace: Workspace, answers: tuple[str, ...], seed: int | None) -> Result:
     """Ask questions made from CORE.md, or grade the answers. Exits 1 for a failed quiz."""
     if not answers:
         asked = quiz.ask(workspace, OPERATOR, seed)
         text = quiz.questions_text(asked, "Run `quiz` again with one --answer for each.")
-        show(as_json, {"seed": asked.seed, "questions": asked.questions, "note": quiz.shortfall(asked)}, text)
-        return
+        return Result({"seed": asked.seed, "questions": asked.questions, "note": quiz.shortfall(asked)}, text)
     marks = quiz.grade(workspace, OPERATOR, list(answers), seed)
     ok = all(mark.right for mark in marks)
-    show(as_json, {"ok": ok, "marks": marks}, quiz.marks_text(marks))
-    if not ok:
-        raise SystemExit(1)
+    return Result({"ok": ok, "marks": marks}, quiz.marks_text(marks), ok=ok)
 
 
 @click.group(
@@ -114,17 +114,18 @@ def quiz_command(workspace: Workspace, answers: tuple[str, ...], seed: int | Non
     epilog=examples("guardian adopt", "guardian", "guardian --dry-run", 'guardian drop "Morning digest"'),
 )
 @dry_run_option
-@json_option
-def guardian_command(dry_run: bool, as_json: bool) -> None:
+@prints
+def guardian_command(dry_run: bool) -> Result | None:
     """Restore the declared jobs that are missing from the host's scheduler. Exits 1 if one is still missing."""
     if not click.get_current_context().invoked_subcommand:
-        _restore_jobs(dry_run=dry_run, as_json=as_json)
-    elif dry_run or as_json:
+        return _restore_jobs(dry_run=dry_run)
+    if dry_run or wants_json():
         raise click.UsageError("Put the options after the subcommand.")
+    return None
 
 
 @with_workspace
-def _restore_jobs(workspace: Workspace, dry_run: bool, as_json: bool) -> None:
+def _restore_jobs(workspace: Workspace, dry_run: bool) -> Result:
     with progress("Listing the host's jobs"):
         found = guardian.guard(workspace, restore=not dry_run)
         if not dry_run:
@@ -132,30 +133,28 @@ def _restore_jobs(workspace: Workspace, dry_run: bool, as_json: bool) -> None:
     jobs = [] if found.error else found.jobs
     lines = [f"{job.state:<9} {one_line(job.name)} {job.error}".rstrip() for job in jobs]
     text = found.error or "\n".join(lines) or "No jobs are declared; `guardian adopt` records the host's present ones."
-    show(as_json, {"ok": found.ok, "jobs": jobs, "error": found.error or None}, text)
-    if not found.ok:
-        raise SystemExit(1)
+    return Result({"ok": found.ok, "jobs": jobs, "error": found.error or None}, text, ok=found.ok)
 
 
 @guardian_command.command()
 @click.argument("jobs", nargs=-1)
 @dry_run_option
-@json_option
+@prints
 @with_workspace
-def adopt(workspace: Workspace, jobs: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+def adopt(workspace: Workspace, jobs: tuple[str, ...], dry_run: bool) -> Result:
     """Record the host's enabled, repeating jobs in the settings, or only the named JOBS."""
     with progress("Listing the host's jobs"):
         adopted = guardian.adopt(workspace, jobs, dry_run=dry_run)
     lines = [f"{'Would record' if dry_run else 'Recorded'} {one_line(job.name)}" for job in adopted]
-    show(as_json, {"adopted": [job.key for job in adopted]}, "\n".join(lines) or "The host has no such jobs.")
+    return Result({"adopted": [job.key for job in adopted]}, "\n".join(lines) or "The host has no such jobs.")
 
 
 @guardian_command.command()
 @click.argument("job")
-@json_option
+@prints
 @with_workspace
-def drop(workspace: Workspace, job: str, as_json: bool) -> None:
+def drop(workspace: Workspace, job: str) -> Result:
     """Forget JOB, by its name or key. The host is not changed."""
     dropped = guardian.drop(workspace, job)
     patrol.recheck(workspace)
-    show(as_json, {"dropped": dropped.key}, f"Forgot {one_line(dropped.name)}.")
+    return Result({"dropped": dropped.key}, f"Forgot {one_line(dropped.name)}.")

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.system.shared_state import last_seen
 from openclaw_memory.workspace import Workspace
 
 _SINCE = "health:watching"
@@ -84,12 +86,12 @@ def when(workspace: Workspace, at: float) -> str:
 
 
 def _seen(workspace: Workspace) -> dict[str, float | None]:
-    return {name: workspace.state.get(f"seen:{name}", float) for name in _HOOKS}
+    return {name: last_seen(name).get(workspace.state) for name in _HOOKS}
 
 
 def _activity(workspace: Workspace, since: float) -> dict[str, list[float]]:
     """The times of the last few turns of each kind in the latest conversations. An unchanged one is not read again."""
-    listed: list[Conversation] = workspace.hooks.collect("conversations", workspace, since=since)
+    listed: list[Conversation] = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
     earlier = workspace.state.get("health:activity", dict[str, dict[str, list[float]]]) or {}
     now = {}
     for conversation in sorted(listed, key=lambda each: each.updated)[-_CONVERSATIONS:]:

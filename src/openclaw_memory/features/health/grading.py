@@ -2,9 +2,9 @@
 
 import re
 
+from openclaw_memory.text import literals
 from openclaw_memory.text.words import fold, stems
 
-from .mentions import URL
 from .questions import CHOICES, FILLER, NEGATIONS, Kind, Question, candidates, content
 
 MAX_ANSWER = 1000
@@ -73,7 +73,7 @@ def _same_literals(question: Question, answer: str) -> bool:
             return False
     given, wanted = ({_exact(kind, each) for each in found} for found in (candidates(kind, answer), question.answer))
     if kind == "url" and any(
-        host.lower() not in question.source.lower() for host in candidates("host", re.sub(URL, " ", answer))
+        host.lower() not in question.source.lower() for host in candidates("host", literals.without_urls(answer))
     ):
         return False
     if kind == "url" and not given:  # the scheme may be left out

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.episodic import log
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.health import Finding, Panel
@@ -43,7 +44,7 @@ class Round(Struct, frozen=True):
 
 
 def declared(workspace: Workspace) -> dict[str, HostJob]:
-    required = workspace.hooks.collect("required_jobs", workspace)
+    required = workspace.hooks.collect(hookspecs.health.required_jobs, workspace)
     return {job.key: job for job in (*_in_settings(workspace), *required)}
 
 
@@ -142,7 +143,7 @@ def _settle(workspace: Workspace, job: HostJob, listed: HostJob | None, restore:
 
 
 def _scheduler(workspace: Workspace) -> Scheduler:
-    found: list[Scheduler] = workspace.hooks.strict("scheduler", workspace)
+    found: list[Scheduler] = workspace.hooks.strict(hookspecs.hosts.scheduler, workspace)
     if not found:
         raise Problem("This workspace is in no host that has a scheduler; run `install --host openclaw`.")
     return found[0]

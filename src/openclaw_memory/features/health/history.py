@@ -4,6 +4,7 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK
+from openclaw_memory.system.shared_state import INJECTED, last_seen
 from openclaw_memory.workspace import Workspace
 
 _KEY = "health:context"
@@ -13,7 +14,7 @@ _DAYS = 366
 def sample_context(workspace: Workspace) -> dict[str, int]:
     """Note the size of the last trusted turn under its day, and return each day's largest."""
     sizes = workspace.state.get(_KEY, dict[str, int]) or {}
-    injected, at = workspace.state.get("injected", dict[str, int]), workspace.state.get("seen:bootstrap_inject", float)
+    injected, at = INJECTED.get(workspace.state), last_seen("bootstrap_inject").get(workspace.state)
     if injected and at:
         day = f"{workspace.local(at):%Y-%m-%d}"
         sizes[day] = max(sizes.get(day, 0), sum(injected.values()) + _block_size(workspace))
@@ -22,7 +23,7 @@ def sample_context(workspace: Workspace) -> dict[str, int]:
 
 
 def context_panel(workspace: Workspace) -> Panel:
-    injected, block = workspace.state.get("injected", dict[str, int]), _block_size(workspace)
+    injected, block = INJECTED.get(workspace.state), _block_size(workspace)
     data = {"block": block, "system": 0, "turn": 0} | (injected or {})
     total = sum(data.values())
     summary = f"{total:,} characters in the last private turn: {block:,} in AGENTS.md, "

@@ -8,11 +8,11 @@ from contextlib import suppress
 from openclaw_memory.core import approval, block
 from openclaw_memory.core.model import Core, Fact
 from openclaw_memory.core.prompt import size
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.workspace import Workspace
 
@@ -34,7 +34,7 @@ _FACTS = {
 def note_files(workspace: Workspace) -> set[str]:
     """Which of the usual files this workspace has ever had. Hosts differ in the ones they use."""
     known = {name for name in FILES if (workspace.root / name).is_file()}
-    with suppress(*UNAVAILABLE):
+    with suppress(StateUnavailable):
         known |= workspace.state.get("health:files", set[str]) or set()
         workspace.state.set("health:files", sorted(known))
     return known
@@ -156,6 +156,6 @@ def _exists(workspace: Workspace, written: str) -> bool:
 def _is_elsewhere(core: Core, fact: Fact, written: str) -> bool:
     """A path beside a server, a URL or the word "wiki" is not on this machine; one with a date pattern is no file."""
     rest = fact.value.replace(written, " ")
-    remote = re.search(rf"{mentions.URL}|\b(wiki|вики)\b", rest) or any(find_addresses(rest))
+    remote = literals.urls(rest) or re.search(r"\b(wiki|вики)\b", rest, re.IGNORECASE) or any(find_addresses(rest))
     servers = [each for each in core.facts("infrastructure") if any(find_addresses(each.value))]
     return bool(remote or mentions.named(rest, servers) or re.search(r"YYYY|ГГГГ|\{.+\}", written))

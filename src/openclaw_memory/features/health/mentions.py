@@ -1,17 +1,14 @@
 """Whether a text in CORE.md speaks of a fact, in any word form."""
 
-import re
-
 from openclaw_memory.core.model import Core, Fact
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.text import literals
 from openclaw_memory.text.words import fold, stems
-
-URL = r"(?i)\b[a-z][a-z0-9+]*://[^\s`|<>\"'«»()]+"
 
 
 def named(text: str, facts: list[Fact]) -> list[Fact]:
     """The facts whose key a text holds. "Wiki token" in the text does not name the fact "Wiki" as well."""
-    rest, found = _phrase(re.sub(URL, " ", text)), []
+    rest, found = _phrase(literals.without_urls(text)), []
     keys = {fact: _phrase(fact.key) for fact in facts}
     for key in sorted(set(keys.values()), key=len, reverse=True):
         if key.strip() and key in rest:
@@ -20,15 +17,10 @@ def named(text: str, facts: list[Fact]) -> list[Fact]:
     return found
 
 
-def holds(text: str, literal: str) -> bool:
-    """Whether a text holds a whole host name or path, and not just part of a longer one."""
-    return re.search(rf"(?<![\w.-]){re.escape(fold(literal))}(?![\w-]|\.\w)", fold(text)) is not None
-
-
-def excuse(core: Core, finding: Finding, fact: Fact, *literals: str) -> Finding:
+def excuse(core: Core, finding: Finding, fact: Fact, *names: str) -> Finding:
     """A failure becomes a warning when a known issue names its fact, or one of the host names or paths."""
     for issue in core.items("issues"):
-        if any(holds(issue, literal) for literal in literals) or fact in named(issue, _subjects(core)):
+        if any(literals.holds(fold(issue), fold(name)) for name in names) or fact in named(issue, _subjects(core)):
             return _known(finding)
     return finding
 

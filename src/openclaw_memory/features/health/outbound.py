@@ -1,16 +1,14 @@
 """Sending an alert to a webhook or to OpenProject."""
 
-import asyncio
 import base64
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import aiohttp
 import msgspec
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.health import Alert
-from openclaw_memory.system import files
+from openclaw_memory.system import http, keyfiles
 from openclaw_memory.workspace import Workspace
 
 from .settings import OpenProjectSettings
@@ -31,19 +29,16 @@ def to_openproject(workspace: Workspace, settings: OpenProjectSettings, alert: A
     """A fault opens a work package; its clearing is added to the description, and sets `closed_status`."""
     api, key = _OpenProject(workspace, settings), f"health:work package:{alert.id}"
     if not alert.cleared:
-        workspace.state.set(key, api.create(alert))
-    elif number := workspace.state.get(key, int):
+        workspace.database.set(key, api.create(alert))
+    elif number := workspace.database.get(key, int):
         api.close(number, alert)
-        workspace.state.set(key, None)
+        workspace.database.set(key, None)
 
 
 class _OpenProject:
     def __init__(self, workspace: Workspace, settings: OpenProjectSettings) -> None:
-        path = workspace.path(settings.token_file)
-        words = (files.read_text(path) or "").split()
-        if len(words) != 1:
-            raise Problem(f"{path} must hold the OpenProject API key and nothing else.")
-        self._headers = {"Authorization": f"Basic {base64.b64encode(f'apikey:{words[0]}'.encode()).decode()}"}
+        key = keyfiles.read(workspace.path(settings.token_file), "alerts.openproject.token_file")
+        self._headers = {"Authorization": f"Basic {base64.b64encode(f'apikey:{key}'.encode()).decode()}"}
         self._settings = settings
 
     def create(self, alert: Alert) -> int:
@@ -85,14 +80,8 @@ def _link(name: str, collection: str, number: int | None) -> dict[str, Any]:
 
 
 def _request(method: str, url: str, body: object, headers: dict[str, str] | None = None) -> tuple[int, bytes]:
-    async def send() -> tuple[int, bytes]:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT)) as session,
-            session.request(method, url, json=body, headers=headers, allow_redirects=False) as response,
-        ):
-            return response.status, await response.read()
-
     try:
-        return asyncio.run(send())
-    except (aiohttp.ClientError, OSError) as error:  # its text may hold the URL, and a webhook's URL is a secret
-        raise Problem(f"{urlsplit(url).hostname} did not answer ({type(error).__name__}); check `alerts`.") from None
+        response = http.request(method, url, json=body, headers=headers, timeout=_TIMEOUT)
+    except http.Unreachable as error:
+        raise Problem(f"{error}; check `alerts`.") from None
+    return response.status, response.body

@@ -6,9 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
+from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
 from openclaw_memory.session import Session
-from openclaw_memory.system.state import UNAVAILABLE, Fault
+from openclaw_memory.system.state import Fault
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
@@ -29,10 +31,10 @@ class Overview(Struct, frozen=True):
 
 def overview(workspace: Workspace, detail: bool = False) -> Overview:
     """From local state alone: an offline pre-flight, what the last online one found, and every plugin's panel."""
-    panels: list[Panel] = workspace.hooks.each("status", workspace, detail=detail)
+    panels: list[Panel] = workspace.hooks.each(hookspecs.health.status, workspace, detail=detail)
     own: tuple[Callable[[Workspace], Panel], ...] = (firing.panel, history.context_panel, quiz.panel, guardian.panel)
     findings = preflight(workspace, offline=True)
-    with suppress(*UNAVAILABLE):  # pre-flight names the cause
+    with suppress(StateUnavailable):  # pre-flight names the cause
         panels += [make(workspace) for make in own]
         panels.append(_alerts_panel(workspace, detail))
         online = alerts.incidents(workspace, "cleared IS NULL AND source = 'online'")

@@ -2,15 +2,17 @@
 
 import os
 import threading
-from contextlib import suppress
 
 from msgspec import Struct
 
+from openclaw_memory import core
 from openclaw_memory.core import approval
+from openclaw_memory.errors import FAILURES, describe
+from openclaw_memory.features import health
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.session import Session
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system import changes
 from openclaw_memory.workspace import Workspace
 
 OFFLINE = "OPENCLAW_MEMORY_OFFLINE"
@@ -30,34 +32,33 @@ class _Notice(Struct, frozen=True):
 
 
 def _notice(key: str, text: str, online: bool) -> _Notice:
-    from .preflight import FAULT
-
-    return _Notice("" if key.startswith(FAULT) else text[:500], online, online or key.startswith("job:"))
+    return _Notice(
+        "" if key.startswith(health.preflight.FAULT) else text[:500], online, online or key.startswith("job:")
+    )
 
 
 def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> list[str]:
     """Open an incident for each new failure and clear those that are gone. Return a line for each change."""
-    from . import alerts
-    from .preflight import preflight
-
     failing = {each.name: each for each in findings if each.level == "fail"}
     # An offline run may clear only what an offline run can see.
     local = (
-        failing.keys() if offline or not failing else {e.name for e in preflight(workspace, True) if e.level == "fail"}
+        failing.keys()
+        if offline or not failing
+        else {e.name for e in health.preflight.preflight(workspace, True) if e.level == "fail"}
     )
     # A new CORE.md that waits to be filled in is no incident, though the agent hears of it.
     unfilled = failing.keys() & {"fact:name", "fact:role"} and len(approval.versions(workspace)) <= 1
     lines, notices = [], {}
     for name, finding in failing.items():
         if unfilled:
-            notices[name] = _notice(name, alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
-        elif alerts.open_incident(
+            notices[name] = _notice(name, health.alerts.clean(f"{finding.message} {finding.fix}"), name not in local)
+        elif health.alerts.open_incident(
             workspace, name, "offline" if name in local else "online", finding.message, finding.fix
         ):
             lines.append(f"Pre-flight failed: {finding.message}")
-    for incident in alerts.incidents(workspace, "cleared IS NULL AND source != 'quiz'"):
+    for incident in health.alerts.incidents(workspace, "cleared IS NULL AND source != 'quiz'"):
         if incident.key not in failing and (incident.source == "offline" or not offline):
-            alerts.clear_incident(workspace, incident.key)
+            health.alerts.clear_incident(workspace, incident.key)
             lines.append(f"Cleared: {incident.title}")
         else:
             text = f"{incident.title} {incident.fix}"
@@ -72,21 +73,17 @@ def settle(workspace: Workspace, findings: list[Finding], *, offline: bool) -> l
 
 def patrol(workspace: Workspace) -> str | None:
     """The job for `tick`: the local checks every time, and those that use the network when they are due."""
-    from . import alerts, history
-
     lines = _run(workspace, offline=not _online_is_due(workspace))
-    history.sample_context(workspace)
-    alerts.deliver(workspace, outward=True)
+    health.history.sample_context(workspace)
+    health.alerts.deliver(workspace, outward=True)
     return " ".join(lines) or None
 
 
 def recheck(workspace: Workspace) -> None:
     """After a repair, so that nobody is told of a fault that is gone. Alerts are sent on the next tick."""
-    from . import alerts
-
     if _notices(workspace):
         _run(workspace, offline=True)
-        alerts.deliver(workspace, outward=False)
+        health.alerts.deliver(workspace, outward=False)
 
 
 def notice(workspace: Workspace, session: Session) -> list[Piece]:
@@ -138,15 +135,15 @@ def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
     checked = threading.Event()
 
     def work() -> None:
-        from . import alerts, guardian
-
-        with suppress(*UNAVAILABLE):  # `faults` reports an unusable database
+        try:
             _run(workspace, offline=True)
-            alerts.deliver(workspace, outward=False)
+            health.alerts.deliver(workspace, outward=False)
             checked.set()
             if stand_in and workspace.long_lived:
-                guardian.watch(workspace)
+                health.guardian.watch(workspace)
                 patrol(workspace)
+        except FAILURES as error:
+            workspace.state.fault("once:pre-flight", f"Pre-flight could not finish: {describe(error)}")
 
     threading.Thread(target=work, daemon=True).start()
     return checked.wait(_HOOK_WAIT)
@@ -154,15 +151,12 @@ def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
 
 def _online_inputs(workspace: Workspace) -> list[int]:
     """Changes when CORE.md, the settings or a key file does."""
-    from openclaw_memory.core import sources
-
-    stamps = []
-    with suppress(*UNAVAILABLE):  # pre-flight names the cause
-        for path in (approval.approved_file(workspace), workspace.settings_file, *sources.secrets(workspace)):
-            with suppress(OSError, ValueError):
-                if (file := workspace.path(str(path))).is_file():
-                    stamps.append(file.stat().st_mtime_ns)
-    return stamps
+    try:
+        keys = [workspace.path(path) for path in core.sources.secrets(workspace)]
+    except FAILURES:
+        return []  # pre-flight names the cause
+    paths = [approval.approved_file(workspace), workspace.settings_file, *keys]
+    return [hash(changes.stamp_of(path)) for path in paths if os.path.isfile(path)]
 
 
 def _inputs_changed(workspace: Workspace) -> bool:
@@ -170,24 +164,20 @@ def _inputs_changed(workspace: Workspace) -> bool:
 
 
 def _run(workspace: Workspace, *, offline: bool) -> list[str]:
-    from openclaw_memory.core import block
-
-    from .preflight import preflight
-
-    block.refresh(workspace)  # the next turn would repair it anyway: nobody need be woken for that
-    return settle(workspace, preflight(workspace, offline), offline=offline)
+    core.block.refresh(workspace)  # the next turn would repair it anyway: nobody need be woken for that
+    return settle(workspace, health.preflight.preflight(workspace, offline), offline=offline)
 
 
 def _online_is_due(workspace: Workspace) -> bool:
     """The first run only starts the interval, so that a CORE.md still being written contacts nothing."""
-    from . import alerts
-    from .settings import health_settings
-
-    seconds, last = health_settings(workspace).online_minutes * 60, workspace.state.get(_LAST_ONLINE, float)
+    seconds, last = (
+        health.settings.health_settings(workspace).online_minutes * 60,
+        workspace.state.get(_LAST_ONLINE, float),
+    )
     if last is None:
         workspace.state.set(_LAST_ONLINE, workspace.clock())
     if last is None or not seconds or os.environ.get(OFFLINE):
         return False
-    if alerts.incidents(workspace, "cleared IS NULL AND source = 'online'"):
+    if health.alerts.incidents(workspace, "cleared IS NULL AND source = 'online'"):
         seconds = 0 if _inputs_changed(workspace) else min(seconds, _RECHECK_SECONDS)
     return not 0 <= workspace.clock() - last < seconds

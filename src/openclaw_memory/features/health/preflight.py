@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import describe
+from openclaw_memory.features import health
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.workspace import Workspace
 
@@ -21,13 +23,14 @@ def preflight(workspace: Workspace, offline: bool) -> list[Finding]:
     """Run every check. Nothing is repaired and no alert is raised."""
     if not workspace.state_dir.exists() and not workspace.core_file.exists():  # a wrong folder is left untouched
         return list(local.check_core(workspace))
-    findings: list[Finding] = workspace.hooks.collect("checks", workspace, offline=offline)
+    workspace.check_database()
+    findings = workspace.hooks.collect(hookspecs.health.checks, workspace, offline=offline)
     repairable = {each.message for each in findings if each.repair}  # two plugins may find the same fault
     findings = [_excused(workspace, each) for each in findings if each.repair or each.message not in repairable]
     said = {each.message for each in findings}
     faults = {fault.key: fault.message for fault in workspace.state.faults()}
-    if broken := "; ".join(f"{name}: {reason}" for name, reason in workspace.hooks.unloadable.items()):
-        faults["plugins"] = f"A plugin could not be loaded. {broken}"
+    if broken := workspace.hooks.load_failure:
+        faults["plugins"] = broken
     for key, message in faults.items():
         if message not in said and (broken or key != "plugins"):
             findings.append(Finding(FAULT + key, "fail" if key.partition(":")[0] in _FATAL else "warn", message))
@@ -84,9 +87,7 @@ def _check_services(workspace: Workspace, offline: bool) -> list[Finding]:
     core = approved(workspace)
     if offline or not core.facts("services"):
         return []
-    from .services import check_services
-
-    return check_services(core, health_settings(workspace).timeout)
+    return health.services.check_services(core, health_settings(workspace).timeout)
 
 
 def _excused(workspace: Workspace, finding: Finding) -> Finding:

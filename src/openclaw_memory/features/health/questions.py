@@ -7,17 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from openclaw_memory.core.model import Core, Fact, Section
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.secrets import MASK
 from openclaw_memory.text.words import stems
-
-from .mentions import URL
 
 Kind = Literal["url", "address", "path", "host", "text"]
 
 _LONGEST_TEXT = 5
 """Words. Nobody repeats a longer value word for word, so one word of it is asked for."""
-_HOST = r"(?<![\w/.@-])(?:[\w.+-]+@|@(?=\w))[\w.-]*\w|(?<![\w/.@-])(?:[\w-]+\.)+[a-zA-Z]{2,}(?::\d+)?(?![\w/-]|\.\w)"
 FILLER = frozenset(
     stems(
         "a an the is are was be it its i am m s my me our we you your this that of in on at to for by with from as and "
@@ -89,7 +87,7 @@ def _about(section: Section, fact: Fact, wording: dict[str, str]) -> Question | 
     for kind in () if section.kind == "identity" and " " in fact.plain else kinds:
         answer = tuple(candidates(kind, fact.value))
         # "Grace (@grace)" and "Node.js 22" are names, not addresses.
-        if answer and (kind != "host" or (fact.plain.startswith(answer[0]) and not answer[0].endswith(".js"))):
+        if answer and (kind != "host" or fact.plain.startswith(answer[0])):
             text = wording[kind].format(section=section.title, key=fact.key)
             text += wording["all"].format(count=len(answer)) if answer[1:] else ""
             return Question(text, kind, answer, f"{fact.key}: {fact.value}", section.kind)
@@ -119,14 +117,17 @@ def _gap(section: Section, source: str, part: str, wording: dict[str, str]) -> Q
 def candidates(kind: Kind, text: str) -> list[str]:
     """Each URL, IP address, path or host name in a text, once."""
     if kind == "url":
-        found = [url.rstrip(".,;:!?]*") for url in re.findall(URL, text)]
+        found = [url.text for url in literals.urls(text)]
     elif kind == "address":
         found = [str(address) for address, _, _ in find_addresses(text)]
     elif kind == "path":
-        fact = Fact("", re.sub(r"\*\*|[!?](?=\s|$)|[“”]", " ", text), 0)
-        found = [path for _, path in Core((Section("other", "", False, 0, "", (fact,)),)).paths()]
+        found = literals.local_paths(re.sub(r"\*\*|[!?](?=\s|$)|[“”]", " ", text))  # bold, quotes, a closing ! or ?
     else:
-        found = re.findall(_HOST, text)
+        found = [mail.text for mail in literals.mail_addresses(text)]
+        for host in literals.hosts(text):
+            port = re.match(r":\d+", text[host.end :])
+            if not text.endswith(("@", "/"), 0, host.start) and not text.startswith("/", host.end):
+                found.append(host.text + (port[0] if port else ""))
     return list(dict.fromkeys(found))
 
 

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from openclaw_memory.core import approval
 from openclaw_memory.errors import Problem
+from openclaw_memory.features import health
 from openclaw_memory.hookspecs.agent import Piece, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.session import Session
@@ -67,9 +68,6 @@ def ask(workspace: Workspace, session: Session, seed: int | None = None) -> Quiz
 
 def grade(workspace: Workspace, session: Session, answers: list[str], seed: int | None = None) -> list[Mark]:
     """Grade the open quiz, or the one that a seed gives. A failure raises an alert and a pass clears it."""
-    from . import alerts
-    from .grading import is_right
-
     state = workspace.state
     quiz = state.get(_OPEN, Quiz, session.id) if seed is None else ask(workspace, session, seed)
     if quiz is None:
@@ -80,24 +78,24 @@ def grade(workspace: Workspace, session: Session, answers: list[str], seed: int 
     if len(answers) != len(quiz.questions):
         raise Problem(f"Give {len(quiz.questions)} answers, one for each question in order; {len(answers)} came.")
     marks = [
-        Mark(text, is_right(pool[text], answer, list(pool.values())), ", ".join(pool[text].answer))
+        Mark(text, health.grading.is_right(pool[text], answer, list(pool.values())), ", ".join(pool[text].answer))
         for text, answer in zip(quiz.questions, answers, strict=True)
     ]
     right = sum(mark.right for mark in marks)
-    with state.transaction():
+    with workspace.lock("quiz"):
         record = {text: count for text, count in (state.get(_RECORD, dict[str, int]) or {}).items() if text in pool}
         record |= {mark.question: max(record.get(mark.question, 0), 0) + 1 if mark.right else -1 for mark in marks}
         state.set(_RECORD, record)
         state.set(_ATTEMPTS, [*attempts(workspace), Attempt(workspace.clock(), quiz.core, right, len(marks))][-_KEPT:])
         state.set(_OPEN, None, session.id)
     if right == len(marks):
-        alerts.clear_incident(workspace, "quiz")
+        health.alerts.clear_incident(workspace, "quiz")
     else:  # the wrong answers are left out: in a memory file they would be found as facts
         missed = tuple(f"{mark.question} → {mark.expected}" for mark in marks if not mark.right)
         title = f"The agent failed the memory quiz: {right} of {len(marks)} right."
         fix = "Run `openclaw-memory preflight` to see whether the facts reach it, then have it take the quiz again."
-        alerts.open_incident(workspace, "quiz", "quiz", title, fix, missed)
-    alerts.deliver(workspace, outward=True)
+        health.alerts.open_incident(workspace, "quiz", "quiz", title, fix, missed)
+    health.alerts.deliver(workspace, outward=True)
     return marks
 
 
@@ -174,9 +172,7 @@ def _checksum(workspace: Workspace) -> int:
 
 
 def _pool(workspace: Workspace) -> "list[Question]":
-    from .questions import make_questions
-
-    pool = make_questions(approval.approved(workspace), workspace.settings.language)
+    pool = health.questions.make_questions(approval.approved(workspace), workspace.settings.language)
     if not pool:
         raise Problem("CORE.md has no facts to ask about; add some and run `openclaw-memory core approve`.")
     return pool
@@ -186,11 +182,12 @@ def _choose(pool: "list[Question]", record: dict[str, int], seed: int) -> list[s
     """Missed questions (-1 in `record`) first, then new ones, then the least often answered. None betrays another."""
     from random import Random
 
-    from .questions import gives_away
-
     chosen: list[Question] = []
     for question in sorted(Random(seed).sample(pool, len(pool)), key=lambda each: record.get(each.text, 0)):
-        if not any(gives_away(question.text, each) or gives_away(each.text, question) for each in chosen):
+        if not any(
+            health.questions.gives_away(question.text, each) or health.questions.gives_away(each.text, question)
+            for each in chosen
+        ):
             chosen.append(question)
         if len(chosen) == MOST:
             break

@@ -9,10 +9,9 @@ from msgspec import Struct
 
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.entry import Entry
-from openclaw_memory.errors import describe
+from openclaw_memory.errors import FAILURES, StateUnavailable, describe
 from openclaw_memory.hookspecs.health import Table
 from openclaw_memory.system import resources
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
@@ -59,13 +58,12 @@ def _page(workspace: Workspace, count: int) -> Page:
     plots: list[Plot] = []
     try:
         entries += islice(log.read(workspace), count)
-    except UNAVAILABLE as error:
+    except FAILURES as error:
         log_error = describe(error)
-    with suppress(*UNAVAILABLE):  # the findings or `log_error` name the cause
-        plots = _plots(workspace)
-    waiting = [[each.id, each.date, each.reason, each.text] for each in workspace.hooks.collect("inbox", workspace)]
-    tables = [Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], waiting)]
-    tables += [table for panel in view.panels for table in panel.tables]
+    if not log_error:
+        with suppress(StateUnavailable):  # the findings name the cause
+            plots = _plots(workspace)
+    tables = [table for panel in view.panels for table in panel.tables]
     made = firing.when(workspace, workspace.clock())
     return Page(view, verdict(view.findings), made, plots, tables, entries, log_error)
 

@@ -14,14 +14,16 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 
 from openclaw_memory.core.model import Core, Fact
 from openclaw_memory.hookspecs.health import Finding
-from openclaw_memory.text.addresses import find_addresses
+from openclaw_memory.system import http
+from openclaw_memory.text import literals
+from openclaw_memory.text.addresses import find_addresses, parse_address
+from openclaw_memory.text.words import fold
 
 from . import mentions
 from .local import EDIT_CORE
 
 _PORTS = {"http": 80, "https": 443, "ssh": 22, "postgres": 5432, "postgresql": 5432, "mysql": 3306, "redis": 6379}
-_BARE = r"(?i)(\[[0-9a-f:]+\]|localhost|(?:[\w-]+\.)+[^\W\d_]{2,}|\d+(?:\.\d+){3})(?::(\d{1,5}))?(/\S*)?"
-_NOT_A_HOST = r"(?i)\.(js|md|txt|json|ya?ml|toml|ini|conf|cfg|env|service|py|sh)$"
+_PLACE = r"(?P<host>\[[^\]]+\]|[^:/]+)(?::(?P<port>\d{1,5}))?(?:/\S*)?"  # db.example.com:5432/main
 
 
 class Service(NamedTuple):
@@ -35,7 +37,7 @@ def find_services(core: Core) -> list[Service]:
     """Each URL under Services, or for a fact that has none a bare `host[:port]` that starts its value or a cell."""
     found = []
     for fact in core.facts("services"):
-        urls = [re.sub("//[^/]*@", "//", url).rstrip(".,;:]") for url in re.findall(mentions.URL, fact.plain)]
+        urls = [re.sub("//[^/]*@", "//", url.text) for url in literals.urls(fact.plain)]
         for url in urls:
             try:
                 parts = urlsplit(url)
@@ -46,9 +48,11 @@ def find_services(core: Core) -> list[Service]:
             if parts.hostname:
                 found.append(Service(fact, parts.hostname, port, url if parts.scheme in ("http", "https") else None))
         firsts = [] if urls else [word.rstrip(".,;") for cell in fact.plain.split(" | ") for word in cell.split()[:1]]
-        bare = next(filter(None, (re.fullmatch(_BARE, word) for word in firsts)), None)
-        if bare and not re.search(_NOT_A_HOST, bare[1]):
-            found.append(Service(fact, bare[1].strip("[]"), int(bare[2]) if bare[2] else None))
+        for place in filter(None, (re.fullmatch(_PLACE, word) for word in firsts)):
+            host = place["host"].strip("[]")
+            if host.lower() == "localhost" or parse_address(host) or literals.is_host(host):
+                found.append(Service(fact, host, int(place["port"]) if place["port"] else None))
+                break
     return list(dict.fromkeys(found))
 
 
@@ -56,7 +60,7 @@ def check_services(core: Core, timeout: float) -> list[Finding]:
     async def all_of_them() -> list[Finding]:
         return await asyncio.gather(*(_check(core, service, timeout) for service in find_services(core)))
 
-    return asyncio.run(all_of_them())
+    return http.run(all_of_them())
 
 
 def _addresses(text: str) -> set[str]:
@@ -66,14 +70,14 @@ def _addresses(text: str) -> set[str]:
 def _expected(core: Core, service: Service) -> dict[str, str]:
     """The addresses that CORE.md gives for a service, each with its server's name. Either may name the other."""
     servers = [fact for fact in core.facts("infrastructure") if _addresses(fact.value)]
-    rest = re.sub(mentions.URL, " ", service.fact.plain).replace(service.host, " ")
+    rest = literals.without_urls(service.fact.plain).replace(service.host, " ")
     given = dict.fromkeys(_addresses(rest), service.fact.key)
     chosen = mentions.named(rest, servers)
     if not given and not chosen:
         chosen = [
             server
             for server in servers
-            if mentions.holds(f"{server.key} {server.value}", service.host)
+            if literals.holds(fold(f"{server.key} {server.value}"), fold(service.host))
             or service.fact in mentions.named(server.value, core.facts("services"))
         ]
     return given | {address: server.key for server in chosen for address in _addresses(server.value)}
@@ -177,6 +181,6 @@ async def _ask(service: Service, addresses: list[str]) -> int:
         return 0
     async with (
         aiohttp.ClientSession(connector=aiohttp.TCPConnector(resolver=_Pinned(addresses))) as session,
-        session.get(service.url, allow_redirects=False) as response,
+        session.get(service.url, **http.options(service.url, direct=True)) as response,
     ):
         return response.status

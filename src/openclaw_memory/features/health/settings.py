@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from openclaw_memory.hookspecs.hosts import HostJob
+from openclaw_memory.system.keyfiles import SharedKeyFile
 from openclaw_memory.workspace import Workspace
 
 FactKind = Literal["name", "role", "rules", "servers", "services", "tokens"]
@@ -26,7 +27,7 @@ class GuardianSettings(Struct, frozen=True):
 class OpenProjectSettings(Struct, frozen=True):
     url: _Url
     project: str | int
-    token_file: str
+    token_file: SharedKeyFile
     type: int | None = None
     closed_status: int | None = None
 

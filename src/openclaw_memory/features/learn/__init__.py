@@ -1,1 +1,10 @@
 """Lessons distilled from finished conversations."""
+
+from typing import TYPE_CHECKING
+
+from openclaw_memory import lazy
+
+if TYPE_CHECKING:
+    from . import delivery, distiller, review, settings, store, upkeep
+else:
+    __getattr__ = lazy.submodules(__name__)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
@@ -141,7 +142,7 @@ class Book:
             entries = self._entries[state] = None if text is None else sheets.parse(text)
             if entries is None:
                 continue  # a file that is gone is written again
-            known = set(self.workspace.state.get(f"learn:{state}", list[str]) or ())
+            known = set(self.workspace.database.get(f"learn:{state}", list[str]) or ())
             present = {entry.text: entry for entry in entries if entry.text}
             if known != {digest(each) for each in present}:
                 self._edited.append(path)
@@ -165,7 +166,7 @@ class Book:
                 new = [(lesson.kind, text) for text, lesson in wanted.items() if text not in present]
                 sheets.edit(workspace, state, present - wanted.keys(), new)
                 changed.append(path)
-            workspace.state.set(f"learn:{state}", sorted(map(digest, wanted)))
+            workspace.database.set(f"learn:{state}", sorted(map(digest, wanted)))
         if delivery.mirror(workspace):
             changed.append(workspace.memory_file)
         return list(dict.fromkeys(changed))
@@ -179,9 +180,7 @@ def editing(workspace: Workspace, *, undoable: bool = False) -> Iterator[Book]:
         yield book
         changed = book.save(undoable)
     if changed:
-        workspace.hooks.each("files_changed", workspace, paths=changed)
-    if paths(workspace)["shared"] in changed:
-        workspace.hooks.each("accepted_changed", workspace)
+        workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=changed)
 
 
 def current(workspace: Workspace) -> Book:

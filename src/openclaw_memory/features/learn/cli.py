@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from openclaw_memory.errors import Problem
-from openclaw_memory.plugins.commandline import examples, json_option, progress, show, with_workspace
+from openclaw_memory.plugins.commandline import Result, examples, prints, progress, wants_json, with_workspace
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
@@ -21,24 +20,22 @@ from .store import database
 @click.option("--short", is_flag=True, help="Read the latest conversation even if it has too few turns.")
 @click.option("--backlog", "backlog_days", type=click.IntRange(0), metavar="DAYS", help="Also read this far back.")
 @click.option("--retry", is_flag=True, help="Also try the conversations that were set aside.")
-@json_option
+@prints
 @with_workspace
-def learn(
-    workspace: Workspace, transcript: Path | None, short: bool, backlog_days: int | None, retry: bool, as_json: bool
-) -> None:
+def learn(workspace: Workspace, transcript: Path | None, short: bool, backlog_days: int | None, retry: bool) -> Result:
     """Distil the unread conversations into lessons now."""
     with progress("Distilling"):
         report = distiller.run(
             workspace, forced=True, transcript=transcript, short=short, backlog_days=backlog_days, retry=retry
         )
+    warnings = []
     if transcript and (line := _first_damaged_line(transcript)):
-        click.echo(f"{transcript}, line {line} is not JSON, so it and any like it were skipped.", err=True)
+        warnings.append(f"{transcript}, line {line} is not JSON, so it and any like it were skipped.")
     report.errors += [fault.message for fault in workspace.state.faults() if fault.key == "learn:mirror"]
-    show(as_json, report, report.text)
-    if report.errors or report.stopped:
-        raise Problem(report.errors[0] if report.errors else report.stopped)
-    if report.changes and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
-        click.echo(delivery.REFUSED, err=True)
+    error = report.errors[0] if report.errors else report.stopped
+    if report.changes and not error and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
+        warnings.append(delivery.REFUSED)
+    return Result(report, report.text, error=error, warnings=warnings)
 
 
 def _first_damaged_line(path: Path) -> int | None:
@@ -55,31 +52,31 @@ def _first_damaged_line(path: Path) -> int | None:
 
 
 @click.group(invoke_without_command=True, epilog=examples("lessons list", "lessons why L3", "lessons forget L3"))
-@json_option
+@prints
 @click.pass_context
-def lessons(context: click.Context, as_json: bool) -> None:
+def lessons(context: click.Context) -> None:
     """List, explain, forget and undo lessons."""
     if context.invoked_subcommand is None:
-        context.invoke(list_lessons, as_json=as_json)
+        context.invoke(list_lessons, as_json=wants_json())
 
 
 @lessons.command("list")
 @click.option("--all", "everything", is_flag=True, help="Also the archived, held and past ones.")
-@json_option
+@prints
 @with_workspace
-def list_lessons(workspace: Workspace, everything: bool, as_json: bool) -> None:
+def list_lessons(workspace: Workspace, everything: bool) -> Result:
     """The lessons that the agent receives."""
     book = current(workspace)
     found = [x for x in book.lessons.values() if x.text] if everything else book.having("active", "shared")
     lines = [f"{x.id:<5} [{x.kind}] {x.text}{'' if x.state == 'active' else f' ({x.state})'}" for x in found]
-    show(as_json, {"lessons": [review.explain(book, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
+    return Result({"lessons": [review.explain(book, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
 
 
 @lessons.command()
 @click.argument("lesson")
-@json_option
+@prints
 @with_workspace
-def why(workspace: Workspace, lesson: str, as_json: bool) -> None:
+def why(workspace: Workspace, lesson: str) -> Result:
     """Where LESSON, an id or some of its words, came from."""
     book = current(workspace)
     found = book.named(lesson)
@@ -94,65 +91,65 @@ def why(workspace: Workspace, lesson: str, as_json: bool) -> None:
         *((verb, f"{old['id']} {old['text'] or '(forgotten)'}") for old in data["replaced"]),
     ]
     lines = [f"{found.id} [{found.kind}] {found.text}", *(f"{name}: {value}" for name, value in fields if value)]
-    show(as_json, data, "\n".join(lines))
+    return Result(data, "\n".join(lines))
 
 
 @lessons.command()
 @click.argument("lesson")
-@json_option
+@prints
 @with_workspace
-def forget(workspace: Workspace, lesson: str, as_json: bool) -> None:
+def forget(workspace: Workspace, lesson: str) -> Result:
     """Erase LESSON and its evidence from every copy. This cannot be undone."""
     name = review.forget(workspace, lesson, getpass.getuser())
-    show(as_json, {"forgotten": name}, f"Forgot {name}.")
+    return Result({"forgotten": name}, f"Forgot {name}.")
 
 
 @lessons.command()
-@json_option
+@prints
 @with_workspace
-def undo(workspace: Workspace, as_json: bool) -> None:
+def undo(workspace: Workspace) -> Result:
     """Take back the last change by the distiller or the inbox."""
     changed = review.undo(workspace)
     lines = [f"{'Restored' if x.state in (*LIVE, 'held') else 'Took back'} {x.id}: {x.text}" for x in changed]
-    show(as_json, {"lessons": [{"id": x.id, "state": x.state, "text": x.text} for x in changed]}, "\n".join(lines))
+    return Result({"lessons": [{"id": x.id, "state": x.state, "text": x.text} for x in changed]}, "\n".join(lines))
 
 
 @lessons.command()
-@json_option
+@prints
 @with_workspace
-def rejected(workspace: Workspace, as_json: bool) -> None:
+def rejected(workspace: Workspace) -> Result:
     """What the model proposed and the checks refused, with the reasons."""
     rows = [dict(row) for row in database(workspace).sql("SELECT * FROM learn_rejected")]
     lines = [f"{workspace.local(row['at']):%Y-%m-%d} {row['reason']}: {row['text']}" for row in rows]
-    show(as_json, {"rejected": rows}, "\n".join(lines) or "Nothing was rejected.")
+    return Result({"rejected": rows}, "\n".join(lines) or "Nothing was rejected.")
 
 
 @click.group(invoke_without_command=True, epilog=examples("inbox", "inbox accept L3 L7", "inbox reject all"))
-@json_option
+@prints
 @click.pass_context
-def inbox(context: click.Context, as_json: bool) -> None:
+def inbox(context: click.Context) -> None:
     """Review the lessons that wait for a person."""
     if context.invoked_subcommand is None:
-        context.invoke(list_inbox, as_json=as_json)
+        context.invoke(list_inbox, as_json=wants_json())
 
 
 @inbox.command("list")
-@json_option
+@prints
 @with_workspace
-def list_inbox(workspace: Workspace, as_json: bool) -> None:
+def list_inbox(workspace: Workspace) -> Result:
     """What waits."""
     items = review.inbox(workspace)
-    show(as_json, {"items": items}, review.digest(workspace, items, "openclaw-memory inbox"))
+    return Result({"items": items}, review.digest(workspace, items, "openclaw-memory inbox"))
 
 
 def _settling(verb: str, description: str) -> None:
     @inbox.command(verb, help=description)
     @click.argument("ids", nargs=-1, required=True)
-    @json_option
+    @prints
     @with_workspace
-    def command(workspace: Workspace, ids: tuple[str, ...], as_json: bool) -> None:
+    def command(workspace: Workspace, ids: tuple[str, ...]) -> Result:
         done = review.settle(workspace, list(ids), verb == "accept")
-        show(as_json, {f"{verb}ed": [each.id for each in done]}, review.settled(done, verb == "accept"))
+        return Result({f"{verb}ed": [each.id for each in done]}, review.settled(done, verb == "accept"))
 
 
 _settling("accept", "Make items shared instructions. `all` takes every one that is not held.")

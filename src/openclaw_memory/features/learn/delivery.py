@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 
+from openclaw_memory import hookspecs
 from openclaw_memory.core.block import limits, wording
 from openclaw_memory.core.prompt import size
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import LESSONS_BLOCK
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system.shared_state import GIT_TRACKS
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
@@ -24,12 +25,19 @@ REFUSED = f"The lessons are not mirrored: MEMORY.md would pass {LOADED_LINES} li
 def pieces(workspace: Workspace, delivered: list[str]) -> list[Piece]:
     entries = sheets.read(workspace.learned_file)
     own = [entry.text for entry in sheets.read(paths(workspace)["shared"]) if entry.text]
-    elsewhere = [one_line(redact(text)) for text in workspace.hooks.collect("shared_instructions", workspace)]
+    elsewhere = [
+        one_line(redact(text)) for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)
+    ]
     shared = dict.fromkeys([*reversed(own), *elsewhere])
     arrived = "LEARNED.md" in delivered or ("MEMORY.md" in delivered and is_mirrored(workspace))
     if entries:
-        with suppress(*UNAVAILABLE), workspace.lock("lessons", wait=False):
-            mirror(workspace)
+        try:
+            with workspace.lock("lessons", wait=False):
+                mirror(workspace)
+        except files.Busy:
+            pass  # whoever holds the lock mirrors them
+        except OSError as error:
+            workspace.state.fault("learn:mirror", f"The lessons cannot be mirrored: {describe(error)}")
     # Newest first, because a size limit drops the last items.
     notes = [redact(entry.raw) for entry in entries if entry.raw.strip() and not entry.text]
     lessons = [sheets.line(x.kind, x.text) for x in reversed(entries) if x.text and x.text not in shared]
@@ -52,8 +60,8 @@ def is_mirrored(workspace: Workspace) -> bool:
 
 def is_tracked(workspace: Workspace) -> bool:
     """Whether a host's adapter found MEMORY.md under version control, where private text must not go."""
-    with suppress(*UNAVAILABLE):
-        return workspace.memory_file.name in (workspace.state.get("git tracks", list[str]) or [])
+    with suppress(StateUnavailable):
+        return workspace.memory_file.name in (GIT_TRACKS.get(workspace.state) or [])
     return False
 
 

@@ -2,8 +2,8 @@
 
 import re
 from difflib import get_close_matches
-from itertools import pairwise
 
+from openclaw_memory.text import numbers as number_words
 from openclaw_memory.text.words import fold, stems
 
 from . import meaning
@@ -26,27 +26,7 @@ _SYNONYMS = {
     )
     for stem in stems(group)
 }
-_COUNTS = (
-    "zero нол[ья]|one од(?:ин|н[аоу]\\w*)|two twice both дв(?:а|е|ое|ух|ум|умя|ажды)|three тр(?:и|ое|ех|емя?|ижды)"
-    "|four четыр(?:е|ех|ьмя)|five пят[ьи]|six шест[ьи]|seven week сем[ьи] недел\\w+|eight вос[еь]м[ьи]|nine девят[ьи]"
-    "|ten десят[ьи]|eleven одиннадцат[ьи]|twelve noon dozen двенадцат[ьи] полдень"
-)
-_NUMBER_WORDS = {
-    **dict(enumerate(re.split(r"\|(?=[a-z])", _COUNTS))),
-    14: "fourteen fortnight четырнадцат[ьи]",
-    15: "fifteen пятнадцат[ьи]",
-    20: "twenty двадцат[ьи]",
-    24: "daily сутки суток",
-    30: "thirty тридцат[ьи] полчаса",
-    40: "forty сорока?",
-    50: "fifty пят[ьи]десяти?",
-    60: "sixty шест[ьи]десяти?",
-    70: "seventy сем[ьи]десяти?",
-    80: "eighty вос[еь]м[ьи]десяти?",
-    90: "ninety девяност[оа]",
-    100: "hundred ст[оа]",
-    1000: "thousand тысяч\\w*",
-}
+_MEASURES = {7: r"week|недел\w+", 12: "noon|полдень", 14: "fortnight", 24: "daily|сутки|суток", 30: "полчаса"}
 _LATIN = str.maketrans("абвгдежзийклмнопрстуфхцчшщыэюя", "abvgdejziiklmnoprstufhccssyeua", "ъь")
 _COMMON_NAMES = r"\w+days?|(?:janu|febru)ary|march|april|may|ju(?:ne|ly)|august|\w+ber|english|russian|moscow|user"
 _NARRATION = (
@@ -82,16 +62,11 @@ def numbers(text: str) -> set[str]:
     found |= {re.sub(r"\D", "", each) for each in re.findall(r"(?<!\d)\d{1,3}(?:[, ]\d{3}){1,4}(?!\d)", text)}
     found |= {f"{each}000" for each in re.findall(r"(?<!\d)(\d{1,6}) ?(?:[kк]\b|thousand|тыс)", text)}
     found |= {str(int(x) + 12) for x in re.findall(r"\b(\d\d?)(?::\d\d)? ?(?:pm|p\.m|(?:часов )?вечера|дня)", text)}
-    spelled = sorted(
-        (word.start(), word.end(), value)
-        for value, words in _NUMBER_WORDS.items()
-        for word in re.finditer(rf"\b(?:{words.replace(' ', '|')})\b", text)
-    )
     found |= {str(7 * int(each)) for each in re.findall(r"\b(\d\d?) (?:weeks|недел)", text)}
-    for (_, end, one), (start, _, other) in pairwise(spelled):
-        if start == end + 1:
-            found.add(str(one * other if other >= 100 else one + other))
-    return found | {str(value) for *_, value in spelled}
+    found |= {str(value) for value, words in _MEASURES.items() if re.search(rf"\b(?:{words})\b", text)}
+    for spelled in re.findall(number_words.SPELLED, text):
+        found |= {str(value) for value in (*number_words.values(spelled), number_words.value(spelled))}
+    return found
 
 
 def _root(stem: str) -> str:

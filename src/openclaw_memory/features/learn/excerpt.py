@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from openclaw_memory import audience
+from openclaw_memory import audience, hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.block import wording
 from openclaw_memory.hookspecs.learning import Conversation, Turn
@@ -196,7 +196,7 @@ def _injected_lines(workspace: Workspace) -> set[str]:
         wording(workspace, name) for name in ("facts", "usage", "withheld", "pending", "recall", "lessons", "shared")
     ]
     texts += [section.text for section in approved(workspace).sections]
-    texts += [f"- {text}" for text in workspace.hooks.collect("shared_instructions", workspace)]
+    texts += [f"- {text}" for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)]
     for state, path in paths(workspace).items():
         texts += [f"- {x.text}" if state == "shared" else x.raw for x in sheets.read(path)]
     return {line.strip() for text in texts for line in text.split("\n")}

@@ -12,10 +12,11 @@ from openclaw_memory.text.secrets import MASK, redact
 from openclaw_memory.text.words import fold, stems
 
 from . import evidence, meaning
-from .book import LIVE, Book, Lesson, digest
+from .book import LIVE, Book, Lesson
 from .excerpt import Passage, Window
 from .reply import Change, Reply
 from .sheets import KINDS
+from .traces import traces
 
 MAX_LESSON_CHARS = 400
 _FORGOTTEN = "a person had it forgotten"
@@ -37,11 +38,6 @@ class Outcome(msgspec.Struct, omit_defaults=True):
 
 class Rejected(Exception):
     """One change is unsound."""
-
-
-def traces(text: str, quote: str) -> list[str]:
-    """Digests by which a forgotten lesson is known again, without keeping its words."""
-    return [digest(" ".join(sorted(set(meaning.content(each))))) for each in (text, quote) if each]
 
 
 class Judge:

@@ -5,8 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from openclaw_memory.core.model import Core
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
-from openclaw_memory.text.words import fold, stems
+from openclaw_memory.text.words import fold, stems, words
+
+from .traces import SMALL_WORDS
 
 
 def _stemmed(words: str) -> frozenset[str]:
@@ -17,14 +20,7 @@ NEGATIONS = _stemmed(
     "not no never don doesn isn aren cannot mustn shouldn avoid forbidden не нет нельзя никогда запрещено"
 )
 _ORDERING = NEGATIONS | _stemmed("over than instead before after from вместо чем до после перед")
-_SMALL = _stemmed(
-    "a an the is are was were be been am do does did to of in on at for with by as and or but if so it its this that "
-    "these those i we you he she they me us our your my their s t re ll m ve d will would should must can could may "
-    "either out have has had there here please remember note always just very much all any user assistant "
-    "what when which и в во на с со к по о об от у за из для а но или же ли бы это этот эта то я мы ты вы он она они "
-    "мне нам наш ваш мой его ее их что как когда есть был была будет надо нужно пожалуйста запомни всегда очень все "
-    "пользователь"
-)
+_SMALL = _stemmed(SMALL_WORDS)
 _PLEASANTRIES = _stemmed(
     "thanks thank thx ok okay hi hello hey bye goodbye great good nice cool perfect awesome fine sure yes yeah welcome "
     "glad happy help helpful helped problem lot again got noted done let know need anything else cheers appreciate "
@@ -48,14 +44,7 @@ _FORMER_VALUE = (  # the end of "staging is on 9090, not 8081"
     r"(?<=\d),? \(?(?:not|no longer|instead of|was|previously|а не|не|вместо|раньше|был\w?)"
     r"(?: (?:on|at|port|на|порт\w*))* \d[\d.:]*\)?\.?$"
 )
-_PRODUCTS = ("node.js", "next.js", "vue.js", "wiki.js")
 _LINK = r"(?:\b(?:on|to|at|in|is|are|now|from|uses|port|на|в|с|теперь|порт\w*|адрес\w*)|[:=—])\s*[`:]?$"
-_ANCHOR = (
-    r"[a-z][a-z0-9+]*://[^\s`'\"<>«»]+|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
-    r"|(?<![\w/])(?:~|\.\.?)?/[\w.~-][\w./~-]*|[a-z]:\\[^\s`]+"
-    r"|(?<![\w.-])[\w.-]+/(?:[\w.-]+/[\w./-]*|[\w-]+\.\w+|(?![\w.-]))|(?<=`)[\w.-]+/[\w./-]+(?=`)"
-    r"|(?<![\w.-])(?:[\w-]+\.)+(?:[a-z]{2,}|рф)\b(?:/[^\s`'\"<>«»]*)?"
-)
 
 
 class Gist(NamedTuple):
@@ -79,7 +68,7 @@ def is_small_talk(text: str) -> bool:
 
 def plain(text: str) -> str:
     """Only the words, so that a quote may differ in case, spacing and punctuation."""
-    return " ".join(["", *re.findall(r"[^\W_]+", fold(text)), ""])
+    return " ".join(["", *words(text), ""])
 
 
 def is_cyrillic(text: str) -> bool:
@@ -90,7 +79,9 @@ def anchors(text: str) -> list[str]:
     """The addresses, URLs, host names and paths in a short text."""
     text = fold(text)
     found = [text[start:end] for _, start, end in find_addresses(text)]
-    return found + [match.rstrip(".,;:!?)/") for match in re.findall(_ANCHOR, text) if match not in _PRODUCTS]
+    names = [name for name in literals.dotted_names(text) if not name.text.endswith(".js")]
+    written = [*literals.urls(text), *literals.mail_addresses(text), *literals.paths(text), *names]
+    return found + [literal.text.rstrip("./") for literal in literals.outermost(written)]
 
 
 def numbers(text: str) -> list[str]:
@@ -103,7 +94,7 @@ def holds(folded: str, value: str) -> bool:
     if value.replace(".", "", 2).isdigit():  # a number or a version, which may touch a unit or a "v"
         return bool(re.search(rf"(?<!\d){re.escape(value)}(?!\d)", folded))
     bare = re.sub(r"^https?://", "", value)  # people leave the scheme out, and models put it in
-    return bool(re.search(rf"(?<![\w-])(?<!\w\.)(?:{re.escape(value)}|(?<!/){re.escape(bare)})(?![\w-]|\.\w)", folded))
+    return literals.holds(folded, value) or literals.holds(literals.without_urls(folded), bare)
 
 
 @lru_cache(maxsize=4096)

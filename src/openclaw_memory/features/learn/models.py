@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from openclaw_memory import hookspecs, system
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import (
     DISTILLING,
@@ -15,7 +16,7 @@ from openclaw_memory.hookspecs.learning import (
     ModelUnavailable,
     offered_model,
 )
-from openclaw_memory.system import files
+from openclaw_memory.system import keyfiles
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
@@ -33,16 +34,14 @@ def choose(workspace: Workspace) -> Model | None:
         return partial(_command, workspace)
     if chosen.url:
         return partial(_endpoint, workspace)
-    offered: list[Model] = workspace.hooks.each("model", workspace)
+    offered: list[Model] = workspace.hooks.each(hookspecs.learning.model, workspace)
     return offered_model.get() or next(iter(offered), None)
 
 
 def _command(workspace: Workspace, request: ModelRequest) -> Completion:
-    from openclaw_memory.system import processes
-
     argv = settings.of(workspace).command
     try:
-        done = processes.run(
+        done = system.processes.run(
             argv, f"{request.system}\n{request.prompt}", request.timeout, {DISTILLING: "1"}, workspace.root
         )
     except OSError as error:
@@ -54,16 +53,14 @@ def _command(workspace: Workspace, request: ModelRequest) -> Completion:
 
 
 def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
     chosen = settings.of(workspace)
     url = str(chosen.url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
     if (until := workspace.state.get(_PAUSED, float) or 0) > workspace.clock():
         raise ModelUnavailable(f"The model asked for a pause until {workspace.local(until):%Y-%m-%d %H:%M}.")
-    key = (files.read_text(workspace.path(chosen.key_file)) or "").strip() if chosen.key_file else None
-    if key is not None and len(key.split()) != 1:
-        raise ModelUnavailable(f"`learn.key_file` must hold the key alone; put it into {chosen.key_file}.")
+    try:
+        key = keyfiles.read(workspace.path(chosen.key_file), "learn.key_file") if chosen.key_file else None
+    except Problem as problem:
+        raise ModelUnavailable(str(problem)) from None
     body = {
         "model": request.model or "default",
         "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}],
@@ -75,8 +72,10 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
         "max_tokens": MAX_REPLY_TOKENS,
     }
     for attempt in range(3):
-        with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop of its own
-            status, retry_after, text = thread.submit(asyncio.run, _post(url, key, body, request.timeout)).result()
+        response = _post(url, key, body, request.timeout)
+        status = response.status
+        text = response.text
+        retry_after = response.headers.get("Retry-After", "")
         if status == 400 and "max_completion_tokens" in text and "max_tokens" in body:  # OpenAI's reasoning models
             body = {name: value for name, value in body.items() if name not in ("max_tokens", "temperature")}
         elif status != 429 and not (status == 503 and retry_after):
@@ -89,20 +88,14 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
     return _completion(status, text.replace(key, "") if key and status != 200 else text)
 
 
-async def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> tuple[int, str, str]:
-    import aiohttp
-
+def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "system.http.Response":
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(timeout), trust_env=url.startswith("https")) as client,
-            client.post(url, json=body, headers=headers, allow_redirects=False) as response,
-        ):
-            return response.status, response.headers.get("Retry-After", ""), await response.text(errors="replace")
-    except TimeoutError:
+        return system.http.request("POST", url, json=body, headers=headers, timeout=timeout)
+    except system.http.TimedOut:
         raise Problem(f"The model did not answer in {timeout:g} s; raise `learn.timeout`.") from None
-    except aiohttp.ClientError as error:
-        raise ModelUnavailable(f"`learn.url` cannot be reached; start the model. {redact(describe(error))}") from None
+    except system.http.Unreachable as error:
+        raise ModelUnavailable(f"`learn.url` cannot be reached; start the model. {error}.") from None
 
 
 def _seconds(retry_after: str, otherwise: float) -> float:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import msgspec
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import Conversation
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
 from . import settings
-from .store import database
+from .store import database, queued
 
 DAY = 86400
 TRIES = 4
@@ -69,7 +70,9 @@ def horizon(workspace: Workspace, asked_days: int | None = None) -> float:
 def open_file(workspace: Workspace, path: Path, session: Session | None) -> Conversation:
     if not path.is_file():
         raise Problem(f"There is no transcript at {path}; check the path.")
-    found: list[Conversation] = workspace.hooks.strict("transcript", workspace, path=path, session=session)
+    found: list[Conversation] = workspace.hooks.strict(
+        hookspecs.learning.transcript, workspace, path=path, session=session
+    )
     if not found:
         raise Problem(f"{path} is in no known transcript format; give an OpenClaw, Grok or Claude Code JSONL file.")
     return found[0]
@@ -80,7 +83,7 @@ def due(
 ) -> list[tuple[Progress, Conversation]]:
     """What was queued or has been idle for long enough, oldest first. `again` adds those in these states."""
     now, listed = workspace.clock(), {}
-    for each in workspace.hooks.collect("conversations", workspace, since=since):
+    for each in workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since):
         if each.session.kind in ("direct", "group"):
             listed[f"{each.id} {each.session.id}"] = each
     errors += [fault.message for fault in workspace.state.faults() if fault.key == "hook:conversations"]
@@ -123,7 +126,7 @@ def _quiet(conversation: Conversation, since: float) -> bool:
 
 def _take_queue(workspace: Workspace, listed: dict[str, Conversation]) -> dict[str, Progress]:
     state, records = database(workspace), known(workspace)
-    for row in state.sql("SELECT * FROM learn_queue"):
+    for row in queued(workspace):
         session = msgspec.json.decode(row["json"], type=Session)
         wanted = [Progress(key, x.session) for key, x in listed.items() if x.session.id == session.id]
         with state.transaction():
@@ -133,9 +136,8 @@ def _take_queue(workspace: Workspace, listed: dict[str, Conversation]) -> dict[s
                 if progress.state != "aside":
                     progress.state = "queued"
                 save(workspace, progress)
-            state.sql(
-                "DELETE FROM learn_queue WHERE (session, path, at) = (?, ?, ?)", session.id, row["path"], row["at"]
-            )
+        taken = (session.id, row["path"], row["at"])
+        workspace.state.sql("DELETE FROM learn_queue WHERE (session, path, at) = (?, ?, ?)", *taken)
     return records
 
 

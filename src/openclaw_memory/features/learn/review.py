@@ -5,19 +5,33 @@ from typing import Any
 
 import msgspec
 
+from openclaw_memory import hookspecs
 from openclaw_memory.episodic import log
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.learning import InboxItem
 from openclaw_memory.session import Session
 from openclaw_memory.system import resources
 from openclaw_memory.workspace import Workspace
 
 from . import settings
 from .book import LIVE, Book, Lesson, current, editing
-from .judge import end, traces
+from .judge import end
 from .store import database
+from .traces import traces
 
 _DIGEST_CHARS = 3000
+
+
+class InboxItem(msgspec.Struct, frozen=True):
+    """A lesson that waits for a person, or that a person accepted."""
+
+    id: str
+    kind: str
+    text: str
+    reason: str
+    """`promotion`: an active gotcha or decision. Not injected meanwhile: `outside` (it rests on outside content) and
+    `conflict` (it contradicts CORE.md)."""
+    quote: str
+    date: str
 
 
 def _date(workspace: Workspace, moment: float) -> str:
@@ -38,7 +52,6 @@ def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
 def forget(workspace: Workspace, name: str, by: str) -> str:
     """Erase a lesson and its evidence for good, and return its id."""
     state = database(workspace)
-    state.sql("PRAGMA secure_delete = ON")
     with editing(workspace) as book:
         lesson = book.named(name)
         text = lesson.text
@@ -79,7 +92,11 @@ def _item(workspace: Workspace, lesson: Lesson) -> InboxItem:
 
 
 def inbox(workspace: Workspace) -> list[InboxItem]:
-    return [_item(workspace, each) for each in current(workspace).having(*LIVE, "held") if each.inbox]
+    return waiting(current(workspace))
+
+
+def waiting(book: Book) -> list[InboxItem]:
+    return [_item(book.workspace, lesson) for lesson in book.having(*LIVE, "held") if lesson.inbox]
 
 
 def accepted(workspace: Workspace) -> list[InboxItem]:
@@ -147,9 +164,9 @@ def promote(workspace: Workspace) -> str | None:
     if settings.of(workspace).auto_accept:
         done.append(f"Accepted {len(settle(workspace, ['all'], True))} inbox items.")
         items = inbox(workspace)
-    if items and not any(workspace.hooks.each("sends_digest", workspace)):
+    if items and not any(workspace.hooks.each(hookspecs.learning.sends_digest, workspace)):
         text = digest(workspace, items, "/memory inbox", _DIGEST_CHARS)
-        sent = any(workspace.hooks.strict("notify", workspace, text=text))
+        sent = any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text))
         done.append("Sent the weekly digest." if sent else "No chat can take the weekly digest; run `inbox` to see it.")
     workspace.state.set("learn:digest", sunday)
     return " ".join(done) or None

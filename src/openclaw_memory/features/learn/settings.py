@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from openclaw_memory.system.keyfiles import KeyFile
 from openclaw_memory.workspace import Workspace
 
 Count = Annotated[int, Meta(ge=0)]
@@ -13,7 +14,7 @@ Positive = Annotated[int, Meta(ge=1)]
 class Settings(Struct, frozen=True):
     command: tuple[str, ...] = ()
     url: str | None = None
-    key_file: str | None = None
+    key_file: KeyFile | None = None
     model: str | None = None
     timeout: Annotated[float, Meta(gt=0)] = 120
     idle_minutes: Count = 25

@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.session import Session
-from openclaw_memory.system.state import State
+from openclaw_memory.system.database import Database
 from openclaw_memory.workspace import Workspace
 
+_QUEUE = """
+CREATE TABLE IF NOT EXISTS learn_queue (session TEXT, path TEXT, json BLOB, at REAL, PRIMARY KEY (session, path))
+"""
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS learn_queue (session TEXT, path TEXT, json BLOB, at REAL, PRIMARY KEY (session, path));
 CREATE TABLE IF NOT EXISTS learn_conversation (key TEXT PRIMARY KEY, json BLOB);
 CREATE TABLE IF NOT EXISTS learn_read (conversation TEXT, turn TEXT, PRIMARY KEY (conversation, turn)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS learn_lesson (id TEXT PRIMARY KEY, json BLOB);
@@ -32,9 +35,15 @@ def paths(workspace: Workspace) -> dict[str, Path]:
     }
 
 
-def database(workspace: Workspace) -> State:
-    workspace.state.schema(_SCHEMA)
-    return workspace.state
+def database(workspace: Workspace) -> Database:
+    workspace.database.schema(_SCHEMA)
+    return workspace.database
+
+
+def queued(workspace: Workspace) -> list[Any]:
+    """The rows that `enqueue` wrote and the distiller has not taken."""
+    workspace.state.schema(_QUEUE)
+    return workspace.state.sql("SELECT * FROM learn_queue")
 
 
 def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> None:
@@ -43,4 +52,5 @@ def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> N
         if transcript and not os.path.exists(path):
             path = str(workspace.path(transcript))
         values = (session.id, path, msgspec.json.encode(session), workspace.clock())
-        database(workspace).write("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)
+        workspace.state.schema(_QUEUE)
+        workspace.state.sql("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)

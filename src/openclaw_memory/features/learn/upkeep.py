@@ -12,9 +12,9 @@ from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
-from . import delivery, distiller, models, queue, settings, sheets
+from . import delivery, distiller, models, queue, review, settings, sheets
 from .book import LIVE, Book, current
-from .store import database
+from .store import queued
 
 
 def _create(workspace: Workspace) -> None:
@@ -103,7 +103,8 @@ def _mirror_check(workspace: Workspace) -> Finding:
 
 
 def status(workspace: Workspace, detail: bool) -> Panel:
-    book, state, records = Book(workspace), database(workspace), queue.known(workspace).values()
+    book = Book(workspace)
+    records = queue.known(workspace).values()
     lessons, conversations = Counter(x.state for x in book.lessons.values()), Counter(x.state for x in records)
     errors = [{"conversation": x.name, "set_aside": x.state == "aside", "error": x.error} for x in records if x.error]
     usage, waiting, mirror = (
@@ -114,7 +115,7 @@ def status(workspace: Workspace, detail: bool) -> Panel:
     data = {
         **{name: lessons[name] for name in LIVE},
         "inbox": sum(bool(each.inbox) for each in book.lessons.values()),
-        "queued": conversations["queued"] + state.sql("SELECT count(*) FROM learn_queue")[0][0],
+        "queued": conversations["queued"] + len(queued(workspace)),
         "too_short": conversations["short"],
         "set_aside": conversations["aside"],
         **usage,
@@ -135,6 +136,8 @@ def status(workspace: Workspace, detail: bool) -> Panel:
     ]
     tables = []
     if detail:
+        rows = [[item.id, item.date, item.reason, item.text] for item in review.waiting(book)]
+        tables.append(Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], rows))
         rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in book.having("active", "shared", "held")]
         tables.append(Table("Lessons", ["Id", "Kind", "State", "Lesson", "Quote"], rows))
         if errors:

@@ -2,8 +2,9 @@
 
 import click
 
+from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.search import Query
-from openclaw_memory.plugins.commandline import examples, json_option, progress, show, with_workspace
+from openclaw_memory.plugins.commandline import Result, examples, prints, progress, with_workspace
 from openclaw_memory.workspace import Workspace
 
 from . import find
@@ -22,7 +23,7 @@ _WARNINGS = 3
 @click.option("--until", metavar="YYYY-MM-DD", help="Only passages dated this day or earlier.")
 @click.option("--trigger", help="Only log entries of this kind.")
 @click.option("--public", is_flag=True, help="Only what an untrusted chat would find.")
-@json_option
+@prints
 @with_workspace
 def search(
     workspace: Workspace,
@@ -33,36 +34,34 @@ def search(
     until: str | None,
     trigger: str | None,
     public: bool,
-    as_json: bool,
-) -> None:
+) -> Result:
     """Find passages in the memory, best first."""
     text = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale
     query = Query(text, not public, budget, sources, since, until, trigger)
-    hits = [hit for found in workspace.hooks.strict("search", workspace, query=query) for hit in found]
-    show(as_json, {"hits": hits}, "" if as_json else find.render(hits))
+    hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
     problems = workspace.service(Index).standing(rescan=False)[2]
-    for problem in problems[:_WARNINGS]:
-        click.echo(f"Warning: {problem}", err=True)
+    warnings = [f"Warning: {problem}" for problem in problems[:_WARNINGS]]
     if len(problems) > _WARNINGS:
-        click.echo(f"Warning: `openclaw-memory index` lists {len(problems) - _WARNINGS} more.", err=True)
+        warnings.append(f"Warning: `openclaw-memory index` lists {len(problems) - _WARNINGS} more.")
+    return Result({"hits": hits}, lambda: find.render(hits), warnings=warnings)
 
 
 @click.command(epilog=examples("read memory/deploy.md --line 40"))
 @click.argument("path")
 @click.option("--line", type=click.IntRange(1), default=1, help="A line of the section.")
-@json_option
+@prints
 @with_workspace
-def read(workspace: Workspace, path: str, line: int, as_json: bool) -> None:
+def read(workspace: Workspace, path: str, line: int) -> Result:
     """Show the section around a hit."""
     text = find.read(workspace, path, line, trusted=True)
-    show(as_json, {"path": path, "line": line, "text": text}, text)
+    return Result({"path": path, "line": line, "text": text}, text)
 
 
 @click.command(epilog=examples("index", "index --rebuild"))
 @click.option("--rebuild", is_flag=True, help="Start from nothing.")
-@json_option
+@prints
 @with_workspace
-def index(workspace: Workspace, rebuild: bool, as_json: bool) -> None:
+def index(workspace: Workspace, rebuild: bool) -> Result:
     """Bring the search index up to date. Searching does this too."""
     service = workspace.service(Index)
     with progress("Indexing"):
@@ -71,4 +70,4 @@ def index(workspace: Workspace, rebuild: bool, as_json: bool) -> None:
         find.update(workspace)
     count, _, problems = service.standing(rescan=False)
     text = "\n".join([f"Files in the index: {count:,}.", *(f"Warning: {problem}" for problem in problems)])
-    show(as_json, {"files": count, "problems": problems}, text)
+    return Result({"files": count, "problems": problems}, text)

@@ -4,13 +4,15 @@ import re
 from contextlib import suppress
 from datetime import date, timedelta
 
+from openclaw_memory.text import numbers
+
 _MONTHS = [
     "jan(?:uary)?|январ[ьяе]", "feb(?:ruary)?|феврал[ьяе]", "mar(?:ch)?|март[ае]?", "apr(?:il)?|апрел[ьяе]",
     "may|ма[йяе]", "june?|июн[ьяе]", "july?|июл[ьяе]", "aug(?:ust)?|август[ае]?", "sep(?:t|tember)?|сентябр[ьяе]",
     "oct(?:ober)?|октябр[ьяе]", "nov(?:ember)?|ноябр[ьяе]", "dec(?:ember)?|декабр[ьяе]",
 ]  # fmt: skip
 _WEEKDAYS = ["mon|пон", "tue|вто", "wed|сре", "thu|чет", "fri|пят", "sat|суб", "sun|вос"]
-_COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "два": 2, "две": 2, "три": 3, "пять": 5}
+_COUPLE = "(?:a )?couple(?: of)?|пару"
 _ORDINAL = r"(?:st|nd|rd|th|-?го|-?е)?"
 _UNIT = r"days?|weeks?|months?|years?|день|дн(?:я|ей)|недел[а-я]+|месяц[а-я]*|году?|года|лет"
 _HINT = re.compile(
@@ -22,8 +24,9 @@ _PHRASE = (
     rf"|(?P<lead>(?:in|during|of|last|this|early|late|since) )?(?:(?P<before>\d\d?){_ORDINAL} (?:of )?)?"
     rf"(?P<month>{'|'.join(_MONTHS)})\b(?: (?P<after>\d\d?){_ORDINAL}\b)?(?:(?:,| of)? ?(?P<year>\d{{4}}))?"
     r"|(?P<two>day before yesterday|позавчера)|(?P<one>yesterday|last night|вчера\w*)|(?P<zero>today|сегодня\w*)"
-    rf"|(?:(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)}) )?(?P<ago>{_UNIT}) (?:ago|назад)"
-    r"|(?:last|past|последние) (?P<span>\d\d?) (?:days|дня|дней)"
+    rf"|(?P<vague>(?:few|several|many|some|несколько|много) (?:{_UNIT})|days|weeks|months|years) (?:ago|назад)"
+    rf"|(?:(?P<count>\d{{1,3}}|{_COUPLE}|{numbers.SPELLED}) )?(?P<ago>{_UNIT}) (?:ago|назад)"
+    rf"|(?:last|past|последние) (?P<span>\d\d?|{numbers.SPELLED}) (?:days|дня|дней)"
     rf"|(?:(?P<last>last|past|previous|прошл\w+)|this|эт\w+) (?P<unit>{_UNIT})"
     r"|(?:on|last|во?|прошл\w+) (?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|понедельник|вторник|среду|четверг|пятницу|субботу|воскресенье)"
@@ -72,12 +75,23 @@ def _periods(match: re.Match[str], today: date) -> list[str]:
         weekday = next(number for number, pattern in enumerate(_WEEKDAYS) if re.match(pattern, name))
         return _days(today, (today.weekday() - weekday) % 7 or 7)
     if match["span"]:
-        return _days(today, int(match["span"]), int(match["span"]) + 1)
+        return _days(today, _count(match["span"]), _count(match["span"]) + 1)
+    if match["vague"]:
+        return []
     if match["ago"]:
-        return _back(today, match["ago"], _COUNTS.get(match["count"] or "a") or int(match["count"]))
+        return _back(today, match["ago"], _count(match["count"]))
     if match["unit"]:
         return _back(today, match["unit"], 1 if match["last"] else 0)
     return _days(today, 2 if match["two"] else 1 if match["one"] else 0)
+
+
+def _count(written: str | None) -> int:
+    """How many days, weeks or months: "a week ago" gives no number and means one."""
+    if written is None:
+        return 1
+    if re.fullmatch(_COUPLE, written):
+        return 2
+    return int(written) if written.isdigit() else numbers.value(written)
 
 
 def _back(today: date, unit: str, count: int) -> list[str]:

@@ -13,6 +13,7 @@ from openclaw_memory.episodic.entry import parse as parse_log
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
+from openclaw_memory.text import frontmatter
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.terms import Analyzer
 from openclaw_memory.workspace import Workspace
@@ -103,25 +104,28 @@ class Document:
 
     def _front_matter(self) -> tuple[int, list[Block]]:
         """Where the body starts, and the fields worth finding. Read by line, as people's headers are seldom YAML."""
-        lines = [line.rstrip() for line in self.lines[:200]]
-        if len(lines) < 2 or lines[0] != "---" or not _FIELD.fullmatch(lines[1]):
+        top = "\n".join(self.lines[:200])
+        if not frontmatter.opens(top):
             return 0, []
+        header = frontmatter.split(top)
         blocks: dict[str, Block] = {}
-        name, end = "", 1
-        for end, line in enumerate([*lines[1:], "\0"], 1):
+        name = ""
+        lines = (header.fields if header else top.partition("\n")[2]).split("\n")
+        for number, line in enumerate(map(str.rstrip, lines), 2):
             if field := _FIELD.fullmatch(line):
                 name = field[1].lower()
-                blocks[name] = Block(end + 1, line)
-            elif line.startswith((" ", "\t", "- ")):
+                blocks[name] = Block(number, line)
+            elif name and line.startswith((" ", "\t", "- ")):
                 blocks[name].text += f"\n{line}"
-            elif line:
-                break
-        if lines[end : end + 1] in (["---"], ["..."]):
-            end += 1
-        else:
+            elif line and not line.startswith("#"):
+                name = f"line {number}"  # not a field, but still worth finding
+                blocks[name] = Block(number, line)
+        end = len(lines) + 1
+        if header is None:
             self.problem = f"{self.file.path}, line 1: the header is never closed; add a `---` line after it."
-            blocks, end = {name: block for name, block in blocks.items() if name == "title"}, 1
-        self.fields = {name: _unquote(block.text.partition(":")[2]) for name, block in blocks.items()}
+            blocks = {name: block for name, block in blocks.items() if name == "title"}
+            end = 1
+        self.fields = {name: _unquote(block.text.split(":", 1)[-1]) for name, block in blocks.items()}
         wiki = self.file.source.name == "wiki"
         wanted = [name for name in blocks if (name in _WIKI_FIELDS if wiki else name != "title")]
         return end, [blocks[name] for name in wanted if self.fields[name].strip("[]")]

@@ -5,8 +5,10 @@ import os
 from contextlib import suppress
 from datetime import date
 
+from openclaw_memory import hookspecs
 from openclaw_memory.episodic.entry import trigger_key
 from openclaw_memory.errors import Problem
+from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.system.files import Busy
 from openclaw_memory.workspace import Workspace
@@ -30,7 +32,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
     if query.budget < 1:
         raise Problem("The budget is a number of characters; give 1 or more.")
     scope, text = _scope(workspace, query), query.text.encode(errors="replace").decode()
-    embedders = workspace.hooks.each("embedder", workspace)
+    embedders = workspace.hooks.each(hookspecs.search.embedder, workspace)
 
     def answer(view: View) -> list[Hit]:
         question = Question(text, view, workspace.now().date())
@@ -38,9 +40,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
         ranked = rank(view, question, scope, depth)
         ranked = ranked or ([] if question.order else verbatim(view, text, scope, depth))
         if embedders:
-            from .meaning import Meaning
-
-            ranked = workspace.service(Meaning).fuse(embedders[0], view, question, scope, ranked)
+            ranked = workspace.service(search_package.meaning.Meaning).fuse(embedders[0], view, question, scope, ranked)
         hits: list[Hit] = []
         room = query.budget
         for each in ranked:
@@ -59,24 +59,20 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
 def update(workspace: Workspace, seconds: float = math.inf) -> int:
     """Bring the index up to date, then compute missing vectors for about so long. Return how many."""
     workspace.service(Index).update()
-    for embedder in workspace.hooks.each("embedder", workspace)[:1]:
-        from .meaning import Meaning
-
+    for embedder in workspace.hooks.each(hookspecs.search.embedder, workspace)[:1]:
         with suppress(Busy):  # another process is at it
-            return workspace.service(Meaning).fill(embedder, seconds)
+            return workspace.service(search_package.meaning.Meaning).fill(embedder, seconds)
     return 0
 
 
 def read(workspace: Workspace, path: str, line: int, trusted: bool) -> str:
     """The section of an indexed file that holds a line, with its subsections, as far as this audience may see it."""
-    from .document import Document
-
     shown = os.path.relpath(workspace.path(path.replace("\0", "")), workspace.root)
     file = next((file for file in workspace.service(Index).scan().files.values() if file.shown == shown), None)
     refusal = Problem(f"`{path[:200]}` is not in the memory that this chat may read; use a path from `memory_find`.")
     if file is None or not (trusted or file.source.public or file.source.name == "core"):
         raise refusal
-    document = Document(workspace, file)
+    document = search_package.document.Document(workspace, file)
     lines, sections = document.lines, document.sections
     if not sections:
         raise Problem(document.problem) if trusted and document.problem else refusal
@@ -118,7 +114,10 @@ def _scope(workspace: Workspace, query: Query) -> Scope:
     tags: list[tuple[str, ...]] = [] if query.trusted else [("public",)]
     if query.sources:
         if strange := set(query.sources) - set(_SOURCES):
-            known = {*_SOURCES, *(source.name for source in workspace.hooks.collect("sources", workspace))}
+            known = {
+                *_SOURCES,
+                *(source.name for source in workspace.hooks.collect(hookspecs.search.sources, workspace)),
+            }
             if strange - known:
                 raise Problem(f"Unknown source `{min(strange - known)[:40]}`; use one of {', '.join(sorted(known))}.")
         tags.append(tuple(f"source:{name}" for name in query.sources))

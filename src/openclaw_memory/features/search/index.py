@@ -17,13 +17,14 @@ from openclaw_memory.core import sources
 from openclaw_memory.core.scans import MANY_FILES, Plan, Scan, Scanner
 from openclaw_memory.core.sources import File
 from openclaw_memory.errors import describe
-from openclaw_memory.system import files
+from openclaw_memory.features import search
+from openclaw_memory.system import changes, files
 from openclaw_memory.system.background import worker
 from openclaw_memory.text.terms import Analyzer, analyzer
 from openclaw_memory.workspace import Workspace
 
 from .settings import SearchSettings
-from .store import Passage, Store
+from .store import Damaged, Passage, Store
 
 T = TypeVar("T")
 
@@ -91,22 +92,22 @@ class Index:
         """How many files there are, how many of them wait to be indexed, and what is wrong with any."""
         scan, disk = (not rescan and self._all.last) or self.scan(), None
         problems: dict[str, str] = {}
-        try:
+        with suppress(Damaged):  # the next search builds it again
             disk = self._open_disk()
             for store in filter(None, (disk, self._spare)):
                 problems |= store.problems()
-        except BaseException as error:
-            if not _is_damage(error):
-                raise
-        waiting = len(scan.files.keys() - (disk.keys if disk else ()))
+        waiting = len(scan.since(disk.keys if disk else set()).new)
         return len(scan.files), waiting, scan.listing.problems + [problems[k] for k in problems if k in scan.files]
 
     def discard(self) -> None:
         """Remove the index from the disk. Deleted text lingers in tantivy's files, so this is how it is erased."""
+        self._remove(self.workspace.state_dir / "index")
+
+    def _remove(self, folder: Path) -> None:
         import shutil
 
         self._release()
-        shutil.rmtree(self.workspace.state_dir / "index", ignore_errors=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
     def close(self) -> None:
         self._closed = True
@@ -119,10 +120,8 @@ class Index:
     def _mending(self, action: Callable[[], T]) -> T:
         try:
             return action()
-        except BaseException as error:
-            if not _is_damage(error):
-                raise
-        self.discard()
+        except Damaged:
+            self._remove(self._folder())  # the vectors beside it are whole, and slow to compute
         return action()
 
     def _plan(self) -> Plan:
@@ -156,7 +155,7 @@ class Index:
                 _open.popitem(last=False)[0]._release()
         try:
             info = (folder / "meta.json").stat()
-            version = folder, info.st_ino, info.st_mtime_ns, info.st_size
+            version = folder, changes.stamp(info)
             if known is None or known[0] != version:
                 _retry(lambda: _probe(folder / ".tantivy-meta.lock"))  # tantivy would wait for it without end
                 known = self._disk = version, Store(folder)
@@ -179,9 +178,7 @@ class Index:
                 _retry(lambda: self._write(scan))
             except files.Busy:
                 pass
-            except (OSError, ValueError) as error:
-                if isinstance(error, ValueError) and "os error" not in str(error) and "Os {" not in str(error):
-                    raise
+            except OSError as error:
                 failure = f"The search index cannot be saved, so searches are slow: {describe(error)[:200]}"
             self.workspace.state.fault("index", failure)
             disk = self._open_disk()
@@ -200,8 +197,9 @@ class Index:
         known = self._compared.get(hurried)
         if known is None or known[0] is not scan or known[1] is not disk:
             held = set() if disk is None else disk.recall_keys if hurried else disk.keys
-            missing = {key for key in scan.files.keys() - held if not hurried or scan.files[key].source.recall}
-            known = self._compared[hurried] = scan, disk, missing, list(held - scan.files.keys())
+            new, gone = scan.since(held)
+            missing = {key for key in new if not hurried or scan.files[key].source.recall}
+            known = self._compared[hurried] = scan, disk, missing, list(gone)
         return known[2:]
 
     def _view(self, scan: Scan, disk: Store | None, missing: set[str], outdated: list[str]) -> View:
@@ -224,17 +222,16 @@ class Index:
                 self.discard()
                 self.workspace.private_dir("index", folder.name)
             store = Store(folder)  # its own snapshot: other threads go on searching the open one
-            store.write(store.keys - scan.files.keys(), self._read(scan, scan.files.keys() - store.keys))
+            new, gone = scan.since(store.keys)
+            store.write(gone, self._read(scan, new))
 
     def _read(self, scan: Scan, keys: set[str]) -> Iterator[tuple[str, bool, Iterator[Passage], str | None]]:
-        from .document import Document
-
         terms = analyzer(self._languages())
         for key in sorted(keys):
             file = scan.files[key]
             if 0 <= (age := time.time() - file.stat.st_ctime) < 0.01:
                 time.sleep(0.01 - age)  # a second edit within the file clock's tick would get the same key
-            document = Document(self.workspace, file)
+            document = search.document.Document(self.workspace, file)
             yield key, file.source.recall, document.passages(key, terms), document.problem
         if len(keys) > MANY_FILES:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
@@ -255,11 +252,6 @@ def _for_recall(listed: dict[str, File], missing: set[str]) -> set[str]:
             keys.add(key)
             room -= file.stat.st_size + 500
     return keys
-
-
-def _is_damage(error: BaseException) -> bool:
-    """tantivy reports a broken index as a ValueError or a Rust panic, and msgspec a broken passage as its own."""
-    return isinstance(error, ValueError) or type(error).__name__ in ("PanicException", "DecodeError", "ValidationError")
 
 
 def _probe(path: Path) -> None:

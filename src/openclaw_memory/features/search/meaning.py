@@ -12,11 +12,10 @@ from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from operator import mul
 
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.search import Embedder
 from openclaw_memory.system import files
 from openclaw_memory.system.background import worker
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
@@ -39,6 +38,7 @@ CREATE TABLE IF NOT EXISTS place (key TEXT, line INTEGER, digest BLOB, PRIMARY K
 CREATE TABLE IF NOT EXISTS file (key TEXT PRIMARY KEY);
 """
 
+_FAILURES = (*FAILURES, sqlite3.Error)
 _Row = tuple[int, str, int, bytes]  # a vector's signs as bits, its file's key, its line and its text's digest
 
 
@@ -70,7 +70,7 @@ class Meaning:
                     return ranked
                 vector = _vectors(embedder, [redact(question.text)[: _CHUNK * 2]], _QUERY_SECONDS)[0]
                 nearest = _nearest(db, rows, vector, view, scope)
-        except UNAVAILABLE as error:
+        except _FAILURES as error:
             self._failed(error)
             return ranked
         workspace.state.fault("embeddings", None)
@@ -126,7 +126,7 @@ class Meaning:
                 self.fill(embedder)
             except files.Busy:
                 pass
-            except UNAVAILABLE as error:
+            except _FAILURES as error:
                 self._failed(error)
             finally:
                 self._queued.release()
@@ -136,7 +136,7 @@ class Meaning:
 
     def _failed(self, error: Exception) -> None:
         self.workspace.state.fault("embeddings", f"Search by meaning is paused; keywords still work. {describe(error)}")
-        with suppress(*UNAVAILABLE):
+        with suppress(StateUnavailable):
             self.workspace.state.set("embeddings failed", self.workspace.clock())
 
     @contextmanager
@@ -191,7 +191,10 @@ def _chunks(passage: Passage) -> list[str]:
 
 def _vectors(embedder: Embedder, texts: list[str], seconds: float) -> "list[array[float]]":
     """Of length 1, so that a dot product is the cosine."""
-    vectors = embedder.embed(texts, seconds)
+    try:
+        vectors = embedder.embed(texts, seconds)
+    except Exception as error:  # a plugin's model may raise anything
+        raise Problem(describe(error)) from error
     if len(vectors) != len(texts) or not all(vectors):
         raise Problem(f"The model `{embedder.name}` did not give one vector for each text; check its name.")
     lengths = [math.hypot(*vector) or 1 for vector in vectors]

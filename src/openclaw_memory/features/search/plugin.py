@@ -4,8 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
+from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Job, Piece, Protected, Tool
+from openclaw_memory.hookspecs.agent import Job, Piece, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Embedder, Hit, Query, Source
 from openclaw_memory.session import Session
@@ -14,9 +16,7 @@ from openclaw_memory.workspace import Workspace
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
-    from .settings import SearchSettings
-
-    folders = workspace.section("search", SearchSettings).folders
+    folders = workspace.section("search", search_package.settings.SearchSettings).folders
     return [
         Source("standards", workspace.root / "shared" / "standards", recall=True),
         *(Source("notes", path) for path in (workspace.root, *map(workspace.path, folders))),
@@ -25,16 +25,12 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def search(workspace: Workspace, query: Query) -> list[Hit]:
-    from .find import search
-
-    return search(workspace, query)
+    return search_package.find.search(workspace, query)
 
 
 @hookimpl
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
-    from .index import Index
-
-    index = workspace.service(Index)
+    index = workspace.service(search_package.index.Index)
     index.changed()
     if any(path.is_relative_to(workspace.log_dir) for path in paths):  # only a redaction rewrites the log
         index.discard()
@@ -42,15 +38,18 @@ def files_changed(workspace: Workspace, paths: list[Path]) -> None:
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> list[Piece]:
-    from .settings import SearchSettings
-
-    if not prompt.strip() or session.kind == "heartbeat" or not workspace.section("search", SearchSettings).recall:
+    if (
+        not prompt.strip()
+        or session.kind == "heartbeat"
+        or not workspace.section("search", search_package.settings.SearchSettings).recall
+    ):
         return []
-    if not any(source.recall and source.path.exists() for source in workspace.hooks.collect("sources", workspace)):
+    if not any(
+        source.recall and source.path.exists()
+        for source in workspace.hooks.collect(hookspecs.search.sources, workspace)
+    ):
         return []
-    from .recall import recall
-
-    return recall(workspace, session, prompt)
+    return search_package.recall.recall(workspace, session, prompt)
 
 
 @hookimpl
@@ -61,22 +60,9 @@ def session_end(workspace: Workspace, session: Session, reason: str | None) -> N
 
 @hookimpl(tryfirst=True)
 def embedder(workspace: Workspace) -> Embedder | None:
-    from .settings import SearchSettings
-
-    if (settings := workspace.section("search", SearchSettings).embeddings) is None:
+    if (settings := workspace.section("search", search_package.settings.SearchSettings).embeddings) is None:
         return None
-    from .endpoint import embedder
-
-    return embedder(workspace, settings)
-
-
-@hookimpl
-def protected(workspace: Workspace) -> list[Protected]:
-    from .settings import SearchSettings
-
-    settings = workspace.section("search", SearchSettings).embeddings
-    path = settings and settings.token_file
-    return [Protected(path, "secret", "it holds the key of the embeddings endpoint")] if path else []
+    return search_package.endpoint.embedder(workspace, settings)
 
 
 @hookimpl
@@ -85,26 +71,19 @@ def jobs() -> list[Job]:
 
 
 def _update(workspace: Workspace) -> str | None:
-    from .find import update
-
-    vectors = update(workspace, seconds=120)
+    vectors = search_package.find.update(workspace, seconds=120)
     return f"Computed {vectors:,} embeddings." if vectors else None
 
 
 @hookimpl
 def host_started(workspace: Workspace) -> None:
-    from .index import Index
-
-    workspace.service(Index).update_later()
+    workspace.service(search_package.index.Index).update_later()
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    from .index import Index
-    from .settings import SearchSettings
-
-    count, _, problems = workspace.service(Index).standing()
-    folders = workspace.section("search", SearchSettings).folders
+    count, _, problems = workspace.service(search_package.index.Index).standing()
+    folders = workspace.section("search", search_package.settings.SearchSettings).folders
     problems += [
         f"`search.folders` names {name}, which is gone." for name in folders if not workspace.path(name).exists()
     ]
@@ -116,9 +95,7 @@ def checks(workspace: Workspace) -> list[Finding]:
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    from .index import Index
-
-    count, waiting, problems = workspace.service(Index).standing()
+    count, waiting, problems = workspace.service(search_package.index.Index).standing()
     summary = f"{count:,} files" + f"; {waiting:,} to index at the next search" * bool(waiting)
     summary += f"; {len(problems)} with problems" * bool(problems)
     return Panel("search", summary, {"files": count, "waiting": waiting, "problems": problems})
@@ -126,16 +103,12 @@ def status(workspace: Workspace) -> Panel:
 
 @hookimpl
 def tools() -> list[Tool]:
-    from .tools import TOOLS
-
-    return TOOLS
+    return search_package.tools.TOOLS
 
 
 @hookimpl
 def settings() -> dict[str, type[Struct]]:
-    from .settings import SearchSettings
-
-    return {"search": SearchSettings}
+    return {"search": search_package.settings.SearchSettings}
 
 
 @hookimpl

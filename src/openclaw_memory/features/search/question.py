@@ -61,12 +61,12 @@ class Question:
         """The commonest terms one slip away, or else those that begin as the word does."""
         analyzer = self._view.analyzer
         slips = _slips(word)
-        stems = [stem for stem in analyzer.stem_all(slips, like=word) if len(stem) > 2]
+        stems = [stem for stem in analyzer.stemmers.stem_all(slips, like=word) if len(stem) > 2]
         stems += slips if len(word) < 7 else []  # a short word is often its own term
         known = {stem for store in self._view.stores for stem in store.holding(stems)}
         if known:
             return sorted(known, key=lambda stem: (-self._frequency(stem), stem))[:3]
-        stem = analyzer.stems(word)[0]
+        stem = analyzer.stemmers.stems(word)[0]
         root = stem[: max(5, len(stem) - 3)]
         longer = (term for store in self._view.stores for term in store.starting_with(root, 3))
         return [term for term in longer if term.isalpha()] if len(root) > 3 else []

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from openclaw_memory import audience
 from openclaw_memory.core import prompt
+from openclaw_memory.core.block import wording
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
-from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
@@ -92,8 +92,7 @@ def recall(workspace: Workspace, session: Session, message: str) -> list[Piece]:
 
 
 def _lead(workspace: Workspace) -> str:
-    template = f"{workspace.settings.language}/recall.md"
-    return workspace.state.memo("recall", template, str, lambda: resources.render(template).strip())
+    return wording(workspace, "recall")
 
 
 def _pointer(paths: list[str]) -> str:

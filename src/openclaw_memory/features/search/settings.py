@@ -2,12 +2,14 @@
 
 from msgspec import Struct
 
+from openclaw_memory.system.keyfiles import KeyFile
+
 
 class Embeddings(Struct, frozen=True):
     url: str
     """The base of an OpenAI-compatible API, up to and including `/v1`."""
     model: str
-    token_file: str | None = None
+    token_file: KeyFile | None = None
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("http://", "https://")):

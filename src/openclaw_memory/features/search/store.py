@@ -1,6 +1,7 @@
 """Passages in a tantivy index. It nominates candidates; `ranking` scores them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -78,9 +79,27 @@ def _any(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
+class Damaged(Exception):
+    """The index cannot be read, and must be built again."""
+
+
+@contextmanager
+def _own_errors() -> Iterator[None]:
+    """tantivy reports a broken index, and a full disk, as a ValueError or a Rust panic."""
+    try:
+        yield
+    except BaseException as error:
+        if not isinstance(error, ValueError | msgspec.MsgspecError) and type(error).__name__ != "PanicException":
+            raise
+        if "os error" in str(error) or "Os {" in str(error):
+            raise OSError(str(error)) from error
+        raise Damaged(str(error)) from error
+
+
 class Store:
     """A snapshot of an index in a folder, or with None a new one in memory."""
 
+    @_own_errors()
     def __init__(self, folder: Path | None) -> None:
         self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
         self._index.config_reader("manual")
@@ -100,38 +119,48 @@ class Store:
     def recall_keys(self) -> set[str]:
         return self._keys("recall_file")
 
+    @_own_errors()
     def _keys(self, field: str) -> set[str]:
         return {key for key, _ in self._searcher.terms_with_prefix(field, "", _term("tag", "file"))}
 
     def write(self, gone: Iterable[str], added: Iterable[tuple[str, bool, Iterable[Passage], str | None]]) -> None:
         """Drop and add files in one commit. An added file is its key, `recall`, its passages and its problem."""
-        writer = self._index.writer(24_000_000, 1)
+        with _own_errors():
+            writer = self._index.writer(24_000_000, 1)
         try:
             for key in gone:
                 writer.delete_documents_by_term("key", key)
             for key, recall, passages, problem in added:
-                for passage in passages:
-                    writer.add_document(_document(passage, recall))
                 record = tantivy.Document(key=key, tag=["file", "problem"] if problem else "file")
                 record.add_text("recall_file" if recall else "file", key)
                 record.add_bytes("data", f"{key}\n{problem}".encode())
-                writer.add_document(record)
-            writer.commit()
+                documents = [_document(passage, recall) for passage in passages]
+                with _own_errors():
+                    for document in (*documents, record):
+                        writer.add_document(document)
+            with _own_errors():
+                writer.commit()
         finally:
-            writer.wait_merging_threads()
-        self._index.reload()
-        self._load()
+            with _own_errors():
+                writer.wait_merging_threads()
+        with _own_errors():
+            self._index.reload()
+            self._load()
 
+    @_own_errors()
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("own", term)
 
+    @_own_errors()
     def holding(self, terms: list[str]) -> list[str]:
         """Those of the terms that some passage holds."""
         return list(filter(partial(self._searcher.doc_freq, "own"), terms))
 
+    @_own_errors()
     def starting_with(self, prefix: str, limit: int) -> list[str]:
         return [term for term, _ in self._searcher.terms_with_prefix("own", prefix, limit=limit)]
 
+    @_own_errors()
     def nominate(self, weights: dict[str, float], scope: Scope, limit: int, outdated: list[str]) -> list[Passage]:
         """The passages that hold these terms or stand beside them, roughly best first."""
         asked = [Query.boost_query(_term("own", term), weight) for term, weight in weights.items()]
@@ -142,16 +171,19 @@ class Store:
             query = query.and_must_not_match(Query.term_set_query(_SCHEMA, "key", outdated))
         return list(map(_decode, self._data(query, limit)))
 
+    @_own_errors()
     def of_file(self, key: str, scope: Scope, first: int = 0, last: int = 2**31) -> list[Passage]:
         """A file's passages that start on these lines, in order."""
         lines = Query.range_query(_SCHEMA, "line", tantivy.FieldType.Integer, first, last)
         query = _term("key", key).and_must_match(lines)
         return sorted(map(_decode, self._data(_within(query, scope), 100_000)), key=lambda passage: passage.line)
 
+    @_own_errors()
     def within(self, scope: Scope) -> set[str]:
         """The keys of the files that have a passage in the scope."""
         return {key for key, _ in self._searcher.terms_with_prefix("key", "", _within(Query.all_query(), scope))}
 
+    @_own_errors()
     def problems(self) -> dict[str, str]:
         records = (data.decode().partition("\n") for data in self._data(_term("tag", "problem"), 1000))
         return {key: problem for key, _, problem in records}

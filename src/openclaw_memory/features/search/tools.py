@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from openclaw_memory import audience
+from openclaw_memory import audience, hookspecs
+from openclaw_memory.features import search
 from openclaw_memory.hookspecs.agent import Tool
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.session import Session
@@ -26,18 +27,16 @@ class ReadParams(Struct):
 
 
 def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
-    from .find import render
-
     trusted, sources = audience.is_trusted(workspace, session), (params.source,) if params.source else ()
     query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger)
-    text = render([hit for hits in workspace.hooks.strict("search", workspace, query=query) for hit in hits])
+    text = search.find.render(
+        [hit for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in hits]
+    )
     return text if trusted else f"{text}\n\nThis chat is not trusted, so private memory was not searched."
 
 
 def _read(workspace: Workspace, session: Session, params: ReadParams) -> str:
-    from .find import read
-
-    return read(workspace, params.path, params.line, audience.is_trusted(workspace, session))
+    return search.find.read(workspace, params.path, params.line, audience.is_trusted(workspace, session))
 
 
 TOOLS = [

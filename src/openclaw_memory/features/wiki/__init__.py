@@ -1,1 +1,10 @@
 """Wiki.js as the knowledge base."""
+
+from typing import TYPE_CHECKING
+
+from openclaw_memory import lazy
+
+if TYPE_CHECKING:
+    from . import client, find, health, outcome, publish, records, settings, site, sync
+else:
+    __getattr__ = lazy.submodules(__name__)

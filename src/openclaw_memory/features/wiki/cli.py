@@ -5,8 +5,16 @@ from pathlib import Path
 
 import click
 
-from openclaw_memory.errors import Problem
-from openclaw_memory.plugins.commandline import dry_run_option, examples, json_option, progress, show, with_workspace
+from openclaw_memory.features import wiki
+from openclaw_memory.plugins.commandline import (
+    Result,
+    dry_run_option,
+    examples,
+    prints,
+    progress,
+    wants_json,
+    with_workspace,
+)
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
@@ -30,15 +38,17 @@ def group() -> None:
     """Mirror, search and publish to Wiki.js."""
 
 
-def _report(changes: list[Change], dry_run: bool, as_json: bool) -> None:
+def _report(changes: list[Change], dry_run: bool) -> Result:
     """The first trouble is the command's error. Many mirrored pages are only counted."""
     troubles = [each for each in changes if each.action in TROUBLE]
     brief = not dry_run and len(changes) > _LISTED
     shown = [each for each in changes if each not in troubles[:1] and not (brief and "mirror" in each.action)]
     last = f"{'Dry run, nothing was changed. ' * dry_run}{summary(changes)}"
-    show(as_json, {"dry_run": dry_run, "changes": changes}, "\n".join([*map(str, shown), last]))
-    if troubles:
-        raise Problem(str(troubles[0]))
+    return Result(
+        {"dry_run": dry_run, "changes": changes},
+        "\n".join([*map(str, shown), last]),
+        error=str(troubles[0]) if troubles else None,
+    )
 
 
 def _file(workspace: Workspace, name: str) -> Path:
@@ -52,15 +62,13 @@ def _file(workspace: Workspace, name: str) -> Path:
 @group.command()
 @click.option("--prune", is_flag=True, help="Also remove the wiki pages whose files were deleted. For people only.")
 @dry_run_option
-@json_option
+@prints
 @with_workspace
-def sync(workspace: Workspace, prune: bool, dry_run: bool, as_json: bool) -> None:
+def sync(workspace: Workspace, prune: bool, dry_run: bool) -> Result:
     """Publish the folders of `wiki.publish`, then update the mirror."""
-    from .sync import sync
-
     with progress("Listing the wiki") as say:
-        changes = sync(workspace, dry_run, prune, say)
-    _report(changes, dry_run, as_json)
+        changes = wiki.sync.sync(workspace, dry_run, prune, say)
+    return _report(changes, dry_run)
 
 
 @group.command()
@@ -70,33 +78,29 @@ def sync(workspace: Workspace, prune: bool, dry_run: bool, as_json: bool) -> Non
 )
 @click.option("--prune", is_flag=True, help="With no FILE: as for `wiki sync`.")
 @dry_run_option
-@json_option
+@prints
 @with_workspace
-def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, dry_run: bool, as_json: bool) -> None:
+def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, dry_run: bool) -> Result:
     """Send one Markdown FILE to the wiki. With no FILE, the same as `wiki sync`."""
-    from . import sync
-
     if (prune and file) or (to and not file):
         raise click.UsageError("--to needs a FILE, and --prune takes none.")
     with progress("Publishing") as say:
         if file:
-            changes = sync.publish(workspace, _file(workspace, file), to, dry_run)
+            changes = wiki.sync.publish(workspace, _file(workspace, file), to, dry_run)
         else:
-            changes = sync.sync(workspace, dry_run, prune, say)
-    _report(changes, dry_run, as_json)
+            changes = wiki.sync.sync(workspace, dry_run, prune, say)
+    return _report(changes, dry_run)
 
 
 @group.command()
 @click.argument("file")
 @click.option("--keep", type=click.Choice(["local", "wiki"]), required=True)
 @dry_run_option
-@json_option
+@prints
 @with_workspace
-def resolve(workspace: Workspace, file: str, keep: str, dry_run: bool, as_json: bool) -> None:
+def resolve(workspace: Workspace, file: str, keep: str, dry_run: bool) -> Result:
     """End the conflict of a FILE or a page. The other side is saved for `wiki restore`."""
-    from .sync import resolve
-
-    _report(resolve(workspace, file, _file(workspace, file), keep == "local", dry_run), dry_run, as_json)
+    return _report(wiki.sync.resolve(workspace, file, _file(workspace, file), keep == "local", dry_run), dry_run)
 
 
 @group.command()
@@ -104,41 +108,36 @@ def resolve(workspace: Workspace, file: str, keep: str, dry_run: bool, as_json: 
 @click.option("--list", "listing", is_flag=True, help="Show the saved versions; with --json, their text too.")
 @click.option("--version", type=click.IntRange(1), help="Which one; by default the newest.")
 @dry_run_option
-@json_option
+@prints
 @with_workspace
-def restore(workspace: Workspace, page: str, listing: bool, version: int | None, dry_run: bool, as_json: bool) -> None:
+def restore(workspace: Workspace, page: str, listing: bool, version: int | None, dry_run: bool) -> Result:
     """Put back a version of PAGE that we replaced or deleted."""
-    from . import sync
-
     if not listing:
-        _report(sync.restore(workspace, page, version, dry_run), dry_run, as_json)
-        return
-    saved = sync.versions(workspace, page)
+        return _report(wiki.sync.restore(workspace, page, version, dry_run), dry_run)
+    saved = wiki.sync.versions(workspace, page)
     lines = (
         f"{number}. {workspace.local(each.at):%Y-%m-%d %H:%M} {each.why}: {one_line(redact(each.page.content))[:60]}"
         for number, each in enumerate(saved, 1)
     )
-    show(as_json, {"versions": saved}, "\n".join(lines))
+    return Result({"versions": saved}, "\n".join(lines))
 
 
 @group.command()
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 50), default=5, show_default=True, help="How many pages.")
-@json_option
+@prints
 @with_workspace
-def search(workspace: Workspace, query: tuple[str, ...], limit: int, as_json: bool) -> None:
+def search(workspace: Workspace, query: tuple[str, ...], limit: int) -> Result:
     """Search the wiki's full text."""
     found = find.search(workspace, " ".join(query), True, limit)
-    show(as_json, found, str(found))
+    return Result(found, str(found))
 
 
 @group.command()
 @click.argument("page")
-@json_option
+@prints
 @with_workspace
-def get(workspace: Workspace, page: str, as_json: bool) -> None:
+def get(workspace: Workspace, page: str) -> Result:
     """Print a PAGE, named by its path, with or without the locale, or by its URL."""
     got = find.get(workspace, page)
-    show(as_json, got, got.text.rstrip("\n"))
-    if got.note and not as_json:
-        click.echo(got.note, err=True)
+    return Result(got, got.text.rstrip("\n"), warnings=[got.note] if got.note and not wants_json() else [])

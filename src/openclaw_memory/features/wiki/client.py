@@ -21,6 +21,7 @@ from gql.transport.exceptions import TransportError, TransportQueryError
 from graphql import parse
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.system import http
 
 from . import queries
 from .key import SECRET_LENGTH, read_key
@@ -69,6 +70,7 @@ class Client:
         """The last listing."""
         self.duplicates: set[Ref] = set()
         self._read_only = False
+        self._options = http.options(site.url)
         self._timeout = min(timeout or site.settings.timeout, site.settings.timeout)
 
     def __enter__(self) -> Self:
@@ -96,7 +98,7 @@ class Client:
     def ask(self, query: str, **variables: object) -> Answer:
         request = GraphQLRequest(_document(query), variable_values=variables)
         try:
-            return Answer(self._run(self._session.execute(request, extra_args={"allow_redirects": False})), [])
+            return Answer(self._run(self._session.execute(request, extra_args=dict(self._options))), [])
         except TransportQueryError as error:
             errors = [each if isinstance(each, dict) else {"message": each} for each in error.errors or []]
             answer = Answer(error.data, [each | {"message": self.hidden(each.get("message"))} for each in errors])
@@ -247,7 +249,7 @@ class Client:
         async def get() -> tuple[bool, str]:
             assert self._transport.session is not None
             url = f"{self.site.url}/{letter}/{quote(str(page.ref))}"
-            async with self._transport.session.get(url, allow_redirects=False) as got:
+            async with self._transport.session.get(url, **self._options) as got:
                 if strict and got.status in (429, 500, 502, 503, 504):
                     got.raise_for_status()
                 return got.status == 200, (await got.read()).decode(errors="replace")

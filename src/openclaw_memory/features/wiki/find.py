@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.system import files
 from openclaw_memory.text.secrets import redact
@@ -56,10 +58,8 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Fo
     elif not (trusted or site.public):
         found.note = "The wiki is private memory, and this chat is not trusted."
     elif mirror.is_stale() or _is_miss(text, hits):
-        from .client import Client
-
         try:
-            with Client(site, LIVE_SECONDS) as client:
+            with wiki.client.Client(site, LIVE_SECONDS) as client:
                 changed = _live(client, mirror, text, trusted, hits)
             found.live, found.hits = True, _local(workspace, text, trusted, limit) if changed else hits
             if mirror.is_stale():
@@ -77,7 +77,7 @@ def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[H
     query = Query(text, trusted, budget=8000 * limit, sources=("wiki",))
     best: dict[str, Hit] = {}
     further: dict[str, list[float]] = defaultdict(list)
-    for hits in workspace.hooks.strict("search", workspace, query=query):
+    for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query):
         for hit in hits:
             if hit.path in best:
                 further[hit.path].append(hit.score)
@@ -153,14 +153,12 @@ class Got(Struct):
 
 def get(workspace: Workspace, name: str) -> Got:
     """A page as it is on the wiki now or, failing that, in the mirror. For people and trusted agents."""
-    from .client import Client
-
     site = Site(workspace).require()
     mirror, refs = Mirror(site), site.readings(name)
     mirrored = {ref: path for path, ref in mirror.files().items()}
     refs = [ref for ref, path in mirrored.items() if path == workspace.path(name)] + refs
     try:
-        with Client(site, 2 * LIVE_SECONDS) as client:
+        with wiki.client.Client(site, 2 * LIVE_SECONDS) as client:
             pages = {ref: page for ref, page in client.refresh().items() if page.is_published and site.is_mirrored(ref)}
             refs += [ref for ref, page in pages.items() if ref.path == refs[0].path or name.endswith(f"/i/{page.id}")]
             if ref := next((ref for ref in refs if ref in pages), None):

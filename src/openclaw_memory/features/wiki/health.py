@@ -1,6 +1,7 @@
 """The wiki's pre-flight findings and status panel."""
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
 
 from .key import claims, read_key
@@ -48,10 +49,8 @@ def _key(site: Site, key: str, offline: bool) -> list[Finding]:
     if days <= 0:
         return [Finding("wiki key", "fail", "The wiki's API key has expired.", renew)]
     if not offline:
-        from .client import Client
-
         try:
-            with Client(site, 10) as client:
+            with wiki.client.Client(site, 10) as client:
                 client.check_key()
         except Unavailable as error:
             return [Finding("wiki key", "fail" if isinstance(error, KeyRefused) else "warn", str(error))]
@@ -61,7 +60,7 @@ def _key(site: Site, key: str, offline: bool) -> list[Finding]:
 
 
 def _open(site: Site) -> list[Change]:
-    return site.workspace.state.get("wiki:open", list[Change]) or []
+    return site.workspace.database.get("wiki:open", list[Change]) or []
 
 
 def panel(site: Site, detail: bool) -> Panel:

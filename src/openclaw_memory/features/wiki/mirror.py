@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
 
@@ -37,12 +38,12 @@ class Row(NamedTuple):
 
 class Mirror:
     def __init__(self, site: Site) -> None:
-        self.site, self.workspace, self.state = site, site.workspace, site.workspace.state
-        self.state.schema(_SCHEMA)
+        self.site, self.workspace, self.database = site, site.workspace, site.workspace.database
+        self.database.schema(_SCHEMA)
 
     def rows(self) -> dict[Ref, Row]:
         query = f"SELECT locale, path, {', '.join(Row._fields)} FROM wiki_mirror"
-        return {Ref(*row[:2]): Row(*row[2:]) for row in self.state.sql(query)}
+        return {Ref(*row[:2]): Row(*row[2:]) for row in self.database.sql(query)}
 
     def files(self) -> dict[Path, Ref]:
         """The files that we wrote, as opposed to a user's own in the same folder."""
@@ -50,16 +51,16 @@ class Mirror:
 
     def written(self, ref: Ref) -> str:
         """A file's text as we wrote it."""
-        return str(self.state.sql("SELECT text FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)[0][0] or "")
+        return str(self.database.sql("SELECT text FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)[0][0] or "")
 
     def accept(self, ref: Ref, text: str) -> None:
         """A local edit has reached the wiki, so the next pull may write over it."""
         query = "UPDATE wiki_mirror SET hash = ?, text = ?, stamp = '', aside = '' WHERE locale = ? AND path = ?"
-        self.state.sql(query, digest(files.normalise(text)), text, *ref)
+        self.database.sql(query, digest(files.normalise(text)), text, *ref)
 
     def age(self) -> float | None:
         """Seconds since the last whole pull."""
-        at = self.state.get("wiki:pulled", float)
+        at = self.database.get("wiki:pulled", float)
         return None if at is None else abs(self.workspace.clock() - at)
 
     def is_stale(self) -> bool:
@@ -90,18 +91,18 @@ class Mirror:
                 run.fetch(only, progress)
             finally:
                 if run.touched:
-                    self.workspace.hooks.each("files_changed", self.workspace, paths=run.touched)
+                    self.workspace.hooks.each(hookspecs.search.files_changed, self.workspace, paths=run.touched)
             if only is None and not dry_run and not run.looks_empty:
-                self.state.set("wiki:pulled", self.workspace.clock())
+                self.database.set("wiki:pulled", self.workspace.clock())
             return sorted(run.changes, key=lambda each: each.page)
 
 
 class _Pull:
     def __init__(self, mirror: Mirror, client: "Client", dry_run: bool) -> None:
-        self.site, self.state, self.client, self.dry_run = mirror.site, mirror.state, client, dry_run
+        self.site, self.database, self.client, self.dry_run = mirror.site, mirror.database, client, dry_run
         self.folder, self.rows = mirror.workspace.wiki_dir, mirror.rows()
         self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
-        self.now, known = mirror.workspace.clock(), self.state.get("wiki:dates", dict[str, tuple[str, str]]) or {}
+        self.now, known = mirror.workspace.clock(), self.database.get("wiki:dates", dict[str, tuple[str, str]]) or {}
         self.dates: dict[str, tuple[str, str]] = {}
         """Publish dates by the page's stamp. A listing has none, and they pass without an edit."""
         for ref, page in self.listed.items() if known else ():
@@ -142,7 +143,7 @@ class _Pull:
                         set_aside(path, None)
                     if not self.is_edited(row):
                         path.unlink(missing_ok=True)
-                    self.state.sql("DELETE FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)
+                    self.database.sql("DELETE FROM wiki_mirror WHERE locale = ? AND path = ?", *ref)
                     self.touched.append(path)
                     with suppress(OSError):
                         for parent in Path(row.file).parents[:-1]:
@@ -183,7 +184,7 @@ class _Pull:
             if page and (page.publish_start_date or page.publish_end_date):
                 self.dates[page.stamp] = (page.publish_start_date or "", page.publish_end_date or "")
                 self.listed[page.ref] = page
-        self.state.set("wiki:dates", self.dates or None)
+        self.database.set("wiki:dates", self.dates or None)
         if hidden := [page.ref for _, page in batch if page and not page.is_shown(self.now)]:
             self.remove([ref for ref in hidden if self.rows[ref].hash or self.rows[ref].coming], prune=False)
         for listed, page in batch:
@@ -200,14 +201,14 @@ class _Pull:
             texts[page] = self.client.hidden(text)
             if broken and digest(texts[page]) != self.rows[page.ref].hash:
                 self.note("warning", page.ref, "its own front matter is unclosed or not YAML, so it was kept as text")
-        with self.state.transaction():
+        with self.database.transaction():
             for page, text in texts.items():
                 row = self.rows[page.ref]
                 kept = row.coming if row.coming and self.hash(row) == row.coming else row.hash
                 self.save(page.ref, row._replace(id=page.id, hash=kept, coming=digest(text)))
         with ThreadPoolExecutor(8) as pool:  # most of a write is waiting for the disk
             writes = {page.ref: pool.submit(self.write, page, text) for page, text in texts.items()}
-        with self.state.transaction():
+        with self.database.transaction():
             for ref, write in writes.items():
                 try:
                     self.save(ref, *write.result())
@@ -239,7 +240,7 @@ class _Pull:
         query = """INSERT INTO wiki_mirror VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (locale, path) DO UPDATE
         SET id = excluded.id, stamp = excluded.stamp, hash = excluded.hash, coming = excluded.coming,
         aside = excluded.aside, text = coalesce(excluded.text, text)"""
-        self.state.sql(query, *ref, *row, text)
+        self.database.sql(query, *ref, *row, text)
 
     def stamp(self, page: Page) -> str:
         """The header holds the URL, so a wiki at a new address is pulled again."""

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from openclaw_memory.system import files
+from openclaw_memory.text import frontmatter
 
 from .site import Ref, digest
 
@@ -92,10 +93,6 @@ class Document(Struct, frozen=True):
         return Text(self.body, fields)
 
 
-_OPENING = re.compile(r"---[ \t]*\n(?:(?:#.*)?\n)*[\w\"'][^\n:]{0,60}:(?:\s|$)")
-_BLOCK = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n+|\Z)", re.S)
-
-
 def _yaml() -> Any:
     from ruamel.yaml import YAML
 
@@ -111,19 +108,19 @@ def parse(content: str) -> Document:
     from ruamel.yaml.error import YAMLError
 
     head, header, rest = "", dict[str, Any](), files.normalise(content).lstrip("\n")
-    while _OPENING.match(rest) and (block := _BLOCK.match(rest)):
+    while block := frontmatter.split(rest):
+        has_alias = re.search(r"[\s\[,]\*\w", block.fields)
         try:
-            data = None if re.search(r"[\s\[,]\*\w", block[1]) else YAML(typ="base", pure=True).load(block[1])
+            data = None if has_alias else YAML(typ="base", pure=True).load(block.fields)
         except (YAMLError, RecursionError, TypeError):
             data = None
         if not isinstance(data, dict):
             break
-        head, header, rest = (
-            head + block[0],
-            header | {k: v for k, v in data.items() if k not in header},
-            rest[block.end() :],
-        )
-    return Document(head, header, rest.rstrip("\n") + "\n", bool(_OPENING.match(rest)))
+        body = rest[block.end :].lstrip("\n")
+        head += rest[: len(rest) - len(body)]
+        header |= {name: value for name, value in data.items() if name not in header}
+        rest = body
+    return Document(head, header, rest.rstrip("\n") + "\n", frontmatter.opens(rest))
 
 
 def with_body(content: str, body: str) -> str:

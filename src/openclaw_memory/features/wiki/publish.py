@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
 from openclaw_memory.text import markdown
@@ -238,7 +239,7 @@ class Publisher:
         if files.read_exact(path) != content:
             raise Moved(f"{self._name(path)} is being edited; try again.")
         files.write_text(path, with_body(content or "", body))
-        self.workspace.hooks.each("files_changed", self.workspace, paths=[path])
+        self.workspace.hooks.each(hookspecs.search.files_changed, self.workspace, paths=[path])
 
     def _record(self, ref: Ref, file: str | None) -> Record:
         last = self.known.get(ref, Record(ref, file))

@@ -39,31 +39,31 @@ class Version(Struct, frozen=True):
 
 class Records:
     def __init__(self, site: Site) -> None:
-        self.site, self.state = site, site.workspace.state
-        self.state.schema("CREATE TABLE IF NOT EXISTS wiki_published (url TEXT PRIMARY KEY, json BLOB)")
+        self.site, self.database = site, site.workspace.database
+        self.database.schema("CREATE TABLE IF NOT EXISTS wiki_published (url TEXT PRIMARY KEY, json BLOB)")
 
     def all(self) -> dict[Ref, Record]:
         """Those of the wiki in the settings: what is known of one wiki says nothing about another."""
         rows = [
             (url, msgspec.json.decode(data, type=Record))
-            for url, data in self.state.sql("SELECT * FROM wiki_published")
+            for url, data in self.database.sql("SELECT * FROM wiki_published")
         ]
         return {record.ref: record for url, record in rows if url == self.site.link(record.ref)}
 
     def save(self, record: Record) -> None:
-        self.state.sql(
+        self.database.sql(
             "REPLACE INTO wiki_published VALUES (?, ?)", self.site.link(record.ref), msgspec.json.encode(record)
         )
 
     def forget(self, ref: Ref) -> None:
-        self.state.sql("DELETE FROM wiki_published WHERE url = ?", self.site.link(ref))
+        self.database.sql("DELETE FROM wiki_published WHERE url = ?", self.site.link(ref))
 
     def is_ours(self, page: Page) -> bool:
         """Whether we created this very page. The wiki cannot say: every key writes as the same user."""
-        return self.state.get(f"wiki:created:{self.site.link(page.ref)}", str) == page.identity
+        return self.database.get(f"wiki:created:{self.site.link(page.ref)}", str) == page.identity
 
     def claim(self, page: Page) -> None:
-        self.state.set(f"wiki:created:{self.site.link(page.ref)}", page.identity)
+        self.database.set(f"wiki:created:{self.site.link(page.ref)}", page.identity)
 
     def versions(self, ref: Ref) -> list[Version]:
         """Oldest first; a version's number is its place here, from 1."""

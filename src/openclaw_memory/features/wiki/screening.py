@@ -9,14 +9,15 @@ from openclaw_memory.core.model import MAX_BYTES, Core, Section
 from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
+from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.secrets import find_secrets
-from openclaw_memory.text.words import fold
+from openclaw_memory.text.words import words
 from openclaw_memory.workspace import Workspace
 
 from .key import SECRET_LENGTH
 
-_NAME = re.compile(r"[\w~./-]{6,}")
+_SHORTEST_NAME = 6
 
 
 class Screen:
@@ -44,7 +45,7 @@ class Screen:
 
 def _words(text: str) -> str:
     """Words with a space on each side, so that markup hides nothing and 192.0.2.1 is not in 192.0.2.10."""
-    return " " + "".join(f"{word} " for word in re.findall(r"[^\W_]+", fold(text)))
+    return " " + "".join(f"{word} " for word in words(text))
 
 
 def _private(core: Core) -> Iterator[tuple[str, str]]:
@@ -66,7 +67,9 @@ def _telling(section: Section) -> Iterator[str]:
     for address, start, end in find_addresses(section.body):
         if not (address.is_loopback or address.is_unspecified):
             yield section.body[start:end]
-    for name in _NAME.findall(section.body):
-        name = name.strip("./-")
-        if re.search(r"[^\W\d]", name) and re.search(r"\w\w\.\w\w|/.*/|\w-\w*\d", name):
+    body = section.body
+    written = [*literals.dotted_names(body), *literals.numbered_names(body), *literals.paths(body)]
+    for literal in literals.outermost(written):
+        name = literal.text.strip("./-")
+        if len(name) >= _SHORTEST_NAME and re.search(r"\.\w\w|/.*/|-\w*\d", name):  # not /tmp or utf8
             yield name

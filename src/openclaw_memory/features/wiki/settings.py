@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from openclaw_memory.system.keyfiles import SharedKeyFile
 from openclaw_memory.workspace import Workspace
 
 LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"
@@ -12,7 +13,7 @@ LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"
 
 class WikiSettings(Struct, frozen=True):
     url: str | None = None
-    token_file: str | None = None
+    token_file: SharedKeyFile | None = None
     locale: str | None = None
     prefixes: tuple[str, ...] = ()
     public: tuple[str, ...] = ()

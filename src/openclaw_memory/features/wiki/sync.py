@@ -43,7 +43,7 @@ def sync(
         except Unavailable as error:
             changes.append(Change("failed", publisher.site.url, str(error)))
         if not dry_run:
-            workspace.state.set("wiki:open", [each for each in changes if each.action in (*TROUBLE, "warning")])
+            workspace.database.set("wiki:open", [each for each in changes if each.action in (*TROUBLE, "warning")])
         return changes
 
 
@@ -111,9 +111,11 @@ def restore(workspace: Workspace, name: str, number: int | None = None, dry_run:
 
 def _finish(publisher: Publisher, ref: Ref) -> list[Change]:
     """After a run on one page: mirror it, and replace what the last sync left open about it."""
-    state, changes = publisher.workspace.state, publisher.changes
+    database, changes = publisher.workspace.database, publisher.changes
     if not publisher.dry_run and not any(each.action in TROUBLE for each in changes):
-        state.set("wiki:open", [each for each in state.get("wiki:open", list[Change]) or [] if each.page != str(ref)])
+        database.set(
+            "wiki:open", [each for each in database.get("wiki:open", list[Change]) or [] if each.page != str(ref)]
+        )
         with suppress(Problem):  # the write stands, and the next sync mirrors it
             publisher.mirror.pull(publisher.client, [ref])
     return changes

@@ -2,6 +2,7 @@
 
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.hosts import openclaw
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
@@ -11,6 +12,4 @@ def checks(workspace: Workspace) -> list[Finding] | None:
     agent = registry.installed(workspace.root, "openclaw")
     if agent is None:
         return None
-    from .inspection import inspect
-
-    return inspect(workspace, agent)
+    return openclaw.inspection.inspect(workspace, agent)

@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from openclaw_memory import audience
-from openclaw_memory.core.block import Limits
-from openclaw_memory.doors.rpc import NOT_SET_UP
+from openclaw_memory import audience, hookspecs
 from openclaw_memory.episodic import automatic
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import Problem, StateUnavailable
+from openclaw_memory.hosts.memories import NOT_SET_UP
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system.shared_state import LIMITS, Limits
 
 from .sessions import OPERATOR_CHANNELS, Context, session_of
 
 if TYPE_CHECKING:
-    from openclaw_memory.doors.rpc import Memories
+    from openclaw_memory.hosts.memories import Memories
     from openclaw_memory.memory import Memory
 
 PREFIX = "openclaw."
@@ -51,8 +50,8 @@ def _bootstrap(memory: "Memory", session: Session, _event: Event) -> list[str]:
 
 def _prompt(memory: "Memory", session: Session, event: Event) -> object:
     given = {key: value for entry in event.get("limits", []) for key, value in entry.items()}
-    with suppress(*UNAVAILABLE):
-        memory.workspace.state.set("limits", limits_of(given))
+    with suppress(StateUnavailable):
+        LIMITS.set(memory.workspace.state, limits_of(given))
     text = memory.bootstrap_inject(session, event.get("prompt") or "", delivered=event.get("delivered") or [])
     withheld = _bootstrap(memory, session, event)
     return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None}
@@ -172,7 +171,7 @@ def handle(memories: "Memories", method: str, params: object) -> object:
         for agent in ours:
             with suppress(Problem):  # a workspace that is gone must not hold up the others
                 workspace = memories.at(Path(agent.workspace)).workspace
-                workspace.hooks.each("host_started", workspace)
+                workspace.hooks.each(hookspecs.hosts.host_started, workspace)
         return None
     handler, not_set_up = _HOOKS.get(name) or _SLOW[name]
     root = next((agent.workspace for agent in ours if agent.id == message.ctx.agent), None)

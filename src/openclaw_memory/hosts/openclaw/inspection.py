@@ -8,13 +8,13 @@ from typing import Any
 from openclaw_memory import audience
 from openclaw_memory.core import block
 from openclaw_memory.core.prompt import size
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.system.registry import Agent
-from openclaw_memory.system.state import UNAVAILABLE
+from openclaw_memory.system.shared_state import LIMITS
 from openclaw_memory.workspace import Workspace
 
 from . import setup
@@ -125,9 +125,9 @@ def _groups_in_main(agent: Agent, config: dict[str, Any], admitted: list[str]) -
 def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterator[Finding]:
     agents = config.get("agents", {})
     limits = limits_of(agents.get("defaults", {}) | agents.get("entries", {}).get(agent.id, {}))
-    with suppress(*UNAVAILABLE):
+    with suppress(StateUnavailable):
         if limits != block.limits(workspace):
-            workspace.state.set("limits", limits)
+            LIMITS.set(workspace.state, limits)
     left, whole = limits.total, True
     for name in _SHOWN:
         path = workspace.root / name

@@ -17,7 +17,7 @@ from openclaw_memory.plugins.surface import describe_surface
 from openclaw_memory.system import files, registry, resources
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.system.registry import Agent
-from openclaw_memory.system.state import BUILD
+from openclaw_memory.system.shared_state import LIMITS
 from openclaw_memory.workspace import Workspace
 
 from .events import FALLBACK, limits_of
@@ -84,7 +84,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     if not setup.dry_run:
         section = config.get("agents", {})
         own = section.get("entries", {}).get(setup.agent.id, {})
-        workspace.state.set("limits", limits_of(section.get("defaults", {}) | own))
+        LIMITS.set(workspace.state, limits_of(section.get("defaults", {}) | own))
         block.refresh(workspace)
     _propose_trust(workspace, setup, config)
     for skill in (resources.DATA / "skills").iterdir():
@@ -135,7 +135,7 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
             "command": resources.own_command(),
             "home": str(host.home),
             "mirror": mirror,
-            "build": f"{__version__}+{BUILD}",  # after an upgrade the gateway must start a new `serve`
+            "build": f"{__version__}+{resources.build()}",  # after an upgrade the gateway must start a new `serve`
         },
         "openclaw.plugin.json": {
             "id": PLUGIN_ID,

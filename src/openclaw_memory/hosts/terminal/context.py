@@ -3,12 +3,12 @@
 from contextlib import suppress
 
 from openclaw_memory.core import prompt
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK
-from openclaw_memory.system.state import UNAVAILABLE
 from openclaw_memory.workspace import Workspace
 
 from .layout import CAP, CLAUDE, GROK, RULES, Layout
@@ -21,11 +21,11 @@ _RULES_HEADER = "<!-- openclaw-memory rules v1: rewritten from CORE.md and LEARN
 def pieces(workspace: Workspace, host: Layout) -> list[Piece]:
     """What holds for every conversation, with a line on how to reach our tools from a host that lacks them."""
     delivered = []
-    with suppress(*UNAVAILABLE):
+    with suppress(StateUnavailable):
         if host is GROK and "AGENTS.md" not in (workspace.state.get("grok skips", list[str]) or []):
             delivered = ["AGENTS.md"]
     budget = CAP if host is CLAUDE else None
-    gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered)
+    gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered, standing=True)
     commands = (
         "## Memory in this host\n"
         'Without the memory tools, the shell does the same: `openclaw-memory search "WORDS"` for `memory_find`, and '
@@ -51,24 +51,25 @@ def at_start(workspace: Workspace, host: Layout, session: Session) -> str:
     else:
         standing = pieces(workspace, host)
         text, shown = capped(standing), whole(standing)
-    with suppress(*UNAVAILABLE):
+    with suppress(StateUnavailable):
         workspace.state.set("shown", shown, session.id)
     return text
 
 
 def for_prompt(workspace: Workspace, host: Layout, session: Session, turn: str) -> str:
     """What changed in the facts and lessons since the model saw them, then this turn's recall and notices."""
-    news = ""
-    with suppress(*UNAVAILABLE):
+    shown = None
+    with suppress(StateUnavailable):
         shown = workspace.state.get("shown", str, session.id)
-        if host is GROK:
-            shown = shown or _groks_files(workspace)
-            write_rules(workspace)
-            news = _changes(shown, _groks_files(workspace))
-        else:
-            standing = pieces(workspace, host)
-            news = _changes(shown, whole(standing)) if shown else capped(standing)
-            shown = whole(standing)
+    if host is GROK:
+        shown = shown or _groks_files(workspace)
+        write_rules(workspace)
+        news = _changes(shown, _groks_files(workspace))
+    else:
+        standing = pieces(workspace, host)
+        news = _changes(shown, whole(standing)) if shown else capped(standing)
+        shown = whole(standing)
+    with suppress(StateUnavailable):
         workspace.state.set("shown", shown, session.id)
     return _clip("\n\n".join(filter(None, [news, turn])), _TURN_CUT)
 
@@ -76,12 +77,10 @@ def for_prompt(workspace: Workspace, host: Layout, session: Session, turn: str) 
 def take_note(workspace: Workspace, session: Session) -> str | None:
     """The text that waits for Grok's first tool result of a turn."""
     note = None
-    with suppress(*UNAVAILABLE):
-        if workspace.state.get("note", str, session.id):
-            with workspace.state.transaction():  # tools run side by side, and only one may carry it
-                note = workspace.state.get("note", str, session.id)
-                workspace.state.set("note", None, session.id)
-                workspace.state.set("shown", _groks_files(workspace), session.id)
+    with suppress(StateUnavailable):
+        note = workspace.state.take("note", str, session.id)  # tools run side by side, and only one may carry it
+        if note:
+            workspace.state.set("shown", _groks_files(workspace), session.id)
     return note
 
 
@@ -93,13 +92,11 @@ def write_rules(workspace: Workspace) -> bool:
     try:
         text = whole(pieces(workspace, GROK))
         if text != _rules_text(workspace):
-            from . import git
-
-            git.hide_rules(workspace)
-            if not GROK.record(workspace).track_private and git.tracked(workspace.root, [RULES]):
+            terminal.git.hide_rules(workspace)
+            if not GROK.record(workspace).track_private and terminal.git.tracked(workspace.root, [RULES]):
                 raise Problem(f"git tracks {RULES}; run `git rm --cached` on it, or `install --track-private`.")
             changed = files.write_text(workspace.root / RULES, f"{_RULES_HEADER}\n{text}\n")
-    except UNAVAILABLE as error:
+    except FAILURES as error:
         failure = f"Grok's facts and lessons are not kept up to date: {describe(error)}"
     workspace.state.fault("grok rules", failure)
     return changed

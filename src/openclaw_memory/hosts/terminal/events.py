@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hookspecs.learning import DISTILLING
+from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
-from openclaw_memory.system.state import UNAVAILABLE
 
 from . import payloads
 from .layout import CLAUDE, GROK, HISTORY, Layout, workspace_above
 from .payloads import Event
 
 if TYPE_CHECKING:
-    from openclaw_memory.doors.rpc import Memories
+    from openclaw_memory.hosts.memories import Memories
     from openclaw_memory.memory import Memory
 
 _TOO_LARGE = "This call is too large for the memory guard to check. Do it in parts of under 100 KB."
@@ -59,33 +59,27 @@ def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answ
         return Answer()
     memory, session = memories.at(root), host.session(event.session_id, event.cwd)
     if event.subagent_type:  # Claude Code's subagents share their parent's id; Grok's have their own
-        from .transcripts import groks_parent
-
-        parent = host.session(groks_parent(memory.workspace, event.session_id) or "")
+        parent = host.session(terminal.transcripts.groks_parent(memory.workspace, event.session_id) or "")
         session = replace(session, kind="subagent", parent=parent)
     return handler(Call(memory, host, session, event)) or Answer()
 
 
 def _session_start(call: Call) -> Answer | None:
-    from . import context
-
-    return call.context(context.at_start(call.memory.workspace, call.host, call.session))
+    return call.context(terminal.context.at_start(call.memory.workspace, call.host, call.session))
 
 
 def _subagent_start(call: Call) -> Answer | None:
-    from . import context
-
-    return call.context(context.capped(context.pieces(call.memory.workspace, call.host)))
+    return call.context(terminal.context.capped(terminal.context.pieces(call.memory.workspace, call.host)))
 
 
 def _prompt(call: Call) -> Answer | None:
-    from . import context
-
     turn = call.memory.bootstrap_inject(call.session, call.event.prompt or "")["turn"]
-    text = context.for_prompt(call.memory.workspace, call.host, call.session, turn)
+    text = terminal.context.for_prompt(call.memory.workspace, call.host, call.session, turn)
     if call.host is CLAUDE:
         return call.context(text)
-    with suppress(*UNAVAILABLE):  # Grok drops what this hook prints, but passes on a note that comes with a tool result
+    with suppress(
+        StateUnavailable
+    ):  # Grok drops what this hook prints, but passes on a note that comes with a tool result
         call.memory.workspace.state.set("note", text or None, call.session.id)
     return None
 
@@ -106,9 +100,7 @@ def _post_tool(call: Call) -> Answer | None:
     if not (call.event.hook_event_name.endswith("failure") and tool in payloads.CHANGING):
         call.memory.post_tool(call.session, tool, params, payloads.result(call.event))
     if call.host is GROK:
-        from . import context
-
-        return call.context(context.take_note(call.memory.workspace, call.session))
+        return call.context(terminal.context.take_note(call.memory.workspace, call.session))
     return None
 
 
@@ -133,9 +125,7 @@ def _transcript(call: Call) -> str | None:
 
 def _pre_compact(call: Call) -> None:
     if call.host is GROK:
-        from .transcripts import keep_before_compaction
-
-        keep_before_compaction(call.memory.workspace, call.event.session_id)
+        terminal.transcripts.keep_before_compaction(call.memory.workspace, call.event.session_id)
     call.memory.session_end(call.session, "compaction", _transcript(call))
 
 
@@ -143,7 +133,7 @@ def _session_end(call: Call) -> None:
     # Anything but /clear can be resumed, with all that was said in it.
     reason = "reset" if call.event.reason == "clear" or call.event.subagent_type else "shutdown"
     call.memory.session_end(call.session, reason, _transcript(call))
-    with suppress(*UNAVAILABLE):
+    with suppress(StateUnavailable):
         call.memory.workspace.state.set("shown", None, call.session.id)
 
 

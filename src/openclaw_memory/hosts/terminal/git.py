@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
@@ -35,7 +36,11 @@ def hidden(workspace: Workspace, hosts: list[Layout]) -> list[str]:
     patterns = [host.settings for host in hosts]
     if not any(host.record(workspace).track_private for host in hosts):
         patterns += [*PRIVATE, *(["wiki/**"] if workspace.section("wiki", _Wiki).url else [])]
-    keys = [workspace.path(each.path) for each in workspace.hooks.collect("protected", workspace) if each.holds_keys]
+    keys = [
+        workspace.path(each.path)
+        for each in workspace.hooks.collect(hookspecs.agent.protected, workspace)
+        if each.holds_keys
+    ]
     return patterns + [_literal(str(key.relative_to(workspace.root))) for key in keys if workspace.root in key.parents]
 
 

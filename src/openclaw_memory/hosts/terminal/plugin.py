@@ -8,6 +8,7 @@ from openclaw_memory.hookspecs.agent import Job, Protected
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.hookspecs.learning import Conversation, Model
+from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
@@ -17,25 +18,19 @@ from .layout import GROK, HOSTS, RULES, RULES_IGNORE, installed
 
 @hookimpl
 def hosts() -> list[Host]:
-    from .setup import locate
-
-    return [Host(host.name, partial(locate, host)) for host in HOSTS.values()]
+    return [Host(host.name, partial(terminal.setup.locate, host)) for host in HOSTS.values()]
 
 
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
     if host := HOSTS.get(setup.agent.host):
-        from .setup import install
-
-        install(workspace, host, setup)
+        terminal.setup.install(workspace, host, setup)
 
 
 @hookimpl
 def uninstall(workspace: Workspace, setup: Setup) -> None:
     if host := HOSTS.get(setup.agent.host):
-        from .setup import uninstall
-
-        uninstall(workspace, host, setup)
+        terminal.setup.uninstall(workspace, host, setup)
 
 
 @hookimpl
@@ -52,9 +47,7 @@ def protected(workspace: Workspace) -> list[Protected]:
 @hookimpl
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
     if any(path == workspace.learned_file or path.is_relative_to(workspace.state_dir) for path in paths):
-        from .context import write_rules
-
-        write_rules(workspace)
+        terminal.context.write_rules(workspace)
     elif any(path.is_relative_to(workspace.wiki_dir) for path in paths) and installed(workspace):
         _refresh(workspace)  # a first sync may come before the next tick
 
@@ -65,39 +58,31 @@ def jobs(workspace: Workspace) -> list[Job]:
 
 
 def _refresh(workspace: Workspace) -> str | None:
-    from .context import write_rules
-    from .setup import keep_out_of_git
-
-    done = {"Updated what git ignores.": keep_out_of_git(workspace), f"Updated {RULES}.": write_rules(workspace)}
+    done = {
+        "Updated what git ignores.": terminal.setup.keep_out_of_git(workspace),
+        f"Updated {RULES}.": terminal.context.write_rules(workspace),
+    }
     return " ".join(line for line, changed in done.items() if changed) or None
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    from .checks import findings
-
-    return [finding for host in installed(workspace) for finding in findings(workspace, host)]
+    return [finding for host in installed(workspace) for finding in terminal.checks.findings(workspace, host)]
 
 
 @hookimpl
 def conversations(workspace: Workspace, since: float) -> list[Conversation]:
-    from .transcripts import listed
-
-    return [each for host in installed(workspace) for each in listed(workspace, host, since)]
+    return [each for host in installed(workspace) for each in terminal.transcripts.listed(workspace, host, since)]
 
 
 @hookimpl
 def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
-    from .transcripts import named
-
-    return named(workspace, path, session)
+    return terminal.transcripts.named(workspace, path, session)
 
 
 @hookimpl
 def model(workspace: Workspace) -> Model | None:
-    from .models import complete
-
     for host in HOSTS.values():
         if (agent := registry.installed(workspace.root, host.name)) and agent.program:
-            return partial(complete, workspace, host, agent.program[0])
+            return partial(terminal.models.complete, workspace, host, agent.program[0])
     return None

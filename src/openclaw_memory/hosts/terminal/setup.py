@@ -8,8 +8,10 @@ from pathlib import Path
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hosts import terminal
 from openclaw_memory.system import files, registry, resources
 from openclaw_memory.system.registry import Agent
+from openclaw_memory.system.shared_state import GIT_TRACKS
 from openclaw_memory.workspace import Workspace
 
 from . import context, git, settings
@@ -52,16 +54,16 @@ def install(workspace: Workspace, host: Layout, setup: Setup) -> None:
     if host is GROK:
         setup.do(f"Write the private facts and the lessons to {RULES}", lambda: context.write_rules(workspace))
     if not setup.dry_run:
-        from .checks import findings
-
-        setup.notes += [f"{each.message} {each.fix}" for each in findings(workspace, host) if each.level != "ok"]
+        setup.notes += [
+            f"{each.message} {each.fix}" for each in terminal.checks.findings(workspace, host) if each.level != "ok"
+        ]
 
 
 def keep_out_of_git(workspace: Workspace) -> bool:
     """Also a background job: a repository or a wiki may be added after `install`. Return whether a file changed."""
     hosts = installed(workspace)
     chosen = any(host.record(workspace).track_private for host in hosts)
-    workspace.state.set("git tracks", [] if chosen else git.tracked(workspace.root, ["MEMORY.md"]))
+    GIT_TRACKS.set(workspace.state, [] if chosen else git.tracked(workspace.root, ["MEMORY.md"]))
     changed = git.exclude(workspace, git.hidden(workspace, hosts))
     if GROK in hosts:
         changed |= git.hide_rules(workspace)

@@ -4,16 +4,12 @@ import os
 import re
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from . import network, rewriting
+from .context import Program, Shell
 from .effects import UNKNOWN, Text, file_text, is_vague, small_text
 from .options import Options
 from .paths import expand
-
-if TYPE_CHECKING:
-    from .interpreter import Shell
-    from .programs import Program
 
 _COPY_OPTIONS = {
     "scp": "-P -i -o -F -J -l -c -S",
@@ -22,7 +18,7 @@ _COPY_OPTIONS = {
 }
 
 
-def _remove(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+def _remove(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     words = Options(args, "-n -s" if name == "shred" else "").operands
     if name == "rmdir":  # it takes only empty folders
         words = [word for word in words if not is_vague(word) and not next(expand(shell.path(word) + "/*"), None)]
@@ -32,7 +28,7 @@ def _remove(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     return ""
 
 
-def copy(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+def copy(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     options = Options(args, _COPY_OPTIONS.get(name, "-t -S --target-directory --suffix"))
     words, folders = options.operands, options.values("-t --target-directory" if name != "rsync" else "")
     remote = [word for word in words if name in ("scp", "rsync") and re.match(r"[^/]*:", word)]
@@ -64,14 +60,14 @@ def copy(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     return ""
 
 
-def _tee(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
+def _tee(shell: Shell, _name: str, args: list[str], stdin: str) -> str:
     options = Options(args)
     for word in options.operands:
         shell.write("append" if options.has("-a --append") else "write", word, stdin or UNKNOWN)
     return stdin
 
 
-def _sed(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _sed(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     args = [re.sub(r"^(-[Ernsuz]*i).+", r"\1", arg) if not re.fullmatch(r"-i[Er]", arg) else arg for arg in args if arg]
     options = Options(args, "-e -f --expression --file")
     scripts, words = options.values("-e --expression"), options.operands
@@ -86,7 +82,7 @@ def _sed(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
         shell.effects.texts += [file_text(rewriting.sed_output(script), word) for word in words[:1]]
 
 
-def _awk(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _awk(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-F -v -f -i")
     words = options.operands[not options.has("-f") :]
     shell.touch("edit" if "inplace" in options.values("-i") else "read", *words)
@@ -94,13 +90,13 @@ def _awk(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
         shell.touch("append" if arrows == ">>" else "write", word)
 
 
-def _edit(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _edit(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-s --size -r --reference" if name == "truncate" else "-c --cmd -S -u")
     if not (name in ("vi", "vim", "nvim") and options.has("-R")):
         shell.touch("edit", *options.operands[2 if name == "sd" else 0 :])
 
 
-def _rename(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _rename(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     options = Options(args)
     if options.operands and not options.has("-n"):
         first, *rest = options.operands
@@ -111,23 +107,23 @@ def _rename(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
             shell.touch("remove", *(path for path in paths if wanted and wanted.search(os.path.basename(path))))
 
 
-def _touch(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _touch(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     shell.touch("mode", *(arg for arg in args if not is_vague(arg) and "*" not in arg))
 
 
-def _dd(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _dd(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     shell.touch("read", *(arg[3:] for arg in args if arg.startswith("if=")))
     appends = "oflag=append" in args and "conv=notrunc" in args
     shell.touch("append" if appends else "write", *(arg[3:] for arg in args if arg.startswith("of=")))
 
 
-def _compress(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _compress(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-S -o")
     keeps = not options.has("--rm") if name == "zstd" else options.has("-k -c -l -t --keep --stdout")
     shell.touch("scan" if keeps else "remove", *options.operands)
 
 
-def _tar(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _tar(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     if args and not args[0].startswith("-"):
         args = [f"-{args[0]}", *args[1:]]
     options, inner = Options(args, "-f -C -T -X --file --directory --exclude"), shell.child()
@@ -140,7 +136,7 @@ def _tar(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
         inner.touch("remove" if options.has("--remove-files") else "scan", *options.operands)
 
 
-def _zip(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _zip(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-d -x -P")
     if name != "unzip":
         shell.touch("remove" if options.has("-m -sdel") else "scan", *options.operands[1:])
@@ -148,7 +144,7 @@ def _zip(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
         shell.touch("write", *(os.path.join(*options.values("-d"), word) for word in options.operands[1:]))
 
 
-def _patch(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _patch(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     options = Options(args, "-p -i -d -o")
     if name == "apply_patch":
         rewriting.patch(shell.effects, "\n".join([*args, stdin]), UNKNOWN if shell.remote else shell.cwd)
@@ -159,14 +155,14 @@ def _patch(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
         shell.touch("edit", *options.operands[: name == "patch"], *named)
 
 
-def _sqlite(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
+def _sqlite(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
     path, *statements = Options(args, "-cmd -separator").operands or [""]
     sql = re.sub(r"'[^']*'", "", " ".join([*statements, stdin]))
     changes = re.search(r"(?i)\b(insert|update|delete|drop|replace(?!\s*\()|alter|create)\b", sql)
     shell.touch("edit" if changes else "read", path)
 
 
-def _git(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
+def _git(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
     outer, shell = Options(args, "-C -c --git-dir --work-tree", stop=True), shell.child()
     for folder in outer.values("-C --work-tree"):
         shell.cwd = shell.path(folder)
@@ -204,7 +200,7 @@ def _git(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
                 shell.touch("write", _in_git(shell, word, tracked=True) if is_folder else word)
 
 
-def _in_git(shell: "Shell", word: str, *, tracked: bool, ignored: bool = False) -> str:
+def _in_git(shell: Shell, word: str, *, tracked: bool, ignored: bool = False) -> str:
     """The files under a folder that git tracks, or does not. Its index lists their names as they are."""
     top = folder = os.path.realpath(shell.path(word))
     while top != "/" and not os.path.lexists(f"{top}/.git"):
@@ -219,11 +215,11 @@ def _in_git(shell: "Shell", word: str, *, tracked: bool, ignored: bool = False) 
     return shell.effects.select(folder, accepts)
 
 
-def _tree_reader(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _tree_reader(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     shell.touch("scan", *Options(args).operands)
 
 
-PROGRAMS: dict[str, "Program"] = {
+PROGRAMS: dict[str, Program] = {
     "rm unlink shred rmdir trash trash-put srm gio rimraf": _remove,
     "cp mv install ln scp rsync ditto": copy,
     "tee sponge": _tee,

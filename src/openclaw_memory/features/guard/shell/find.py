@@ -8,16 +8,12 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING
 
+from .context import Program, Shell
 from .effects import UNKNOWN, is_vague, small_text
 from .options import Options
 from .paths import expand, inside
 from .rewriting import pattern
-
-if TYPE_CHECKING:
-    from .interpreter import Shell
-    from .programs import Program
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = ("-print", "-print0", "-printf", "-ls")
@@ -132,7 +128,7 @@ def _reaches(terms: list[list[str]], action: list[str] | None, start: str, folde
     return True in found.outcomes if action is None else any(term is action for term in found.reached)
 
 
-def _find(shell: "Shell", _name: str, args: list[str], _stdin: str) -> str:
+def _find(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
     args = args[args[:1] in (["-L"], ["-H"], ["-P"], ["-E"]) :]
     starts = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
     terms, output = _terms(args[len(starts) :]), []
@@ -149,7 +145,7 @@ def _find(shell: "Shell", _name: str, args: list[str], _stdin: str) -> str:
     return "\n".join(output) or UNKNOWN
 
 
-def _fd(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
+def _fd(shell: Shell, _name: str, args: list[str], stdin: str) -> str:
     at = next((at for at, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), len(args))
     options, command = Options(args[:at], "-e -t -d -E"), args[at + 1 :]
     tests = [word for ending in options.values("-e") for word in ("-name", f"*.{ending}")]
@@ -158,13 +154,13 @@ def _fd(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
     return _find(shell, "find", [*options.operands[1:], *tests, *action], stdin)
 
 
-def _folders(shell: "Shell", words: list[str]) -> list[tuple[str, str]]:
+def _folders(shell: Shell, words: list[str]) -> list[tuple[str, str]]:
     """Each word with the real path of what it names."""
     known = [word for word in words or ["."] if not is_vague(shell.path(word))]
     return [(word, os.path.realpath(path)) for word in known[:20] for path in islice(expand(shell.path(word)), 50)]
 
 
-def _ls(shell: "Shell", _name: str, args: list[str], _stdin: str) -> str:
+def _ls(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
     options = Options(args)
     words = [word for word in options.operands if options.has("-d") or not os.path.isdir(shell.path(word))]
     if options.operands:
@@ -175,7 +171,7 @@ def _ls(shell: "Shell", _name: str, args: list[str], _stdin: str) -> str:
     )
 
 
-def _grep(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
+def _grep(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     valued = "-e -f -m -A -B -C -g -t --regexp --include --exclude --exclude-dir --glob --type"
     options = Options(args, valued)
     wanted, words = options.values("-e --regexp"), options.operands
@@ -205,7 +201,7 @@ def _named(globs: list[str], path: str) -> bool:
     return os.path.isfile(path) and any(fnmatchcase(os.path.basename(path), each) for each in globs or ["*"])
 
 
-def _narrow(shell: "Shell", words: list[str], keeps: Callable[[str], bool]) -> str:
+def _narrow(shell: Shell, words: list[str], keeps: Callable[[str], bool]) -> str:
     """The files among `words` that pass one more test."""
 
     def both(first: Callable[[str], bool], path: str) -> bool:
@@ -222,4 +218,4 @@ def _narrow(shell: "Shell", words: list[str], keeps: Callable[[str], bool]) -> s
     return "\n".join(kept) or UNKNOWN
 
 
-PROGRAMS: dict[str, "Program"] = {"find": _find, "fd fdfind": _fd, "ls": _ls, "grep egrep fgrep zgrep rg ag ack": _grep}
+PROGRAMS: dict[str, Program] = {"find": _find, "fd fdfind": _fd, "ls": _ls, "grep egrep fgrep zgrep rg ag ack": _grep}

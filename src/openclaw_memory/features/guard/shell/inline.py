@@ -2,17 +2,13 @@
 
 import re
 from functools import partial
-from typing import TYPE_CHECKING
 
 from openclaw_memory.text.addresses import find_addresses
 
 from . import network, rewriting
+from .context import Program, Shell
 from .effects import Op, file_text
 from .options import Options
-
-if TYPE_CHECKING:
-    from .interpreter import Shell
-    from .programs import Program
 
 _STRING = r"""(?:'([^'\n]*)'|"([^"\n]*)")"""
 _CALL = r"\s*\(?\s*(?:(?:\w+\.)*\w+\()?$"
@@ -34,7 +30,7 @@ _USES: list[tuple[Op, str, str]] = [
 _CONNECTS = r"(?i)connect|socket|request|urlopen|fetch\(|https?\.|httpx|paramiko|redis|client\(|ftp|smtp|telnet|curl"
 
 
-def read_code(shell: "Shell", code: str) -> None:
+def read_code(shell: Shell, code: str) -> None:
     code, target = code[:100_000], ""
     for match in list(re.finditer(rf"(?m)^\s*(?:const |let |my )?(\w+)\s*=\s*((?:[\w.]*Path\()?{_STRING}\)?)", code))[
         :20
@@ -65,7 +61,7 @@ def read_code(shell: "Shell", code: str) -> None:
         shell.effects.programs.append(["openclaw-memory", *(["core", "approve"] if verb else ["api"])])
 
 
-def _interpreter(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
+def _interpreter(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     in_place = name in ("perl", "ruby") and any(re.match(r"-[0-9anplw]*i", arg) for arg in args)
     if in_place:
         args = [re.sub(r"^(-[0-9anplw]*)i.*", r"\1p", arg) for arg in args]
@@ -89,4 +85,4 @@ def _interpreter(shell: "Shell", name: str, args: list[str], stdin: str) -> str 
     return None
 
 
-PROGRAMS: dict[str, "Program"] = {"python node nodejs bun perl ruby php": _interpreter}
+PROGRAMS: dict[str, Program] = {"python node nodejs bun perl ruby php": _interpreter}

@@ -10,7 +10,8 @@ from itertools import islice, product
 from tree_sitter import Language, Node, Parser
 
 from . import network, programs
-from .effects import UNKNOWN, Change, Effects, Op, absolute, is_vague
+from .context import Shell
+from .effects import UNKNOWN, Effects, is_vague
 from .paths import expand
 
 
@@ -37,27 +38,12 @@ class TooLong(Exception):
     """The command has more steps than the guard follows."""
 
 
-class Shell:
-    """One shell's directory and variables. `run` adds to `effects` and returns the output, where that is known."""
-
+class Interpreter(Shell):
     def __init__(self, effects: Effects, cwd: str, variables: dict[str, str] | None = None) -> None:
-        self.effects = effects
-        self.cwd = cwd
-        self.variables = {"HOME": os.path.expanduser("~"), **(variables or {})}
-        self.remote = False
-        """On another machine or in a container, where paths are not ours."""
-        self.in_script = False
+        super().__init__(effects, cwd, variables)
         self._functions: dict[str, Node] = {}
         self._depth = 0
         self._steps = iter(range(_MAX_STEPS))
-
-    def child(self, *, remote: bool = False, arguments: Sequence[str] | None = None) -> "Shell":
-        shell = Shell.__new__(Shell)
-        shell.__dict__ = self.__dict__ | {"variables": dict(self.variables), "remote": remote or self.remote}
-        if arguments is not None:
-            shell.variables |= {str(number): value for number, value in enumerate(arguments)}
-            shell.variables |= dict.fromkeys("@*", " ".join(arguments[1:]))
-        return shell
 
     def run(self, script: str, stdin: str = "") -> str:
         return self._nested(Parser(_BASH).parse(script.encode(errors="replace")).root_node, stdin)
@@ -68,19 +54,6 @@ class Shell:
         if argv and (function := self._functions.get(argv[0])):
             return self.child(arguments=argv)._nested(function, stdin)
         return programs.run(self, argv, stdin) if argv else ""
-
-    def path(self, word: str) -> str:
-        return absolute(word, self.cwd)
-
-    def touch(self, op: Op, *words: str, change: Change | None = None, source: str | None = None) -> None:
-        for word in () if self.remote else words:
-            self.effects.touch(op, word, self.cwd, change, source)
-
-    def write(self, op: Op, word: str, text: str) -> None:
-        self.effects.write(op, f"{UNKNOWN}/{UNKNOWN}{os.path.basename(word)}" if self.remote else word, self.cwd, text)
-
-    def reach(self, *hosts: str) -> None:
-        (self.effects.script_hosts if self.in_script else self.effects.hosts).extend(hosts)
 
     def _nested(self, node: Node, stdin: str) -> str:
         if self._depth >= _MAX_DEPTH:

@@ -2,16 +2,12 @@
 
 import os
 import re
-from typing import TYPE_CHECKING
 
 from openclaw_memory.text.addresses import parse_address
 
+from .context import Program, Shell
 from .effects import Text
 from .options import Options
-
-if TYPE_CHECKING:
-    from .interpreter import Shell
-    from .programs import Program
 
 _SSH = "-B -b -c -D -E -e -F -I -i -J -L -l -M -m -O -o -P -p -Q -R -S -W -w"
 _SENT = "-d --data --data-raw --data-binary --data-urlencode --json -F --form --post-data --body-data"
@@ -50,7 +46,7 @@ def jump_hosts(options: Options) -> list[str]:
     return [host_of(word) for word in words]
 
 
-def guess(shell: "Shell", args: list[str]) -> None:
+def guess(shell: Shell, args: list[str]) -> None:
     """For a program we do not know: an argument that is a URL, a login, a host option or an address alone."""
     for before, arg in zip(["", *args], args, strict=False):
         value = arg.partition("=")[2] if re.match(r"[\w.-]+=", arg) else arg
@@ -69,12 +65,12 @@ def guess(shell: "Shell", args: list[str]) -> None:
     environment(shell)
 
 
-def environment(shell: "Shell") -> None:
+def environment(shell: Shell) -> None:
     """Hosts that variables such as PGHOST and https_proxy give to a program."""
     shell.reach(*(host_of(value) for key, value in shell.variables.items() if re.fullmatch(_HOST_VARIABLE, key)))
 
 
-def _ssh(shell: "Shell", _name: str, args: list[str], stdin: str) -> str | None:
+def _ssh(shell: Shell, _name: str, args: list[str], stdin: str) -> str | None:
     before = Options(args, _SSH, stop=True)
     host, after = host_of("".join(before.operands[:1])), Options(before.operands[1:], _SSH, stop=True)
     shell.reach(host, *jump_hosts(before), *jump_hosts(after))
@@ -84,7 +80,7 @@ def _ssh(shell: "Shell", _name: str, args: list[str], stdin: str) -> str | None:
     return None
 
 
-def _curl(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _curl(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     options = Options(args, _CURL if name == "curl" else _WGET)
     urls = options.operands + options.values("--url")
     shell.reach(*map(host_of, urls + options.values("--proxy --socks5 --socks5-hostname" + " -x" * (name == "curl"))))
@@ -101,7 +97,7 @@ def _curl(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
         shell.touch("write", *map(os.path.basename, urls))
 
 
-def _client(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _client(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     """Every argument may be the host, except a query, a subnet and the address to listen on."""
     if name in ("nc", "ncat", "netcat") and Options(args).has("-l"):
         return
@@ -131,13 +127,13 @@ def _client(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
     environment(shell)
 
 
-def _dns(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _dns(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     """Looking an address up does not connect to it; only the server that is asked counts."""
     servers = [arg for arg in args if arg.startswith("@")] if name == "dig" else Options(args, "-t").operands[1:2]
     shell.reach(*map(host_of, servers))
 
 
-PROGRAMS: dict[str, "Program"] = {
+PROGRAMS: dict[str, Program] = {
     "ssh autossh mosh slogin rsh": _ssh,
     "curl wget": _curl,
     "dig host nslookup": _dns,

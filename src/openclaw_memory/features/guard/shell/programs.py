@@ -2,19 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from . import filetools, find, inline, network
+from .context import Program, Shell
 from .effects import UNKNOWN, Text, is_vague, small_text
 from .options import Options
-
-if TYPE_CHECKING:
-    from .interpreter import Shell
-
-Program = Callable[["Shell", str, list[str], str], str | None]
-"""Takes the shell, the program's name, its arguments and its input. Returns its output, or None when unknown."""
 
 # name: (its options that take a value, how many operands come before the command)
 _WRAPPERS = {
@@ -39,7 +32,7 @@ _WRAPPERS = {
 _RUNNERS = ("uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "conda", "micromamba")
 
 
-def run(shell: "Shell", argv: list[str], stdin: str) -> str:
+def run(shell: Shell, argv: list[str], stdin: str) -> str:
     name, args = re.split("@|==", os.path.basename(argv[0]))[0], argv[1:]
     if name in _WRAPPERS:
         return _unwrap(shell, name, args, stdin)
@@ -59,7 +52,7 @@ def run(shell: "Shell", argv: list[str], stdin: str) -> str:
     return UNKNOWN if output is None else output
 
 
-def contents(shell: "Shell", word: str) -> str:
+def contents(shell: Shell, word: str) -> str:
     """Read a file. Its text is not the agent's, so it stays unknown."""
     shell.touch("read", word)
     return UNKNOWN
@@ -69,7 +62,7 @@ def unescape(text: str) -> str:
     return re.sub(r"\\([nt0\\'])", lambda match: {"n": "\n", "t": "\t", "0": "\n"}.get(match[1], match[1]), text)
 
 
-def _unwrap(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
+def _unwrap(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     valued, skipped = _WRAPPERS[name]
     options = Options(args, valued, stop=True)
     if name == "command" and options.has("-v -V"):
@@ -87,7 +80,7 @@ def _unwrap(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
     return shell.call(argv or ["sh"] * options.has("-s -i"), stdin)
 
 
-def _script(shell: "Shell", word: str, *, needs_shebang: bool = False) -> None:
+def _script(shell: Shell, word: str, *, needs_shebang: bool = False) -> None:
     """Follow a small shell script on disk."""
     shell.touch("read", word)
     if shell.remote or is_vague(word):
@@ -102,7 +95,7 @@ def _script(shell: "Shell", word: str, *, needs_shebang: bool = False) -> None:
         del shell.effects.texts[said:]
 
 
-def _sh(shell: "Shell", _name: str, args: list[str], stdin: str) -> str | None:
+def _sh(shell: Shell, _name: str, args: list[str], stdin: str) -> str | None:
     options = Options(args, "-o -O --rcfile", stop=True)
     words = options.operands
     if options.has("-n"):
@@ -116,7 +109,7 @@ def _sh(shell: "Shell", _name: str, args: list[str], stdin: str) -> str | None:
     return shell.child().run(stdin)
 
 
-def _su(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
+def _su(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     """Programs that take a command line after -c, or as their last arguments."""
     options = Options(args, "-c --command -u -w -s", stop=name == "flock" and "-c" not in args)
     if options.has("-c --command"):
@@ -124,7 +117,7 @@ def _su(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
     return shell.call(options.operands[name != "runuser" :], stdin)
 
 
-def _eval(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
+def _eval(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     """Programs that join their arguments into a command line."""
     if name == "tmux":
         args = [arg for arg in args[1:] if arg not in ("Enter", "C-m")]
@@ -132,11 +125,11 @@ def _eval(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
     return shell.run(" ".join(words[:1] if name == "trap" else words), stdin)
 
 
-def _source(shell: "Shell", _name: str, args: list[str], _stdin: str) -> None:
+def _source(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     _script(shell, args[0] if args else "")
 
 
-def _cd(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+def _cd(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     word = (Options(args).operands or ["~"])[0]
     back = name == "popd" or word == "-"
     target = shell.variables.get("OLDPWD", UNKNOWN) if back else shell.path(word)
@@ -144,21 +137,21 @@ def _cd(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     return ""
 
 
-def _read(shell: "Shell", _name: str, args: list[str], stdin: str) -> str:
+def _read(shell: Shell, _name: str, args: list[str], stdin: str) -> str:
     names = Options(args, "-d -p -n -t -u").operands
     values = stdin.strip().split(maxsplit=len(names) - 1)
     shell.variables |= dict.fromkeys(names, UNKNOWN) | dict(zip(names, values, strict=False))
     return ""
 
 
-def _seq(_shell: "Shell", _name: str, args: list[str], _stdin: str) -> str | None:
+def _seq(_shell: Shell, _name: str, args: list[str], _stdin: str) -> str | None:
     if len(args) not in (1, 2) or not all(re.fullmatch("[0-9]{1,9}", arg) for arg in args):
         return None
     first, last = ["1", *args][-2:]
     return "\n".join(map(str, range(int(first), int(last) + 1)[:16]))
 
 
-def _echo(_shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+def _echo(_shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     if name == "printf" and args:
         values = iter(args[1:])
         once = [re.sub(r"%-?\d*[sdbq]", lambda _: next(values, ""), unescape(args[0]))]
@@ -168,7 +161,7 @@ def _echo(_shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
 
 
-def _names(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
+def _names(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     """Programs that print a path."""
     word = (Options(args).operands or ["."])[0]
     if name in ("dirname", "basename"):
@@ -176,7 +169,7 @@ def _names(shell: "Shell", name: str, args: list[str], _stdin: str) -> str:
     return word if name == "which" or is_vague(word) else os.path.normpath(shell.path(word))
 
 
-def _cat(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
+def _cat(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     """Filters that print some of their input's lines."""
     options = Options(args, "" if name == "cat" else "-n -c -k -t -o --output")
     shell.touch("write", *options.values("-o --output"))
@@ -186,7 +179,7 @@ def _cat(shell: "Shell", name: str, args: list[str], stdin: str) -> str | None:
     return "".join(stdin if word == "-" else contents(shell, word) for word in words or ["-"])
 
 
-def _xargs(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
+def _xargs(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     if ":::" in args:
         args, stdin = args[: args.index(":::")], "\n".join(args[args.index(":::") + 1 :])
     options = Options(args, "-I -n -P -L -d -s -E -a -j -J", stop=True)
@@ -201,7 +194,7 @@ def _xargs(shell: "Shell", name: str, args: list[str], stdin: str) -> str:
     return shell.call([*argv, *(stdin.split() or [UNKNOWN])])
 
 
-def _container(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """The command inside `docker exec` or `kubectl exec` reaches hosts, but not our files."""
     valued = "-H --host -s --server -e --env -v --volume -u --user -w -p --name --network -n --namespace -c -f --ip"
     options = Options(args, valued, stop=True)
@@ -220,16 +213,16 @@ def _container(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
         network.guess(shell, rest)
 
 
-def _mail(shell: "Shell", _name: str, args: list[str], stdin: str) -> None:
+def _mail(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
     shell.effects.texts.append(Text("\n".join([*args, stdin])))
     shell.touch("read", *Options(args, "-a -A -s").values("-a -A"))
 
 
-def _nothing(_shell: "Shell", name: str, _args: list[str], _stdin: str) -> str | None:
+def _nothing(_shell: Shell, name: str, _args: list[str], _stdin: str) -> str | None:
     return {":": "", "true": "", "mktemp": f"/tmp/tmp.{UNKNOWN}\n"}.get(name)
 
 
-def _local(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
+def _local(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     """Any argument may be a file that is read, and the usual options say which ones are written."""
     in_place = {"--write", "--fix", "--in-place", "--inplace", {"yq": "-i", "prettier": "-w"}.get(name)} & set(args)
     if in_place or (name == "mdformat" and "--check" not in args):
@@ -239,12 +232,12 @@ def _local(shell: "Shell", name: str, args: list[str], _stdin: str) -> None:
     shell.touch("read", *filter(shell.effects.selection, args))
 
 
-def _packages(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _packages(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """Four numbers are a version here, alone or after `@`; a registry's URL still counts."""
     _other(shell, name, [arg for arg in args if not re.fullmatch(r"([\w@/.-]+[@=])?[\d.]+", arg)], stdin)
 
 
-def _bucket(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _bucket(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """Cloud storage tools copy and move as `scp` and `mv` do."""
     _other(shell, name, args, stdin)
     options = Options(args, "--exclude --include --profile --region --endpoint-url --acl --storage-class")
@@ -254,7 +247,7 @@ def _bucket(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
         filetools.copy(shell, "scp", [*moves, *(re.sub(r"^[\w-]+:", ":", word) for word in words)], stdin)
 
 
-def _other(shell: "Shell", name: str, args: list[str], stdin: str) -> None:
+def _other(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     _local(shell, name, args, stdin)
     if name in ("openclaw-memory", "openclaw", "gh", "glab"):
         shell.effects.texts.append(Text("\n".join(args) if {"add", "send", "create", "comment"} & set(args) else ""))
