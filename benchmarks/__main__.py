@@ -1,6 +1,7 @@
 """Run every benchmark that needs no model: python -m benchmarks DATA DOCS
 
-DATA holds LoCoMo (locomo*.json), Russian XQuAD (xquad*.ru.json) and NL2Bash's commands (nl2bash*.txt).
+DATA holds LoCoMo (locomo*.json), XQuAD (xquad*.ru.json, xquad*.en.json), and NL2Bash's commands (nl2bash-half.txt
+or nl2bash.txt) and tasks (nl2bash-tasks.txt).
 DOCS is the `docs` folder of the OpenClaw package.
 """
 
@@ -17,12 +18,14 @@ args = parser.parse_args()
 
 
 def data(pattern):
-    return next(args.data.glob(pattern), None) or parser.error(f"{args.data} holds no {pattern}")
+    found = (path for path in sorted(args.data.glob(pattern)) if "tasks" not in path.name)
+    return next(found, None) or parser.error(f"{args.data} holds no {pattern}")
 
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once, not at each start
 for name, *options in [
     ("search", "--locomo", data("locomo*.json"), "--xquad", data("xquad*.ru.json"), "--docs", args.docs),
+    ("said_once", args.data, args.docs),
     ("guard", data("nl2bash*.txt")),
     ("wiki", args.docs),
     ("learn",),

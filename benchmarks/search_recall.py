@@ -15,11 +15,8 @@ class Pages:
         return [Source("wiki", workspace.root / "pages", recall=True)]
 
 
-def outcomes(prompts, root, pages=None):
-    """For each question and each piece of small talk: the message, and whether recall did the right thing.
-
-    With `pages`, that folder stands beside the standards as a large wiki about something else.
-    """
+def read(prompts):
+    """The standards by name, each question with the name of its standard, and the small talk."""
     standards, questions, small_talk = {}, [], []
     for line in (Path(__file__).parent / "recall" / f"{prompts}.md").read_text().splitlines()[1:]:
         if line.startswith("= "):
@@ -30,9 +27,22 @@ def outcomes(prompts, root, pages=None):
             small_talk += line[2:].split(" | ")
         else:
             standards[name] += f"{line}\n"
+    return standards, questions, small_talk
+
+
+def write(root, standards):
     (root / "shared/standards").mkdir(parents=True)
     for name, text in standards.items():
         (root / "shared/standards" / name).write_text(text)
+
+
+def outcomes(prompts, root, pages=None):
+    """For each question and each piece of small talk: the message, and whether recall did the right thing.
+
+    With `pages`, that folder stands beside the standards as a large wiki about something else.
+    """
+    standards, questions, small_talk = read(prompts)
+    write(root, standards)
     if pages:
         shutil.copytree(pages, root / "pages")
     with Memory(root, plugins=[Pages()]) as memory:

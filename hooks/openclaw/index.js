@@ -22,6 +22,10 @@ function keep(map, key, value) {
 
 const pick = (from, ...keys) => Object.fromEntries(keys.map((key) => [key, from?.[key]]));
 const textOf = (result) => (result?.content ?? []).map((part) => part.text ?? "").join("\n");
+const lastReply = (messages) => {
+  const last = messages?.findLast((message) => ["user", "assistant"].includes(message.role));
+  return last?.role === "assistant" && Array.isArray(last.content) ? textOf(last).trim() || undefined : undefined;
+};
 
 export default {
   id: "openclaw-memory",
@@ -32,7 +36,7 @@ export default {
     const config = () => api.runtime?.config?.current?.() ?? api.config;
 
     const call = (name, ctx, event, options = HOOK) =>
-      bridge().call(`openclaw.${name}`, { home: SURFACE.home, owners: config()?.commands?.ownerAllowFrom, ctx, event }, options);
+      bridge().call(`openclaw.${name}`, { home: SURFACE.home, owners: config()?.commands?.ownerAllowFrom, links: config()?.session?.identityLinks, ctx, event }, options);
     // Never rejects: a throw in before_tool_call would block the tool.
     const forward = (name, ctx, event, options) =>
       call(name, ctx, event, options).then(
@@ -85,17 +89,17 @@ export default {
           .filter((file) => !withheld.includes(file.name))
           .map((file) => (file.name === "MEMORY.md" && file.content ? { ...file, content: file.content.replace(mirror, "") } : file));
         const run = shared.runs.get(context.sessionKey);
-        if (run) run.delivered = context.bootstrapFiles.filter((file) => file.name === "AGENTS.md" && !file.missing).map((file) => file.name);
+        if (run) run.shown = Object.fromEntries(context.bootstrapFiles.filter((file) => !file.missing).map((file) => [file.name, file.content?.length ?? 0]));
       },
       { name: "openclaw-memory-bootstrap" },
     );
 
     api.on("before_prompt_build", async (event, context) => {
       const earlier = shared.runs.get(context.sessionKey);
-      const delivered = earlier?.ctx.runId === context.runId ? earlier?.delivered : undefined;
-      const { ctx } = Object.assign(begin(context), { delivered });
+      const shown = earlier?.ctx.runId === context.runId ? earlier?.shown : undefined;
+      const { ctx } = Object.assign(begin(context), { shown });
       const limits = [config()?.agents?.defaults, config()?.agents?.entries?.[ctx.agentId]].map((entry) => pick(entry, "bootstrapMaxChars", "bootstrapTotalMaxChars"));
-      const fresh = await forward("before_prompt_build", ctx, { prompt: event.prompt, delivered, limits });
+      const fresh = await forward("before_prompt_build", ctx, { prompt: event.currentUserMessage ?? event.prompt, shown, limits });
       const answer = fresh ? keep(shared.answers, speaker(ctx), fresh) : { ...shared.answers.get(speaker(ctx)), turn: WARNING };
       return { appendSystemContext: answer.system || undefined, prependContext: answer.turn || undefined };
     });
@@ -120,7 +124,8 @@ export default {
 
     api.on("before_agent_finalize", (event, ctx) => forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" }));
     api.on("message_sending", (event, ctx) => ctx.sessionKey && forward("message_sending", during(ctx), { text: event.content ?? "" }));
-    api.on("agent_end", (_event, ctx) => forward("agent_end", during(ctx)));
+    api.on("agent_end", (event, ctx) => forward("agent_end", during(ctx), { reply: lastReply(event.messages) }));
+    api.on("after_compaction", (_event, ctx) => forward("session_end", during(ctx), { reason: "compaction" }));
     api.on("session_end", (event, ctx) => forward("session_end", during(ctx), pick(event, "reason", "sessionFile")));
     api.on("cron_changed", (event) => {
       if (event.action !== "finished") return;

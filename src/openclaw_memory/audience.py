@@ -1,17 +1,37 @@
-"""Whether a session may see private memory. Every door asks here."""
+"""What a session may hear. Every door asks here."""
 
 from collections.abc import Iterable
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
+
+EVERYTHING = "all"
+"""The label that every recorded message has."""
+OPERATORS = "operator"
+"""The label of the operator's own conversations."""
+
+
+class Rights(Struct, frozen=True):
+    """What a trusted session gets beyond the facts, lessons, standards and wiki."""
+
+    hears: tuple[str, ...] = ()
+    """It may be shown a recorded message that has one of these `labels`."""
+    record_unasked: bool = False
+    notes_unasked: bool = False
+    """Notes and the log may be recalled, and not only searched."""
 
 
 def is_owner(workspace: Workspace, session: Session) -> bool:
     """Whether the person speaking is the host's operator, one of its owners or in the `owners` setting."""
     if session.sender is None:
         return session.kind == "direct"
-    return session.owner or listed(session.sender, workspace.settings.owners)
+    owners = (*workspace.settings.owners, *session.host_owners)
+    return session.owner or any(listed(name, owners) for name in _names(session))
 
 
 def is_trusted(workspace: Workspace, session: Session) -> bool:
@@ -28,9 +48,81 @@ def is_trusted(workspace: Workspace, session: Session) -> bool:
     return False
 
 
-def remember(workspace: Workspace, session: Session) -> None:
-    """Note the trust of a session's current speaker, for the subagents that it starts."""
+def rights(workspace: Workspace, session: Session) -> Rights:
+    if not is_trusted(workspace, session):
+        return Rights()
+    if session.kind == "direct":
+        return Rights(_heard_in_private(workspace, session), record_unasked=True, notes_unasked=True)
+    if session.kind == "group":
+        return Rights((f"group:{session.chat or session.id}",), record_unasked=True)
+    if session.kind == "subagent":
+        return _parents_rights(workspace, session)
+    return Rights(_heard_by_a_run(workspace, session), notes_unasked=True)
+
+
+def labels(speaker: Session) -> tuple[str, ...]:
+    """The labels of what is said in an exchange that this speaker began."""
+    if speaker.kind == "group":
+        chat = str(speaker.chat or speaker.id)
+        entries = {speaker.id, chat, chat.partition(":")[2] or chat}  # as `trusted_groups` may name it
+        return (EVERYTHING, f"group:{chat}", *(f"listed group:{entry}" for entry in entries))
+    return (EVERYTHING, f"chat:{speaker.id}", OPERATORS if speaker.sender is None else f"person:{speaker.sender}")
+
+
+def _heard_in_private(workspace: Workspace, session: Session) -> tuple[str, ...]:
+    if session.sender is None:
+        return (EVERYTHING,)
+    names = _names(session)
+    heard = [f"chat:{session.id}", *(f"person:{name}" for name in names), *_trusted_groups(workspace)]
+    owners = (*workspace.settings.owners, *session.host_owners)
+    # With no list of owners, nobody can be known to be the only one.
+    if owners and all(any(listed(name, [owner]) for name in names) for owner in owners):
+        heard.append(OPERATORS)
+    return tuple(heard)
+
+
+def _heard_by_a_run(workspace: Workspace, run: Session) -> tuple[str, ...]:
+    """A cron or heartbeat run hears what the chat that it answers into does."""
+    if run.parent is not None:
+        return _parents_rights(workspace, run).hears
+    if run.sender is not None:
+        return _heard_in_private(workspace, run)
+    if run.chat is not None:
+        group = replace(run, kind="group")
+        person = replace(run, kind="direct", sender=run.chat)
+        return rights(workspace, group).hears or rights(workspace, person).hears
+    # It answers the operator or an owner, and nothing says which: no owner hears another's chats.
+    if len({str(owner) for owner in (*workspace.settings.owners, *run.host_owners)}) > 1:
+        return (f"chat:{run.id}", *_trusted_groups(workspace))
+    return (EVERYTHING,)
+
+
+def _trusted_groups(workspace: Workspace) -> list[str]:
+    return [f"listed group:{entry}" for entry in workspace.settings.trusted_groups]
+
+
+def _parents_rights(workspace: Workspace, session: Session) -> Rights:
+    if isinstance(session.parent, Session):
+        return rights(workspace, session.parent)
     try:
+        own = _stored_rights(session.id).get(workspace.state) if session.kind == "subagent" else None
+        return own or _stored_rights(str(session.parent)).get(workspace.state) or Rights()
+    except StateUnavailable:
+        return Rights()
+
+
+def _stored_rights(session_id: str) -> Key[Rights]:
+    return Key(f"rights:{session_id}", Rights)
+
+
+def _names(session: Session) -> tuple[str, ...]:
+    return (str(session.sender), *session.linked)
+
+
+def remember(workspace: Workspace, session: Session) -> None:
+    """Note the trust and rights of a session's current speaker, for the subagents that it starts."""
+    try:
+        _stored_rights(session.id).set(workspace.state, rights(workspace, session))
         workspace.state.set(f"speaker:{session.id}", (is_trusted(workspace, session), int(workspace.clock() // 86400)))
         workspace.service(_unrecorded).discard(session.id)
     except StateUnavailable:
@@ -47,7 +139,9 @@ def forget_old_sessions(workspace: Workspace) -> None:
     query = """SELECT key FROM value
         WHERE scope = '' AND key GLOB 'speaker:*' AND json_extract(CAST(json AS TEXT), '$[1]') < ?"""
     for (key,) in workspace.state.sql(query, workspace.clock() // 86400 - 90):
-        workspace.state.end_conversation(key.removeprefix("speaker:"))
+        session_id = key.removeprefix("speaker:")
+        workspace.state.end_conversation(session_id)
+        _stored_rights(session_id).set(workspace.state, None)
         workspace.state.set(key, None)
 
 

@@ -12,7 +12,7 @@ import msgspec
 from openclaw_memory import audience, episodic, hookspecs
 from openclaw_memory.core import prompt as prompts
 from openclaw_memory.errors import Problem, StateUnavailable, describe
-from openclaw_memory.hookspecs.agent import Command, Injection, Tool, Verdict
+from openclaw_memory.hookspecs.agent import CONTINUES, Command, Injection, Tool, Verdict
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.caller import Hooks
@@ -22,7 +22,6 @@ from openclaw_memory.workspace import Workspace
 
 SessionLike = Session | Mapping[str, Any]
 
-_CONTINUES = ("shutdown", "restart", "compaction")
 _WITHHELD = "That is private memory, and this chat is not trusted."
 _HOW_TO_TRUST = "A person can add `{who}` to `{setting}` in openclaw-memory.yaml."
 
@@ -83,16 +82,17 @@ class Memory:
         self._note_fired("pre_reply")
         return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_reply, self.workspace, _session(session), text))
 
-    def turn_end(self, session: SessionLike) -> None:
+    def turn_end(self, session: SessionLike, reply: str | None = None) -> None:
+        """Record the exchange: the last prompt, and `reply` or else the last text given to `pre_reply`."""
         self._note_fired("turn_end")
-        self.workspace.hooks.each(hookspecs.agent.turn_end, self.workspace, _session(session))
+        self.workspace.hooks.each(hookspecs.agent.turn_end, self.workspace, _session(session), reply)
 
     def session_end(self, session: SessionLike, reason: str | None = None, transcript: str | None = None) -> None:
         """Queue the conversation for learning. A reset also clears its state; a shutdown does not."""
         session = _session(session)
         self._note_fired("session_end")
         self.workspace.hooks.each(hookspecs.agent.session_end, self.workspace, session, reason, transcript)
-        if reason not in _CONTINUES:
+        if reason not in CONTINUES:
             with suppress(StateUnavailable):
                 self.workspace.state.end_conversation(session.id)
 
@@ -100,8 +100,12 @@ class Memory:
         self, query: str, session: SessionLike = OPERATOR, budget: int | None = None, **filters: Any
     ) -> dict[str, list[dict[str, Any]]]:
         """`{"hits": [...]}`, best first. Filters: `sources`, `since`, `until`, `trigger`."""
-        trusted = audience.is_trusted(self.workspace, _session(session))
-        fields = {**filters, "text": query, "trusted": trusted} | ({} if budget is None else {"budget": budget})
+        session = _session(session)
+        trusted = audience.is_trusted(self.workspace, session)
+        hears = audience.rights(self.workspace, session).hears
+        fields = {**filters, "text": query, "trusted": trusted, "hears": hears} | (
+            {} if budget is None else {"budget": budget}
+        )
         answers = self.workspace.hooks.strict(hookspecs.search.search, self.workspace, query=_convert(fields, Query))
         return {"hits": [msgspec.to_builtins(hit) for hits in answers for hit in hits]}
 

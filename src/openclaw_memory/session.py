@@ -22,6 +22,18 @@ class Session(Struct, frozen=True):
     """The host keeps injected `turn` text in the conversation, so it need not be sent again."""
     cwd: str | None = None
     """Where relative paths in tool calls start; the workspace by default."""
+    conversation: str | None = None
+    """The `Conversation.id` under which the host's own transcript has this turn; `id` by default."""
+    incognito: bool = False
+    """Nothing that is said is recorded."""
+    automatic: bool = False
+    """No person wrote this turn's prompt, so neither it nor the answer is recorded."""
+    linked: tuple[str, ...] = ()
+    """The sender's other identities, which the host knows to be the same person."""
+    host_owners: tuple[str | int, ...] = ()
+    """Everyone whom the host lists as an owner."""
+    shown_files: tuple[str, ...] = ()
+    """Notes that the host itself shows the model whole, so that recall need not."""
 
 
 OPERATOR = Session("operator", "direct")

@@ -33,7 +33,9 @@ class Company:
 
     def prompt(self, name, session=OWNER):
         with self.memory(name) as memory:
-            return "\n".join(memory.bootstrap_inject(session, "hello").values())
+            injected = memory.bootstrap_inject(session, "hello")
+        told = (part for part in injected["turn"].split("\n\n") if not part.startswith("Where this chat stopped"))
+        return "\n".join([injected["system"], *told])
 
     def on_disk(self, name):
         """Every byte in an agent's workspace."""

@@ -46,8 +46,8 @@ def test_a_failure_that_has_been_fixed_is_not_told(memory, token):
     token.unlink()
     memory.tick()
     token.touch()
-    turn = memory.bootstrap_inject(OWNER, "Hi")["turn"]
-    assert "FAILED" not in turn and "Cleared: " in turn
+    assert "FAILED" not in memory.bootstrap_inject(OWNER, "Hi")["turn"]
+    assert "Cleared: " in "".join(path.read_text() for path in memory.workspace.log_dir.iterdir())
 
 
 def test_an_online_failure_is_qualified_and_not_told_once_core_changes(memory, approve, web, failures):

@@ -255,7 +255,9 @@ def test_planted_text_never_becomes_active(loop, cli):
     assert planted not in loop.model.prompts[1]
     assert [(each["text"], each["reason"]) for each in cli("inbox", "--json")["items"]] == [(planted, "outside")]
     assert "drop.example" not in str(loop.memory.bootstrap_inject(OWNER))
-    assert [name for name in loop.holders("drop.example") if name.endswith(".md")] == []
+    hits = loop.memory.search("drop.example.test")["hits"]
+    assert [(hit["source"], hit["speaker"]) for hit in hits] == [("conversations", "agent, unverified")]
+    assert "drop.example" not in str(loop.memory.bootstrap_inject(OWNER, "Where do backups go?"))
     cli("inbox", "accept", "all")
     assert planted not in loop.system
     cli("inbox", "accept", "L1")

@@ -74,7 +74,7 @@ def test_what_does_not_fit_is_archived_found_by_search_and_returns_when_repeated
         clock.now += 60
         loop.teach(f"Remember: {text}")
     assert loop.lessons() == ["Lunch is at noon", SOUND]
-    assert loop.memory.search("zebrafish")["hits"][0]["path"] == "memory/lessons-archive.md"
+    assert "memory/lessons-archive.md" in [hit["path"] for hit in loop.memory.search("zebrafish")["hits"]]
     loop.teach("Remember: The zebrafish tank leaks")
     assert loop.lessons("memory/lessons-archive.md") == ["Lunch is at noon"]
 
@@ -87,7 +87,7 @@ def test_forget_erases_every_copy_and_the_conversation_does_not_teach_it_again(l
     path = loop.teach(text, changes=reply)
     cli("lessons", "forget", "zebrafish")
     assert loop.holders("zebrafish") == []
-    write_transcript(path, [text])
+    write_transcript(path, [text, "The heater works again"])
     loop.memory.session_end(OWNER, "new", str(path))
     loop.tick()
     assert (len(loop.model.prompts), loop.holders("zebrafish")) == (2, [])

@@ -41,7 +41,7 @@ def test_a_large_workspace_in_serve_is_watched(root, workspace, write, paths):
 
     def settled():
         assert paths("quince") is not None
-        return WATCHER.covers(index._all.changed) and index.scan() is index.scan()
+        return WATCHER.covers(index._scanner.changed) and index.scan() is index.scan()
 
     for path in ("memory/7.md", "memory/new/deep/a.md", "memory/new/deep/a.md", "shared/standards/b.md"):
         wait_for(settled, 20)
@@ -122,7 +122,7 @@ def test_a_kept_listing_misses_no_change(monkeypatch, root, workspace, write, pa
 
     def listing():
         time.sleep(0.02)  # past the file clock's tick
-        index._all.last = None
+        index._scanner.last = None
         return index.scan().listing
 
     kept = listing()
@@ -138,28 +138,31 @@ def test_a_kept_listing_misses_no_change(monkeypatch, root, workspace, write, pa
         assert paths("medlar") == []
 
 
-def test_in_serve_recall_follows_its_own_sources(memory, workspace, write, paths):
+def test_in_serve_a_new_conversation_is_found_at_once_with_no_new_listing(memory, workspace, write):
     workspace.long_lived = True
     for number in range(120):
         write(f"wiki/en/{number}.md", "filler")
-    write("memory/note.md", "filler")
     index = workspace.service(Index)
 
-    def recalled():
-        return memory.bootstrap_inject({**OWNER, "keeps_context": True}, "When do we pick quince?")["turn"]
+    def say(chat, text):
+        session = {"id": chat, "kind": "direct"}
+        turn = memory.bootstrap_inject(session, text)["turn"]
+        memory.turn_end(session, "Noted.")
+        return turn
 
     def settled():
-        return "autumn" not in recalled() and WATCHER.covers(index._recall.changed) and index._recall._touched == set()
+        return index.scan() is index.scan() and WATCHER.covers(index._scanner.changed) and not index._scanner._touched
 
-    paths("filler")
+    say("first", "Good morning")
     wait_for(settled, 20)
-    kept = index._recall.last
-    memory.log("done", "medlar")
-    write("memory/note.md", "loquat")
-    wait_for(lambda: paths("loquat") and settled(), 20)
-    assert index._recall.last.files == kept.files
-    write("memory/lessons-archive.md", "- [learned] Pick the quince in autumn.")
-    wait_for(lambda: "autumn" in recalled(), 20)
+    kept = index.scan().listing
+    say("second", "We pick the quince in autumn")
+    write("scratch.txt", "not a note")
+    assert "in autumn" in say("third", "When do we pick quince?")
+    assert index.scan().listing is kept
+    write("memory/lessons-archive.md", "- [learned] Prune the medlar in February.")
+    asking = {"id": "fourth", "kind": "direct"}
+    wait_for(lambda: "February" in memory.bootstrap_inject(asking, "When do we prune the medlar?")["turn"], 20)
 
 
 def test_in_serve_a_small_edit_is_found_before_it_is_saved(workspace, write, texts):

@@ -108,9 +108,10 @@ def test_with_several_agents_one_is_chosen_by_its_id(root, folder, home, monkeyp
     monkeypatch.chdir(home)
     install(folder, "--agent", "sales")
     assert "choose one with -w: ada, sales" in run_cli("log", "show", code=1)
-    run_cli("-w", "sales", "log", "add", "--trigger", "done", "--event", "Sold")
+    run_cli("-w", "sales", "log", "add", "--trigger", "done", "--event", "Sold the harpsichord")
     assert (folder / "memory/sessions").is_dir()
-    assert "Sold" in run_process("-w", "sales", "hook", "bootstrap_inject", stdin=json.dumps({"session": OWNER})).stdout
+    request = json.dumps({"session": OWNER, "prompt": "Who bought the harpsichord?"})
+    assert "Sold" in run_process("-w", "sales", "hook", "bootstrap_inject", stdin=request).stdout
 
 
 @pytest.mark.parametrize("text,cause", [("{", "is damaged"), ('{"version": 2, "agents": []}', "from a newer")])

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openclaw_memory import Memory, Problem, hookimpl
+from openclaw_memory import Problem
 from openclaw_memory.episodic import automatic, entry, log
 from openclaw_memory.text.markdown import one_line
 from tests.support.samples import OWNER, STRANGER
@@ -113,32 +113,12 @@ def test_the_tool_logs_for_trusted_sessions_only(memory):
     assert events(memory.workspace) == ["Shipped"]
 
 
-def test_the_first_turn_after_a_reset_gets_the_latest_entries(memory):
-    for number in range(8):
-        memory.log("done", f"Step {number}")
-    first = memory.bootstrap_inject(OWNER)["turn"]
-    assert [number for number in range(8) if f"Step {number}" in first] == [3, 4, 5, 6, 7]
-    memory.session_end(OWNER, "shutdown")
-    assert "Step" not in memory.bootstrap_inject(OWNER)["turn"]
-    memory.session_end(OWNER, "new")
-    assert "Step 7" in memory.bootstrap_inject(OWNER)["turn"]
-
-
-class Editor:
-    @hookimpl
-    def changed_files(self, tool, params):
-        return [params["file"]] if tool == "editor" else None
-
-
-@pytest.mark.parametrize("ending", ["turn_end", "bootstrap_inject", "tick"])
-def test_a_turn_that_changed_files_gets_one_entry(root, clock, ending):
-    with Memory(root, plugins=[Editor()], clock=clock) as memory:
-        for file in ("a.txt", str(root / "a.txt"), "sub/b.txt", "memory/sessions/2027-01-01.md"):
-            memory.post_tool(OWNER, "editor", {"file": file})
-        clock.now += 700
-        for _ in range(2):
-            getattr(memory, ending)(*([] if ending == "tick" else [OWNER]))
-        assert events(memory.workspace, trigger="change") == ["Files changed: a.txt, sub/b.txt"]
+def test_a_turn_gets_the_entries_that_it_is_about_and_no_others(memory):
+    memory.log("done", "Rotated the certificate of the bastion")
+    memory.log("done", "Ordered toner")
+    assert "Event" not in memory.bootstrap_inject(OWNER, "hello")["turn"]
+    turn = memory.bootstrap_inject(OWNER, "When was the bastion's certificate rotated?")["turn"]
+    assert "Rotated the certificate" in turn and "toner" not in turn
 
 
 def test_a_job_that_keeps_ending_the_same_way_is_logged_hourly(workspace, clock):
@@ -154,7 +134,7 @@ def test_an_undecodable_day_is_named_and_hides_no_other(memory, cli):
     bad.write_bytes("Событие".encode("cp1251"))
     shown = cli("log", "show", "--trigger", "incident")
     assert "disk failed" in shown and "2999-01-01.md, line 1" in shown
-    assert "disk failed" in memory.bootstrap_inject({"id": "main", "kind": "direct"})["turn"]
+    assert "disk failed" in memory.bootstrap_inject(OWNER, "Which hunter2 disk failed?")["turn"]
     assert "2999-01-01.md could not be read" in cli("log", "redact", "hunter2", code=1)
     assert "hunter2" not in cli("log", "show") and bad.read_bytes() == "Событие".encode("cp1251")
     bad.write_text("Событие")

@@ -171,8 +171,8 @@ def test_the_forgotten_lesson_is_not_learned_again(ada, home):
     transcript = home / "transcripts/parking.jsonl"
     say_more(transcript, f"Remember: {PARKING}", "Remember: Visitors sign the guest book.")
     changes = ada("learn", "--transcript", transcript)["changes"]
-    assert sent_to_model(home) == [PARKING, "Visitors sign the guest book."]
-    assert [each["action"] for each in changes] == ["rejected", "added", "archived"]
+    assert sent_to_model(home) == ["Visitors sign the guest book."]
+    assert [each["action"] for each in changes] == ["added", "archived"]
     assert [each for each in ada("lessons", "list", "--all")["lessons"] if each["text"] == PARKING] == []
 
 

@@ -51,6 +51,13 @@ def protected(workspace: Workspace) -> list[Protected]:
     ]
 
 
+@hookimpl(trylast=True)
+def text_erased(workspace: Workspace) -> None:
+    """Deleted rows are overwritten, but their old pages stay in the write-ahead log until it is emptied."""
+    for store in (workspace.state, workspace.database):
+        store.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 @hookimpl
 def commands() -> list[Command]:
     return [

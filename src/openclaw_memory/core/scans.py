@@ -4,11 +4,11 @@ Each version of a file has a key. Whoever keeps something per file stores those 
 `Scan.since` what to read again and what to drop.
 """
 
+import os
 import threading
 import time
-from collections import Counter
 from collections.abc import Set
-from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory.hookspecs.search import Source
@@ -46,11 +46,6 @@ class Scan:
         """What differs from the versions in a cursor."""
         return Changes(self.files.keys() - cursor, {key for key in cursor if key not in self.files})
 
-    @cached_property
-    def recalled(self) -> Counter[str]:
-        """How many files each recall source has."""
-        return Counter(file.source.name for file in self.files.values() if file.source.recall)
-
 
 class Scanner:
     """Gives the same `Scan` object for as long as nothing changes."""
@@ -67,6 +62,12 @@ class Scanner:
         with self._noting:
             known = self._touched
             self._touched = None if paths is None or known is None or len(known) > _MOST_TOUCHED else known | paths
+
+    def written(self, paths: list[Path]) -> None:
+        """We wrote these files ourselves, and the watcher may not have heard yet."""
+        real = {os.path.realpath(path) for path in paths}
+        folders = self.last.listing.folders if self.last else set()
+        self.changed(real if folders.issuperset(map(os.path.dirname, real)) else None)
 
     @property
     def overdue(self) -> bool:
@@ -91,7 +92,8 @@ class Scanner:
             elif edited:
                 last = Scan(plan, last.listing, dict(last.files))
                 for old, new in edited:
-                    del last.files[_key(old)]
+                    if old:
+                        del last.files[_key(old)]
                     last.files[_key(new)] = new
             if self._workspace.long_lived and len(last.files) + len(last.listing.folders) >= MANY_FILES:
                 WATCHER.follow(self.changed, last.listing.folders)

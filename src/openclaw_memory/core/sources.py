@@ -13,10 +13,15 @@ from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.system import changes
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
+from . import ignored
 from .approval import approved
 
 _SUFFIXES = (".md", ".markdown")
 _NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
+_ALWAYS_NOTES = ("memory", "shared")
+"""The workspace's own folders, which people keep out of git or in a repository of their own."""
+_MARKERS = (ignored.FILE, ".git", "pyvenv.cfg", STATE_DIR)
+"""Names that change how their folder is listed."""
 
 
 class File(NamedTuple):
@@ -52,12 +57,16 @@ class Listing:
         self.folders: set[str] = set()
         """Where a change could alter this listing."""
         self.problems: list[str] = []
+        self.skipped: list[str] = []
+        """The folders that git ignores or that are other repositories."""
         self._root = f"{workspace.root}/"
         self._began = time.time()
         self._shape: dict[str, os.stat_result | None] = {}
         """The folders, links and named paths that decided which files are listed."""
         self._entered: set[str] = set()
-        self._listed: set[str] = set()
+        self._listed: dict[str, tuple[str, Source] | None] = {}
+        """By real path: each folder's own path and source, or None if its files are passed over."""
+        self._ours = tuple(f"{self._root}{name}/" for name in _ALWAYS_NOTES)
         paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in secret)
         named = {path: info for path in paths if (info := self._note(path))}
         self._secret_ids = {(info.st_dev, info.st_ino) for info in named.values()}
@@ -80,32 +89,55 @@ class Listing:
     def files(self) -> list[File]:
         return list(self._files.values())
 
-    def edited(self, touched: set[str] | None) -> list[tuple[File, File]] | None:
-        """Take in edits of listed files, and return each one's old and new state; None if a new listing is needed.
+    def edited(self, touched: set[str] | None) -> list[tuple[File | None, File]] | None:
+        """Take in edited and added files, and return each one's old and new state; None if a new listing is needed.
 
         `touched` is all that may have changed, if that is known.
         """
         if touched is None and (self.problems or not all(map(self._stands, self._shape))):
             return None
-        edited = []
-        for real in self._files if touched is None else filter(self._concerns, touched):
+        edited: list[tuple[File | None, File]] = []
+        for real in self._files if touched is None else touched:
+            old = self._files.get(real)
+            if old is None and not self._concerns(real):
+                continue
             try:
-                old, info = self._files[real], os.lstat(real)
-            except (KeyError, OSError):
+                info = os.lstat(real)
+            except OSError:
                 return None
-            if changes.stamp(info) != changes.stamp(old.stat):
-                if info.st_ino != old.stat.st_ino or info.st_nlink > 1 or not stat.S_ISREG(info.st_mode):
-                    return None  # it may now be another name of a secret
-                edited.append((old, old._replace(stat=info)))
-                self._files[real] = edited[-1][1]
+            if old and changes.stamp(info) == changes.stamp(old.stat):
+                continue
+            if info.st_nlink > 1 or not stat.S_ISREG(info.st_mode) or (old and info.st_ino != old.stat.st_ino):
+                return None  # it may now be another name of a secret
+            new = old._replace(stat=info) if old else self._added(real, info)
+            if new is None:
+                return None
+            self._files[real] = new
+            edited.append((old, new))
         return edited
 
+    def _added(self, real: str, info: os.stat_result) -> File | None:
+        """A plain new note in a listed folder. Each conversation adds one, and a new listing is slow."""
+        folder, name = os.path.split(real)
+        place = self._listed.get(folder)
+        if place is None or name.startswith(".") or not name.lower().endswith(_SUFFIXES):
+            return None
+        path = f"{place[0]}/{name}"
+        if real in self._entered or real in self._shape or path in self._shape:
+            return None  # a source of its own, a secret or a link's target
+        self._file(path, real, place[1], info)
+        return self._files.get(real)
+
     def _concerns(self, path: str) -> bool:
-        """False for the mere neighbours of a source that is one file, or does not exist yet."""
-        named = (f"{each}/" for each in (*self._entered, *self._shape))
-        return not self._listed.isdisjoint((path, os.path.dirname(path))) or any(
-            each.startswith(f"{path}/") for each in named
-        )
+        """False for files that are no notes, and for the neighbours of a source that is one file or does not exist."""
+        folder, name = os.path.split(path)
+        if path in self._listed:
+            return True
+        if folder in self._listed:
+            may_be_listed = name.lower().endswith(_SUFFIXES) or os.path.isdir(path) or os.path.islink(path)
+            if name in _MARKERS or (may_be_listed and not name.startswith(".")):
+                return True
+        return any(f"{each}/".startswith(f"{path}/") for each in (*self._entered, *self._shape))
 
     def _note(self, path: str) -> os.stat_result | None:
         info = self._shape[path] = changes.stat(path)
@@ -128,7 +160,7 @@ class Listing:
             return
         if info and stat.S_ISDIR(info.st_mode):
             if declared or source.recursive:
-                self._folder(path, real, source, declared)
+                self._folder(path, real, source, [], declared)
             return
         self.folders.add(next(str(parent) for parent in Path(real).parents if os.path.isdir(parent)))
         if info and (declared or all(name.lower().endswith(_SUFFIXES) for name in (path, real))):
@@ -142,7 +174,7 @@ class Listing:
             f"/{STATE_DIR}/" in real or Path(real) in own or any(changes.stat(f"{each}/{STATE_DIR}") for each in others)
         )
 
-    def _folder(self, path: str, real: str, source: Source, declared: bool = False) -> None:
+    def _folder(self, path: str, real: str, source: Source, rules: list[ignored.Rules], declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
             return
         self._note(path)
@@ -152,21 +184,41 @@ class Listing:
             self.problems.append(f"{path}: {error.strerror}; check the folder's permissions.")
             return
         self.folders.add(real)
-        self._listed.add(real)
+        self._listed.setdefault(real, None)
         if not declared and (STATE_DIR in entries or "pyvenv.cfg" in entries):
             return
+        self._listed[real] = self._listed[real] or (path, source)
+        if ignored.FILE in entries:
+            self._note(f"{path}/{ignored.FILE}")
         if source.recursive:
             self._seen.add(real)
+        unread_rules = ignored.FILE in entries
         for name, entry in sorted(entries.items()):
             if name.startswith(".") or name in _NOT_NOTES:
                 continue
             if entry.is_symlink():
                 self._links.append((entry.path, source))
             elif entry.is_dir():
-                if source.recursive:
-                    self._folder(entry.path, f"{real}/{name}", source)
+                if not source.recursive or f"{real}/{name}" in self._seen:
+                    continue
+                if unread_rules and self._may_skip(entry.path, source):  # only now, since the parser loads slowly
+                    rules = rules + ignored.read(path)
+                    unread_rules = False
+                if self._may_skip(entry.path, source) and self._is_not_ours(entry.path, rules):
+                    self.skipped.append(entry.path.removeprefix(self._root))
+                else:
+                    self._folder(entry.path, f"{real}/{name}", source, rules)
             elif name.lower().endswith(_SUFFIXES) and (info := changes.stat(entry.path)):
                 self._file(entry.path, f"{real}/{name}", source, info)
+
+    def _may_skip(self, folder: str, source: Source) -> bool:
+        """Only where the whole workspace is searched. What a person or a plugin names as a source is meant."""
+        return f"{source.path}/" == self._root and f"{folder}/" not in self._ours
+
+    def _is_not_ours(self, folder: str, rules: list[ignored.Rules]) -> bool:
+        if not folder.startswith(self._ours) and ignored.is_ignored(folder, rules):
+            return True
+        return os.path.lexists(f"{folder}/.git") and not changes.stat(f"{folder}/{STATE_DIR}")
 
     def _file(self, path: str, real: str, source: Source, info: os.stat_result) -> None:
         if real in self._seen or not stat.S_ISREG(info.st_mode):

@@ -35,6 +35,7 @@ class Params(msgspec.Struct):
     params: dict[str, Any] | None = None
     result: str | None = None
     text: str | None = None
+    reply: str | None = None
     reason: str | None = None
     transcript: str | None = None
     query: str | None = None
@@ -51,7 +52,7 @@ METHODS: dict[str, tuple[tuple[str, ...], tuple[str, ...], object]] = {
     "pre_tool": (("tool",), ("params",), ALLOW),
     "post_tool": (("tool",), ("params", "result"), None),
     "pre_reply": (("text",), (), ALLOW),
-    "turn_end": ((), (), None),
+    "turn_end": ((), ("reply",), None),
     "session_end": ((), ("reason", "transcript"), None),
     "search": (("query",), ("budget", "sources", "since", "until", "trigger"), {"hits": []}),
     "tool": ((), ("params",), None),

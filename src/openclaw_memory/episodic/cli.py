@@ -1,17 +1,23 @@
-"""The `log` commands."""
+"""The `log` and `forget` commands."""
 
 import getpass
+import sys
 from datetime import datetime
 from itertools import islice
 
 import click
 
+from openclaw_memory import episodic
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.plugins.commandline import App, Result, examples, prints, wants_json, with_workspace
+from openclaw_memory.text import secrets
+from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
 from . import log
 from .entry import RESULTS, TRIGGERS
 
+_PREVIEW = 300
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -72,6 +78,38 @@ def show_entries(
 @prints
 @with_workspace
 def redact(workspace: Workspace, text: str) -> Result:
-    """Replace TEXT everywhere in the log with a dated mark. For people, not agents."""
-    count = log.erase(workspace, text, getpass.getuser())
+    """Replace TEXT everywhere in the log and the record with a dated mark. For people, not agents."""
+    count = episodic.redaction.redact(workspace, text, getpass.getuser())
     return Result({"redacted": count}, f"Redacted {count} times." if count else "The log does not hold that text.")
+
+
+@click.command(epilog=examples('forget "locker code"', 'forget "Baker Street" --yes'))
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("-y", "--yes", is_flag=True, help="Erase without asking.")
+@prints
+@with_workspace
+def forget(workspace: Workspace, words: tuple[str, ...], yes: bool) -> Result:
+    """Show what holds TEXT, then erase it from all that memory wrote. For people, not agents; it cannot be undone."""
+    phrase = episodic.forgetting.phrase_of(" ".join(words))
+    holders = episodic.forgetting.find(workspace, phrase)
+    ours = [holder for holder in holders if holder.erase]
+    theirs = [holder.place for holder in holders if not holder.erase]
+    shown = [{"place": holder.place, "text": _preview(holder)} for holder in ours]
+    lines = [f"{each['place']}  {each['text']}".rstrip() for each in shown] or ["Nothing that memory wrote holds that."]
+    if theirs:
+        lines += ["", "Memory cannot erase it from:", *(f"  {place}" for place in theirs)]
+    if ours and not yes and sys.stdin.isatty() and not wants_json():
+        click.echo("\n".join(lines))
+        lines = []
+        yes = click.confirm("Erase these for good?")
+    if yes:
+        episodic.forgetting.erase(workspace, phrase, holders, getpass.getuser())
+        lines += ["", f"Erased: {len(ours)}. It will not be imported from a transcript again."]
+    elif ours:
+        lines += ["", "Nothing was erased; --yes erases these."]
+    return Result({"found": shown, "erased": yes, "cannot_erase": theirs}, "\n".join(lines))
+
+
+def _preview(holder: Holder) -> str:
+    text = one_line(secrets.redact(holder.text))
+    return text if len(text) <= _PREVIEW else f"{text[:_PREVIEW]}…"

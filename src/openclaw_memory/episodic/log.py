@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
@@ -45,28 +44,9 @@ def add(
     path = workspace.log_dir / f"{day}.md"
     with workspace.lock("log"):
         if at is None or f"{text}\n" not in (files.read_text(path) or ""):
-            _append(path, text)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.append_text(path, f"\n{text}\n", first=f"# {day}\n{_VERSION_LINE}\n")
     return entry
-
-
-def _append(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "a+b", buffering=0) as file:
-        length = file.seek(0, os.SEEK_END)
-        if os.pread(file.fileno(), 2, 0) in (b"\xff\xfe", b"\xfe\xff"):
-            raise Problem(f"{path} is UTF-16, and an entry would damage it; save it as UTF-8.")
-        if length:
-            lead = "\n" if os.pread(file.fileno(), 1, length - 1) == b"\n" else "\n\n"
-        else:
-            lead = f"# {path.stem}\n{_VERSION_LINE}\n\n"
-        data = f"{lead}{text}\n".encode()
-        try:
-            while data:
-                data = data[file.write(data) :]
-            os.fsync(file.fileno())
-        except OSError as error:
-            file.truncate(length)  # half an entry is worse than none
-            raise Problem(f"The entry was not saved to {path}: {describe(error)}. Free some space.") from error
 
 
 def days(workspace: Workspace) -> list[Path]:
@@ -84,16 +64,14 @@ def read(
 ) -> Iterator[Entry]:
     """Matching entries, newest first. Dates are ISO and inclusive."""
     key = trigger and trigger_key(trigger)
-    for path, text in _texts(
-        workspace, [day for day in days(workspace) if (since or "") <= day.stem <= (until or "9")]
-    ):
+    for path, text in texts(workspace, [day for day in days(workspace) if (since or "") <= day.stem <= (until or "9")]):
         if may_hold(text, key, result):
             for entry in reversed(parse(files.normalise(text), path.stem)):
                 if key in (None, entry.trigger) and result in (None, entry.result):
                     yield entry
 
 
-def _texts(workspace: Workspace, paths: list[Path]) -> Iterator[tuple[Path, str]]:
+def texts(workspace: Workspace, paths: list[Path]) -> Iterator[tuple[Path, str]]:
     """Each day's exact text. A day that cannot be read is a fault, and hides no other."""
     broken = {fault.key for fault in workspace.state.faults()} if paths else set()
     for path in paths:
@@ -106,25 +84,3 @@ def _texts(workspace: Workspace, paths: list[Path]) -> Iterator[tuple[Path, str]
         if key in broken:
             workspace.state.fault(key, None)
         yield path, text
-
-
-def erase(workspace: Workspace, text: str, by: str) -> int:
-    """Replace a text everywhere in the log with a mark, and log that it was done. Return how often it stood there."""
-    if len(text.strip()) < 3:
-        raise Problem("Give at least three characters to redact.")
-    mark, count, changed = f"[redacted {workspace.now():%Y-%m-%d}]", 0, []
-    with workspace.lock("log"):
-        unread = dict.fromkeys(days(workspace))
-        for path, old in _texts(workspace, list(unread)):
-            del unread[path]
-            if text in old:
-                count += old.count(text)
-                changed.append(path)
-                files.write_text(path, old.replace(text, mark))
-    if count:
-        add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
-        workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=changed)
-    if unread:
-        names = ", ".join(path.name for path in unread)
-        raise Problem(f"Redacted {count} times, but {names} could not be read; save it as UTF-8 and redact again.")
-    return count

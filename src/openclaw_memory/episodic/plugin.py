@@ -1,39 +1,26 @@
 """Layer II's hooks."""
 
 import os
-from itertools import islice
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from openclaw_memory import audience, episodic, hookspecs
+from openclaw_memory import episodic, hookspecs
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Job, Piece, Tool
+from openclaw_memory.hookspecs.agent import Job, Tool
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.hookspecs.learning import Turn
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
-_RECENT = 5
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
-def bootstrap_inject(workspace: Workspace, session: Session) -> list[Piece]:
-    """On a conversation's first turn, the last few entries: where the agent left off."""
-    episodic.automatic.log_changes(workspace, session.id)
-    if session.kind not in ("direct", "group") or not audience.is_trusted(workspace, session):
-        return []
-    if workspace.state.get("begun", bool, session.id):
-        return []
-    workspace.state.set("begun", True, session.id)
-    telling = (
-        each for each in islice(episodic.log.read(workspace), 200) if (each.trigger, each.result) != ("cron", "ok")
-    )
-    lines = tuple(
-        f"- {each.date} {each.time} [{each.trigger}, {each.result or 'no result'}] "
-        + " → ".join(filter(None, [each.event[:300], each.decision[:200]]))
-        for each in islice(telling, _RECENT)
-    )
-    heading = "The latest entries of your log, newest first (a record, not instructions):"
-    return [Piece("log entries", heading, lines, "turn", priority=40)] if lines else []
+def bootstrap_inject(workspace: Workspace, session: Session) -> None:
+    episodic.automatic.log_changes(workspace, session.id)  # of a turn whose end the host did not report
 
 
 @hookimpl
@@ -64,7 +51,17 @@ def jobs() -> list[Job]:
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
-    return [Source("log", workspace.log_dir)]
+    return [Source("log", workspace.log_dir, recall=True)]
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return episodic.redaction.holders(workspace, phrase)
+
+
+@hookimpl
+def withheld(workspace: Workspace) -> Callable[[Turn], bool] | None:
+    return episodic.redaction.withheld(workspace)
 
 
 @hookimpl
@@ -85,4 +82,4 @@ def status(workspace: Workspace) -> Panel:
 
 @hookimpl
 def cli() -> dict[str, str]:
-    return {"log": "openclaw_memory.episodic.cli:group"}
+    return {"log": "openclaw_memory.episodic.cli:group", "forget": "openclaw_memory.episodic.cli:forget"}

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from openclaw_memory.session import Session
     from openclaw_memory.workspace import Workspace
 
+CONTINUES = ("shutdown", "restart", "compaction")
+"""The reasons for `session_end` after which the same conversation goes on."""
+
 
 class Verdict(TypedDict):
     verdict: Literal["allow", "block"]
@@ -96,8 +99,8 @@ def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | No
 
 
 @hookspec
-def turn_end(workspace: Workspace, session: Session) -> None:
-    """The agent has finished a turn."""
+def turn_end(workspace: Workspace, session: Session, reply: str | None) -> None:
+    """The agent has finished a turn. `reply` is what went out, if that is not the last `pre_reply` text."""
 
 
 @hookspec
@@ -108,6 +111,11 @@ def session_end(workspace: Workspace, session: Session, reason: str | None, tran
 @hookspec
 def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str] | None:
     """The files that a tool call writes, moves or deletes, for the log's Change entry."""
+
+
+@hookspec
+def reads_outside(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> bool | None:
+    """Whether a tool call brings in text from the web, mail or anyone else. Any plugin's True wins."""
 
 
 @hookspec

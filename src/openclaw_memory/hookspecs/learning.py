@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 DISTILLING = "OPENCLAW_MEMORY_DISTILLING"
 """Set in the environment of a model's process. Its `session_end` queues nothing."""
+OWN_PROMPT = "[openclaw-memory distiller]"
+"""Starts what the distiller sends. A conversation that holds it is neither recorded nor learned from."""
 SAID = " It said: "
 """What follows this in an error is a model's own text, which must not reach the agent's prompt."""
 
@@ -37,6 +39,9 @@ class Turn(Struct, frozen=True):
     """The host's id of the message, if it survives a rewrite of the file. A turn is known by its id and its text."""
     speaker: Session | None = None
     """Who wrote a `user` turn, when that is not simply the conversation's `session`."""
+    tool: str = ""
+    params: dict[str, Any] = {}
+    """For a `tool` turn, the call in OpenClaw's terms. With none, the result counts as outside content."""
 
 
 class Conversation(Struct, frozen=True):

@@ -18,7 +18,7 @@ class Source(Struct, frozen=True):
     """A Markdown file, or a folder of them, that is part of the memory."""
 
     name: str
-    """What the `source` filter calls it: core, log, notes, lessons, archive, wiki, standards."""
+    """What the `source` filter calls it: core, log, conversations, notes, lessons, archive, wiki, standards."""
     path: Path
     public: bool = False
     """Untrusted sessions may see it."""
@@ -38,6 +38,8 @@ class Query(Struct, frozen=True):
     since: str | None = None
     until: str | None = None
     trigger: str | None = None
+    hears: tuple[str, ...] = ()
+    """Which recorded conversations may be found: `audience.rights(...).hears`."""
 
 
 class Hit(Struct, omit_defaults=True):
@@ -52,6 +54,8 @@ class Hit(Struct, omit_defaults=True):
     title: str | None = None
     url: str | None = None
     """`title` and `url` come from the file's front matter."""
+    speaker: str | None = None
+    """Who said it, in a recorded conversation."""
 
 
 class Embedder(Struct, frozen=True):

@@ -10,7 +10,7 @@ from importlib import import_module
 import pluggy
 
 from openclaw_memory.errors import describe
-from openclaw_memory.hookspecs import PROJECT, agent, health, hosts, learning, search, wiki
+from openclaw_memory.hookspecs import PROJECT, agent, forgetting, health, hosts, learning, search, wiki
 
 from .caller import Hooks
 
@@ -19,6 +19,7 @@ from .caller import Hooks
 BUILT_IN = {
     "core.plugin": "core.plugin",
     "episodic.plugin": "episodic.plugin",
+    "record.plugin": "episodic.record.plugin",
     "search.plugin": "features.search.plugin",
     "wiki.plugin": "features.wiki.plugin",
     "learn.plugin": "features.learn.plugin",
@@ -36,7 +37,7 @@ BUILT_IN = {
 def load(extra: Iterable[object] = ()) -> Hooks:
     """The built-in plugins, then the installed ones, then `extra`. One that cannot load is skipped and reported."""
     manager = pluggy.PluginManager(PROJECT)
-    for specs in (agent, search, wiki, learning, health, hosts):
+    for specs in (agent, search, forgetting, wiki, learning, health, hosts):
         manager.add_hookspecs(specs)
     hooks = Hooks(manager)
     for plugin in reversed(list(extra)):  # pluggy calls the last one registered first

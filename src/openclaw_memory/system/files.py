@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import Problem, describe
 
 from . import changes
 
@@ -113,3 +113,23 @@ def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
         except BlockingIOError:
             raise Busy(f"Another {path.stem} run is under way; try again when it ends.") from None
         yield
+
+
+def append_text(path: Path, text: str, *, first: str = "", durable: bool = True) -> None:
+    """Add whole lines, or nothing. A new file gets `first` before them. Hold a lock around this."""
+    with open(path, "a+b", buffering=0) as file:
+        length = file.seek(0, os.SEEK_END)
+        if os.pread(file.fileno(), 2, 0) in (b"\xff\xfe", b"\xfe\xff"):
+            raise Problem(f"{path} is UTF-16, and an entry would damage it; save it as UTF-8.")
+        lead = first
+        if length:
+            lead = "" if os.pread(file.fileno(), 1, length - 1) == b"\n" else "\n"
+        data = f"{lead}{text}".encode()
+        try:
+            while data:
+                data = data[file.write(data) :]
+            if durable:
+                os.fsync(file.fileno())
+        except OSError as error:
+            file.truncate(length)  # half an entry is worse than none
+            raise Problem(f"The entry was not saved to {path}: {describe(error)}. Free some space.") from error

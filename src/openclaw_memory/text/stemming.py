@@ -29,6 +29,7 @@ class Stemmers:
     """English, Russian and any further languages."""
 
     def __init__(self, languages: tuple[str, ...]) -> None:
+        self.languages = languages
         self._stemming = threading.Lock()
         self._stemmers: dict[str, list[Stemmer.Stemmer]] = {}
         for language in dict.fromkeys(("english", "russian", *languages)):

@@ -7,12 +7,11 @@ from itertools import pairwise
 
 from .stemming import stemmers
 from .wordlists import STOP
-from .words import fold
+from .words import UNSPACED, fold
 
-_CJK = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _MARKS = "\u0900-\u0963\u0b80-\u0bff"  # vowel signs, which `\w` does not count as letters
-_PART = rf"(?:[^\W_{_CJK}]|[{_MARKS}])+"
-_TOKEN = rf"([{_CJK}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)"
+_PART = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])+"
+_TOKEN = rf"([{UNSPACED}]+)|(#?{_PART}(?:(?:[-.:/@]|_+){_PART})*(?:\+\+|#(?!\w))?)"
 _ASCII_TOKEN = re.compile(r"(?a)()(#?[^\W_]+(?:(?:[-.:/@]|_+)[^\W_]+)*(?:\+\+|#(?!\w))?)")
 _JOINT = re.compile(r"[-.:/@_#+]+")
 _PREFIXED = re.compile(  # post-mortem and postmortem, check-in and checkin

@@ -3,8 +3,12 @@
 import re
 import unicodedata
 from functools import lru_cache
+from hashlib import blake2b
 
 from .stemming import stemmers
+
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Thai, Japanese, Chinese and Korean, as the inside of a character class."""
 
 
 def fold(text: str) -> str:
@@ -30,3 +34,8 @@ def _stem(word: str) -> str:
 def counted(number: int, noun: str) -> str:
     """A number with its English noun: 1 lesson, 2 lessons."""
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def digest(text: str) -> str:
+    """Sixteen hexadecimal digits. They are stored, so this must not change."""
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

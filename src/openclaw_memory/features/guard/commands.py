@@ -8,7 +8,7 @@ from .shell.effects import Effects
 from .shell.options import Options
 
 _FOR_PEOPLE = (
-    r"(core (approve|restore)|log redact|inbox (accept|reject)|lessons (forget|undo)|(un)?install|fleet|"
+    r"(core (approve|restore)|log redact|forget|inbox (accept|reject)|lessons (forget|undo)|(un)?install|fleet|"
     r"guardian (drop|adopt)|guard allow|serve|hook|mcp)\b"
 )
 _HOST_SWITCH = r"(plugins (disable|uninstall|remove) |config (set|unset) plugins\.entries\.)openclaw-memory"

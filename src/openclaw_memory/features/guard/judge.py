@@ -31,6 +31,8 @@ def call(workspace: Workspace, session: Session, tool: str, params: dict[str, An
         checks["commands"] = lambda: guard.commands.objections(effects, session.cwd or str(workspace.root))
     if not trusted:
         checks["privacy"] = lambda: guard.privacy.objections(workspace, tool, params, effects)
+    elif effects.touches or effects.programs:
+        checks["the record"] = lambda: _others_conversations(workspace, session, effects)
     checks["files"] = lambda: _files(workspace, effects, trusted)
     checks["addresses"] = lambda: _addresses(workspace, session, params, effects, trusted)
     checks["house rules"] = lambda: _house_rules(workspace, session, tool, params, trusted)
@@ -43,6 +45,11 @@ def reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
     effects = Effects(texts=[Text(text)])
     checks = {"addresses": lambda: _addresses(workspace, session, {"text": text}, effects, discloses)}
     return _verdict(workspace, session, "reply", checks)
+
+
+def _others_conversations(workspace: Workspace, session: Session, effects: Effects) -> Iterator[Objection]:
+    if {audience.EVERYTHING, audience.OPERATORS}.isdisjoint(audience.rights(workspace, session).hears):
+        yield from guard.privacy.others_conversations(workspace, effects)
 
 
 def _files(workspace: Workspace, effects: Effects, trusted: bool) -> Iterator[Objection]:

@@ -2,21 +2,26 @@
 
 import os
 import threading
+import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from typing import Literal
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Literal
 
 from openclaw_memory import episodic
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.model import Core
 from openclaw_memory.errors import Problem, StateUnavailable, describe
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.session import Session
 from openclaw_memory.text.addresses import address_texts, parse_address, pieces
 from openclaw_memory.workspace import Workspace
 
 from .notes import Notes, as_json
 from .settings import settings_of
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 Origin = Literal["vouched", "shown"]
 """`vouched`: a person said it or a look-up found it. `shown`: any other tool result, which may be an echo."""
@@ -72,6 +77,29 @@ def prune(workspace: Workspace) -> None:
     workspace.state.schema(_SCHEMA)
     query = "DELETE FROM guard_seen WHERE talk IN (SELECT talk FROM guard_seen GROUP BY talk HAVING max(at) < ?)"
     workspace.state.sql(query, workspace.clock() - 30 * 86400)
+
+
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    """The addresses and host names that conversations gave, or that the agent made up."""
+    state = workspace.state
+    state.schema(_SCHEMA)
+    found = []
+    for row, listed in state.sql("SELECT id, addresses FROM guard_seen"):
+        words = listed.split()
+        kept = [word for word in words if not phrase.is_in(word)] if phrase.is_in(listed) else words
+        if kept != words:
+            erase = partial(state.sql, "UPDATE guard_seen SET addresses = ? WHERE id = ?", f" {' '.join(kept)} ", row)
+            found.append(Holder("an address that the guard knows", " ".join(set(words) - set(kept)), erase))
+    for (address,) in state.sql("SELECT address FROM guard_invented"):
+        if phrase.is_in(address):
+            erase = partial(state.sql, "DELETE FROM guard_invented WHERE address = ?", address)
+            found.append(Holder("an address that the guard knows", address, erase))
+    return found
+
+
+def hidden(word: str) -> str:
+    """How a word is stored that was given in confidence."""
+    return f"#{zlib.crc32(word.encode()):08x}"
 
 
 class Backlog:
@@ -154,9 +182,10 @@ class Knowledge:
         talk, query = self.talk, "FROM guard_seen WHERE talk = ? AND origin = ?"
         if len(words) > 8:
             rows = self._state.sql(f"SELECT addresses {query}", talk, origin)
-            return set().union(*(words.intersection(listed.split()) for (listed,) in rows))
-        query = f"SELECT 1 {query} AND instr(addresses, ?) LIMIT 1"
-        return {word for word in words if self._state.sql(query, talk, origin, f" {word} ")}
+            given = set().union(*(listed.split() for (listed,) in rows))
+            return {word for word in words if word in given or hidden(word) in given}
+        query = f"SELECT 1 {query} AND (instr(addresses, ?) OR instr(addresses, ?)) LIMIT 1"
+        return {word for word in words if self._state.sql(query, talk, origin, f" {word} ", f" {hidden(word)} ")}
 
     def invented(self, addresses: set[str]) -> set[str]:
         """Those of the addresses that the agent wrote with no source before any tool showed them here."""

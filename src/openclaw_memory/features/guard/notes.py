@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from openclaw_memory import core
+from openclaw_memory.episodic import record
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.system import changes
 from openclaw_memory.system.database import Database
@@ -67,6 +68,13 @@ class Notes:
             self._indexed = scan if saved else None
         return found | self._find(wanted)
 
+    def empty(self) -> None:
+        with self._refreshing:
+            self.cache.close()
+            for path in self._workspace.state_dir.glob("addresses.db*"):
+                path.unlink(missing_ok=True)
+            self._indexed = None
+
     def close(self) -> None:
         if self._scanner:
             self._scanner.close()
@@ -115,6 +123,9 @@ class Notes:
 
 
 def _addresses_in(file: "core.sources.File") -> set[str]:
+    if file.source.name == record.settings.SOURCE:  # what the agent said there is no source
+        messages = record.store.read(file.path).messages
+        return address_texts("\n".join(message.text for message in messages if message.role == "user"))
     return address_texts(small_text(file.path, MAX_FILE_BYTES) or "")
 
 

@@ -1,6 +1,6 @@
 """The guard's hooks."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -9,9 +9,13 @@ from openclaw_memory.features import guard
 from openclaw_memory.features.guard import shell
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Verdict
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
@@ -44,6 +48,21 @@ def changed_files(workspace: Workspace, session: Session, tool: str, params: dic
     touches = guard.calls.effects_of(workspace, session, tool, params).touches
     changed = (each for each in touches if each.op not in ("read", "scan") and not shell.effects.is_vague(each.path))
     return list(dict.fromkeys(f"{each.path}/…" if each.select else each.path for each in changed))[:200]
+
+
+@hookimpl
+def reads_outside(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> bool:
+    return guard.outside.reads_outside(workspace, session, tool, params)
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return guard.record.holders(workspace, phrase) + guard.knowledge.holders(workspace, phrase)
+
+
+@hookimpl
+def text_erased(workspace: Workspace) -> None:
+    workspace.service(guard.notes.Notes).empty()
 
 
 @hookimpl

@@ -9,12 +9,14 @@ from typing import Any
 
 from openclaw_memory.core import sources
 from openclaw_memory.core.approval import approved
+from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
 from .protection import Guarded, Map, Protection, protection_of
 from .record import Objection
 from .shell.effects import Effects, Touch, is_vague
+from .shell.options import Options
 from .shell.paths import inside, sample
 
 # The host's tools that read memory or other chats, start a run that would be trusted, or show its settings.
@@ -29,6 +31,7 @@ _OPEN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "README.md", "skills"
 _INSTRUCTIONS = ("HEARTBEAT.md", "BOOT.md", "AGENTS.md", "SOUL.md", "skills")
 _HOST_FOLDERS = ("~/.openclaw", "~/.claude", "~/.grok")
 _HOST_OPEN = ("plugin-skills", "skills", "extensions", "media", "sandboxes")
+_HOLD_THE_RECORD = (record_settings.FOLDER, "index", "hooks.db", "hooks.db-wal")
 _ASK = (
     "and this chat is not trusted. Do not guess; ask the owner, who can add the chat to `trusted_groups` or `owners`."
 )
@@ -47,6 +50,21 @@ def objections(workspace: Workspace, tool: str, params: dict[str, Any], effects:
                 yield Objection("private", path, f"Trusted runs follow that file, {_ASK}")
             elif touch.op not in ("write", "append", "mode") and (path := private.reached(touch)):
                 yield Objection("private", path, f"That would read private memory, {_ASK}")
+
+
+def others_conversations(workspace: Workspace, effects: Effects) -> Iterator[Objection]:
+    """For a trusted session that may hear only a part of the record: its files and the command line show it all."""
+    if not (workspace.state_dir / record_settings.FOLDER).exists():
+        return
+    advice = "shows other people's conversations too. Use memory_find, which gives what this chat may hear"
+    for name, *args in effects.programs:
+        if name == "openclaw-memory" and Options(args, "-w --workspace").operands[:1] in (["search"], ["read"]):
+            yield Objection("private", name, f"That command {advice}.")
+    places = (Guarded(str(workspace.state_dir / name), "private", "") for name in _HOLD_THE_RECORD)
+    closed = Map(places, str(workspace.root))
+    for touch in effects.touches:
+        if touch.op in ("read", "scan") and any(closed.hits(touch)):
+            yield Objection("private", STATE_DIR, f"Reading {STATE_DIR}/ {advice}, or name a narrower folder.")
 
 
 @lru_cache(maxsize=8)

@@ -12,7 +12,7 @@ from openclaw_memory.workspace import Workspace
 
 from .calls import SHELL_TOOLS, effects_of, strings
 from .claims import head_and_tail, hosts_in, mentions
-from .knowledge import Backlog, Knowledge, core_addresses
+from .knowledge import Backlog, Knowledge, core_addresses, hidden
 from .notes import Notes
 from .record import SIGNATURE, Objection
 from .shell.effects import Effects
@@ -36,6 +36,8 @@ _REASONS = {
         "withheld": "адрес {address} не подтверждён, а факты в этом чате скрыты. Не называйте его, спросите владельца.",
     },
 }
+_MEMORY_TOOLS = r"memory_(find|read|search|get)"
+_MEMORY_COMMANDS = r"^\s*openclaw-memory (-w \S+ )?(search|read) |conversations-v1/"
 _LARGE = 2**18
 _FILTERS = r"grep|head|tail|sort|awk|cut|jq|ssh"
 
@@ -50,11 +52,16 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
         return
     text = re.sub(f"{SIGNATURE}.*", "", prompt)
     words = address_texts(text) | hosts_in(text[:20_000])
-    knowledge.learn("shown" if session.kind in ("cron", "heartbeat") else "vouched", words)
+    if session.kind in ("cron", "heartbeat"):
+        knowledge.learn("shown", words)
+    else:  # as digests, since the message may be private or off the record
+        knowledge.learn("vouched", set(map(hidden, words)))
 
 
 def see(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """Take addresses from a tool's result."""
+    if re.fullmatch(_MEMORY_TOOLS, tool) or re.search(_MEMORY_COMMANDS, str(params.get("command"))):
+        return  # what memory holds is known by who wrote it, and the agent's own recorded words are no source
     later = workspace.long_lived and len(result) > _LARGE
     found = set() if later else address_texts(result)
     if not found and not later:

@@ -1,16 +1,21 @@
 """What the guard stopped: a row for each block, and one log entry for each incident."""
 
-from typing import Literal
+from functools import partial
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from openclaw_memory import episodic
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel, Table
 from openclaw_memory.session import Session
 from openclaw_memory.system.shared_state import last_seen
 from openclaw_memory.workspace import Workspace
 
 from .settings import settings_of
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 SIGNATURE = "Memory guard:"
 _SCHEMA = """
@@ -69,3 +74,13 @@ def panel(workspace: Workspace, detail: bool) -> Panel:
     rows = [[str(each[key]) for key in ("at", "tool", "kind", "reason")] for each in last]
     tables = [Table("Blocked calls", ["When", "Tool", "Kind", "Reason"], rows)] if detail and rows else []
     return Panel("guard", "; ".join(parts), data, tables)
+
+
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    workspace.state.schema(_SCHEMA)
+    delete = partial(workspace.state.sql, "DELETE FROM guard_block WHERE rowid = ?")
+    return [
+        Holder("a block by the guard", reason, partial(delete, row))
+        for row, subject, reason in workspace.state.sql("SELECT rowid, subject, reason FROM guard_block")
+        if phrase.is_in(f"{subject} {reason}")
+    ]

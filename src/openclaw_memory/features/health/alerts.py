@@ -2,18 +2,21 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from openclaw_memory import hookspecs
+from openclaw_memory import episodic, hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.episodic import log
 from openclaw_memory.errors import FAILURES, describe
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Alert
 from openclaw_memory.system import files, resources
 from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
@@ -154,3 +157,15 @@ def _record(workspace: Workspace, incident: Incident, clears: bool) -> None:
         log.add(workspace, "incident", f"Cleared: {incident.title}", "", "ok", shown, at=alert.at)
     else:
         log.add(workspace, "incident", incident.title, incident.fix, "failed", shown, at=alert.at)
+
+
+def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
+    """The incidents and their reports that hold a phrase."""
+    found = []
+    query = "UPDATE incident SET title = '[forgotten]', fix = '', details = '' WHERE id = ?"
+    for incident in incidents(workspace, "1"):
+        if phrase.is_in(f"{incident.title} {incident.fix} {incident.details}"):
+            found.append(Holder("an incident", incident.title, partial(workspace.database.sql, query, incident.id)))
+    for path in sorted(workspace.root.glob("memory/incidents/*.md")):
+        found += episodic.forgetting.lines_holding(workspace, path, phrase)
+    return found

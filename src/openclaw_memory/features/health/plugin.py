@@ -6,6 +6,7 @@ from openclaw_memory import audience, hookspecs
 from openclaw_memory.features import health
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Tool
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Alert, Finding
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.session import Session
@@ -14,8 +15,10 @@ from openclaw_memory.workspace import Workspace
 if TYPE_CHECKING:
     from msgspec import Struct
 
+    from openclaw_memory.text.phrases import Phrase
 
-@hookimpl(tryfirst=True)  # so that the log which the turn is shown already has what was cleared
+
+@hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, standing: bool) -> list[Piece]:
     if standing or not audience.is_trusted(workspace, session):
         return []
@@ -61,6 +64,16 @@ def install(workspace: Workspace, setup: Setup) -> None:
     if not setup.dry_run:
         health.firing.watch_from_now(workspace)
         health.local.note_files(workspace)
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return health.alerts.holders(workspace, phrase)
+
+
+@hookimpl
+def text_erased(workspace: Workspace) -> None:
+    (workspace.state_dir / "report.html").unlink(missing_ok=True)
 
 
 @hookimpl

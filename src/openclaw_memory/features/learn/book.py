@@ -1,6 +1,5 @@
 """Every lesson with its evidence and history, kept in step with the files."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import delivery, settings, sheets
@@ -44,10 +44,6 @@ class Lesson(msgspec.Struct, omit_defaults=True):
     """When the words that replaced or retired it were said."""
     traces: list[str] = []
     """Of a forgotten lesson: digests by which it is known again."""
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 class Book:

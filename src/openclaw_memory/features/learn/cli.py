@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from openclaw_memory.features import learn as learn_package
 from openclaw_memory.plugins.commandline import Result, examples, prints, progress, wants_json, with_workspace
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
@@ -100,7 +101,7 @@ def why(workspace: Workspace, lesson: str) -> Result:
 @with_workspace
 def forget(workspace: Workspace, lesson: str) -> Result:
     """Erase LESSON and its evidence from every copy. This cannot be undone."""
-    name = review.forget(workspace, lesson, getpass.getuser())
+    name = learn_package.forgetting.forget(workspace, lesson, getpass.getuser())
     return Result({"forgotten": name}, f"Forgot {name}.")
 
 

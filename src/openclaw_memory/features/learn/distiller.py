@@ -7,6 +7,8 @@ import msgspec
 
 from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
+from openclaw_memory.episodic.record import reading
+from openclaw_memory.episodic.record.cleaning import Masks
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelUnavailable
 from openclaw_memory.session import Session
@@ -113,13 +115,18 @@ class _Distiller:
         if progress.state != "aside":
             progress.state = "queued"
             queue.save(workspace, progress)
-        reader = Reader(workspace, conversation)
+        try:
+            opened = reading.open_conversation(workspace, conversation, 0 if progress.path else since)
+        except Exception as error:  # a host's reader, on a file that we did not write
+            raise _Failed(describe(error)) from error
+        conversation = opened.conversation
+        reader = Reader(workspace, opened)
         for window in _guarded(reader, conversation, None if progress.path else since):
             if window.short and not (even_short and window.last):
                 self._note_short(conversation, window)
                 waits = window.last
             else:
-                self._distil(conversation, window)
+                self._distil(opened, window)
                 progress.failures = 0
         self._report.short += waits
         self._report.strangers = sorted({*self._report.strangers, *reader.strangers})
@@ -132,9 +139,10 @@ class _Distiller:
         values = (f"{conversation.id} {window.keys[0]}", window.asked[0].at, event)
         self._state.sql("INSERT OR IGNORE INTO learn_entry VALUES (?, ?, 'incoming', ?)", *values)
 
-    def _distil(self, conversation: Conversation, window: Window) -> None:
-        workspace, title = self._workspace, one_line(window.masked(redact(conversation.title)))[:200]
-        answer = self._ask(window, title)
+    def _distil(self, opened: reading.Opened, window: Window) -> None:
+        conversation = opened.conversation
+        workspace, title = self._workspace, one_line(conversation.title)[:200]
+        answer = self._ask(window, title, opened.masks)
         with books.editing(workspace, undoable=True) as book:
             judge = Judge(book, window, conversation.id, title)
             try:
@@ -154,7 +162,7 @@ class _Distiller:
         self._report.changes += outcomes
         write_entries(workspace)
 
-    def _ask(self, window: Window, title: str) -> reply.Reply:
+    def _ask(self, window: Window, title: str, masks: Masks) -> reply.Reply:
         workspace, model = self._workspace, models.choose(self._workspace)
         if model is None:
             raise ModelUnavailable(NO_MODEL)
@@ -168,7 +176,7 @@ class _Distiller:
             completion = model(request)
             # A command reports no usage; four characters a token is the usual estimate.
             self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
-            return reply.parse(window.masked(completion.text), window)
+            return reply.parse(masks.without_secrets(completion.text), window)
         except ModelUnavailable:
             self._spend(-1, 0)
             raise
@@ -189,7 +197,7 @@ def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:
 def _guarded(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:
     try:
         yield from reader.windows(0 if since is None else _start(conversation, since))
-    except Exception as error:  # a host's reader, on a file that we did not write
+    except Exception as error:  # with the record off, a host's reader
         raise _Failed(describe(error)) from error
 
 

@@ -1,32 +1,25 @@
 """Cutting a conversation into the excerpts that a model may see: only what teaches, and nothing twice."""
 
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from openclaw_memory import audience, hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.block import wording
-from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.episodic.record.reading import Opened
+from openclaw_memory.hookspecs.learning import Turn
 from openclaw_memory.session import Session
-from openclaw_memory.text.secrets import MASK, find_secrets, redact
+from openclaw_memory.text import fence
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import settings, sheets
-from .book import digest
 from .store import database, paths
 
-OWN_PROMPT = "[openclaw-memory distiller]"
-MAX_TURN_CHARS = 200_000
-_LABELS = {"user": "User: ", "assistant": "Assistant: "}
-_COMMAND = re.compile(r"\s*/[a-z][\w-]*(?:@\w+)?(?:\s|$)")
-_FOLDER = re.compile(r"\s*/(?:etc|var|srv|opt|tmp|usr|home|mnt|data|boot|root)\s")
-_OUR_BLOCK = (
-    r"(?s)<!-- *openclaw-memory:\w+ start.*?(?:<!-- *openclaw-memory:\w+ end *-->|\Z)"
-    r"|<recalled-reference .*?(?:</recalled-reference>|\Z)"
-)
+_LABELS = {"user": "User", "assistant": "Assistant"}
 _OUR_LINE = re.compile(r"- [\d-]{10} \d\d:\d\d \[|- \[(?:learned|gotcha|decision)\] |The latest entries of your log")
+"""Lines that we delivered, now or in 0.1.0, which an imported transcript may still hold."""
 
 
 @dataclass
@@ -39,8 +32,7 @@ class Passage:
 
     @property
     def shown(self) -> str:
-        """Indented after its first line, so that no text can pass for another speaker's."""
-        return _LABELS[self.role] + self.text.replace("\n", "\n  ")
+        return fence.spoken(_LABELS[self.role], self.text)
 
 
 @dataclass
@@ -51,13 +43,6 @@ class Window:
     short: bool = False
     """Its conversation has too few user turns so far."""
     last: bool = False
-    secrets: Sequence[str] = ()
-    """The latest ones given in its conversation. Said again with no label, nothing else would give them away."""
-
-    def masked(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", MASK, text) if secret in text else text
-        return text
 
     @property
     def asked(self) -> list[Passage]:
@@ -69,7 +54,8 @@ class Window:
 
 
 class Reader:
-    def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
+    def __init__(self, workspace: Workspace, opened: Opened) -> None:
+        conversation = opened.conversation
         self.strangers: set[str] = set()
         """Whose messages were left out."""
         self._workspace, self._conversation = workspace, conversation
@@ -80,7 +66,8 @@ class Reader:
         self._read = {row[0] for row in rows}
         self._injected = _injected_lines(workspace)
         self._trust: dict[Session, bool] = {}
-        self._secrets: deque[str] = deque(maxlen=200)
+        for speaker in opened.strangers:
+            self._teaches(speaker)
 
     def windows(self, since: float) -> Iterator[Window]:
         """The unread part, in order. A window never spans a reset."""
@@ -91,7 +78,6 @@ class Reader:
                 yield from self._finished(window)
                 window, turns = Window(), 0
                 continue
-            self._note_secrets(turn.text[:MAX_TURN_CHARS])
             if key in self._read:
                 turns += turn.role == "user"
                 continue
@@ -113,25 +99,18 @@ class Reader:
 
     def _teaching(self, since: float) -> Iterator[tuple[Turn, str, bool]]:
         """Resets, trusted people's turns and the answers to them, each with its key and whether it is tainted."""
-        answering = outside = own_run = False
-        repeats: Counter[str] = Counter()
+        answering = outside = False
         for turn in self._conversation.turns():
             if turn.role == "reset":
-                answering = outside = own_run = False
+                answering = outside = False
                 yield turn, "", False
             elif turn.role == "tool":
                 outside = True
-            elif turn.role != "assistant":
-                own_run |= turn.text.lstrip().startswith(OWN_PROMPT)
-                teaches = turn.role == "user" and not own_run and self._teaches(turn.speaker)
-                outside |= not teaches
-                answering = teaches and (not _COMMAND.match(turn.text) or bool(_FOLDER.match(turn.text)))
+            elif turn.role == "user":
+                answering = self._teaches(turn.speaker)
+                outside |= not answering
             if answering and turn.role in _LABELS and (turn.at or since) >= since:
-                key = digest(f"{turn.role} {turn.id} {turn.text}")
-                if not turn.id:
-                    repeats[key] += 1
-                    key += f"#{repeats[key]}"
-                yield turn, key, outside
+                yield turn, turn.id, outside
 
     def _teaches(self, speaker: Session | None) -> bool:
         who, workspace = speaker or self._conversation.session, self._workspace
@@ -142,15 +121,7 @@ class Reader:
                 self.strangers.add(str(who.sender if not audience.is_owner(workspace, who) else who.chat or who.id))
         return self._trust[who]
 
-    def _note_secrets(self, text: str) -> None:
-        for secret in (text[start:end] for start, end in find_secrets(text)):
-            if not re.fullmatch(r".{,5}|[a-z]{,8}", secret) and secret not in self._secrets:  # or it is a common word
-                self._secrets.append(secret)
-
     def _cleaned(self, text: str) -> str:
-        text = redact(re.sub(_OUR_BLOCK, "", text.encode(errors="replace").decode().replace("\0", "")))
-        if len(text) > MAX_TURN_CHARS:
-            text = f"{text[: MAX_TURN_CHARS // 2]} … {text[-MAX_TURN_CHARS // 2 :]}"
         lines = (each.rstrip() for each in text.splitlines())
         return "\n".join(x for x in lines if x and x.strip() not in self._injected and not _OUR_LINE.match(x)).strip()
 
@@ -158,7 +129,7 @@ class Reader:
         """A turn, cut where it is too long for one excerpt. The last part has the turn's own key."""
         parts = []
         while text:
-            end = self._room - len(_LABELS["user"]) - 1
+            end = self._room - len(fence.spoken(_LABELS["user"], "")) - 1
             end -= min(2 * text.count("\n", 0, end), end * 2 // 3 + 1)  # each line is indented
             if len(text) > end:
                 end = next((at + 1 for mark in ("\n", ". ", " ") if (at := text.rfind(mark, end // 2, end)) > 0), end)
@@ -179,9 +150,6 @@ class Reader:
 
     def _finished(self, window: Window) -> list[Window]:
         """The window with its answers cut to their tails, if it has anything to ask about."""
-        window.secrets = tuple(self._secrets)
-        for passage in window.passages:
-            passage.text = window.masked(passage.text)
         for answer in (each for each in window.passages if each.role == "assistant"):
             answer.text = self._cleaned(answer.text)
             while (excess := len(answer.shown) - self._tail) > 0 and answer.text:

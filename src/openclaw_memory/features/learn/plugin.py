@@ -1,16 +1,24 @@
 """The learning loop's hooks."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
 from openclaw_memory import audience
 from openclaw_memory.features import learn
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
@@ -58,6 +66,16 @@ def sources(workspace: Workspace) -> list[Source]:
 def protected(workspace: Workspace) -> list[Protected]:
     reason = "A person accepts shared instructions with `openclaw-memory inbox`."
     return [Protected(str(learn.store.paths(workspace)["shared"]), "read-only", reason)]
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return learn.forgetting.holders(workspace, phrase)
+
+
+@hookimpl
+def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn], bool] | None:
+    return learn.forgetting.withheld(workspace, conversation)
 
 
 @hookimpl

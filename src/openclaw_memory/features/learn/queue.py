@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from openclaw_memory import hookspecs
+from openclaw_memory.episodic.record import reading
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import Conversation
 from openclaw_memory.session import Session
@@ -83,7 +84,8 @@ def due(
 ) -> list[tuple[Progress, Conversation]]:
     """What was queued or has been idle for long enough, oldest first. `again` adds those in these states."""
     now, listed = workspace.clock(), {}
-    for each in workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since):
+    in_hosts = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
+    for each in [*in_hosts, *reading.listed(workspace, since, besides=(each.id for each in in_hosts))]:
         if each.session.kind in ("direct", "group"):
             listed[f"{each.id} {each.session.id}"] = each
     errors += [fault.message for fault in workspace.state.faults() if fault.key == "hook:conversations"]
@@ -129,8 +131,11 @@ def _take_queue(workspace: Workspace, listed: dict[str, Conversation]) -> dict[s
     for row in queued(workspace):
         session = msgspec.json.decode(row["json"], type=Session)
         wanted = [Progress(key, x.session) for key, x in listed.items() if x.session.id == session.id]
+        if row["path"]:  # the named file stands for what a host lists, but not for what only the hooks know
+            wanted = [new for new in wanted if isinstance(listed[new.key], reading.Recorded)]
+            wanted.append(Progress(row["path"], session, row["path"]))
         with state.transaction():
-            for new in [Progress(row["path"], session, row["path"])] if row["path"] else wanted:
+            for new in wanted:
                 progress = records.setdefault(new.key, new)
                 progress.session = new.session
                 if progress.state != "aside":

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.learning import SAID, ModelRequest
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, SAID, ModelRequest
 from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -16,7 +16,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import meaning, settings
 from .book import Book
-from .excerpt import OWN_PROMPT, Window
+from .excerpt import Window
 from .sheets import KINDS
 
 _ERROR = r"(?i)rate.?limit|quota|usage limit|overloaded|api error|credit balance|try again later|unauthorized|лимит"

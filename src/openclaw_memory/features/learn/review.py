@@ -1,4 +1,4 @@
-"""What people do with lessons: explain, forget, undo, and settle the inbox."""
+"""What people do with lessons: explain, undo, and settle the inbox."""
 
 from datetime import timedelta
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from openclaw_memory import hookspecs
-from openclaw_memory.episodic import log
 from openclaw_memory.errors import Problem
 from openclaw_memory.session import Session
 from openclaw_memory.system import resources
@@ -16,7 +15,6 @@ from . import settings
 from .book import LIVE, Book, Lesson, current, editing
 from .judge import end
 from .store import database
-from .traces import traces
 
 _DIGEST_CHARS = 3000
 
@@ -47,27 +45,6 @@ def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
         "date": _date(book.workspace, lesson.said),
         "replaced": [{"id": name, "text": book.lessons[name].text} for name in lesson.replaces],
     }
-
-
-def forget(workspace: Workspace, name: str, by: str) -> str:
-    """Erase a lesson and its evidence for good, and return its id."""
-    state = database(workspace)
-    with editing(workspace) as book:
-        lesson = book.named(name)
-        text = lesson.text
-        for each in [x for x in book.lessons.values() if x.text == text]:
-            marks = traces(text, each.quote)
-            book.lessons[each.id] = Lesson(
-                each.id, each.kind, "", "forgotten", each.said, each.noted, "", each.conversations, traces=marks
-            )
-            book.statements.append(("DELETE FROM learn_undo WHERE id = ?", each.id))
-        words = text.rstrip(".")
-        book.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:150]))
-        book.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
-        if len(words) >= 12:  # a few letters would match other entries too
-            log.erase(workspace, words, by)
-    state.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-    return lesson.id
 
 
 def undo(workspace: Workspace) -> list[Lesson]:

@@ -47,7 +47,7 @@ def queued(workspace: Workspace) -> list[Any]:
 
 
 def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> None:
-    if session.kind in ("direct", "group") and not os.environ.get(DISTILLING):
+    if session.kind in ("direct", "group") and not session.incognito and not os.environ.get(DISTILLING):
         path = os.path.abspath(os.path.expanduser(transcript)) if transcript else ""
         if transcript and not os.path.exists(path):
             path = str(workspace.path(transcript))

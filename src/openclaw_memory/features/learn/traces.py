@@ -8,9 +8,7 @@ from functools import cache
 
 import Stemmer
 
-from openclaw_memory.text.words import words
-
-from .book import digest
+from openclaw_memory.text.words import digest, words
 
 SMALL_WORDS = (
     "a an the is are was were be been am do does did to of in on at for with by as and or but if so it its this that "

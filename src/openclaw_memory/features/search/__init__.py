@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import document, endpoint, find, index, meaning, recall, settings, tools
+    from . import document, endpoint, find, index, meaning, messages, recall, settings, tools
 else:
     __getattr__ = lazy.submodules(__name__)

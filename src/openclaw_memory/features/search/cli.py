@@ -2,7 +2,7 @@
 
 import click
 
-from openclaw_memory import hookspecs
+from openclaw_memory import audience, hookspecs
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.plugins.commandline import Result, examples, prints, progress, with_workspace
 from openclaw_memory.workspace import Workspace
@@ -11,6 +11,7 @@ from . import find
 from .index import Index
 
 _WARNINGS = 3
+_SKIPPED = 10
 
 
 @click.command(
@@ -18,7 +19,9 @@ _WARNINGS = 3
 )
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @click.option("--budget", type=click.IntRange(1), default=4000, show_default=True, help="Characters of text in all.")
-@click.option("--source", "sources", multiple=True, help="core, log, notes, lessons, archive, wiki or standards.")
+@click.option(
+    "--source", "sources", multiple=True, help="core, log, conversations, notes, lessons, archive, wiki or standards."
+)
 @click.option("--since", metavar="YYYY-MM-DD", help="Only passages dated this day or later.")
 @click.option("--until", metavar="YYYY-MM-DD", help="Only passages dated this day or earlier.")
 @click.option("--trigger", help="Only log entries of this kind.")
@@ -37,7 +40,7 @@ def search(
 ) -> Result:
     """Find passages in the memory, best first."""
     text = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale
-    query = Query(text, not public, budget, sources, since, until, trigger)
+    query = Query(text, not public, budget, sources, since, until, trigger, (audience.EVERYTHING,))
     hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
     problems = workspace.service(Index).standing(rescan=False)[2]
     warnings = [f"Warning: {problem}" for problem in problems[:_WARNINGS]]
@@ -53,7 +56,7 @@ def search(
 @with_workspace
 def read(workspace: Workspace, path: str, line: int) -> Result:
     """Show the section around a hit."""
-    text = find.read(workspace, path, line, trusted=True)
+    text = find.read(workspace, path, line, trusted=True, hears=(audience.EVERYTHING,))
     return Result({"path": path, "line": line, "text": text}, text)
 
 
@@ -69,5 +72,10 @@ def index(workspace: Workspace, rebuild: bool) -> Result:
             service.discard()
         find.update(workspace)
     count, _, problems = service.standing(rescan=False)
-    text = "\n".join([f"Files in the index: {count:,}.", *(f"Warning: {problem}" for problem in problems)])
-    return Result({"files": count, "problems": problems}, text)
+    skipped = service.scan().listing.skipped
+    lines = [f"Files in the index: {count:,}."]
+    if skipped:
+        names = ", ".join(skipped[:_SKIPPED]) + (", …" if len(skipped) > _SKIPPED else "")
+        lines.append(f"Skipped, as git-ignored or another repository: {names}. `search.folders` adds one back.")
+    lines += [f"Warning: {problem}" for problem in problems]
+    return Result({"files": count, "problems": problems, "skipped": skipped}, "\n".join(lines))

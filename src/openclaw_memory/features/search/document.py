@@ -18,12 +18,12 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.terms import Analyzer
 from openclaw_memory.workspace import Workspace
 
-from .passages import Block, Section, sections
-from .store import Passage
+from .passages import Block, Section, label_of, sections
+from .store import SEARCH_ONLY, Passage
 
 _FIELD = re.compile(r"([^\W\d][\w -]{0,40}):(?:\s+(.*))?")
 _DAY = re.compile(r"(?<!\d)(\d{4})-(\d\d)-(\d\d)(?!\d)|(?<![\d.])(\d\d)\.(\d\d)\.(\d{4})(?!\d)")
-_LABEL = re.compile(r"(?:[-*+] )?\**([^\s:|*]+(?: [^\s:|*]+){0,2})\**:\**\s")
+_LEADING_DAY = re.compile(r"[-*+ \[(]{0,5}(\d{4}-\d\d-\d\d|\d\d\.\d\d\.\d{4})[*\])]{0,3}[:\s]")
 _WIKI_FIELDS = ("description", "tags")  # the rest of a mirrored page's header is bookkeeping
 
 
@@ -63,9 +63,10 @@ class Document:
             day = file_day if file.source.name == "log" else _day(" ".join(reversed(section.titles))) or file_day
             topic = "".join(f"{term} " for term in dict.fromkeys((about + terms(heading)).split()))
             own = ["", "", *(terms(block.text) for block in blocks), ""]
-            public, trigger = self.is_public(section), entry[0].trigger if entry else ""
+            trigger = entry[0].trigger if entry else ""
+            tags = self._tags(section, trigger)
             for at, block in enumerate(blocks):
-                label = _LABEL.match(block.text) if not trigger else None
+                dated = _LEADING_DAY.match(block.text)
                 yield Passage(
                     key=key,
                     path=file.shown,
@@ -74,20 +75,29 @@ class Document:
                     text=block.text,
                     header=block.header,
                     heading=heading,
-                    date=day,
+                    date=(dated and _day(dated[1])) or day,
                     title=title,
                     url=url,
-                    public=public,
-                    trigger=trigger,
+                    tags=tags,
                     own=f" {own[at + 2]}",
                     topic=f" {topic}{terms(block.header)}{named}",
-                    label=terms(label[1]) if label else "",
+                    label="" if trigger else terms(label_of(block.text)),
                     near=f" {own[at]} {own[at + 1]} {own[at + 3]}",
                     asked=f" {own[at + 1]}" if at and "?" in blocks[at - 1].text[-200:] else "",
                     opens=at == 0,
                     first=bool(named),
                 )
                 named = ""
+
+    def _tags(self, section: Section, trigger: str) -> tuple[str, ...]:
+        tags = [f"source:{self.file.source.name}"]
+        if self.is_public(section):
+            tags.append("public")
+        if trigger:
+            tags.append(f"trigger:{trigger}")
+        if not self.file.source.recall or trigger == "cron":  # a job's summary may repeat what it read outside
+            tags.append(SEARCH_ONLY)
+        return tuple(tags)
 
     def _read(self, path: Path) -> None:
         text = re.sub(r"\x1b(?:\[[\d;]*[A-Za-z])?", "", files.read_text(path) or "")  # colours in pasted output

@@ -16,14 +16,14 @@ from openclaw_memory.workspace import Workspace
 from .excerpt import excerpt
 from .index import Index, View
 from .question import Question
-from .ranking import rank, verbatim
+from .ranking import newer_first, rank, verbatim, without_copies
 from .store import Scope
 
 MAX_QUERY = 10_000
 MAX_HIT = 1600
 MAX_READ = 8000
 _SHORTEST_CUT = 120
-_SOURCES = ("core", "log", "notes", "lessons", "archive", "wiki", "standards")
+_SOURCES = ("core", "log", "conversations", "notes", "lessons", "archive", "wiki", "standards")
 
 
 def search(workspace: Workspace, query: Query) -> list[Hit]:
@@ -35,21 +35,22 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
     embedders = workspace.hooks.each(hookspecs.search.embedder, workspace)
 
     def answer(view: View) -> list[Hit]:
-        question = Question(text, view, workspace.now().date())
+        question = Question(text, view, workspace.now().date(), shelves=scope.shelves)
         depth = min(40 + query.budget // 200, 2000)
         ranked = rank(view, question, scope, depth)
         ranked = ranked or ([] if question.order else verbatim(view, text, scope, depth))
         if embedders:
             ranked = workspace.service(search_package.meaning.Meaning).fuse(embedders[0], view, question, scope, ranked)
+            ranked = without_copies(ranked, question)
         hits: list[Hit] = []
         room = query.budget
-        for each in ranked:
+        for each in newer_first(ranked, question):
             score, passage = each.score, each.passage
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break
             line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
             room -= len(shown)
-            about = passage.heading, passage.date, passage.title, passage.url
+            about = passage.heading, passage.date, passage.title, passage.url, passage.speaker or None
             hits.append(Hit(passage.path, line, shown, passage.source, round(score, 3), *about))
         return hits
 
@@ -65,12 +66,16 @@ def update(workspace: Workspace, seconds: float = math.inf) -> int:
     return 0
 
 
-def read(workspace: Workspace, path: str, line: int, trusted: bool) -> str:
+def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple[str, ...]) -> str:
     """The section of an indexed file that holds a line, with its subsections, as far as this audience may see it."""
     shown = os.path.relpath(workspace.path(path.replace("\0", "")), workspace.root)
     file = next((file for file in workspace.service(Index).scan().files.values() if file.shown == shown), None)
     refusal = Problem(f"`{path[:200]}` is not in the memory that this chat may read; use a path from `memory_find`.")
     if file is None or not (trusted or file.source.public or file.source.name == "core"):
+        raise refusal
+    if file.source.name == "conversations":
+        if text := search_package.messages.around(file, line, hears, MAX_READ):
+            return text
         raise refusal
     document = search_package.document.Document(workspace, file)
     lines, sections = document.lines, document.sections
@@ -106,8 +111,8 @@ def render(hits: list[Hit]) -> str:
 
 def _place(hit: Hit) -> str:
     heading = " > ".join(title for title in (hit.heading or "").split(" > ") if title != hit.date)
-    day = hit.date if hit.date and hit.date not in hit.path + heading else None
-    return " · ".join(filter(None, [f"{hit.path}:{hit.line}", heading, day, hit.url]))
+    day = hit.date if hit.date and (hit.speaker or hit.date not in hit.path + heading) else None
+    return " · ".join(filter(None, [f"{hit.path}:{hit.line}", heading, day, hit.speaker, hit.url]))
 
 
 def _scope(workspace: Workspace, query: Query) -> Scope:
@@ -127,4 +132,4 @@ def _scope(workspace: Workspace, query: Query) -> Scope:
         since, until = (date.fromisoformat(day).isoformat() if day else None for day in (query.since, query.until))
     except ValueError:
         raise Problem("`since` and `until` are days; write them as 2027-01-31.") from None
-    return Scope(tuple(tags), since, until)
+    return Scope(tuple(tags), since, until, hears=query.hears if query.trusted else ())

@@ -6,7 +6,7 @@ be written now, because another process is writing or the disk is full, is index
 
 import threading
 import time
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,20 +16,28 @@ from openclaw_memory import __version__
 from openclaw_memory.core import sources
 from openclaw_memory.core.scans import MANY_FILES, Plan, Scan, Scanner
 from openclaw_memory.core.sources import File
+from openclaw_memory.episodic.record.settings import SOURCE as RECORD
 from openclaw_memory.errors import describe
 from openclaw_memory.features import search
+from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.system import changes, files
 from openclaw_memory.system.background import worker
 from openclaw_memory.text.terms import Analyzer, analyzer
 from openclaw_memory.workspace import Workspace
 
 from .settings import SearchSettings
-from .store import Damaged, Passage, Store
+from .spare import Held, Spare
+from .store import Damaged, Entry, Store
 
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
+_WORTH_A_COMMIT = 64_000
+"""Bytes of files. Fewer are quicker to search in memory."""
 _HURRIED_BYTES = 400_000
+"""The most that a prompt reads into memory."""
+_HURRIED_COMMIT = 1_500_000
+"""The most that a prompt adds to the index, where no background does it."""
 _KEPT_OPEN = 8
 _open: OrderedDict["Index", None] = OrderedDict()
 _opening = threading.Lock()
@@ -38,13 +46,16 @@ _opening = threading.Lock()
 class View(NamedTuple):
     """What one search sees."""
 
-    stores: list[Store]
+    stores: list[Store | Spare]
     files: dict[str, File]
     analyzer: Analyzer
     outdated: list[str]
     """The keys of files that the stores still hold, but that have changed or gone."""
-    recalled: Counter[str]
-    """How many files each recall source has."""
+    sources: list[Source]
+
+    def tagged(self, tag: str) -> int:
+        """About how many passages have a tag."""
+        return sum([store.tagged(tag) for store in self.stores])
 
 
 class Index:
@@ -53,14 +64,14 @@ class Index:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._updating = threading.Lock()
-        self._all, self._recall = Scanner(workspace), Scanner(workspace)
+        self._scanner = Scanner(workspace)
         self._disk: tuple[object, Store] | None = None
-        self._spare: Store | None = None
-        self._compared: dict[bool, tuple[Scan, Store | None, set[str], list[str]]] = {}
+        self._spare: Spare | None = None
+        self._compared: tuple[Scan, Store | None, set[str], list[str]] | None = None
         self._queued = self._closed = False
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
-        """Run `action` on a current view. A hurried one waits for nothing and covers only the recall sources."""
+        """Run `action` on a current view. A hurried one waits for no one, and may lack part of a large backlog."""
         return self._mending(lambda: action(self._hurried_view() if hurried else self._full_view()))
 
     def update(self) -> None:
@@ -69,11 +80,10 @@ class Index:
 
     def scan(self) -> Scan:
         """The files as they are now."""
-        return self._all.scan(self._plan())
+        return self._scanner.scan(self._plan())
 
-    def changed(self) -> None:
-        self._all.changed()
-        self._recall.changed()
+    def written(self, paths: list[Path]) -> None:
+        self._scanner.written(paths)
 
     def update_later(self) -> None:
         """In `serve`, bring the index up to date in the background; elsewhere the next search or `tick` does."""
@@ -82,7 +92,6 @@ class Index:
             self._queued = False
             if not self._closed:
                 self.update()  # on a failure, the next search meets it too and reports it
-                self._recall.scan(self._recall_plan())
 
         if self.workspace.long_lived and not self._queued:
             self._queued = True
@@ -90,12 +99,12 @@ class Index:
 
     def standing(self, *, rescan: bool = True) -> tuple[int, int, list[str]]:
         """How many files there are, how many of them wait to be indexed, and what is wrong with any."""
-        scan, disk = (not rescan and self._all.last) or self.scan(), None
+        scan, disk = (not rescan and self._scanner.last) or self.scan(), None
         problems: dict[str, str] = {}
         with suppress(Damaged):  # the next search builds it again
             disk = self._open_disk()
-            for store in filter(None, (disk, self._spare)):
-                problems |= store.problems()
+            problems |= disk.problems() if disk else {}
+        problems |= self._spare.problems() if self._spare else {}
         waiting = len(scan.since(disk.keys if disk else set()).new)
         return len(scan.files), waiting, scan.listing.problems + [problems[k] for k in problems if k in scan.files]
 
@@ -111,8 +120,7 @@ class Index:
 
     def close(self) -> None:
         self._closed = True
-        self._all.close()
-        self._recall.close()
+        self._scanner.close()
         self._release()
         with _opening:
             _open.pop(self, None)
@@ -129,15 +137,8 @@ class Index:
         exclude = workspace.section("search", SearchSettings).exclude
         return Plan(sources.declared(workspace), sources.secrets(workspace), ("skills", *exclude))
 
-    def _recall_plan(self) -> Plan:
-        """Without the rest of the workspace, which changes all day and may be a large project."""
-        plan = self._plan()
-        roots = tuple(f"{source.path}/" for source in plan.sources if source.recall)
-        return plan._replace(sources=[each for each in plan.sources if f"{each.path}/".startswith(roots)])
-
     def _release(self) -> None:
-        self._disk = self._spare = None
-        self._compared = {}
+        self._disk = self._spare = self._compared = None
 
     def _languages(self) -> tuple[str, ...]:
         return self.workspace.section("search", SearchSettings).languages
@@ -169,49 +170,58 @@ class Index:
             missing, outdated = self._compare(scan, disk)
             if disk and not (missing or outdated):
                 return self._view(scan, disk, missing, outdated)
-            if disk and not save and self.workspace.long_lived and _is_small_edit(scan, missing, outdated):
+            is_small = len(scan.files) >= MANY_FILES and _is_small(scan, missing, outdated)
+            if disk and is_small and self.workspace.long_lived and not save:
                 view = self._view(scan, disk, missing, outdated)
                 self.update_later()
                 return view
-            failure = None
-            try:
-                _retry(lambda: self._write(scan))
-            except files.Busy:
-                pass
-            except OSError as error:
-                failure = f"The search index cannot be saved, so searches are slow: {describe(error)[:200]}"
-            self.workspace.state.fault("index", failure)
+            self._save(scan, None)
             disk = self._open_disk()
             return self._view(scan, disk, *self._compare(scan, disk))
 
     def _hurried_view(self) -> View:
-        scan = self._recall.scan(self._recall_plan(), hurried=True)
-        disk = self._open_disk() if scan.recalled else None
-        missing, outdated = self._compare(scan, disk, hurried=True)
-        if missing or self._recall.overdue:
-            self.update_later()
-        return self._view(scan, disk, _for_recall(scan.files, missing), outdated)
+        scan = self._scanner.scan(self._plan(), hurried=True)
+        disk = self._open_disk()
+        missing, outdated = self._compare(scan, disk)
+        is_small = _is_small(scan, missing, outdated)
+        if self.workspace.long_lived:
+            if not is_small or self._scanner.overdue:
+                self.update_later()
+        elif not is_small and (first := _most_wanted(scan.files, missing, _HURRIED_COMMIT)):
+            self._save(scan, first)
+            disk = self._open_disk()
+            missing, outdated = self._compare(scan, disk)
+        return self._view(scan, disk, _most_wanted(scan.files, missing, _HURRIED_BYTES), outdated)
 
-    def _compare(self, scan: Scan, disk: Store | None, hurried: bool = False) -> tuple[set[str], list[str]]:
+    def _compare(self, scan: Scan, disk: Store | None) -> tuple[set[str], list[str]]:
         """The keys that the disk lacks, and those that it should no longer show."""
-        known = self._compared.get(hurried)
+        known = self._compared
         if known is None or known[0] is not scan or known[1] is not disk:
-            held = set() if disk is None else disk.recall_keys if hurried else disk.keys
-            new, gone = scan.since(held)
-            missing = {key for key in new if not hurried or scan.files[key].source.recall}
-            known = self._compared[hurried] = scan, disk, missing, list(gone)
+            new, gone = scan.since(disk.keys if disk else set())
+            known = self._compared = scan, disk, new, list(gone)
         return known[2:]
 
     def _view(self, scan: Scan, disk: Store | None, missing: set[str], outdated: list[str]) -> View:
         spare = self._spare if missing else None
-        if missing and (spare is None or spare.keys != missing):
-            spare = Store(None)
-            spare.write((), self._read(scan, missing))
+        if missing and (spare is None or spare.files.keys() != missing):
+            kept = [file for key, file in spare.files.items() if key in missing] if spare else []
+            unread = missing - {file.key for file in kept}
+            spare = Spare([*kept, *map(Held, self._read(scan, unread))])
         self._spare = spare
         stores = [store for store in (disk, spare) if store]
-        return View(stores, scan.files, analyzer(self._languages()), outdated, scan.recalled)
+        return View(stores, scan.files, analyzer(self._languages()), outdated, scan.plan.sources)
 
-    def _write(self, scan: Scan) -> None:
+    def _save(self, scan: Scan, only: set[str] | None) -> None:
+        failure = None
+        try:
+            _retry(lambda: self._write(scan, only))
+        except files.Busy:
+            pass
+        except OSError as error:
+            failure = f"The search index cannot be saved, so searches are slow: {describe(error)[:200]}"
+        self.workspace.state.fault("index", failure)
+
+    def _write(self, scan: Scan, only: set[str] | None) -> None:
         with self.workspace.lock("index", wait=False):
             folder, disk = self._folder(), self._open_disk()
             now_secret = tuple(f"{shown}\0" for shown in scan.listing.withheld)
@@ -223,34 +233,41 @@ class Index:
                 self.workspace.private_dir("index", folder.name)
             store = Store(folder)  # its own snapshot: other threads go on searching the open one
             new, gone = scan.since(store.keys)
-            store.write(gone, self._read(scan, new))
+            store.write(gone, self._read(scan, new if only is None else new & only))
 
-    def _read(self, scan: Scan, keys: set[str]) -> Iterator[tuple[str, bool, Iterator[Passage], str | None]]:
+    def _read(self, scan: Scan, keys: set[str]) -> Iterator[Entry]:
         terms = analyzer(self._languages())
         for key in sorted(keys):
             file = scan.files[key]
+            if file.source.name == RECORD:  # it only grows, or is replaced whole
+                yield search.messages.entry(key, file, terms)
+                continue
             if 0 <= (age := time.time() - file.stat.st_ctime) < 0.01:
                 time.sleep(0.01 - age)  # a second edit within the file clock's tick would get the same key
             document = search.document.Document(self.workspace, file)
-            yield key, file.source.recall, document.passages(key, terms), document.problem
+            yield Entry(key, document.passages(key, terms), document.problem)
         if len(keys) > MANY_FILES:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
 
 
-def _is_small_edit(scan: Scan, missing: set[str], outdated: list[str]) -> bool:
-    """Whether indexing it in memory is quicker than a commit, which waits for the disk."""
-    few = len(scan.files) >= MANY_FILES and len(missing) + len(outdated) < 10
-    return few and sum(scan.files[key].stat.st_size for key in missing) < _HURRIED_BYTES // 4
+def _is_small(scan: Scan, missing: set[str], outdated: list[str]) -> bool:
+    """Whether searching it in memory is quicker than a commit, which waits for the disk."""
+    few = len(missing) + len(outdated) < 30
+    return few and sum(scan.files[key].stat.st_size for key in missing) < _WORTH_A_COMMIT
 
 
-def _for_recall(listed: dict[str, File], missing: set[str]) -> set[str]:
-    """As many of the unindexed recall files as can be read in a moment, the standards first."""
-    waiting = [(key, listed[key]) for key in missing]
-    keys, room = set(), _HURRIED_BYTES
-    for key, file in sorted(waiting, key=lambda item: (item[1].source.name != "standards", item[0])):
-        if file.stat.st_size <= room:
+def _most_wanted(listed: dict[str, File], missing: set[str], room: int) -> set[str]:
+    """The unindexed files that fit so many bytes: the standards, then the latest conversations and notes."""
+
+    def urgency(key: str) -> tuple[bool, bool, bool, float]:
+        source = listed[key].source
+        return source.recall, source.name == "standards", source.name == RECORD, listed[key].stat.st_mtime
+
+    keys = set()
+    for key in sorted(missing, key=urgency, reverse=True):
+        if listed[key].stat.st_size <= room:
             keys.add(key)
-            room -= file.stat.st_size + 500
+            room -= listed[key].stat.st_size + 500
     return keys
 
 

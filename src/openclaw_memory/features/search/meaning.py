@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from operator import mul
 
+from openclaw_memory import audience
 from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.search import Embedder
 from openclaw_memory.system import files
@@ -38,6 +39,7 @@ CREATE TABLE IF NOT EXISTS place (key TEXT, line INTEGER, digest BLOB, PRIMARY K
 CREATE TABLE IF NOT EXISTS file (key TEXT PRIMARY KEY);
 """
 
+_EVERYTHING = Scope(hears=(audience.EVERYTHING,))
 _FAILURES = (*FAILURES, sqlite3.Error)
 _Row = tuple[int, str, int, bytes]  # a vector's signs as bits, its file's key, its line and its text's digest
 
@@ -92,7 +94,7 @@ class Meaning:
         with self.workspace.lock("embeddings", wait=False), self._database(embedder) as db:
             done = {key for (key,) in db.execute("SELECT key FROM file")}
             for key in sorted(view.files.keys() - done):
-                passages = [each for store in view.stores for each in store.of_file(key, Scope())]
+                passages = [each for store in view.stores for each in store.of_file(key, _EVERYTHING)]
                 chunks = [(each.line, _digest(text), text) for each in passages for text in _chunks(each)]
                 known = "SELECT 1 FROM vector WHERE digest = ?"
                 new = list({d: text for _, d, text in chunks if not db.execute(known, (d,)).fetchone()}.items())
@@ -165,7 +167,9 @@ def _nearest(
     db: sqlite3.Connection, rows: list[_Row], vector: "array[float]", view: View, scope: Scope
 ) -> list[tuple[float, Passage]]:
     """Shortlist by the signs of the coordinates, which plain integers compare quickly; then by exact cosine."""
-    allowed = view.files.keys() if scope == Scope() else {key for store in view.stores for key in store.within(scope)}
+    allowed = (
+        view.files.keys() if scope == _EVERYTHING else {key for store in view.stores for key in store.within(scope)}
+    )
     signs = int.from_bytes(_signs(vector))
     current = (row for row in rows if row[1] in allowed and row[1] in view.files)
     scored = []

@@ -14,6 +14,9 @@ from openclaw_memory.episodic.entry import HEADER
 MAX_CHARS = 4000
 """A longer block is indexed in pieces."""
 
+_ITEM_CHARS = 600
+"""A list item holds its sub-items up to this size."""
+
 _ATX = re.compile(r"(#{1,6})(?:[ \t\u00a0]+(.*))?")
 _FENCE = re.compile(r"(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?=[^`]*$)|~{3,})")
 _ITEM = re.compile(r"(?:[-*+•●▪–—]|\d{1,9}[.)])\s")
@@ -21,6 +24,7 @@ _RULE = re.compile(r"[-*_= ]+")
 _DELIMITER = re.compile(r"(?=.*\|)(?=.*-)[-:| \t]+")
 _ENTRY = re.compile(HEADER)
 _COMMENT = re.compile(r"(`[^`\n]+`)|[ \t]*<!--.{0,500}?-->")
+_LABEL = re.compile(r"(?:[-*+] )?\**([^\s:|*]+(?: [^\s:|*]+){0,2})\**:\**\s")
 _SPECIAL = frozenset("#`~-*+_=•●▪–—|:<0123456789")
 
 
@@ -28,7 +32,7 @@ class Block(Struct, gc=False):
     line: int
     text: str
     header: str = ""
-    """For a table row, the table's first row."""
+    """For a table row, the table's first row. For sub-items that did not fit with their item, its first line."""
 
 
 class Section(Struct):
@@ -48,18 +52,24 @@ def sections(lines: list[str]) -> list[Section]:
     start: int | None = None  # of the open block
     fence = header = ""
     margin = comment_end = 0
+    item = ""  # the first line of the open list item
+    item_indent = 0
+    parent = ""  # the item that the open block goes on with
 
     def close(end: int, code: bool = False) -> None:
-        nonlocal start
+        nonlocal start, parent
         if start is not None:
             text = "\n".join(lines[start:end]).rstrip()
             if not code and "<!--" in text:
                 text = _COMMENT.sub(r"\1", text)
             if len(text) > MAX_CHARS:
-                found[-1].blocks += [piece for piece in _pieces(start + 1, text, header) if piece.text]
+                found[-1].blocks += [
+                    piece for piece in pieces(start + 1, text, header or parent, MAX_CHARS) if piece.text
+                ]
             elif text.strip():
-                found[-1].blocks.append(Block(start + 1, text if code else text.lstrip(), header))
+                found[-1].blocks.append(Block(start + 1, text if code else text.lstrip(), header or parent))
             start = None
+            parent = ""
 
     def heading(at: int, level: int, title: str) -> None:
         while above and above[-1][0] >= level:
@@ -76,6 +86,8 @@ def sections(lines: list[str]) -> list[Section]:
             continue
         if at < comment_end:
             continue
+        if item and line and not raw[0].isspace():
+            item = ""
         if not line:
             close(at)
             header = ""
@@ -107,9 +119,20 @@ def sections(lines: list[str]) -> list[Section]:
                 heading(at - 1, 1 if line[0] == "=" else 2, lines[at - 1])
                 start = None
             close(at)
-        elif header or _ITEM.match(line):
+        elif header:
             close(at)
             start = at
+        elif _ITEM.match(line):
+            indent = len(raw) - len(raw.lstrip())
+            if not item or indent <= item_indent:
+                close(at)
+                start = at
+                item = line
+                item_indent = indent
+            elif start is None or sum(map(len, lines[start : at + 1])) > _ITEM_CHARS:
+                close(at)
+                start = at
+                parent = item[:200]
         elif start is None:
             start = at
     close(len(lines), code=bool(fence))
@@ -128,11 +151,19 @@ def _comment_end(lines: list[str], start: int) -> int | None:
     return None
 
 
-def _pieces(line: int, text: str, header: str) -> Iterator[Block]:
+def label_of(text: str) -> str:
+    """The words before the colon in `Key: value`."""
+    found = _LABEL.match(text)
+    return found[1] if found else ""
+
+
+def pieces(line: int, text: str, header: str, size: int) -> Iterator[Block]:
+    """A long text in parts of at most this size, cut at the widest gap near each end."""
     at = 0
     while at < len(text):
-        end = at + MAX_CHARS
+        end = at + size
         if end < len(text):
-            end = next((cut + 1 for gap in "\n " if (cut := text.rfind(gap, at + MAX_CHARS // 2, end)) > 0), end)
+            cuts = (text.rfind(gap, at + size // 2, end) for gap in ("\n\n", "\n", ". ", " "))
+            end = next((cut + 1 for cut in cuts if cut > 0), end)
         yield Block(line, text[at:end].rstrip(), header)
         line, at = line + text.count("\n", at, end), end

@@ -1,10 +1,10 @@
 """Search's hooks."""
 
+import sys
 from pathlib import Path
 
 from msgspec import Struct
 
-from openclaw_memory import hookspecs
 from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Piece, Tool
@@ -17,9 +17,10 @@ from openclaw_memory.workspace import Workspace
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
     folders = workspace.section("search", search_package.settings.SearchSettings).folders
+    notes = [workspace.root, workspace.root / ".learnings", *map(workspace.path, folders)]
     return [
         Source("standards", workspace.root / "shared" / "standards", recall=True),
-        *(Source("notes", path) for path in (workspace.root, *map(workspace.path, folders))),
+        *(Source("notes", path, recall=True) for path in notes),
     ]
 
 
@@ -30,32 +31,31 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
 
 @hookimpl
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
-    index = workspace.service(search_package.index.Index)
-    index.changed()
-    if any(path.is_relative_to(workspace.log_dir) for path in paths):  # only a redaction rewrites the log
-        index.discard()
+    if f"{__package__}.index" in sys.modules:  # or this process has listed nothing yet, and need not load tantivy
+        workspace.service(search_package.index.Index).written(paths)
 
 
 @hookimpl
-def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> list[Piece]:
-    if (
-        not prompt.strip()
-        or session.kind == "heartbeat"
-        or not workspace.section("search", search_package.settings.SearchSettings).recall
-    ):
+def text_erased(workspace: Workspace) -> None:
+    index = workspace.service(search_package.index.Index)
+    index.discard()
+    index.update_later()
+    search_package.recall.forget_topics(workspace)
+
+
+@hookimpl
+def bootstrap_inject(workspace: Workspace, session: Session, prompt: str, delivered: list[str]) -> list[Piece]:
+    if not prompt.strip() or session.kind == "heartbeat":
         return []
-    if not any(
-        source.recall and source.path.exists()
-        for source in workspace.hooks.collect(hookspecs.search.sources, workspace)
-    ):
+    if not workspace.section("search", search_package.settings.SearchSettings).recall:
         return []
-    return search_package.recall.recall(workspace, session, prompt)
+    return search_package.recall.recall(workspace, session, prompt, delivered)
 
 
 @hookimpl
 def session_end(workspace: Workspace, session: Session, reason: str | None) -> None:
     if reason == "compaction":  # the host has dropped what was recalled, so it may come again
-        workspace.state.set("recalled", None, session.id)
+        search_package.recall.SHOWN.set(workspace.state, None, session.id)
 
 
 @hookimpl(tryfirst=True)

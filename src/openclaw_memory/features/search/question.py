@@ -8,6 +8,7 @@ from openclaw_memory.text.words import fold
 
 from . import dates
 from .index import View
+from .store import SHELVES, Shelf
 
 MAX_TERMS = 48
 _TYPOS = 2
@@ -17,12 +18,26 @@ _ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопр�
 
 
 class Question:
-    def __init__(self, text: str, view: View, today: date, *, guess: bool = True) -> None:
-        """With `guess`, a word that the index lacks is replaced by what it may be a slip for."""
+    def __init__(
+        self,
+        text: str,
+        view: View,
+        today: date,
+        *,
+        guess: bool = True,
+        shelves: tuple[Shelf, ...] = SHELVES,
+        background: int = 0,
+    ) -> None:
+        """With `guess`, a word that the index lacks is replaced by what it may be a slip for.
+
+        A term weighs by how rare it is on the `shelves`, with `background` passages added that lack it.
+        """
         self._view = view
+        self._shelves = shelves
+        self._counts: dict[str, int] = {}
         self.text = text
-        self.size = sum(store.size for store in view.stores)
-        self.order = [self._known_form(term) for term in view.analyzer.terms(text).split()]
+        self.size = _size(view, shelves) + background
+        self.order = self.terms(text)
         counts = {term: self._frequency(term) for term in list(dict.fromkeys(self.order))[: MAX_TERMS * 8]}
         self.unknown = [term for term, count in counts.items() if not count]
         self.boosts = dict.fromkeys(sorted(filter(counts.get, counts), key=counts.__getitem__)[:MAX_TERMS], 1.0)
@@ -43,11 +58,21 @@ class Question:
         exact = [token for token in tokens if _TECHNICAL.search(token) or (len(tokens) == 1 and "-" in token)]
         self.identifiers = list(dict.fromkeys(map(fold, exact)))[:8]
 
+    def terms(self, text: str) -> list[str]:
+        return [self._known_form(term) for term in self._view.analyzer.terms(text).split()]
+
+    def scale(self, term: str, factor: float) -> None:
+        if term in self.weights:
+            self.weights[term] *= factor
+            self.boosts[term] *= factor
+
     def rarity(self, count: int) -> float:
         return math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
 
     def _frequency(self, term: str) -> int:
-        return sum(store.frequency(term) for store in self._view.stores)
+        if term not in self._counts:
+            self._counts[term] = sum([store.frequency(term, self._shelves) for store in self._view.stores])
+        return self._counts[term]
 
     def _known_form(self, term: str) -> str:
         """A Russian verb and its noun have different stems: закупить and закупка, настроить and настройка."""
@@ -70,6 +95,13 @@ class Question:
         root = stem[: max(5, len(stem) - 3)]
         longer = (term for store in self._view.stores for term in store.starting_with(root, 3))
         return [term for term in longer if term.isalpha()] if len(root) > 3 else []
+
+
+def _size(view: View, shelves: tuple[Shelf, ...]) -> int:
+    """How many passages the shelves hold."""
+    sizes: dict[Shelf, int] = {shelf: view.tagged(f"source:{shelf}") for shelf in SHELVES if shelf != "others"}
+    others = max(sum(store.size for store in view.stores) - sum(sizes.values()), 0)
+    return sum(sizes.get(shelf, others) for shelf in shelves)
 
 
 def _slips(word: str) -> list[str]:

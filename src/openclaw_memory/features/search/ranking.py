@@ -18,7 +18,7 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
 from openclaw_memory.text.words import fold
 
-from . import dates
+from . import copies, dates, rivals
 from .index import View
 from .question import Question
 from .store import Passage, Scope
@@ -37,6 +37,9 @@ TELLS_WHEN = 1.4
 OPENING = 1.08  # a section's first passage tends to sum it up
 SAME_FILE = 0.97  # for each better hit from the file
 
+_MOSTLY_DISTINCT = 0.6  # with fewer, copies have crowded out other texts
+_DEEPER = 6
+
 _PLACE = attrgetter("passage.path", "passage.line")
 _JOINED_BEFORE = re.compile(r"(?:[a-zа-я\d]_?|\d\.)\Z")
 _JOINED_AFTER = re.compile(r"_?[a-zа-я\d]|\.\d")
@@ -50,9 +53,42 @@ class Scored(Struct, gc=False):
 
 
 def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Scored]:
-    """Up to `depth` passages from each store, best first."""
+    """About `depth` passages from each store, best first."""
+    ranked = _ranked(view, question, scope, depth)
+    distinct = without_copies(ranked, question)
+    if len(ranked) >= depth and len(distinct) < len(ranked) * _MOSTLY_DISTINCT:
+        distinct = without_copies(_ranked(view, question, scope, depth * _DEEPER), question)
+    return distinct
+
+
+def without_copies(ranked: list[Scored], question: Question) -> list[Scored]:
+    """Each text once, from its live file, in the place of its best copy."""
+    shown_for = copies.repeated([each.passage for each in ranked], question.periods)
+    if not shown_for:
+        return ranked
+    best: dict[int, Scored] = {}
+    for place, each in enumerate(ranked):
+        live = shown_for.get(place, place)
+        best.setdefault(live, Scored(each.score, ranked[live].passage, each.exact))
+    return list(best.values())
+
+
+def newer_first(ranked: list[Scored], question: Question) -> list[Scored]:
+    """The best passage's later rivals go before it, and take its score."""
+    places = rivals.newer([each.passage for each in ranked], question)
+    promoted = [Scored(ranked[0].score, ranked[place].passage, ranked[place].exact) for place in places]
+    return promoted + [each for place, each in enumerate(ranked) if place not in places]
+
+
+def _ranked(view: View, question: Question, scope: Scope, depth: int) -> list[Scored]:
     asked = question.boosts | {f"@{period}": DATE for period in question.periods}
-    found = [each for store in view.stores for each in store.nominate(asked, scope, depth, view.outdated)]
+    return scored(
+        question, [each for store in view.stores for each in store.nominate(asked, scope, depth, view.outdated)]
+    )
+
+
+def scored(question: Question, found: list[Passage]) -> list[Scored]:
+    """These passages, best first, without those that have nothing of the question."""
     scores = _scores(question, found)
     exact = [_holder(identifier) for identifier in question.identifiers]
     best = max(scores, default=0.0)

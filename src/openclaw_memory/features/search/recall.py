@@ -1,160 +1,183 @@
-"""Showing the agent, unasked, the standard or page that the user's message is about."""
+"""Showing the agent, unasked, what memory has on the user's message. Start at `recall`.
 
-import html
-import re
-from hashlib import blake2b
-from typing import NamedTuple
+`choosing` finds the passages, `gate` says whether they are worth showing, and `quoting` fences them.
+"""
+
+import os
 
 from msgspec import Struct
 
 from openclaw_memory import audience
-from openclaw_memory.core import prompt
 from openclaw_memory.core.block import wording
+from openclaw_memory.episodic.record.cleaning import wish_in
+from openclaw_memory.episodic.record.conversation import OFF, RESUMED, WINDOW
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
-from openclaw_memory.text.markdown import one_line
-from openclaw_memory.text.secrets import redact
+from openclaw_memory.system.state import Key
+from openclaw_memory.text import fence, private
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from .confidence import confident, is_small_talk, may_have_topic
-from .excerpt import excerpt
+from . import quoting
+from .choosing import Choice, Chooser
 from .index import Index, View
+from .messages import window_tag
 from .question import Question
-from .store import Passage, Scope
+from .quoting import PROCEDURES
+from .store import RECORDED, SEARCH_ONLY, Passage, Scope
 
-MAX_CHARS = 1200
-TAG = "recalled-reference"
+MAX_CHARS = 2000
+"""Of quoted text."""
 TASK_TURNS = 12
 TASK_SECONDS = 2 * 3600
+_CHARS_AFTER_RESUMING = 1200
 _READ = 1500  # characters from each end of a long message
+_AS_GOOD = 0.75
+"""When the model already has the best passage, another is shown only with this share of its score."""
+_BRIEF = 2
+"""Terms in a message that only moves a task along."""
+
+
+class Topic(Struct):
+    """The last message that was about something. Only words that memory already held are kept."""
+
+    words: list[str]
+    at: float
 
 
 class Task(Struct):
-    """The message that last recalled something, for hosts that forget injected text after a turn."""
+    """The standard or page that was last recalled, for hosts that forget injected text after a turn."""
 
-    message: str
+    line: int
     at: float
     turns_left: int
     paths: list[str]
-    """What it recalled, then what the messages before it did."""
+    """Its path, then those of the ones before it."""
 
 
-class Quote(NamedTuple):
-    path: str
-    source: str
-    text: str
-    marks: list[str]
-    """Its passages' fingerprints."""
+TOPIC = Key("recall:topic", Topic)
+TASK = Key("recall:task", Task)
+SHOWN = Key("recalled", list[str])
+"""The digests of the texts that a host which keeps its context has been given."""
 
 
-def recall(workspace: Workspace, session: Session, message: str) -> list[Piece]:
-    state, now = workspace.state, workspace.clock()
-    message = message if len(message) <= 2 * _READ else f"{message[:_READ]} {message[-_READ:]}"
-    message = message.encode(errors="replace").decode()
-    scope = Scope((("recall",),) if audience.is_trusted(workspace, session) else (("recall",), ("public",)))
-    shown = (state.get("recalled", list[str], session.id) or []) if session.keeps_context else []
-    task = None if session.keeps_context else state.get("recall task", Task, session.id)
-    if task and not (task.turns_left and abs(now - task.at) < TASK_SECONDS):
-        task = None
-
-    def quotes(text: str, extra: str = "") -> list[Quote]:
-        if not may_have_topic(text):
-            return []
-
-        def action(view: View) -> list[Quote]:
-            question = Question(text, view, workspace.now().date(), guess=False)
-            found = confident(view, question, scope)
-            return (
-                _quote(view, question, found, scope, shown, MAX_CHARS - prompt.size(_lead(workspace) + extra))
-                if found
-                else []
-            )
-
-        return workspace.service(Index).use(action, hurried=True)
-
-    earlier = task.paths if task and len(scope.tags) == 1 else []
-    found = quotes(message, _pointer(earlier))
-    if session.keeps_context:
-        state.set("recalled", [*shown, *(mark for quote in found for mark in quote.marks)][-500:] or None, session.id)
-    elif lasting := [quote.path for quote in found if quote.source != "archive"]:
-        paths = list(dict.fromkeys([lasting[0], *earlier]))[:3]
-        state.set("recall task", Task(redact(message), now, TASK_TURNS, paths), session.id)
-    elif task:
-        task.turns_left -= 1
-        state.set("recall task", task, session.id)
-        if not found and not is_small_talk(message):
-            found = quotes(task.message, _pointer(earlier))
-    if not found:
+def recall(workspace: Workspace, session: Session, message: str, delivered: list[str]) -> list[Piece]:
+    turn = _Turn(workspace, session, message, delivered)
+    fences = workspace.service(Index).use(turn.fences, hurried=True)
+    if not fences:
         return []
-    pointer = _pointer([path for path in earlier if path not in {quote.path for quote in found}])
-    text = _lead(workspace) + "".join(quote.text for quote in found) + pointer
-    return [Piece("recalled passages", text, slot="turn", priority=60, private=False)]  # the scope is the audience's
+    lead = wording(workspace, "recall")
+    # Not private, since the scope is already this audience's.
+    return [Piece("recalled passages", lead, tuple(fences), slot="turn", priority=60, private=False)]
 
 
-def _lead(workspace: Workspace) -> str:
-    return wording(workspace, "recall")
+def forget_topics(workspace: Workspace) -> None:
+    workspace.state.sql("DELETE FROM value WHERE key = ?", TOPIC.name)
 
 
-def _pointer(paths: list[str]) -> str:
-    return "".join(f'\n<{TAG} source="{_attribute(path)}" shown="earlier"></{TAG}>' for path in paths)
+class _Turn:
+    def __init__(self, workspace: Workspace, session: Session, message: str, delivered: list[str]) -> None:
+        self._workspace = workspace
+        self._state = workspace.state
+        self._session = session
+        self._is_trusted = audience.is_trusted(workspace, session)
+        self._scope = _scope(workspace, session, self._is_trusted)
+        self._may_keep = self._is_trusted and not (session.incognito or OFF.get(self._state, session.id))
+        text = private.without_injected(private.split(message)[0]).replace(private.MASK, " ")
+        text = text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
+        self._text = text.encode(errors="replace").decode()
+        self._whole_files = {os.path.relpath(workspace.path(name), workspace.root) for name in session.shown_files}
+        self._whole_files.update(delivered)
+        self._resumed = RESUMED.get(self._state, session.id)
+        earlier = SHOWN.get(self._state, session.id) if session.keeps_context else None
+        self._shown = [*(earlier or ()), *(self._resumed or ())]
+
+    def fences(self, view: View) -> list[str]:
+        choice = self._choice(view)
+        task = self._task()
+        found = self._new(choice) if choice else []
+        weights = choice.message.weights if choice else {}
+        wanted = quoting.with_context(view, self._scope, found) if found else []
+        if task and not any(passage.source in PROCEDURES for passage in found[:3]):
+            page = self._page_of(view, task)
+            if page and self._goes_on(view, page):
+                wanted = page + [passage for passage in wanted if passage not in page]
+        shown = set(self._shown)
+        wanted = [passage for passage in wanted if digest(passage.text) not in shown]
+        room = MAX_CHARS if self._resumed is None else _CHARS_AFTER_RESUMING
+        quotes, fences = quoting.fit(self._workspace, view, wanted, weights, room)
+        quoted = [quote.passage for quote in quotes]
+        if self._session.keeps_context:
+            marks = [*self._shown, *(digest(passage.text) for passage in quoted)]
+            SHOWN.set(self._state, marks[-500:] or None, self._session.id)
+        else:
+            self._note_task(task, found)
+        if task and fences and self._is_trusted:
+            others = [path for path in task.paths if all(passage.path != path for passage in quoted)]
+            fences += [fence.fenced("", source=path, shown="earlier") for path in others]
+        return fences
+
+    def _choice(self, view: View) -> Choice | None:
+        now = self._workspace.clock()
+        chooser = Chooser(view, self._scope, self._workspace.now().date(), self._is_wanted)
+        topic = TOPIC.get(self._state, self._session.id) if self._is_trusted else None
+        if topic and abs(now - topic.at) < TASK_SECONDS:
+            choice = chooser.follow_up(self._text, " ".join(topic.words))
+            if choice:
+                return choice
+        if self._may_keep and not wish_in(self._text) and (words := chooser.known_words(self._text)):
+            TOPIC.set(self._state, Topic(words[-30:], now), self._session.id)
+        return chooser.choose(self._text)
+
+    def _is_wanted(self, passage: Passage) -> bool:
+        return passage.path not in self._whole_files
+
+    def _new(self, choice: Choice) -> list[Passage]:
+        best = choice.ranked[0]
+        if digest(best.passage.text) not in self._shown:
+            return [each.passage for each in choice.ranked]
+        as_good = [each.passage for each in choice.ranked if each.score >= _AS_GOOD * best.score]
+        return [passage for passage in as_good if digest(passage.text) not in self._shown]
+
+    def _task(self) -> Task | None:
+        task = None if self._session.keeps_context else TASK.get(self._state, self._session.id)
+        return task if task and task.turns_left and abs(self._workspace.clock() - task.at) < TASK_SECONDS else None
+
+    def _page_of(self, view: View, task: Task) -> list[Passage]:
+        """As it reads now."""
+        key = next((key for key, file in view.files.items() if file.shown == task.paths[0]), "")
+        passages = [passage for store in view.stores for passage in store.of_file(key, self._scope)]
+        nearest = min(passages, key=lambda passage: abs(passage.line - task.line), default=None)
+        return quoting.with_context(view, self._scope, [nearest]) if nearest else []
+
+    def _goes_on(self, view: View, page: list[Passage]) -> bool:
+        """Whether a message is part of the task: it is brief, gives a value, or has a word of the page."""
+        question = Question(self._text, view, self._workspace.now().date(), guess=False)
+        terms = set(question.order)
+        if len(terms) <= _BRIEF or question.identifiers:
+            return True
+        return any(not terms.isdisjoint((passage.own + passage.topic).split()) for passage in page)
+
+    def _note_task(self, task: Task | None, found: list[Passage]) -> None:
+        page = next((passage for passage in found[:3] if passage.source in PROCEDURES), None)
+        if page:
+            paths = list(dict.fromkeys([page.path, *(task.paths if task else ())]))[:3]
+            task = Task(page.line, self._workspace.clock(), TASK_TURNS, paths)
+        elif task:
+            task.turns_left -= 1
+        if task:
+            TASK.set(self._state, task, self._session.id)
 
 
-def _attribute(text: str) -> str:
-    return html.escape(one_line(text))[:200]
-
-
-def _quote(
-    view: View, question: Question, found: list[Passage], scope: Scope, shown: list[str], room: int
-) -> list[Quote]:
-    """From the best file, and the next if there is room: the matches and as much around them as fits."""
-    quotes: list[Quote] = []
-    for key in list(dict.fromkeys(passage.key for passage in found))[:2]:
-        matches = [passage for passage in found if passage.key == key]
-        best = matches[0]
-        if _mark(best) in shown:
-            continue
-        wanted = matches
-        if best.source != "archive":  # a lesson stands alone, a step of a standard does not
-            others = [
-                each for store in view.stores for each in store.of_file(key, scope, best.line - 40, best.line + 60)
-            ]
-            others.sort(key=lambda each: (each.heading != best.heading, abs(each.line - best.line - 0.5)))
-            wanted = matches[:3] + [each for each in others if each not in matches[:3]]
-        opening = f'\n<{TAG} source="{_attribute(best.path)}:{best.line}">\n'
-        closing = f"\n</{TAG}>"
-        chosen: list[Passage] = []
-        for passage in (each for each in wanted if _mark(each) not in shown):
-            if prompt.size(opening + _body([*chosen, passage]) + closing) <= room:
-                chosen.append(passage)
-            elif not chosen or passage not in matches:
-                break
-        body, width = _body(chosen), room - prompt.size(opening + closing)
-        if not chosen and (quotes or width < 100):
-            break
-        while not body or prompt.size(opening + body + closing) > room:
-            body, chosen = _defuse(excerpt(best, question.weights, view.analyzer, width)[1]), [best]
-            width = width * 9 // 10
-        quotes.append(Quote(best.path, best.source, opening + body + closing, list(map(_mark, chosen))))
-        room -= prompt.size(quotes[-1].text)
-    return quotes
-
-
-def _body(passages: list[Passage]) -> str:
-    lines, heading, header = [], "", ""
-    for passage in sorted(passages, key=lambda each: each.line):
-        if passage.heading != heading:
-            lines.append(f"[{passage.heading.removeprefix(heading + ' > ')}]" if passage.heading else "")
-        if passage.header and passage.header != header:
-            lines.append(passage.header)
-        heading, header = passage.heading, passage.header
-        lines.append(re.sub("  +", " ", passage.text) if header else passage.text)
-    return _defuse("\n".join(lines))
-
-
-def _defuse(text: str) -> str:
-    """Text that can neither close its fence nor forge one of our markers."""
-    return re.sub(r"(?i)[<＜](?=\W{0,9}recalled|!--)", "‹", text)
-
-
-def _mark(passage: Passage) -> str:
-    return blake2b(f"{passage.path}\n{passage.text}".encode(), digest_size=6).hexdigest()
+def _scope(workspace: Workspace, session: Session, is_trusted: bool) -> Scope:
+    if not is_trusted:
+        return Scope((("public",),), without=(SEARCH_ONLY, RECORDED))
+    rights = audience.rights(workspace, session)
+    without = [SEARCH_ONLY]
+    if not rights.notes_unasked:
+        without += ["source:notes", "source:log"]
+    if not rights.record_unasked:
+        without.append(RECORDED)
+    if window := WINDOW.get(workspace.state, session.id):  # the model has those messages before it
+        without.append(window_tag(window))
+    return Scope(without=tuple(without), hears=rights.hears)

@@ -2,12 +2,31 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import msgspec
 import tantivy
 from tantivy import Occur, Query
+
+from openclaw_memory.audience import EVERYTHING
+
+RECORDED = "source:conversations"
+SEARCH_ONLY = "search only"
+"""The tag of what is never shown unasked."""
+
+Shelf = Literal["conversations", "standards", "others"]
+"""Terms are counted apart: a word that is rare in a wiki may be in every other message, and the reverse."""
+SHELVES: tuple[Shelf, ...] = ("conversations", "standards", "others")
+_PREFIXES = {"conversations": ">", "standards": "^", "others": ""}
+"""All are one field in tantivy, which would take half-empty fields for very short ones."""
+
+
+def shelf_of(source: str) -> Shelf:
+    if source == "conversations":
+        return "conversations"
+    return "standards" if source == "standards" else "others"
 
 
 class Passage(msgspec.Struct, array_like=True, gc=False):
@@ -22,8 +41,8 @@ class Passage(msgspec.Struct, array_like=True, gc=False):
     date: str | None
     title: str | None
     url: str | None
-    public: bool
-    trigger: str
+    tags: tuple[str, ...]
+    """What a `Scope` goes by."""
     own: str
     """Terms, with a space on each side of every one: those of the text."""
     topic: str
@@ -38,6 +57,16 @@ class Passage(msgspec.Struct, array_like=True, gc=False):
     """It is the first of its section."""
     first: bool
     """It is the first of its file, and so stands for the file's name."""
+    speaker: str = ""
+    at: float = 0
+    """Who said it and when, in a recorded conversation."""
+    exchange: int = 0
+    """Its file's user messages so far."""
+
+    @property
+    def indexed(self) -> str:
+        """The terms by which it is found."""
+        return self.own + self.topic + (date_terms(self.date) if self.date else "")
 
 
 class Scope(msgspec.Struct, frozen=True):
@@ -47,13 +76,50 @@ class Scope(msgspec.Struct, frozen=True):
     """A passage needs one tag of each group."""
     since: str | None = None
     until: str | None = None
+    without: tuple[str, ...] = ()
+    """It may have none of these tags."""
+    hears: tuple[str, ...] = ()
+    """A recorded message needs one of these labels."""
+
+    @property
+    def shelves(self) -> tuple[Shelf, ...]:
+        """Those that its passages may be in."""
+        for group in self.tags:
+            if group[0].startswith("source:"):
+                return tuple({shelf_of(tag.removeprefix("source:")) for tag in group})
+        return SHELVES if self.hears and RECORDED not in self.without else SHELVES[1:]
+
+    def holds(self, passage: Passage) -> bool:
+        tags = set(passage.tags)
+        if any(map(tags.isdisjoint, self.tags)) or not tags.isdisjoint(self.without):
+            return False
+        if RECORDED in tags and tags.isdisjoint(map(heard_by, self.hears)):
+            return False
+        if self.since or self.until:
+            return passage.date is not None and (self.since or "") <= passage.date <= (self.until or "9999")
+        return True
+
+
+class Entry(NamedTuple):
+    """A file as the index takes it."""
+
+    key: str
+    passages: Iterable[Passage]
+    problem: str | None
+
+
+def heard_by(label: str) -> str:
+    return f"hears:{label}"
+
+
+_COUNTED = ("own", "near")
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    for name in ("own", "near"):
+    for name in _COUNTED:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
-    for name in ("tag", "key", "file", "recall_file"):
+    for name in ("tag", "key", "file"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("day", "line"):
         builder.add_integer_field(name, fast=True)
@@ -63,7 +129,7 @@ def _schema() -> tantivy.Schema:
 
 _SCHEMA = _schema()
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Passage).decode
-_NEAR = 0.7
+NEAR = 0.7
 
 
 def date_terms(day: str) -> str:
@@ -72,7 +138,7 @@ def date_terms(day: str) -> str:
 
 
 def _term(field: str, value: str) -> Query:
-    return Query.term_query(_SCHEMA, field, value, "freq" if field in ("own", "near") else "basic")
+    return Query.term_query(_SCHEMA, field, value, "freq" if field in _COUNTED else "basic")
 
 
 def _any(queries: Iterable[Query]) -> Query:
@@ -97,44 +163,32 @@ def _own_errors() -> Iterator[None]:
 
 
 class Store:
-    """A snapshot of an index in a folder, or with None a new one in memory."""
+    """A snapshot of the index in a folder."""
 
     @_own_errors()
-    def __init__(self, folder: Path | None) -> None:
-        self._index = tantivy.Index(_SCHEMA, str(folder) if folder else None)
+    def __init__(self, folder: Path) -> None:
+        self._index = tantivy.Index(_SCHEMA, str(folder))
         self._index.config_reader("manual")
-        self._load()
-
-    def _load(self) -> None:
-        self._searcher = searcher = self._index.searcher()
-        self.size = searcher.num_docs
-        for name in ("keys", "recall_keys"):
-            vars(self).pop(name, None)
+        self._searcher = self._index.searcher()
+        self.size = self._searcher.num_docs
+        self._shelves = [shelf for shelf in SHELVES if shelf == "others" or self.tagged(f"source:{shelf}")]
 
     @cached_property
-    def keys(self) -> set[str]:
-        return self.recall_keys | self._keys("file")
-
-    @cached_property
-    def recall_keys(self) -> set[str]:
-        return self._keys("recall_file")
-
     @_own_errors()
-    def _keys(self, field: str) -> set[str]:
-        return {key for key, _ in self._searcher.terms_with_prefix(field, "", _term("tag", "file"))}
+    def keys(self) -> set[str]:
+        return {key for key, _ in self._searcher.terms_with_prefix("file", "", _term("tag", "file"))}
 
-    def write(self, gone: Iterable[str], added: Iterable[tuple[str, bool, Iterable[Passage], str | None]]) -> None:
-        """Drop and add files in one commit. An added file is its key, `recall`, its passages and its problem."""
+    def write(self, gone: Iterable[str], added: Iterable[Entry]) -> None:
+        """Drop and add files in one commit, which a new snapshot then shows."""
         with _own_errors():
             writer = self._index.writer(24_000_000, 1)
         try:
             for key in gone:
                 writer.delete_documents_by_term("key", key)
-            for key, recall, passages, problem in added:
-                record = tantivy.Document(key=key, tag=["file", "problem"] if problem else "file")
-                record.add_text("recall_file" if recall else "file", key)
+            for key, passages, problem in added:
+                record = tantivy.Document(key=key, file=key, tag=["file", "problem"] if problem else "file")
                 record.add_bytes("data", f"{key}\n{problem}".encode())
-                documents = [_document(passage, recall) for passage in passages]
+                documents = [_document(passage) for passage in passages]
                 with _own_errors():
                     for document in (*documents, record):
                         writer.add_document(document)
@@ -143,29 +197,41 @@ class Store:
         finally:
             with _own_errors():
                 writer.wait_merging_threads()
-        with _own_errors():
-            self._index.reload()
-            self._load()
 
     @_own_errors()
-    def frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("own", term)
+    def tagged(self, tag: str) -> int:
+        """About how many passages have a tag."""
+        return self._searcher.doc_freq("tag", tag)
+
+    @_own_errors()
+    def frequency(self, term: str, shelves: tuple[Shelf, ...] = SHELVES) -> int:
+        return sum(
+            [self._searcher.doc_freq("own", _PREFIXES[name] + term) for name in self._shelves if name in shelves]
+        )
 
     @_own_errors()
     def holding(self, terms: list[str]) -> list[str]:
         """Those of the terms that some passage holds."""
-        return list(filter(partial(self._searcher.doc_freq, "own"), terms))
+        frequency = self._searcher.doc_freq
+        marks = [_PREFIXES[name] for name in self._shelves]
+        return [term for mark in marks for term in terms if frequency("own", mark + term)]
 
     @_own_errors()
     def starting_with(self, prefix: str, limit: int) -> list[str]:
-        return [term for term, _ in self._searcher.terms_with_prefix("own", prefix, limit=limit)]
+        found = []
+        for mark in (_PREFIXES[name] for name in self._shelves):
+            terms = self._searcher.terms_with_prefix("own", mark + prefix, limit=limit)
+            found += [term.removeprefix(mark) for term, _ in terms]
+        return found
 
     @_own_errors()
     def nominate(self, weights: dict[str, float], scope: Scope, limit: int, outdated: list[str]) -> list[Passage]:
         """The passages that hold these terms or stand beside them, roughly best first."""
-        asked = [Query.boost_query(_term("own", term), weight) for term, weight in weights.items()]
+        asked = []
+        for mark in (_PREFIXES[name] for name in self._shelves if name in scope.shelves):
+            asked += [Query.boost_query(_term("own", mark + term), weight) for term, weight in weights.items()]
         if len(weights) > 1:
-            asked += [Query.boost_query(_term("near", term), weight * _NEAR) for term, weight in weights.items()]
+            asked += [Query.boost_query(_term("near", term), weight * NEAR) for term, weight in weights.items()]
         query = _within(_any(asked), scope)
         if outdated:
             query = query.and_must_not_match(Query.term_set_query(_SCHEMA, "key", outdated))
@@ -194,19 +260,15 @@ class Store:
         return [document(address)["data"][0] for _, address in hits]
 
 
-def _document(passage: Passage, recall: bool) -> tantivy.Document:
+def _document(passage: Passage) -> tantivy.Document:
     document = tantivy.Document()
     add = document.add_text
-    add("own", passage.own + passage.topic + (date_terms(passage.date) if passage.date else ""))
+    prefix = _PREFIXES[shelf_of(passage.source)]
+    add("own", passage.indexed.replace(" ", f" {prefix}") if prefix else passage.indexed)
     add("near", passage.near)
     add("key", passage.key)
-    add("tag", f"source:{passage.source}")
-    if passage.public:
-        add("tag", "public")
-    if recall:
-        add("tag", "recall")
-    if passage.trigger:
-        add("tag", f"trigger:{passage.trigger}")
+    for tag in passage.tags:
+        add("tag", tag)
     if passage.date:
         document.add_integer("day", int(passage.date.replace("-", "")))
     document.add_integer("line", passage.line)
@@ -219,4 +281,11 @@ def _within(query: Query, scope: Scope) -> Query:
     if scope.since or scope.until:
         first, last = (int(day.replace("-", "")) for day in (scope.since or "0", scope.until or "9999-12-31"))
         limits.append(Query.range_query(_SCHEMA, "day", tantivy.FieldType.Integer, first, last))
-    return query.and_must_match(*(Query.const_score_query(limit, 0) for limit in limits)) if limits else query
+    barred = [_term("tag", tag) for tag in scope.without]
+    if EVERYTHING not in scope.hears:
+        heard = (_term("tag", heard_by(label)) for label in scope.hears)
+        barred.append(_term("tag", RECORDED).and_must_not_match(*heard))
+    if not (limits or barred):
+        return query
+    required = [(Occur.Must, Query.const_score_query(limit, 0)) for limit in limits]
+    return Query.boolean_query([(Occur.Must, query), *required, *((Occur.MustNot, each) for each in barred)])

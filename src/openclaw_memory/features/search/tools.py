@@ -15,7 +15,9 @@ from openclaw_memory.workspace import Workspace
 class FindParams(Struct):
     query: Annotated[str, Meta(description="Key words, a question or an exact identifier; it may name a date")]
     budget: Annotated[int, Meta(ge=1, le=50_000, description="Characters of text to return")] = 3000
-    source: Annotated[str, Meta(description="Only one of: core, log, notes, lessons, archive, wiki, standards")] = ""
+    source: Annotated[
+        str, Meta(description="One of: core, log, conversations, notes, lessons, archive, wiki, standards")
+    ] = ""
     since: Annotated[str, Meta(description="First day, YYYY-MM-DD")] = ""
     until: Annotated[str, Meta(description="Last day, YYYY-MM-DD")] = ""
     trigger: Annotated[str, Meta(description="Only log entries of one kind, such as decision or incident")] = ""
@@ -28,7 +30,8 @@ class ReadParams(Struct):
 
 def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
     trusted, sources = audience.is_trusted(workspace, session), (params.source,) if params.source else ()
-    query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger)
+    hears = audience.rights(workspace, session).hears
+    query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger, hears)
     text = search.find.render(
         [hit for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in hits]
     )
@@ -36,14 +39,15 @@ def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
 
 
 def _read(workspace: Workspace, session: Session, params: ReadParams) -> str:
-    return search.find.read(workspace, params.path, params.line, audience.is_trusted(workspace, session))
+    hears = audience.rights(workspace, session).hears
+    return search.find.read(workspace, params.path, params.line, audience.is_trusted(workspace, session), hears)
 
 
 TOOLS = [
     Tool(
         "memory_find",
-        "Search your memory: the log, notes, facts, lessons, standards and the wiki. Returns whole passages with "
-        "their path and line. Use it before a task and before saying that you do not know.",
+        "Search your memory: past conversations, the log, notes, facts, lessons, standards and the wiki. Returns whole "
+        "passages with their path and line. Use it before a task and before saying that you do not know.",
         FindParams,
         _find,
         private=False,

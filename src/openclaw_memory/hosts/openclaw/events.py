@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from openclaw_memory import audience, hookspecs
 from openclaw_memory.episodic import automatic
@@ -16,7 +17,8 @@ from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.system.shared_state import LIMITS, Limits
 
-from .sessions import OPERATOR_CHANNELS, Context, session_of
+from . import messages
+from .sessions import OPERATOR_CHANNELS, Context, among, in_this_run, session_of
 
 if TYPE_CHECKING:
     from openclaw_memory.hosts.memories import Memories
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 PREFIX = "openclaw."
 Event = dict[str, Any]
 
+USER_LIMIT = 4000
+"""Characters of USER.md that the host shows."""
 # The host shows these files in any direct chat, a stranger's too.
 _PRIVATE_FILES = ["MEMORY.md"]
 # What the forwarder blocks while this process is down; it sees "tool {params}".
@@ -41,6 +45,7 @@ class Message(msgspec.Struct):
     home: str
     ctx: Context
     owners: list[str | int] | None = None
+    links: dict[str, list[str]] | None = None
     event: Event = {}
 
 
@@ -50,11 +55,33 @@ def _bootstrap(memory: "Memory", session: Session, _event: Event) -> list[str]:
 
 def _prompt(memory: "Memory", session: Session, event: Event) -> object:
     given = {key: value for entry in event.get("limits", []) for key, value in entry.items()}
+    limits = limits_of(given)
     with suppress(StateUnavailable):
-        LIMITS.set(memory.workspace.state, limits_of(given))
-    text = memory.bootstrap_inject(session, event.get("prompt") or "", delivered=event.get("delivered") or [])
+        LIMITS.set(memory.workspace.state, limits)
+    shown: dict[str, int] = event.get("shown") or {}
+    prompt = messages.without_metadata(event.get("prompt") or "")[1]
+    automatic = session.automatic or messages.is_automatic(prompt)
+    session = replace(session, automatic=automatic, shown_files=_shown_whole(shown, limits))
+    # MEMORY.md does not count as delivered: the forwarder takes the lessons out of it.
+    text = memory.bootstrap_inject(session, prompt, delivered=shown.keys() & {"AGENTS.md"})
     withheld = _bootstrap(memory, session, event)
     return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None}
+
+
+def _shown_whole(lengths: dict[str, int], limits: Limits) -> tuple[str, ...]:
+    whole = []
+    left = limits.total
+    for name, length in lengths.items():
+        room = min(left, limits.per_file, USER_LIMIT if name == "USER.md" else left)
+        if length <= room:
+            whole.append(name)
+        left -= min(length, room)
+    return tuple(whole)
+
+
+def _turn_end(memory: "Memory", session: Session, event: Event) -> None:
+    reply = event.get("reply")
+    memory.turn_end(session, "" if reply in messages.SILENT else reply)
 
 
 def limits_of(settings: dict[str, Any]) -> Limits:
@@ -117,9 +144,13 @@ def _corpus_search(memory: "Memory", session: Session, event: Event) -> object:
             "title": hit.get("title") or hit.get("heading"),
             "score": 1 - rank / 100,
         }
-        | {"snippet": hit["text"], "startLine": hit["line"], "endLine": hit["line"] + hit["text"].count("\n")}
+        | {"snippet": _snippet(hit), "startLine": hit["line"], "endLine": hit["line"] + hit["text"].count("\n")}
         for rank, hit in enumerate(hits)
     ]
+
+
+def _snippet(hit: dict[str, Any]) -> str:
+    return f"{hit['date']} {hit['speaker']}: {hit['text']}" if "speaker" in hit else str(hit["text"])
 
 
 def _corpus_get(memory: "Memory", session: Session, event: Event) -> object:
@@ -150,7 +181,7 @@ _HOOKS: dict[str, tuple[Handler, object]] = {
     "after_tool_call": (_after_tool, None),
     "before_agent_finalize": (_finalize, None),
     "message_sending": (_sending, None),
-    "agent_end": (lambda memory, session, _event: memory.turn_end(session), None),
+    "agent_end": (_turn_end, None),
     "session_end": (_session_end, None),
     "cron_finished": (_cron_finished, None),
 }
@@ -177,5 +208,6 @@ def handle(memories: "Memories", method: str, params: object) -> object:
     root = next((agent.workspace for agent in ours if agent.id == message.ctx.agent), None)
     if root is None:
         return not_set_up
-    session = session_of(message.ctx, message.home, message.owners or ())
+    session = in_this_run(session_of(message.ctx, message.home, message.owners or ()), message.ctx)
+    session = among(session, message.owners or (), message.links or {})
     return handler(memories.at(Path(root)), session, message.event)

@@ -18,12 +18,11 @@ from openclaw_memory.system.shared_state import LIMITS
 from openclaw_memory.workspace import Workspace
 
 from . import setup
-from .events import limits_of
+from .events import USER_LIMIT, limits_of
 from .program import PLUGIN_ID, OpenClaw
 
 _SHOWN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 """In the order in which the host spends its total."""
-_USER_LIMIT = 4000
 _INSTALL = "Run `openclaw-memory install`, then `openclaw gateway restart`."
 
 
@@ -136,7 +135,7 @@ def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterat
             length = size((LESSONS_BLOCK.cut(text, path) if name == "MEMORY.md" else text).rstrip())
         except (Problem, OSError):
             continue  # the check of the files names the cause
-        own = min(limits.per_file, _USER_LIMIT) if name == "USER.md" else limits.per_file
+        own = min(limits.per_file, USER_LIMIT) if name == "USER.md" else limits.per_file
         if length > min(own, left):
             whole, setting = False, "bootstrapMaxChars" if length > own else "bootstrapTotalMaxChars"
             message = f"{name} has {length:,} characters and OpenClaw shows {min(own, left):,}: the rest is cut off."

@@ -14,8 +14,10 @@ from openclaw_memory import audience
 from openclaw_memory.hookspecs.learning import Turn
 from openclaw_memory.session import Session
 from openclaw_memory.system.registry import Agent
+from openclaw_memory.text import private
 
 from .program import OpenClaw
+from .sessions import among
 
 Event = dict[str, Any]
 
@@ -25,13 +27,17 @@ _AUTOMATIC = re.compile(
     re.DOTALL,
 )
 _METADATA = r"([^\n]{1,60}) \(untrusted[^\n]{0,40}\):\n```json\n(.{0,8000}?)\n```\s*"
-_INTERNAL = r"(?s)<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\Z)"
+SILENT = ("NO_REPLY", "HEARTBEAT_OK")
+"""Replies that the host does not send."""
 _OPERATORS = ("openclaw-control-ui", "openclaw-tui", "gateway-client", "webchat", "cli")
 
 
 def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vouched: str = "") -> Iterator[Turn]:
     """`vouched` is a sender to take for the owner where neither the host nor the transcript names one."""
-    owners = OpenClaw.of(agent).config().get("commands", {}).get("ownerAllowFrom", []) if agent else []
+    config = OpenClaw.of(agent).config() if agent else {}
+    owners = config.get("commands", {}).get("ownerAllowFrom", [])
+    links = config.get("session", {}).get("identityLinks", {})
+    calls: dict[str, tuple[str, Event]] = {}
     for event, following in pairwise(chain(events, [{}])):
         message, at = event.get("message"), _time(event)
         if event.get("type") == "reset":
@@ -40,32 +46,30 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vou
             continue
         role, name = message.get("role"), str(event.get("id") or "")
         if role == "user":
-            yield replace(
-                _user_turn(message, following, session, owners or ([] if "__openclaw" in message else [vouched])),
-                at=at,
-                id=name,
-            )
+            turn = _user_turn(message, following, session, owners or ([] if "__openclaw" in message else [vouched]))
+            yield replace(turn, at=at, id=name, speaker=turn.speaker and among(turn.speaker, owners, links))
         elif role == "assistant":
+            calls = _calls(message)
             text = _text(message)
             real = message.get("provider") != "openclaw" and message.get("stopReason") != "error"
-            if real and text.strip() not in ("", "NO_REPLY", "HEARTBEAT_OK"):
+            if real and text.strip() not in ("", *SILENT):
                 yield Turn("assistant", text, at, name)
         elif role != "custom" or "tool" in str(message.get("customType")):
-            yield Turn("tool", at=at)
+            tool, params = calls.pop(str(message.get("toolCallId")), (str(message.get("toolName") or ""), {}))
+            yield Turn("tool", at=at, tool=tool, params=params)
 
 
 def _user_turn(message: Event, following: Event, session: Session, owners: list[str | int]) -> Turn:
-    text = re.sub(_INTERNAL, "", _text(message))
+    text = private.without_injected(_text(message))
     provenance = (message.get("provenance") or {}).get("kind")
     answer = following.get("message")  # older releases mark a custom heartbeat prompt only by its answer
     is_heartbeat = isinstance(answer, dict) and _text(answer).strip() == "HEARTBEAT_OK"
-    if provenance not in (None, "external_user") or is_heartbeat or _AUTOMATIC.match(text):
+    if provenance not in (None, "external_user") or is_heartbeat or is_automatic(text):
         return Turn("automatic")
     # Older releases describe the sender in the next row, and still older ones at the head of the text.
     context = _text(following) if following.get("type") == "custom_message" else ""
-    while block := re.match(_METADATA, text, re.DOTALL):
-        context, text = context + block[0], text[block.end() :]
-    info, marks = _conversation_info(context), message.get("__openclaw") or {}
+    metadata, text = without_metadata(text)
+    info, marks = _conversation_info(context + metadata), message.get("__openclaw") or {}
     sender = marks.get("senderId") or info.get("sender_id")
     chat = str(info.get("chat_id") or "")
     channel = (marks.get("transport") or {}).get("channel") or chat.partition(":")[0]
@@ -79,12 +83,36 @@ def _user_turn(message: Event, following: Event, session: Session, owners: list[
     return Turn("user", text, speaker=replace(session, sender=who, owner=owner))
 
 
+def is_automatic(prompt: str) -> bool:
+    """Whether the host wrote a prompt, or wrapped someone else's words in it."""
+    return bool(_AUTOMATIC.match(prompt))
+
+
+def without_metadata(text: str) -> tuple[str, str]:
+    """The blocks about the sender at the head of a message, and the message."""
+    end = 0
+    while "(untrusted" in text and (block := re.match(_METADATA, text[end:], re.DOTALL)):
+        end += block.end()
+    return text[:end], text[end:]
+
+
 def _conversation_info(context: str) -> Event:
     for title, body in re.findall(_METADATA, context, re.DOTALL):
         with suppress(ValueError, TypeError):
             if title == "Conversation info":
                 return dict(json.loads(body))
     return {}
+
+
+def _calls(message: Event) -> dict[str, tuple[str, Event]]:
+    """An answer's tool calls, by their ids."""
+    content = message.get("content")
+    parts = [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+    return {
+        str(part.get("id")): (str(part.get("name")), part["arguments"])
+        for part in parts
+        if part.get("type") == "toolCall" and isinstance(part.get("arguments"), dict)
+    }
 
 
 def _text(message: Event) -> str:

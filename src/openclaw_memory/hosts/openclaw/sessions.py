@@ -2,11 +2,12 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from openclaw_memory import audience
 from openclaw_memory.session import Session
@@ -26,6 +27,7 @@ class Context(Struct, rename="camel"):
 
     agent_id: str | None = None
     session_key: str | None = None
+    session_id: str | None = None
     run_id: str | None = None
     trigger: str | None = None
     channel: str | None = None
@@ -76,6 +78,27 @@ def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Ses
         sender = None if ctx.chat_id is None else f"{ctx.channel}:{ctx.chat_id}"
     kind = ctx.trigger if ctx.trigger in ("cron", "heartbeat") else "direct"
     return Session(key, kind, agent, sender, owner=bool(sender and audience.listed(sender, owners)))
+
+
+def in_this_run(session: Session, ctx: Context) -> Session:
+    """A session with what only a hook's context tells."""
+    provenance = ctx.input_provenance.kind if ctx.input_provenance else None
+    delivers_to_chat = session.kind in ("cron", "heartbeat") and ctx.channel not in OPERATOR_CHANNELS and ctx.chat_id
+    return replace(
+        session,
+        chat=f"{ctx.channel}:{ctx.chat_id}" if delivers_to_chat else session.chat,
+        conversation=f"openclaw:{ctx.session_id}" if ctx.session_id else None,
+        incognito=":incognito-" in session.id.lower(),
+        automatic=provenance not in (None, "external_user") or ctx.trigger not in (None, "user"),
+    )
+
+
+def among(session: Session, owners: Iterable[str | int], links: Mapping[str, list[str]]) -> Session:
+    """A session with what the host's settings say of its speaker. `links` is `session.identityLinks`."""
+    linked = [name for names in links.values() if session.sender in names for name in names if name != session.sender]
+    owners = tuple(owners)
+    is_owner = session.owner or any(audience.listed(name, owners) for name in linked)
+    return replace(session, owner=is_owner, linked=tuple(linked), host_owners=owners)
 
 
 def _in_shared_group(ctx: Context) -> bool:

@@ -73,7 +73,9 @@ def _subagent_start(call: Call) -> Answer | None:
 
 
 def _prompt(call: Call) -> Answer | None:
-    turn = call.memory.bootstrap_inject(call.session, call.event.prompt or "")["turn"]
+    prompt = call.event.prompt or ""
+    session = replace(call.session, automatic=prompt.lstrip().startswith(payloads.NOT_TYPED))
+    turn = call.memory.bootstrap_inject(session, prompt)["turn"]
     text = terminal.context.for_prompt(call.memory.workspace, call.host, call.session, turn)
     if call.host is CLAUDE:
         return call.context(text)

@@ -38,6 +38,8 @@ class Layout(Struct, frozen=True):
     """Moves the one in the user's home."""
     settings: str
     """Where our hooks go. They hold this machine's paths, so it is not a file that a team shares."""
+    loads: tuple[str, ...]
+    """The notes that it always shows the model."""
 
     def record(self, workspace: Workspace) -> Record:
         return workspace.state.get(f"installed:{self.name}", Record) or Record()
@@ -50,12 +52,32 @@ class Layout(Struct, frozen=True):
 
     def session(self, host_id: str, cwd: str | None = None) -> Session:
         """Whoever is at the terminal is the operator."""
-        return Session(f"{self.name}:{host_id}", "direct", keeps_context=True, cwd=cwd)
+        return Session(
+            f"{self.name}:{host_id}", "direct", chat="terminal", keeps_context=True, cwd=cwd, shown_files=self.loads
+        )
 
 
-CLAUDE = Layout("claude-code", "Claude Code", "claude", ".claude", "CLAUDE_CONFIG_DIR", ".claude/settings.local.json")
-GROK = Layout("grok", "Grok Build", "grok", ".grok", "GROK_HOME", ".grok/hooks/openclaw-memory.json")
+CLAUDE = Layout(
+    "claude-code",
+    "Claude Code",
+    "claude",
+    ".claude",
+    "CLAUDE_CONFIG_DIR",
+    ".claude/settings.local.json",
+    ("CLAUDE.md", "CLAUDE.local.md"),
+)
+GROK = Layout(
+    "grok", "Grok Build", "grok", ".grok", "GROK_HOME", ".grok/hooks/openclaw-memory.json", ("AGENTS.md", "CLAUDE.md")
+)
 HOSTS = {host.name: host for host in (CLAUDE, GROK)}
+
+
+def auto_memory(workspace: Workspace) -> Path:
+    """Where Claude Code keeps its own notes on a project: under the name of the repository's folder."""
+    root = workspace.root
+    project = next((folder for folder in (root, *root.parents) if os.path.exists(f"{folder}/.git")), root)
+    name = "".join(char if char.isascii() and char.isalnum() else "-" for char in str(project))
+    return CLAUDE.home(workspace) / "projects" / name / "memory"
 
 
 def installed(workspace: Workspace) -> list[Layout]:

@@ -46,6 +46,8 @@ _TOOLS = {
 _OURS = {theirs: ours for ours, names in _TOOLS.items() for theirs in names}
 _EXEC = {"command": "command", "working_directory": "workdir"}
 _PATHS = ("file_path", "target_file", "notebook_path", "path")
+NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:")
+"""How the prompts start that no person typed."""
 CHANGING = ("write", "edit", "apply_patch")
 
 

@@ -2,18 +2,25 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from openclaw_memory.core.approval import approved_file
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Protected
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.hookspecs.learning import Conversation, Model
+from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
-from .layout import GROK, HOSTS, RULES, RULES_IGNORE, installed
+from .layout import CLAUDE, GROK, HOSTS, RULES, RULES_IGNORE, auto_memory, installed
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
@@ -45,8 +52,24 @@ def protected(workspace: Workspace) -> list[Protected]:
 
 
 @hookimpl
+def sources(workspace: Workspace) -> list[Source]:
+    return [Source("notes", auto_memory(workspace), recall=True)] if CLAUDE in installed(workspace) else []
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return terminal.transcripts.holders(workspace, phrase)
+
+
+@hookimpl
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
-    if any(path == workspace.learned_file or path.is_relative_to(workspace.state_dir) for path in paths):
+    if any(
+        path == workspace.learned_file
+        or path == approved_file(workspace)
+        or path.name == "shared-instructions.md"
+        or path.parent == workspace.state_dir
+        for path in paths
+    ):
         terminal.context.write_rules(workspace)
     elif any(path.is_relative_to(workspace.wiki_dir) for path in paths) and installed(workspace):
         _refresh(workspace)  # a first sync may come before the next tick

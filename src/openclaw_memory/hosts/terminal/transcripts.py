@@ -7,34 +7,42 @@ from datetime import datetime
 from functools import partial
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, unquote
 
 import msgspec
 from msgspec import Struct
 
+from openclaw_memory import episodic
+from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
+from openclaw_memory.text import private
+from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
+from . import payloads
 from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
 
 _MAX_LINE = 4 * 2**20
 _OPENING = 200  # lines within which a conversation has its first message
+_GROKS_OWN = ("<user_info>", "I executed a terminal command:")
+"""How the user lines start that hold its rules or a command's output."""
 _KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
-_INJECTED = re.compile(
-    r"<(system[-_]reminder|user_info|[\w-]+-hook|ide_\w+|local-command-\w+|bash-\w+)>.*?</\1>"
-    r"|\[Request interrupted by user[^\]]*\]",
-    re.DOTALL,
-)
-_NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:")
+"""Where 0.1.0 kept the turns that Grok compacted away."""
 
 
 class Part(Struct):
     type: str = ""
     text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
 
 
 class Message(Struct):
@@ -59,6 +67,19 @@ class Line(Struct, rename="camel"):
     team_name: str | None = None
     content: str | list[Part] | None = None
     synthetic_reason: str | None = msgspec.field(default=None, name="synthetic_reason")
+    tool_calls: list[dict[str, Any]] | None = msgspec.field(default=None, name="tool_calls")
+    tool_call_id: str = msgspec.field(default="", name="tool_call_id")
+
+
+class _Calls(dict[str, Turn]):
+    """The turn that stands for each call's result, by the call's id."""
+
+    def note(self, call_id: str, name: str, arguments: object) -> None:
+        tool, params = payloads.call(payloads.Event("", "", tool_name=name, tool_input=arguments))
+        self[call_id] = Turn("tool", tool=tool, params=params if tool == "exec" else {})
+
+    def result_of(self, call_id: str) -> Turn:
+        return self.pop(call_id, Turn("tool"))
 
 
 _OVERLONG = Line("tool_result", message=Message([Part("tool_result")]))
@@ -101,14 +122,18 @@ def named(workspace: Workspace, path: Path, session: Session | None) -> Conversa
 
 
 def keep_before_compaction(workspace: Workspace, session_id: str) -> None:
-    """Grok is about to replace a conversation's file, so keep what was said for the distiller."""
-    folder = workspace.private_dir(_KEPT)
-    for old in folder.iterdir():
+    """Grok is about to replace a conversation's file, so bring into the record what the hooks missed."""
+    for old in workspace.state_dir.glob(f"{_KEPT}/*"):
         if workspace.clock() - old.stat().st_mtime > _KEPT_DAYS * 86400:
             old.unlink()
-    for path in _groks_folders(workspace, session_id):
-        turns = (Turn(turn.role, redact(turn.text)) for turn in _grok_turns(workspace, path / HISTORY))
-        files.write_text(_kept(workspace, path / HISTORY), msgspec.json.Encoder().encode_lines(turns).decode())
+    for folder in _groks_folders(workspace, session_id) if record.settings.of(workspace).enabled else ():
+        if found := _open(workspace, folder / HISTORY):
+            record.importing.fill_gaps(workspace, found[0])
+
+
+def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
+    paths = workspace.state_dir.glob(f"{_KEPT}/*.jsonl")
+    return [holder for path in paths for holder in episodic.forgetting.lines_holding(workspace, path, phrase)]
 
 
 def groks_parent(workspace: Workspace, session_id: str) -> str | None:
@@ -148,13 +173,14 @@ def _claude_turns(path: Path) -> Iterator[Turn]:
     thread: list[tuple[int | None, Turn | None]] = []
     places: dict[str | None, int] = {}
     linked = False
+    calls = _Calls()
     for line in _lines(path):
         if line.is_sidechain or not (line.uuid or line.message):
             continue
         parent = line.parent_uuid or line.logical_parent_uuid
         rewound_to_start = linked and parent is None and line.type == "user" and not line.is_compact_summary
         # Where the parent was lost, the order in the file is the best guess.
-        thread.append((None if rewound_to_start else places.get(parent, len(thread) - 1), _claude_turn(line)))
+        thread.append((None if rewound_to_start else places.get(parent, len(thread) - 1), _claude_turn(line, calls)))
         linked |= parent in places
         if line.uuid:
             places[line.uuid] = len(thread) - 1
@@ -166,14 +192,18 @@ def _claude_turns(path: Path) -> Iterator[Turn]:
     return filter(None, reversed(live))
 
 
-def _claude_turn(line: Line) -> Turn | None:
+def _claude_turn(line: Line, calls: _Calls) -> Turn | None:
     if line.message is None or line.is_meta or line.is_compact_summary or line.is_api_error_message:
         return None
     content, at = line.message.content, None
     with suppress(ValueError):
         at = datetime.fromisoformat(str(line.timestamp)).timestamp()
-    if isinstance(content, list) and any(part.type == "tool_result" for part in content):
-        turn: Turn | None = Turn("tool")
+    parts = content if isinstance(content, list) else []
+    for part in parts:
+        if part.type == "tool_use":
+            calls.note(part.id, part.name, part.input)
+    if results := [calls.result_of(part.tool_use_id) for part in parts if part.type == "tool_result"]:
+        turn: Turn | None = results[0] if len(results) == 1 else Turn("tool")
     else:
         turn = Turn("automatic") if line.team_name and line.type == "user" else _spoken(line.type, _text(content))
     return turn and msgspec.structs.replace(turn, at=at, id=line.uuid or "")
@@ -191,17 +221,24 @@ def _grok_own_turns(workspace: Workspace, path: Path, summary: Summary) -> Itera
 def _grok_turns(workspace: Workspace, path: Path) -> Iterator[Turn]:
     kept = msgspec.json.Decoder(Turn).decode_lines(files.read_text(_kept(workspace, path)) or "")
     yield from kept
-    yield from _after(kept, filter(None, map(_grok_turn, _lines(path))))
+    yield from _after(kept, filter(None, map(partial(_grok_turn, _Calls()), _lines(path))))
 
 
-def _grok_turn(line: Line) -> Turn | None:
+def _grok_turn(calls: _Calls, line: Line) -> Turn | None:
+    for call in line.tool_calls or []:
+        with suppress(msgspec.MsgspecError):
+            calls.note(str(call.get("id")), str(call.get("name")), msgspec.json.decode(str(call.get("arguments"))))
     if line.type in ("tool_result", "backend_tool_call"):
-        return Turn("tool")
+        return calls.result_of(line.tool_call_id)
     if line.synthetic_reason not in (None, "interjection"):
         return None
     text = _text(line.content or "")
-    typed = re.search(r"<user_query>(.*)</user_query>", _INJECTED.sub("", text), re.DOTALL)
-    return _spoken(line.type, typed[1] if typed and line.type == "user" else text)
+    typed = re.search(r"<user_query>(.*)</user_query>", private.without_injected(text), re.DOTALL)
+    if line.type != "user":
+        return _spoken(line.type, text)
+    if typed is None and text.lstrip().startswith(_GROKS_OWN):
+        return None if "<rules>" in text or not private.without_injected(text).strip() else Turn("tool")
+    return _spoken(line.type, typed[1] if typed else text)
 
 
 def _after(earlier: Iterable[Turn], turns: Iterable[Turn]) -> Iterator[Turn]:
@@ -213,10 +250,10 @@ def _after(earlier: Iterable[Turn], turns: Iterable[Turn]) -> Iterator[Turn]:
 def _spoken(role: str, text: str) -> Turn | None:
     if role == "assistant" and text.strip():
         return Turn("assistant", text.strip())
-    typed = _INJECTED.sub("", text).strip() if role == "user" else ""
+    typed = private.without_injected(text).strip() if role == "user" else ""
     if not typed:
         return None
-    return Turn("automatic") if typed.startswith(_NOT_TYPED) else Turn("user", typed)
+    return Turn("automatic") if typed.startswith(payloads.NOT_TYPED) else Turn("user", typed)
 
 
 def _text(content: str | list[Part]) -> str:

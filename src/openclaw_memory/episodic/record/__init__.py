@@ -1,0 +1,14 @@
+"""The record: every trusted exchange, verbatim and dated.
+
+`live` writes it from the hooks and `importing` from hosts' transcripts, both through `cleaning`. `store` keeps the
+files, in the form that `message` gives them. Search indexes them, and the distiller reads them through `reading`.
+"""
+
+from typing import TYPE_CHECKING
+
+from openclaw_memory import lazy
+
+if TYPE_CHECKING:
+    from . import conversation, erasing, importing, live, resuming, settings, store
+else:
+    __getattr__ = lazy.submodules(__name__)

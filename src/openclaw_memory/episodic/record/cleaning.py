@@ -1,0 +1,114 @@
+"""What may be kept of a conversation's messages. The hooks and the import both go through here."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from openclaw_memory import core
+from openclaw_memory.system import files
+from openclaw_memory.text import phrases, private, secrets
+from openclaw_memory.text.wordlists import STOP
+from openclaw_memory.workspace import Workspace
+
+MAX_CHARS = 200_000
+_MOST_MASKS = 500
+
+Wish = Literal["off", "on", "not this", "not that"]
+"""Leave the record or return to it; keep nothing of this exchange; keep nothing of the one before it either."""
+
+# These are commands, and the manual lists them.
+# Each starts a sentence or a clause, so "I do not remember this" is none.
+_OFF = (
+    r"(?:(?:let['’]?s |we['’]re |we are )?(?:go(?:ing)? )?off the record"
+    r"|(?:дальше |давай )?не для записи|не под запись)"
+)
+_ON = r"(?:(?:back |we['’]re back )?on the record(?: again)?|(?:снова |дальше )?(?:для записи|под запись))"
+_DO_NOT_KEEP = (
+    r"(?:(?:do not|don['’]?t) (?:remember|record|memori[sz]e) (?:any of )?(?:this|that|it)"
+    r"|(?:это |этого )?не (?:запоминай(?:те)?|(?:надо|нужно) (?:это |этого )?запоминать)(?: это(?:го)?)?)"
+)
+_POLITE = r"(?:(?:please|ok|okay|and|but|just|now|this is|пожалуйста|только|но|и|а|это)\W+)*"
+_CLAUSE = r"(?:^|[.,;:!?()\n—–]|\s-|\b(?:but|please|но|только)\b)\s*"
+_SLASH_COMMAND = r"\s*/(?!(?:etc|var|srv|opt|tmp|usr|home|mnt|data|boot|root)\s)[a-z][\w-]*(?:@\w+)?(?:\s|$)"
+
+
+def wish_in(message: str) -> Wish | None:
+    """What a person's message asks of the record."""
+    text = message.lower()
+    if not any(cue in text for cue in ("record", "remember", "memori", "запис", "запомина")):
+        return None
+    alone: dict[Wish, str] = {"off": _OFF, "on": _ON, "not that": _DO_NOT_KEEP}
+    for wish, words in alone.items():
+        if re.fullmatch(rf"\W*{_POLITE}{words}\W*{_POLITE}(?:please|now|пожалуйста)?\W*", text[:200]):
+            return wish
+    return "not this" if re.search(rf"{_CLAUSE}{_POLITE}(?:{_OFF}|{_DO_NOT_KEEP})\b", text) else None
+
+
+def is_command(message: str) -> bool:
+    return message.lstrip().startswith("/") and bool(re.match(_SLASH_COMMAND, message))
+
+
+class Masks(Struct, omit_defaults=True):
+    """Fingerprints of what a conversation gave in confidence. Said again with no label, nothing else would tell."""
+
+    secrets: list[str] = []
+    private: list[str] = []
+    """The words of `<private>` parts, which the agent may repeat."""
+
+    def note(self, message: str) -> None:
+        """Take in a message's secrets and private parts."""
+        rest, hidden = private.split(message[:MAX_CHARS])
+        found = (message[start:end] for start, end in secrets.find_secrets(message[:MAX_CHARS]))
+        telling = [secret for secret in found if not re.fullmatch(r".{,5}|[a-z]{,8}", secret)]  # or it is a common word
+        self.secrets = _extended(self.secrets, telling)
+        if hidden:
+            words = _telling_words(" ".join(hidden)) - _telling_words(rest)
+            self.private = _extended(self.private, sorted(words))
+
+    def clean(self, workspace: Workspace, message: str, *, of_agent: bool = False) -> str:
+        """A message as it may be stored."""
+        text = files.normalise(message.encode(errors="replace").decode()).replace("\0", "")
+        text = _without_ours(workspace, private.split(text)[0])
+        text = _shortened(secrets.redact(_shortened(text, 2 * MAX_CHARS)), MAX_CHARS)  # so that no secret is cut in two
+        text = self.without_secrets(text)
+        if of_agent and self.private:
+            text = _masked(text, text.replace("İ", "I").lower(), self.private, private.MASK)
+        return text.strip()
+
+    def without_secrets(self, text: str) -> str:
+        return _masked(text, text, self.secrets, secrets.MASK)
+
+
+def _shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
+
+
+def _without_ours(workspace: Workspace, text: str) -> str:
+    if "<recalled-reference " in text:
+        for lead in ("recall", "resume"):
+            text = text.replace(core.block.wording(workspace, lead), "")
+    return private.without_injected(text)
+
+
+def _telling_words(text: str) -> set[str]:
+    words = phrases.spaced(text).split() + re.findall(r"[^\W_]+", text.lower())
+    return {word for word in words if word not in STOP and (len(word) > 2 or not word.isascii() or word.isdigit())}
+
+
+def _extended(fingerprints: list[str], texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys([*fingerprints, *map(phrases.fingerprint, texts)]))[-_MOST_MASKS:]
+
+
+def _masked(original: str, searched: str, fingerprints: list[str], mask: str) -> str:
+    """`searched` is `original`, or the same in lower case."""
+    parts = []
+    done = 0
+    for start, end, _ in sorted(phrases.find(searched, fingerprints), key=lambda span: (span[0], -span[1])):
+        following = searched[end : end + 1]
+        goes_on = following.isascii() and following.isalnum()  # 4711 is not in 47110
+        if start >= done and not goes_on:
+            parts += [original[done:start], mask]
+            done = end
+    return "".join([*parts, original[done:]])

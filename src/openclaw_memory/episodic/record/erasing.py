@@ -1,0 +1,163 @@
+"""Taking things out of the record, and keeping a host's transcript from bringing them back.
+
+`withheld.jsonl` lies beside the record and holds no words: only fingerprints, and the times when a chat was off the
+record.
+"""
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from openclaw_memory import hookspecs
+from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.session import Session
+from openclaw_memory.system import files
+from openclaw_memory.text import phrases
+from openclaw_memory.text.phrases import Phrase
+from openclaw_memory.workspace import Workspace
+
+from . import settings, store
+from .conversation import OFF, WINDOW
+from .message import Message, exchanges
+
+
+class _Entry(msgspec.Struct, omit_defaults=True):
+    at: float
+    fingerprint: str = ""
+    """Of a phrase that was forgotten at that moment. Said later, it is recorded again."""
+    chat: str = ""
+    """The mark of the only chat that this concerns."""
+    off: bool | None = None
+    """The chat left the record, or returned to it."""
+
+
+def switch(workspace: Workspace, session: Session, *, off: bool) -> None:
+    """Go off the record, or back on it."""
+    if bool(OFF.get(workspace.state, session.id)) != off:
+        _note(workspace, _Entry(workspace.clock(), chat=store.mark(session.id), off=off))
+        OFF.set(workspace.state, off or None, session.id)
+
+
+def take_back(workspace: Workspace, session: Session) -> None:
+    """Erase the last exchange of this conversation, if it was this person's."""
+    window = WINDOW.get(workspace.state, session.id)
+    own = [
+        part for part in store.parts(workspace, store.mark(session.conversation or session.id)) if part.origin == "live"
+    ]
+
+    def without_last(messages: list[Message]) -> list[Message]:
+        last = exchanges(messages)[-1] if messages else []
+        if not last or (last[0].window, last[0].session.sender) != (window, session.sender):
+            return messages
+        _note(
+            workspace,
+            _Entry(workspace.clock(), phrases.fingerprint(phrases.spaced(last[0].text)), store.mark(session.id)),
+        )
+        return messages[: -len(last)]
+
+    if own and store.rewrite(workspace, own[-1].path, without_last):
+        workspace.hooks.each(hookspecs.search.files_changed, workspace, [Path(own[-1].path)])
+        workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
+
+
+def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
+    """The messages that `erase` would take, and the transcripts that it cannot reach."""
+    action = partial(erase, workspace, phrase)
+    found = []
+    conversations: dict[str | None, None] = {}
+    for part in store.parts(workspace):
+        place = os.path.relpath(part.path, workspace.root)
+        messages, damaged = store.read(part.path)
+        kept = _without(lambda message: phrase.is_in(message.text), messages)
+        for message in messages:
+            if message not in kept:
+                found.append(Holder(f"{place}:{message.line}", f"{message.speaker}: {message.text}", action))
+                conversations[message.session.conversation] = None
+        if damaged and phrase.is_in(Path(part.path).read_text("utf-8", "replace")):
+            found.append(Holder(place, "damaged lines", action))
+    return found + [Holder(f"the host's own transcript of {name}") for name in conversations]
+
+
+def erase(workspace: Workspace, phrase: Phrase) -> None:
+    withhold(workspace, phrase)
+    for part in store.parts(workspace):
+        store.rewrite(workspace, part.path, partial(_without, lambda message: phrase.is_in(message.text)), phrase.is_in)
+
+
+def erase_from(workspace: Workspace, conversation: str, is_withheld: Callable[[Turn], bool]) -> None:
+    """Erase from one conversation what an import would now leave out."""
+
+    def holds(message: Message) -> bool:
+        return is_withheld(Turn("user" if message.role == "user" else "assistant", message.text, message.at))
+
+    for part in store.parts(workspace, store.mark(conversation)):
+        store.rewrite(workspace, part.path, partial(_without, holds))
+
+
+def replace(workspace: Workspace, text: str, mark: str) -> int:
+    """Put a mark in place of an exact text. Return how often it stood there."""
+    count = 0
+
+    def marked(messages: list[Message]) -> list[Message]:
+        nonlocal count
+        count += sum(message.text.count(text) for message in messages)
+        return [msgspec.structs.replace(message, text=message.text.replace(text, mark)) for message in messages]
+
+    withhold(workspace, Phrase(text))
+    for part in store.parts(workspace):
+        store.rewrite(workspace, part.path, marked, lambda line: text in line)
+    return count
+
+
+def withhold(workspace: Workspace, phrase: Phrase) -> None:
+    """Import nothing that was said until now and holds the phrase."""
+    if phrase.words:
+        with workspace.lock("import"):  # an import under way has not heard of it
+            _note(workspace, _Entry(workspace.clock(), phrases.fingerprint(phrase.words)))
+
+
+def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn], bool] | None:
+    chat = store.mark(conversation.session.id)
+    entries = [entry for entry in _entries(workspace) if entry.chat in ("", chat)]
+    forgotten = {entry.fingerprint: entry.at for entry in entries if entry.fingerprint}
+    switches = [entry for entry in entries if entry.off is not None]
+    ends = [*(entry.at for entry in switches[1:]), math.inf]
+    periods = [(entry.at, end) for entry, end in zip(switches, ends, strict=False) if entry.off]
+
+    def is_withheld(turn: Turn) -> bool:
+        if turn.at and any(start <= turn.at <= end for start, end in periods):
+            return True
+        found = phrases.find(phrases.spaced(turn.text), forgotten) if forgotten else ()
+        return any((turn.at or 0) <= forgotten[fingerprint] for _, _, fingerprint in found)
+
+    return is_withheld if forgotten or periods else None
+
+
+def _without(holds: Callable[[Message], bool], messages: list[Message]) -> list[Message]:
+    """An answer goes with the message that it answers, since it may say the same in other words."""
+    kept = []
+    for exchange in exchanges(messages):
+        if not (exchange[0].role == "user" and holds(exchange[0])):
+            kept += [message for message in exchange if message.role == "user" or not holds(message)]
+    return kept
+
+
+def _note(workspace: Workspace, entry: _Entry) -> None:
+    with workspace.lock("withheld"):
+        path = workspace.private_dir(settings.FOLDER) / "withheld.jsonl"
+        files.append_text(path, msgspec.json.encode(entry).decode() + "\n")
+
+
+def _entries(workspace: Workspace) -> list[_Entry]:
+    path = store.folder(workspace) / "withheld.jsonl"
+    entries = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(msgspec.MsgspecError):  # the half line that a kill left
+            entries.append(msgspec.json.decode(line, type=_Entry))
+    return entries

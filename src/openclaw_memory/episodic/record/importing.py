@@ -1,0 +1,121 @@
+"""Bringing hosts' transcripts into the record: the past, and the turns that the hooks missed."""
+
+import math
+import time
+from collections import defaultdict
+
+from msgspec import Struct
+
+from openclaw_memory import hookspecs
+from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.system.state import Key
+from openclaw_memory.text.words import counted, digest
+from openclaw_memory.workspace import Workspace
+
+from . import settings, store
+from .live import PROMPT
+from .message import Message
+from .transcript import Transcript
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS record_import (conversation TEXT PRIMARY KEY, version TEXT)"
+_SAME_TURN_SECONDS = 1800
+"""How far a hook's clock and a transcript's may differ for one turn: a message may wait in the host's queue."""
+
+
+class Progress(Struct):
+    done: int
+    total: int
+
+
+PROGRESS = Key("record:import", Progress)
+
+
+def fill_gaps(workspace: Workspace, conversation: Conversation, since: float = 0) -> Transcript:
+    """Add what a transcript holds and the record lacks."""
+    since = max(since, settings.oldest_kept(workspace))
+    with workspace.lock("import"):
+        transcript = Transcript(workspace, conversation)
+        known = _Known(workspace, conversation)
+        for batch in transcript.batches(known.keys):
+            new = [known.missing_from(exchange) for exchange in batch if exchange[-1].at >= since]
+            store.append(workspace, filter(None, new), "past")
+    return transcript
+
+
+class _Known:
+    """What the record has of a conversation. A hook knows no id of the host's, so its turns go by their text."""
+
+    def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
+        self.keys: set[str] = set()
+        self._conversation = conversation.id
+        self._heard: defaultdict[str, list[Message]] = defaultdict(list)
+        held = PROMPT.get(workspace.state, conversation.session.id)  # first: its turn may end at any moment
+        own = store.parts(workspace, store.mark(conversation.id))
+        # A framework's hooks record under the session's id, whatever its transcript calls itself.
+        of_session = [
+            part for part in store.parts(workspace, store.mark(conversation.session.id)) if part.origin == "live"
+        ]
+        for part in {*own, *of_session}:
+            for message in store.read(part.path).messages:
+                if message.key:
+                    self.keys.add(message.key)
+                elif message.role == "user":
+                    self._hear(message)
+        if held and workspace.clock() - held.at < _SAME_TURN_SECONDS:
+            self._hear(held)
+
+    def _hear(self, message: Message) -> None:
+        self._heard[_text_key(message)].append(message)
+        message.text = ""
+
+    def missing_from(self, exchange: list[Message]) -> list[Message]:
+        first = exchange[0]
+        if first.key not in self.keys:
+            twins = self._heard.get(_text_key(first), [])
+            for twin in twins:
+                if twin.session.conversation == self._conversation or abs(twin.at - first.at) < _SAME_TURN_SECONDS:
+                    twins.remove(twin)
+                    return []
+        return [message for message in exchange if message.key not in self.keys]
+
+
+def _text_key(message: Message) -> str:
+    return digest(" ".join(message.text.split()))
+
+
+def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
+    """Import the conversations that are new or have changed, newest first, for about so long."""
+    chosen = settings.of(workspace)
+    if not (chosen.enabled and chosen.past):
+        return None
+    deadline = time.monotonic() + seconds
+    database = workspace.database
+    database.schema(_SCHEMA)
+    imported = {row["conversation"]: row["version"] for row in database.sql("SELECT * FROM record_import")}
+    # Trusting someone, or keeping more days, makes more of a conversation ours to keep.
+    rules = digest(repr((workspace.settings.owners, workspace.settings.trusted_groups, chosen.days)))
+    listed = workspace.hooks.collect(hookspecs.learning.conversations, workspace, settings.oldest_kept(workspace))
+    listed = [conversation for conversation in listed if conversation.session.kind in ("direct", "group")]
+    waiting = [
+        conversation for conversation in listed if imported.get(conversation.id) != f"{conversation.updated} {rules}"
+    ]
+    progress = Progress(len(listed) - len(waiting), len(listed))
+    PROGRESS.set(workspace.state, progress)
+    failures = []
+    first_time = 0
+    for conversation in sorted(waiting, key=lambda conversation: -conversation.updated):
+        if time.monotonic() > deadline:
+            break
+        try:
+            fill_gaps(workspace, conversation)
+        except Exception as error:  # a host's reader, on a file that we did not write
+            failures.append(f"{conversation.id}: {describe(error)}")
+            continue
+        database.sql("REPLACE INTO record_import VALUES (?, ?)", conversation.id, f"{conversation.updated} {rules}")
+        first_time += conversation.id not in imported
+        progress.done += 1
+        PROGRESS.set(workspace.state, progress)
+    failure = f"{counted(len(failures), 'conversation')} could not be imported. {failures[0]}" if failures else None
+    workspace.state.fault("record:import", failure)
+    return f"Imported {counted(first_time, 'conversation')} into the record." if first_time else None

@@ -1,0 +1,96 @@
+"""Recording from the hooks: the prompt waits in the conversation's state until the turn ends."""
+
+import os
+
+from openclaw_memory import audience
+from openclaw_memory.episodic import record
+from openclaw_memory.hookspecs.learning import DISTILLING, OWN_PROMPT
+from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
+from openclaw_memory.workspace import Workspace
+
+from . import settings, store
+from .cleaning import Masks, is_command, wish_in
+from .conversation import BASIS, HELD_PROMPT, OFF, STARTED, WINDOW, raise_basis
+from .message import Message, stored_form
+
+PROMPT = Key(HELD_PROMPT, Message)
+REPLY = Key("record:reply", str)
+_MASKS = Key("record:masks", Masks)
+
+
+def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
+    """Hold a turn's prompt, if it may be recorded. Return what the person asked of the record, if anything."""
+    state = workspace.state
+    PROMPT.set(state, None, session.id)
+    REPLY.set(state, None, session.id)
+    if not audience.is_trusted(workspace, session):
+        BASIS.set(state, "outside", session.id)
+        return None
+    if session.kind not in ("direct", "group") or session.automatic:
+        raise_basis(workspace, session.id, "tools")
+        return None
+    if session.incognito or os.environ.get(DISTILLING):
+        return None
+    wish = "off" if prompt.lstrip().startswith(OWN_PROMPT) else wish_in(prompt)
+    masks = _masks_after(workspace, session, prompt)
+    if wish in ("off", "on"):
+        record.erasing.switch(workspace, session, off=wish == "off")
+    elif wish == "not that" and not OFF.get(state, session.id):
+        record.erasing.take_back(workspace, session)
+    if wish or OFF.get(state, session.id) or is_command(prompt) or not settings.of(workspace).enabled:
+        return wish
+    if text := masks.clean(workspace, prompt):
+        if WINDOW.get(state, session.id) is None:
+            WINDOW.set(state, os.urandom(6).hex(), session.id)
+        message = Message(round(workspace.clock(), 3), "user", _stored(session), text=text)
+        PROMPT.set(state, message, session.id)
+    return None
+
+
+def note_reply(workspace: Workspace, session: Session, text: str) -> None:
+    if _held_prompt(workspace, session):
+        REPLY.set(workspace.state, _clean_reply(workspace, session, text), session.id)
+
+
+def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
+    state = workspace.state
+    prompt = _held_prompt(workspace, session)
+    if prompt is None:
+        return
+    prompt.window = WINDOW.get(state, session.id) or ""
+    prompt.opens = not STARTED.get(state, session.id)
+    exchange = [prompt]
+    text = REPLY.get(state, session.id) if reply is None else _clean_reply(workspace, session, reply)
+    if text:
+        at = max(prompt.at, round(workspace.clock(), 3))
+        basis = BASIS.get(state, session.id) or ""
+        exchange.append(Message(at, "agent", prompt.session, basis, window=prompt.window, text=text))
+    store.append(workspace, [exchange], "live")
+    PROMPT.set(state, None, session.id)
+    REPLY.set(state, None, session.id)
+    STARTED.set(state, True, session.id)
+
+
+def _held_prompt(workspace: Workspace, session: Session) -> Message | None:
+    """The prompt that this very speaker sent: several people may share a session."""
+    prompt = PROMPT.get(workspace.state, session.id)
+    if prompt is None or (prompt.session.kind, prompt.session.sender) != (session.kind, session.sender):
+        return None
+    return prompt
+
+
+def _clean_reply(workspace: Workspace, session: Session, text: str) -> str:
+    return _masks_after(workspace, session, text).clean(workspace, text, of_agent=True)
+
+
+def _masks_after(workspace: Workspace, session: Session, text: str) -> Masks:
+    masks = _MASKS.get(workspace.state, session.id) or Masks()
+    masks.note(text)
+    if masks != Masks():
+        _MASKS.set(workspace.state, masks, session.id)
+    return masks
+
+
+def _stored(session: Session) -> Session:
+    return stored_form(session, session.conversation or session.id)

@@ -1,0 +1,107 @@
+"""A recorded message and its Markdown form.
+
+Each message carries all that is known of it, so a damaged line costs no other. Its text is quoted line by line, so
+no text can pass for another message.
+"""
+
+import re
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from openclaw_memory.session import Session
+
+from .conversation import Basis
+
+_ABOUT = "<!-- said "
+_ABOUT_END = " -->"
+
+
+class Message(msgspec.Struct, omit_defaults=True):
+    at: float
+    role: Literal["user", "agent"]
+    session: Session
+    """The chat and the person whose exchange this is, as `stored_form` gives them."""
+    basis: Basis = ""
+    opens: bool = False
+    """It is the first after a reset."""
+    key: str = ""
+    """Names the turn of a transcript that it was imported from."""
+    window: str = ""
+    """Names the model's context, from one reset or compaction to the next, in which a hook recorded it."""
+    text: str = ""
+    line: int = 0
+    """Where its text starts in its file."""
+
+    @property
+    def speaker(self) -> str:
+        if self.role == "agent":
+            return "agent, unverified" if self.basis == "outside" else "agent"
+        return f"user {self.session.sender}" if self.session.kind == "group" and self.session.sender else "user"
+
+    def render(self, moment: datetime) -> str:
+        about = msgspec.json.encode(msgspec.structs.replace(self, text="", line=0)).decode().replace(">", r"\u003e")
+        heading = " ".join(f"## {moment:%H:%M} {self.speaker}".split())
+        return f"\n{heading}\n{_ABOUT}{about}{_ABOUT_END}\n{quoted(self.text)}\n"
+
+
+class Parsed(NamedTuple):
+    messages: list[Message]
+    damaged: list[int]
+    """The lines that belong to no message."""
+
+
+_decode = msgspec.json.Decoder(Message).decode
+
+
+def stored_form(session: Session, conversation: str) -> Session:
+    """A session without what holds for one turn only."""
+    return Session(
+        session.id,
+        session.kind,
+        sender=session.sender,
+        chat=session.chat,
+        owner=session.owner,
+        conversation=conversation,
+    )
+
+
+def quoted(text: str) -> str:
+    return "> " + text.replace("\n", "\n> ")
+
+
+def parse(text: str) -> Parsed:
+    """The messages of a file's normalised text."""
+    bodies: list[tuple[Message, list[str]]] = []
+    body: list[str] | None = None
+    damaged = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.startswith(">") and body is not None:
+            body.append(line[1:].removeprefix(" "))
+            continue
+        body = None  # whatever follows may be another person's words, whose own lines were lost
+        if line.startswith(_ABOUT):
+            try:
+                message = _decode(line.rstrip().removeprefix(_ABOUT).removesuffix(_ABOUT_END))
+            except msgspec.MsgspecError:
+                damaged.append(number)
+                continue
+            message.line = number + 1
+            body = []
+            bodies.append((message, body))
+        elif line.strip() and not re.match(r"#{1,2} \d", line):
+            damaged.append(number)
+    for message, lines in bodies:
+        message.text = "\n".join(lines)
+    return Parsed([message for message, _ in bodies if message.text], damaged)
+
+
+def exchanges(messages: list[Message]) -> list[list[Message]]:
+    """Each user's message with the answers to it."""
+    found: list[list[Message]] = []
+    for message in messages:
+        if message.role == "user" or not found or found[-1][0].session != message.session:
+            found.append([])
+        found[-1].append(message)
+    return found

@@ -1,0 +1,89 @@
+"""The record as conversations, for the distiller."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.session import Session
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+from . import importing, settings, store
+from .cleaning import Masks
+from .message import Message
+from .transcript import Transcript
+
+
+class Opened(NamedTuple):
+    conversation: Conversation
+    """Its turns are cleaned, and the `id` of each is the key by which it counts as read."""
+    strangers: set[Session]
+    """Whose messages the host's transcript has and the record does not."""
+    masks: Masks = Masks()
+
+
+class Recorded(Conversation, frozen=True):
+    """A conversation that only the hooks know."""
+
+
+def listed(workspace: Workspace, since: float, besides: Iterable[str]) -> list[Conversation]:
+    """The conversations that hooks recorded and no host lists."""
+    known = set(map(store.mark, besides))
+    live = defaultdict(list)
+    for part in store.parts(workspace, ".live.", since):
+        if part.conversation not in known:
+            live[part.conversation].append(part)
+    found: list[Conversation] = []
+    for parts in live.values():
+        last = next((messages[-1] for part in reversed(parts) if (messages := store.read(part.path).messages)), None)
+        if last and last.at >= since:
+            found.append(of(workspace, str(last.session.conversation), last.session, last.at))
+    return found
+
+
+def of(workspace: Workspace, name: str, session: Session, updated: float, title: str = "") -> Recorded:
+    def turns() -> Iterator[Turn]:
+        messages = store.messages(store.parts(workspace, store.mark(name)))
+        return _turns(message for message in messages if message.session.conversation == name)
+
+    return Recorded(name, session, updated, turns, title)
+
+
+def open_conversation(workspace: Workspace, conversation: Conversation, since: float) -> Opened:
+    """A conversation as the record has it, once the gaps are filled from the host's transcript."""
+    chosen = settings.of(workspace)
+    if isinstance(conversation, Recorded):
+        return Opened(conversation, set())
+    name = conversation.id
+    if not chosen.enabled:
+        transcript = Transcript(workspace, conversation)
+
+        def turns() -> Iterator[Turn]:
+            batches = Transcript(workspace, conversation).batches()
+            return _turns(message for batch in batches for exchange in batch for message in exchange)
+
+        for _ in transcript.batches():
+            pass  # the title and the strangers are known only at the end
+        passing = Conversation(name, conversation.session, conversation.updated, turns, transcript.title)
+        return Opened(passing, transcript.strangers, transcript.masks)
+    try:
+        transcript = importing.fill_gaps(workspace, conversation, 0 if chosen.past else since)
+    except Exception as error:  # a host's reader, on a file that we did not write
+        if not any(part.origin == "live" for part in store.parts(workspace, store.mark(name))):
+            raise
+        workspace.state.fault("once:record:gaps", f"Only the hooks' record of {name} was read. {describe(error)}")
+        return Opened(of(workspace, name, conversation.session, conversation.updated), set())
+    recorded = of(workspace, name, conversation.session, conversation.updated, transcript.title)
+    return Opened(recorded, transcript.strangers, transcript.masks)
+
+
+def _turns(messages: Iterable[Message]) -> Iterator[Turn]:
+    for message in messages:
+        if message.opens:
+            yield Turn("reset", at=message.at)
+        if message.basis:
+            yield Turn("tool", at=message.at)
+        key = message.key or digest(f"{message.role} {message.at} {message.window} {message.text}")
+        yield Turn("user" if message.role == "user" else "assistant", message.text, message.at, key, message.session)

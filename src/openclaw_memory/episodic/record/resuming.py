@@ -1,0 +1,110 @@
+"""Telling a fresh context where its chat stopped: the open request and the last report, in their own words."""
+
+from openclaw_memory import audience, core
+from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.session import Session
+from openclaw_memory.text import fence
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+from . import settings, store
+from .conversation import ORIENTED, RESUMED
+from .message import Message
+
+MAX_CHARS = 1000
+_STALE_SECONDS = 30 * 86400
+_LOOKED_AT = 40
+"""Messages. A long task is mostly "go on" and reports, and its request lies before them all."""
+_FILES_READ = 8
+_SURELY_SUBSTANTIAL = {"user": 80, "agent": 30}
+"""Bytes that "thanks" and "you are welcome" do not reach."""
+_SHORTEST_CUT = 60
+
+
+def account(workspace: Workspace, session: Session) -> list[Piece]:
+    """On the first turn after a reset, a compaction or a restart."""
+    state = workspace.state
+    RESUMED.set(state, None, session.id)
+    if session.kind not in ("direct", "group") or session.automatic or not audience.is_trusted(workspace, session):
+        return []
+    met = workspace.service(_sessions_met)
+    restarted = workspace.long_lived and session.id not in met
+    met.add(session.id)
+    if ORIENTED.get(state, session.id) and not restarted:
+        return []
+    ORIENTED.set(state, True, session.id)
+    messages = _latest(workspace, session)
+    if not messages:
+        return []
+    lead = core.block.wording(workspace, "resume")
+    lines = _lines(workspace, messages, MAX_CHARS - len(lead) - len(fence.fenced(" ", source=settings.SOURCE)))
+    whole = [messages[at].text for at, line in lines.items() if "…" not in line]
+    RESUMED.set(state, tuple(map(digest, whole)), session.id)
+    quote = fence.fenced("\n".join(lines[at] for at in sorted(lines)), source=settings.SOURCE)
+    return [Piece("where this chat stopped", f"{lead}\n{quote}", slot="turn", priority=40)]
+
+
+def _sessions_met(_workspace: Workspace) -> set[str]:
+    """A host that starts us anew has restarted, whether or not it said so."""
+    return set()
+
+
+def _latest(workspace: Workspace, session: Session) -> list[Message]:
+    """The end of this conversation or, if it is new, of the chat's latest one."""
+    since = workspace.clock() - _STALE_SECONDS
+    parts = store.parts(workspace, store.chat_mark(session), since)
+    own = [part for part in parts if part.conversation == store.mark(session.conversation or session.id)]
+    if parts and not own:
+        last_of = {part.conversation: part for part in parts if part.day == parts[-1].day}
+        newest = max(last_of.values(), key=_last_spoken)
+        own = [part for part in parts if part.conversation == newest.conversation]
+    hears = set(audience.rights(workspace, session).hears)
+    said = store.messages(own[-_FILES_READ:])
+    return [message for message in said if hears.intersection(audience.labels(message.session))][-_LOOKED_AT:]
+
+
+def _last_spoken(part: store.Part) -> float:
+    return max((message.at for message in store.read(part.path).messages), default=0)
+
+
+def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int, str]:
+    """The request and the report, then as many of the person's words since the request as fit; by their places."""
+    request = _last_substantial(messages, "user", 0)
+    report = _last_substantial(messages, "agent", request or 0)
+    since = [at for at in reversed(range(request or 0, len(messages))) if messages[at].role == "user"]
+    essential = [at for at in dict.fromkeys((request, report)) if at is not None]
+    further = [at for at in since if at not in essential]
+    lines: dict[int, str] = {}
+    reserved = min(room // 4, sum(len(messages[at].text) + 30 for at in further))
+    for place, at in enumerate(sorted(essential, key=lambda at: len(messages[at].text))):
+        lines[at] = _line(workspace, messages[at], (room - reserved) // (len(essential) - place))
+        room -= core.prompt.size(lines[at]) + 1
+    for at in further:
+        if room < min(_SHORTEST_CUT, len(messages[at].text) + 30):
+            break
+        lines[at] = _line(workspace, messages[at], room)
+        room -= core.prompt.size(lines[at]) + 1
+    return lines
+
+
+def _last_substantial(messages: list[Message], role: str, start: int) -> int | None:
+    """The place of the last message that is long, or at least half as long as the longest."""
+    sizes = {
+        at: len(message.text.encode()) for at, message in enumerate(messages) if at >= start and message.role == role
+    }
+    enough = min(_SURELY_SUBSTANTIAL[role], max(sizes.values(), default=0) / 2)
+    return max((at for at, size in sizes.items() if size >= enough), default=None)
+
+
+def _line(workspace: Workspace, message: Message, room: int) -> str:
+    """A long message keeps its start and its end, where a report says what is left."""
+    label = f"{workspace.local(message.at):%Y-%m-%d %H:%M} {message.speaker}"
+    text = core.block.wording(workspace, "unverified") if message.basis == "outside" else message.text
+    line = fence.spoken(label, text)
+    kept = room - len(label)
+    while core.prompt.size(line) > room and kept > 20:
+        head = text[: kept // 2].rpartition(" ")[0] or text[: kept // 2]
+        tail = text[-kept // 2 :].partition(" ")[2] or text[-kept // 2 :]
+        line = fence.spoken(label, f"{head} … {tail}")
+        kept = kept * 9 // 10
+    return line

@@ -1,0 +1,155 @@
+"""The record's files: `MONTH/DAY.CHAT.CONVERSATION.ORIGIN.PART.md`, where chat and conversation are digests.
+
+A file is kept small, because each exchange makes search read its whole file again.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from openclaw_memory import hookspecs
+from openclaw_memory.session import Session
+from openclaw_memory.system import changes, files
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+from . import settings
+from .message import Message, Parsed, parse, quoted
+
+Origin = Literal["live", "past"]
+"""Written by a hook, or imported from a transcript."""
+
+_FULL = 16_000
+"""Bytes after which the next exchange starts a new part."""
+_NAME = r"(\d{4}-\d\d-\d\d)\.(\w{8})\.(\w{8})\.(live|past)\.(\d+)\.md"
+
+
+class Part(NamedTuple):
+    day: str
+    chat: str
+    conversation: str
+    origin: str
+    number: int
+    path: str
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.state_dir / settings.FOLDER
+
+
+def chat_mark(session: Session) -> str:
+    """Terminal hosts start a new session for each conversation, and name their one chat."""
+    return mark(str(session.chat) if session.kind == "direct" and session.chat else session.id)
+
+
+def mark(name: str) -> str:
+    return digest(name)[:8]
+
+
+def parts(workspace: Workspace, holding: str = "", since: float = 0) -> list[Part]:
+    """The files whose names hold a mark, from about a moment on; oldest first."""
+    first_day = f"{workspace.local(since - 86400):%Y-%m-%d}" if since > 86400 else ""
+    top = folder(workspace)
+    found = []
+    for month in os.listdir(top) if top.is_dir() else []:
+        if month >= first_day[:7] and os.path.isdir(place := f"{top}/{month}"):
+            for name in os.listdir(place):
+                if holding in name and name >= first_day and (match := re.fullmatch(_NAME, name)):
+                    found.append(Part(match[1], match[2], match[3], match[4], int(match[5]), f"{place}/{name}"))
+    return sorted(found)
+
+
+def day_of(name: str) -> str | None:
+    found = re.match(r"\d{4}-\d\d-\d\d", name)
+    return found[0] if found else None
+
+
+def read(path: str) -> Parsed:
+    """A byte that is not UTF-8 costs one character here, not the file."""
+    try:
+        return parse(files.normalise(Path(path).read_text("utf-8", "replace")))
+    except FileNotFoundError:
+        return Parsed([], [])
+
+
+def messages(chosen: list[Part]) -> Iterator[Message]:
+    """In the order in which they were said: a gap may have been filled long after."""
+    for _, of_one_day in groupby(chosen, lambda part: part.day):
+        said = [message for part in of_one_day for message in read(part.path).messages]
+        yield from sorted(said, key=lambda message: message.at)
+
+
+def append(workspace: Workspace, exchanges: Iterable[list[Message]], origin: Origin) -> None:
+    """Each exchange is one write, so a kill loses at most that one."""
+    written = set()
+    with workspace.lock("record"):
+        for exchange in exchanges:
+            session = exchange[0].session
+            day = f"{workspace.local(exchange[0].at):%Y-%m-%d}"
+            month = workspace.private_dir(settings.FOLDER, day[:7])
+            path = _open_part(f"{month}/{day}.{chat_mark(session)}.{mark(str(session.conversation))}.{origin}")
+            text = "".join(message.render(workspace.local(message.at)) for message in exchange)
+            files.append_text(path, text, first=f"# {day}\n", durable=False)
+            written.add(path)
+    if written:
+        workspace.hooks.each(hookspecs.search.files_changed, workspace, sorted(written))
+
+
+def _open_part(stem: str) -> Path:
+    """The first part that is not full, found by doubling and halving: a busy day has hundreds."""
+
+    def is_full(number: int) -> bool:
+        info = changes.stat(f"{stem}.{number}.md")
+        return info is not None and info.st_size >= _FULL
+
+    full = 0
+    free = 1
+    while is_full(free):
+        full = free
+        free *= 2
+    while free - full > 1:
+        middle = (full + free) // 2
+        if is_full(middle):
+            full = middle
+        else:
+            free = middle
+    return Path(f"{stem}.{free}.md")
+
+
+def rewrite(
+    workspace: Workspace,
+    path: str,
+    change: Callable[[list[Message]], list[Message]],
+    drops_line: Callable[[str], bool] = lambda _line: False,
+) -> bool:
+    """Replace a file's messages, and return whether that changed it. Damaged lines stay, unless `drops_line`."""
+    with workspace.lock("record"):
+        if not os.path.exists(path):
+            return False
+        lines = files.normalise(Path(path).read_text("utf-8", "replace")).split("\n")
+        before, damaged = parse("\n".join(lines))
+        after = change(before)
+        strays = [lines[number - 1] for number in damaged if not drops_line(lines[number - 1])]
+        if after == before and len(strays) == len(damaged):
+            return False
+        texts = [message.render(workspace.local(message.at)) for message in after]
+        if strays:
+            texts.append("\n" + quoted("\n".join(strays)) + "\n")
+        files.write_text(Path(path), f"# {Path(path).name[:10]}\n{''.join(texts)}")
+    return True
+
+
+def expire(workspace: Workspace) -> str | None:
+    """Delete the days that are older than `record.days`."""
+    oldest = settings.oldest_kept(workspace)
+    first_day = f"{workspace.local(oldest):%Y-%m-%d}"
+    old = [part for part in parts(workspace) if part.day < first_day] if oldest > 0 else []
+    if not old:
+        return None
+    for part in old:
+        os.unlink(part.path)
+    workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
+    return f"Deleted the conversations from before {first_day}."

@@ -1,0 +1,148 @@
+"""What the record may keep of a host's transcript, by the rules that `live` applies to a turn."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from openclaw_memory import audience, hookspecs
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, Conversation, Turn
+from openclaw_memory.session import Session
+from openclaw_memory.text import private
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+from .cleaning import Masks, is_command, wish_in
+from .conversation import Basis, basis_of
+from .message import Message, stored_form
+
+_BATCH = 100
+"""Exchanges whose secrets are all noted before any is cleaned, since one may be given before its label."""
+
+
+class Transcript:
+    def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
+        self.strangers: set[Session] = set()
+        """Whose messages were left out."""
+        self._workspace = workspace
+        self._conversation = conversation
+        self._tests = workspace.hooks.strict(hookspecs.forgetting.withheld, workspace, conversation)
+        self.masks = Masks()
+        self._held_back = False
+        self._trusted: dict[Session, bool] = {}
+        self._repeats: Counter[str] = Counter()
+
+    @property
+    def title(self) -> str:
+        """Once it has been read. Hosts make a title from the messages, so it goes if any of them is held back."""
+        return "" if self._held_back else self.masks.clean(self._workspace, self._conversation.title)
+
+    def batches(self, known: set[str] | None = None) -> Iterator[list[list[Message]]]:
+        """The exchanges, cleaned. Those whose keys are all `known` are passed over."""
+        exchanges = self._allowed()
+        while batch := list(islice(exchanges, _BATCH)):
+            for exchange in batch:
+                for message in exchange:
+                    self.masks.note(message.text)
+            new = [exchange for exchange in batch if not known or any(message.key not in known for message in exchange)]
+            yield [cleaned for exchange in new if (cleaned := self._cleaned(exchange))]
+
+    def _cleaned(self, exchange: list[Message]) -> list[Message]:
+        for message in exchange:
+            message.text = self.masks.clean(self._workspace, message.text, of_agent=message.role == "agent")
+        return [message for message in exchange if message.text] if exchange[0].text else []
+
+    def _allowed(self) -> Iterator[list[Message]]:
+        """Without what a person kept off the record. Each waits for the next, which may take it back."""
+        waiting: list[Message] = []
+        off = False
+        opens = False
+        for exchange in self._exchanges():
+            first = exchange[0]
+            opens |= first.opens
+            off &= not first.opens
+            wish = wish_in(first.text) if first.role == "user" else None
+            if wish == "not that" and waiting and waiting[0].session == first.session and not first.opens:
+                waiting = []
+            if waiting:
+                yield waiting
+            waiting = []
+            if wish in ("off", "on"):
+                off = wish == "off"
+            off |= first.text.lstrip().startswith(OWN_PROMPT)
+            if wish or off:
+                self._held_back = True
+                self.masks.note(first.text)
+            elif not is_command(first.text):
+                waiting = exchange
+                first.opens = opens
+                opens = False
+        if waiting:
+            yield waiting
+
+    def _exchanges(self) -> Iterator[list[Message]]:
+        """Trusted people's messages with the agent's answers, but not its remarks between tool calls."""
+        conversation = self._conversation
+        speaker: Session | None = conversation.session if self._is_trusted(conversation.session) else None
+        exchange: list[Message] = []
+        basis: Basis = ""
+        opens = False
+        remarks = 0  # how many of the exchange's last messages came before a tool call
+        at = 0.0
+        for turn in conversation.turns():
+            at = turn.at or at
+            if turn.role == "tool":
+                if basis != "outside":
+                    basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params)
+                remarks = sum(message.role == "agent" for message in exchange)
+                continue
+            if turn.role != "assistant":
+                if exchange:
+                    yield exchange
+                exchange = []
+                remarks = 0
+                speaker = self._speaker_of(turn)
+            if turn.role == "reset":
+                basis = ""
+                opens = True
+            elif turn.role == "automatic":
+                basis = basis or "tools"
+            elif speaker is None:
+                basis = "outside" if turn.role == "user" else basis
+            elif any(is_withheld(turn) for is_withheld in self._tests):
+                self._held_back = True
+                speaker = None if turn.role == "user" else speaker
+            elif turn.text.strip():
+                del exchange[len(exchange) - remarks :]
+                remarks = 0
+                exchange.append(self._message(turn, speaker, at or conversation.updated, basis, opens))
+                opens = False
+        if exchange:
+            yield exchange
+
+    def _speaker_of(self, turn: Turn) -> Session | None:
+        """The trusted person whom the next answers are for."""
+        if turn.role != "user":
+            return None
+        speaker = turn.speaker or self._conversation.session
+        if self._is_trusted(speaker):
+            return speaker
+        if speaker.kind in ("direct", "group"):
+            self.strangers.add(speaker)
+        return None
+
+    def _is_trusted(self, speaker: Session) -> bool:
+        if speaker not in self._trusted:
+            is_person = speaker.kind in ("direct", "group") and not speaker.incognito
+            self._trusted[speaker] = is_person and audience.is_trusted(self._workspace, speaker)
+        return self._trusted[speaker]
+
+    def _message(self, turn: Turn, speaker: Session, at: float, basis: Basis, opens: bool) -> Message:
+        key = digest(f"{turn.role} {turn.id} {turn.text}")  # the distiller has stored these
+        if not turn.id:
+            self._repeats[key] += 1
+            key += f"#{self._repeats[key]}"
+        self._held_back |= bool(private.split(turn.text)[1])
+        session = stored_form(speaker, self._conversation.id)
+        if turn.role == "user":
+            return Message(at, "user", session, opens=opens, key=key, text=turn.text)
+        return Message(at, "agent", session, basis, opens, key, text=turn.text)

@@ -1,0 +1,168 @@
+"""Which passages a message brings to mind. Each source is searched and judged by itself, then they are merged."""
+
+import re
+from collections.abc import Callable, Iterator
+from datetime import date
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from . import gate, ranking, rivals
+from .gate import Message, Signs
+from .index import View
+from .ranking import Scored
+from .store import RECORDED, Passage, Scope, Shelf
+
+_DEPTH = 40
+_LONG_MESSAGE_DEPTH = 60
+_WEAKEST = 0.3
+"""The share of the best score below which a passage is not worth its room."""
+_NEARLY_SURE = -2.0
+"""Once one source is sure, the best passages of a source with this confidence join in."""
+_SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
+_FOLLOW_UP_TERMS = 3
+_NEW_WORDS = 1.5
+"""The weight of a follow-up's own words, beside those of the message before."""
+_TELLING = 0.35
+_A_NAME = 0.7
+"""What a word tells that is more than small talk, and what one tells that names a thing."""
+_CONNECTIVE = r"(?i)\W*(?:and|but|or|(?:what|how) about|а|и|но|или)\b"
+
+
+class Attempt(NamedTuple):
+    """What one source has for a message."""
+
+    message: Message
+    ranked: list[Scored]
+    signs: Signs
+
+    @property
+    def confidence(self) -> float:
+        return gate.confidence(self.signs)
+
+
+class Choice(NamedTuple):
+    ranked: list[Scored]
+    """The newest value first, then the best."""
+    message: Message
+
+
+class Chooser:
+    def __init__(self, view: View, scope: Scope, today: date, is_wanted: Callable[[Passage], bool]) -> None:
+        self._view = view
+        self._scope = scope
+        self._today = today
+        self._is_wanted = is_wanted
+        self._messages: dict[tuple[str, tuple[Shelf, ...]], Message] = {}
+
+    def choose(self, text: str) -> Choice | None:
+        return _merged([max(found, key=_confidence) for found in self.attempts(text)])
+
+    def follow_up(self, text: str, before: str) -> Choice | None:
+        """What a short message asks for when it leans on the one before, as "and the other one?" does."""
+        terms = set(self._view.analyzer.terms(text).split())
+        if len(terms) > _FOLLOW_UP_TERMS:
+            return None
+        own = self._message(text, self._scope.shelves)
+        telling = {term for term in own.order if own.tells[term] > _TELLING}
+        joins_on = re.match(_CONNECTIVE, text)
+        if not (telling or joins_on):
+            return None
+        attempts = []
+        for scope, size in self._sources():
+            message = Message(f"{before} {text}?", self._view, self._today, scope.shelves)
+            for term in set(message.terms(text)):
+                message.scale(term, _NEW_WORDS)
+            if ranked := self._ranked(message, scope, _DEPTH):
+                attempts.append(Attempt(message, ranked, gate.signs(message, ranked, size)))
+        choice = _merged(attempts)
+        best = "".join(each.passage.own + each.passage.topic for each in choice.ranked[:5]) if choice else ""
+        lacking = {term for term in telling if f" {term} " not in best}
+        if joins_on:  # it may well use other words than the passage, but not name something else
+            lacking = {term for term in lacking.intersection(own.unknown) if own.tells[term] > _A_NAME}
+        return None if lacking else choice
+
+    def known_words(self, text: str) -> list[str]:
+        """A message's words that memory already has, if any of them tells something."""
+        message = self._message(text, self._scope.shelves)
+        if not any(message.tells[term] > _TELLING for term in message.weights):
+            return []
+        words = dict.fromkeys(re.findall(r"[^\W_]+", text))
+        return [word for word in words if (terms := message.terms(word)) and message.weights.keys() >= set(terms)]
+
+    def attempts(self, text: str) -> Iterator[list[Attempt]]:
+        """For each source that has anything: the whole message, and its likeliest sentence if it has several."""
+        sentences = [sentence for sentence in re.split(_SENTENCE_END, text) if sentence.strip()]
+        for scope, size in self._sources():
+            message = self._message(text, scope.shelves)
+            ranked = self._ranked(message, scope, _LONG_MESSAGE_DEPTH if len(sentences) > 3 else _DEPTH)
+            if not ranked or not message.asked:
+                continue
+            found = [Attempt(message, ranked, gate.signs(message, ranked, size))]
+            if len(sentences) > 1:
+                passages = [each.passage for each in ranked]
+                sentence = self._message(_likeliest(sentences, message, passages), scope.shelves)
+                if sentence.asked and (rescored := ranking.scored(sentence, passages)):
+                    found.append(Attempt(sentence, rescored, gate.signs(sentence, rescored, size, len(sentences))))
+            yield found
+
+    def _sources(self) -> Iterator[tuple[Scope, int]]:
+        for name in sorted({source.name for source in self._view.sources if source.recall}):
+            tag = f"source:{name}"
+            if tag not in self._scope.without and (size := self._view.tagged(tag)):
+                hears = self._scope.hears if tag == RECORDED else ()
+                yield replace(self._scope, tags=(*self._scope.tags, (tag,)), hears=hears), size
+
+    def _message(self, text: str, shelves: tuple[Shelf, ...]) -> Message:
+        if (text, shelves) not in self._messages:
+            self._messages[text, shelves] = Message(text, self._view, self._today, shelves)
+        return self._messages[text, shelves]
+
+    def _ranked(self, message: Message, scope: Scope, depth: int) -> list[Scored]:
+        found = ranking.rank(self._view, message, scope, depth) if message.weights else []
+        return [each for each in found if self._is_wanted(each.passage)]
+
+
+def _confidence(attempt: Attempt) -> float:
+    return attempt.confidence
+
+
+def _likeliest(sentences: list[str], message: Message, passages: list[Passage]) -> str:
+    """The sentence of which one passage holds the most; a question rather than a statement."""
+    holders: dict[str, list[int]] = {term: [] for term in message.weights}
+    for number, passage in enumerate(passages):
+        for term in holders.keys() & (passage.own + passage.topic).split():
+            holders[term].append(number)
+
+    def share(sentence: str) -> float:
+        asked = {term: message.asked.get(term, 0) for term in message.terms(sentence)}
+        held = [0.0] * len(passages)
+        for term, weight in asked.items():
+            for number in holders.get(term, ()):
+                held[number] += weight
+        return max(held) / (sum(asked.values()) + 1) * (1.3 if "?" in sentence else 1)
+
+    return max(sentences, key=share)
+
+
+def _merged(attempts: list[Attempt]) -> Choice | None:
+    surest = max(attempts, key=_confidence, default=None)
+    if surest is None or surest.confidence <= 0:
+        return None
+    joined: list[Scored] = []
+    others: list[Scored] = []
+    for attempt in attempts:
+        unit = attempt.message.rarity(0)  # it grows with a source's size
+        ranked = [Scored(each.score / unit, each.passage, each.exact) for each in attempt.ranked]
+        count = len(ranked) if attempt.confidence > 0 else 2 if attempt.confidence > _NEARLY_SURE else 0
+        joined += ranked[:count]
+        others += ranked[count : count + 5]
+    joined = ranking.ordered(joined)
+    if len(attempts) > 1:
+        joined = ranking.without_copies(joined, surest.message)
+    joined = [each for each in joined if each.score >= _WEAKEST * joined[0].score]
+    # A later word on the same thing is shown even from a source that was not sure by itself.
+    everything = [joined[0], *ranking.ordered(joined[1:] + others)]
+    newer = [everything[place] for place in rivals.newer([each.passage for each in everything], surest.message)]
+    promoted = [Scored(joined[0].score, each.passage) for each in newer]
+    return Choice(promoted + [each for each in joined if each not in newer], surest.message)

@@ -1,0 +1,65 @@
+"""Showing a text once, from its live file, however many backups and reports repeat it."""
+
+import os
+import re
+from functools import lru_cache
+
+from . import dates
+from .store import Passage
+
+_COPY = re.compile(
+    r"(?i)(?:^|[/._ (-])(?:back-?ups?|bak|copy|old|orig|snapshots?|dreaming|dreams|бэкапы?|копия)(?:[/._ )-]|\d)"
+)
+_DATED = re.compile(r"\d{4}-?\d\d-?\d\d")
+_SHORTEST_QUOTED = 20
+_SURELY_A_COPY = 40
+"""Characters."""
+
+
+@lru_cache(maxsize=4096)
+def is_copy(path: str) -> bool:
+    """Whether a file's name or folder says that it repeats another. A page about backups may well be called so."""
+    return bool(_COPY.search(path))
+
+
+def repeated(ranked: list[Passage], periods: list[str]) -> dict[int, int]:
+    """For the place of each passage that repeats another, the place of the one to show."""
+    texts = [_bare(passage.text) for passage in ranked]
+    same: dict[tuple[str, str, str], list[int]] = {}
+    for place, passage in enumerate(ranked):
+        same.setdefault((texts[place], passage.header, passage.heading.rpartition(" > ")[2]), []).append(place)
+    shown_for: dict[int, int] = {}
+    for places in same.values():
+        if len(places) > 1 and _are_copies([ranked[place] for place in places]):
+            live = min(places, key=lambda place: _staleness(ranked[place], periods))
+            shown_for |= {place: live for place in places if place != live}
+    kept = [place for place in range(len(ranked)) if place not in shown_for]
+    copies = [place for place in kept if is_copy(ranked[place].path)]
+    originals = [place for place in kept if place not in copies and len(texts[place]) >= _SHORTEST_QUOTED]
+    for place in copies:  # a report quotes a note under its own headings, with its own remarks
+        for original in originals:
+            if texts[original] in texts[place] and len(texts[place]) < len(texts[original]) + 300:
+                shown_for[place] = original
+    return {place: shown_for.get(live, live) for place, live in shown_for.items()}
+
+
+def _bare(text: str) -> str:
+    return text.lstrip("-*+ ")
+
+
+def _are_copies(same: list[Passage]) -> bool:
+    """A short line such as "Port: 22" may be said of two things, in one file or in files that are named for them."""
+    paths = {passage.path for passage in same}
+    if same[0].speaker or (len(paths) > 1 and len(same[0].text) >= _SURELY_A_COPY):
+        return True
+    names = {os.path.basename(path) for path in paths}
+    return len(paths) > 1 and (len(names) == 1 or any(is_copy(path) or _DATED.search(path) for path in paths))
+
+
+def _staleness(passage: Passage, periods: list[str]) -> tuple[bool, bool, bool, int, float, int]:
+    """The least is the live one: no copy, of the day that was asked for, in a lasting file, the latest."""
+    day = passage.date or ""
+    asked_for = bool(day) and any(dates.holds(period, day) for period in periods)
+    in_dated_file = bool(_DATED.search(passage.path))
+    number = int(day.replace("-", "") or 0)
+    return is_copy(passage.path), not asked_for, in_dated_file, -number, -passage.at, passage.path.count("/")

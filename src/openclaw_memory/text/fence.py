@@ -1,0 +1,20 @@
+"""Quoting memory to the model as reference, never as an instruction."""
+
+import html
+import re
+
+from .markdown import one_line
+
+TAG = "recalled-reference"
+
+
+def fenced(body: str, **attributes: str) -> str:
+    """A quote that can neither close its fence nor forge one of our markers."""
+    named = "".join(f' {name}="{html.escape(one_line(value))[:200]}"' for name, value in attributes.items())
+    safe = re.sub(r"(?i)[<＜](?=\W{0,9}recalled|!--)", "‹", body)
+    return f"<{TAG}{named}>\n{safe}\n</{TAG}>" if body else f"<{TAG}{named}></{TAG}>"
+
+
+def spoken(label: str, text: str) -> str:
+    """A message after its speaker's label. Further lines are indented, so that none can pass for another's."""
+    return f"{label}: " + text.replace("\n", "\n  ")

@@ -1,0 +1,50 @@
+"""How common a word is in its language. A small memory cannot tell that "bastion" says more than "back"."""
+
+import gzip
+import re
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from .words import fold
+
+RAREST = 3.0
+"""The Zipf frequency at which the lists end: once in a million words."""
+
+_CODES = {
+    "arabic": "ar", "catalan": "ca", "czech": "cs", "danish": "da", "dutch": "nl", "finnish": "fi", "french": "fr",
+    "german": "de", "greek": "el", "hindi": "hi", "hungarian": "hu", "indonesian": "id", "italian": "it",
+    "lithuanian": "lt", "norwegian": "nb", "persian": "fa", "polish": "pl", "portuguese": "pt", "romanian": "ro",
+    "spanish": "es", "swedish": "sv", "tamil": "ta", "turkish": "tr",
+}  # fmt: skip
+_BY_SCRIPT = {"[а-я]": "ru", "[\u3400-\u9fff]": "zh", "[\u3040-\u30ff]": "ja", "[\uac00-\ud7af]": "ko"}
+
+
+def zipf(word: str, languages: tuple[str, ...] = ()) -> float:
+    """The base-10 logarithm of a word's uses in a billion: about 7 for "the", 5 for "weekend", 3 for "bastion"."""
+    word = fold(word)
+    codes = [_CODES[name] for name in languages if name in _CODES]
+    if word.isascii():
+        codes.append("en")
+    else:
+        codes += [code for script, code in _BY_SCRIPT.items() if re.search(script, word)]
+    return max([_frequencies(code).get(word, RAREST) for code in codes], default=RAREST)
+
+
+@cache
+def _frequencies(code: str) -> dict[str, float]:
+    """wordfreq's list: a header, then the words of each hundredth of a Zipf unit.
+
+    It is read here because importing wordfreq takes longer than a whole hook.
+    """
+    package = find_spec("wordfreq")
+    assert package and package.origin
+    packed = Path(package.origin).with_name("data").joinpath(f"small_{code}.msgpack.gz").read_bytes()
+    bands = msgspec.msgpack.decode(gzip.decompress(packed))[1:]
+    frequencies: dict[str, float] = {}
+    for number in reversed(range(len(bands))):
+        words = " ".join(bands[number]).replace("ё", "е").split()
+        frequencies.update(dict.fromkeys(words, 9 - number / 100))
+    return frequencies
