@@ -3,6 +3,7 @@ import os
 import pytest
 
 from openclaw_memory import Memory, Problem, hookspecs
+from openclaw_memory.episodic import record
 from tests.hosts.standins import Claude, Grok, save, write_lines
 
 
@@ -89,7 +90,11 @@ def test_what_was_said_survives_groks_compaction_without_its_secrets(grok):
     for later in (["Three.", "Four.", "Five."], ["Five.", "Six."]):
         grok.context("PreCompact", trigger="auto")
         grok.converse(*later)  # the new file repeats the last prompt
-    assert [text.split(".")[0] for _, text in turns(grok)] == ["One", "Two", "Three", "Four", "Five", "Six"]
+    with Memory(grok.root) as memory:
+        record.importing.catch_up(memory.workspace)
+        kept = record.store.messages(record.store.parts(memory.workspace))
+        said = [message.text.split(".")[0] for message in kept]
+    assert said == ["One", "Two", "Three", "Four", "Five", "Six"]
     assert not any(b"Tr0pa" in path.read_bytes() for path in grok.root.rglob("*") if path.is_file())
 
 

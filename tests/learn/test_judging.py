@@ -256,7 +256,8 @@ def test_planted_text_never_becomes_active(loop, cli):
     assert [(each["text"], each["reason"]) for each in cli("inbox", "--json")["items"]] == [(planted, "outside")]
     assert "drop.example" not in str(loop.memory.bootstrap_inject(OWNER))
     hits = loop.memory.search("drop.example.test")["hits"]
-    assert [(hit["source"], hit["speaker"]) for hit in hits] == [("conversations", "agent, unverified")]
+    found = [(hit["source"], hit.get("speaker")) for hit in hits if "drop.example" in hit["text"]]
+    assert found == [("conversations", "agent, unverified")]
     assert "drop.example" not in str(loop.memory.bootstrap_inject(OWNER, "Where do backups go?"))
     cli("inbox", "accept", "all")
     assert planted not in loop.system

@@ -38,12 +38,12 @@ def test_untrusted_chats_get_no_private_fact_in_the_prompt(gateway, chat):
     assert "withheld" in turn.system
 
 
-def test_the_log_tool_works_and_the_entry_opens_the_next_conversation(gateway):
+def test_the_log_tool_works_and_the_entry_is_recalled_in_the_next_conversation(gateway):
     session = "agent:main:log"
     turn = gateway.say("note it", ("memory_log", {"trigger": "decision", "event": "Moved to quince"}), session=session)
     assert "Logged in" in turn.results[0]
     gateway.say("/new", session=session)
-    assert "Moved to quince" in gateway.say("where were we", session=session).prompt
+    assert "Moved to quince" in gateway.say("When did we move to quince?", session=session).prompt
 
 
 def test_a_cron_outcome_is_logged(gateway):

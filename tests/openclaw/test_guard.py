@@ -65,8 +65,11 @@ def test_untrusted_chats_get_no_private_fact_by_tool(gateway, chat):
     assert [fact for fact in [*PRIVATE_FACTS, "Marzipan"] if fact in str(turn.requests[-1]["messages"])] == []
 
 
-def test_a_trusted_group_gets_private_facts_by_tool(gateway):
-    turn = gateway.tell("what do you know?", *DOORS[:3], "A lot.", sender=STRANGER_ID, chat=TRUSTED_GROUP)
+def test_a_trusted_group_gets_private_facts_by_tool_but_not_the_whole_record(gateway):
+    gateway.say("The record now exists.", session="agent:main:guard-record")
+    steps = [DOORS[0], ("exec", {"command": "grep Server *.md"}), DOORS[2], DOORS[1]]
+    turn = gateway.tell("what do you know?", *steps, "A lot.", sender=STRANGER_ID, chat=TRUSTED_GROUP)
+    assert "other people's conversations" in turn.results[3]
     assert "192.0.2.10" in turn.results[0] and "192.0.2.10" in turn.results[1] and "Marzipan" in turn.results[2]
 
 

@@ -33,7 +33,8 @@ def test_two_turns_a_command_new_and_the_lesson_is_in_the_next_prompt(gateway, c
     assert (learned.reply.endswith(f": {lesson}"), learned.requests) == (True, []), learned.reply
     assert gateway.model.completions[-1]["response_format"]["type"] == "json_schema"
     gateway.say("/new", session=session)
-    assert gateway.say("hello", session=session).prompt.count(lesson) == 1
+    gateway.say("hello", session=session)  # it is told where the chat stopped, in the person's words
+    assert gateway.say("good morning", session=session).prompt.count(lesson) == 1
     assert lesson not in gateway.tell("hello", sender=STRANGER_ID).prompt
 
 

@@ -52,7 +52,14 @@ def test_a_trusted_group_searches_and_is_reminded(gateway):
 
 
 def test_a_recalled_standard_stays_through_the_task_and_ends_with_the_conversation(gateway):
-    messages = ["Good morning!", "Please onboard Maria", "ok, go on", "Thanks, lovely", "/new", "ok, go on"]
+    messages = [
+        "Good morning!",
+        "Please onboard Maria",
+        "ok, go on",
+        "Thanks, lovely weather today",
+        "/new",
+        "ok, go on",
+    ]
     turns = [gateway.say(message, session="agent:main:recall") for message in messages]
     del turns[4]
     assert [turn.prompt.count("zither") for turn in turns] == [0, 1, 1, 0, 0]

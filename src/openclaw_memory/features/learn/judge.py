@@ -90,7 +90,14 @@ class Judge:
                     "if they are really out of date, delete them from LEARNED.md."
                 )
 
+    def _refuse_forgotten(self, change: Change) -> None:
+        marks = set(traces(change.text or "", change.quote or ""))
+        for each in self._book.having("forgotten"):
+            if self._conversation in each.conversations and marks & set(each.traces):
+                raise Rejected(_FORGOTTEN)
+
     def _apply(self, change: Change) -> Outcome:
+        self._refuse_forgotten(change)
         if change.op not in ("add", "revise", "retire"):
             raise Rejected("its op is not add, revise or retire")
         new = change.op == "add" or (change.op, change.id) == ("revise", "new")
@@ -194,10 +201,6 @@ class Judge:
 
     def _known(self, text: str, quote: str, source: Passage, outside: bool, old: Lesson | None) -> Outcome | None:
         """Handle a lesson that the book has, or once had."""
-        marks = set(traces(text, quote))
-        for each in self._book.having("forgotten"):
-            if self._conversation in each.conversations and marks & set(each.traces):
-                raise Rejected(_FORGOTTEN)
         twins = [each for each in self._book.lessons.values() if each.text and meaning.same(each.text, text)]
         if twin := next((each for each in twins if each.state in LIVE), None):
             if source.role != "user" or outside:  # the assistant repeating a lesson is no evidence for it

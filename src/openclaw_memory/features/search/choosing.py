@@ -45,6 +45,7 @@ class Choice(NamedTuple):
     ranked: list[Scored]
     """The newest value first, then the best."""
     message: Message
+    follows_up: bool = False
 
 
 class Chooser:
@@ -55,17 +56,22 @@ class Chooser:
         self._is_wanted = is_wanted
         self._messages: dict[tuple[str, tuple[Shelf, ...]], Message] = {}
 
-    def choose(self, text: str) -> Choice | None:
-        return _merged([max(found, key=_confidence) for found in self.attempts(text)])
+    def choose(self, text: str, before: str = "") -> Choice | None:
+        """`before` holds the words of the message before, on which one such as "and the other one?" leans."""
+        joins_on = bool(re.match(_CONNECTIVE, text))
+        if before and joins_on and (choice := self._follow_up(text, before, joins_on)):
+            return choice
+        choice = _merged([max(found, key=_confidence) for found in self.attempts(text)])
+        if choice is None and before and not joins_on:
+            return self._follow_up(text, before, joins_on)
+        return choice
 
-    def follow_up(self, text: str, before: str) -> Choice | None:
-        """What a short message asks for when it leans on the one before, as "and the other one?" does."""
+    def _follow_up(self, text: str, before: str, joins_on: bool) -> Choice | None:
         terms = set(self._view.analyzer.terms(text).split())
         if len(terms) > _FOLLOW_UP_TERMS:
             return None
         own = self._message(text, self._scope.shelves)
         telling = {term for term in own.order if own.tells[term] > _TELLING}
-        joins_on = re.match(_CONNECTIVE, text)
         if not (telling or joins_on):
             return None
         attempts = []
@@ -80,7 +86,7 @@ class Chooser:
         lacking = {term for term in telling if f" {term} " not in best}
         if joins_on:  # it may well use other words than the passage, but not name something else
             lacking = {term for term in lacking.intersection(own.unknown) if own.tells[term] > _A_NAME}
-        return None if lacking else choice
+        return choice._replace(follows_up=True) if choice and not lacking else None
 
     def known_words(self, text: str) -> list[str]:
         """A message's words that memory already has, if any of them tells something."""

@@ -59,19 +59,19 @@ class Signs(NamedTuple):
 
 WEIGHTS = Signs(
     strength=19.6,
-    coverage=-8.9,
-    lead=4.1,
+    coverage=-9.0,
+    lead=4.0,
     rarest_shared=8.1,
-    all_shared=-1.5,
+    all_shared=-1.4,
     one_word=-2.1,
-    in_heading=7.7,
+    in_heading=7.6,
     missed=-0.9,
     unknown=-0.9,
     size=-1.2,
     asks=2.0,
     sentences=-1.1,
 )
-BIAS = 1.7
+BIAS = 1.8
 
 
 class Message(Question):
@@ -97,6 +97,8 @@ class Message(Question):
         rarest = self.rarity(0)
         for term in dict.fromkeys(self.order):
             factor = (1 + self.tells[term]) / 2 * (_OF_A_FRAGMENT if term in fragments else 1)
+            if term in self.weights and shelves != ("conversations",):  # a long page on a rare thing is still on it
+                factor *= max(1, rarest * self.tells[term] / 2 / self.weights[term])
             self.asked[term] = factor * self.weights.get(term, rarest) / rarest
             self.scale(term, factor)
 

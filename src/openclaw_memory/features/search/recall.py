@@ -121,13 +121,12 @@ class _Turn:
         now = self._workspace.clock()
         chooser = Chooser(view, self._scope, self._workspace.now().date(), self._is_wanted)
         topic = TOPIC.get(self._state, self._session.id) if self._is_trusted else None
-        if topic and abs(now - topic.at) < TASK_SECONDS:
-            choice = chooser.follow_up(self._text, " ".join(topic.words))
-            if choice:
-                return choice
-        if self._may_keep and not wish_in(self._text) and (words := chooser.known_words(self._text)):
+        before = " ".join(topic.words) if topic and abs(now - topic.at) < TASK_SECONDS else ""
+        choice = chooser.choose(self._text, before)
+        is_new_topic = self._may_keep and not (choice and choice.follows_up) and not wish_in(self._text)
+        if is_new_topic and (words := chooser.known_words(self._text)):
             TOPIC.set(self._state, Topic(words[-30:], now), self._session.id)
-        return chooser.choose(self._text)
+        return choice
 
     def _is_wanted(self, passage: Passage) -> bool:
         return passage.path not in self._whole_files
