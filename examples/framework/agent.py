@@ -50,7 +50,8 @@ def turn(memory, our_tools, prompt):
         else:
             ours = tool in our_tools
             result = memory.call(f"tool.{tool}", params=params)["text"] if ours else "/dev/sda1 41%"
-            memory.call("post_tool", tool=tool, params=params, result=result)
+            if answer := memory.call("post_tool", tool=tool, params=params, result=result, failed=False):
+                result += f"\n\n{answer['note']}"
         print(f"[{tool}] {result}")
     memory.call("turn_end")
 

@@ -12,7 +12,7 @@ import msgspec
 from openclaw_memory import audience, episodic, hookspecs
 from openclaw_memory.core import prompt as prompts
 from openclaw_memory.errors import Problem, StateUnavailable, describe
-from openclaw_memory.hookspecs.agent import CONTINUES, Command, Injection, Tool, Verdict
+from openclaw_memory.hookspecs.agent import CONTINUES, Command, Injection, Note, Tool, Verdict
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.caller import Hooks
@@ -72,11 +72,19 @@ class Memory:
         return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_tool, *arguments))
 
     def post_tool(
-        self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None, result: str = ""
-    ) -> None:
+        self,
+        session: SessionLike,
+        tool: str,
+        params: Mapping[str, Any] | None = None,
+        result: str = "",
+        failed: bool | None = None,
+    ) -> Note | None:
+        """See a call's result. A note, such as what worked when it last failed so, is for the model to read with it."""
         self._note_fired("post_tool")
-        arguments = (self.workspace, _session(session), tool, dict(params or {}), result)
-        self.workspace.hooks.each(hookspecs.agent.post_tool, *arguments)
+        arguments = (self.workspace, _session(session), tool, dict(params or {}), result, failed)
+        answers = self.workspace.hooks.each(hookspecs.agent.post_tool, *arguments)
+        notes = [str(answer["note"]) for answer in answers if isinstance(answer, Mapping) and answer.get("note")]
+        return {"note": "\n\n".join(notes)} if notes else None
 
     def pre_reply(self, session: SessionLike, text: str) -> Verdict:
         self._note_fired("pre_reply")

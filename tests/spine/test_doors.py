@@ -13,7 +13,7 @@ from tests.support.samples import OWNER
 CALLS = {
     "bootstrap_inject": {"prompt": "where is the wiki?"},
     "pre_tool": {"tool": "read", "params": {"path": "a.txt"}},
-    "post_tool": {"tool": "read", "params": {"path": "a.txt"}, "result": "text"},
+    "post_tool": {"tool": "read", "params": {"path": "a.txt"}, "result": "text", "failed": False},
     "pre_reply": {"text": "Done."},
     "session_end": {"reason": "new"},
 }
@@ -37,6 +37,17 @@ def test_the_three_doors_give_the_same_result(root, memory, serve):
             results = [result["system"] for result in results]
         assert results == [results[0]] * 3
     assert faults(memory) == ""
+
+
+def test_a_plugins_note_on_a_failed_call_comes_back(root):
+    class Advice:
+        @hookimpl
+        def post_tool(self, failed):
+            return {"note": "Try again."} if failed else None
+
+    with Memory(root, plugins=[Advice()]) as memory:
+        assert memory.post_tool(OWNER, "exec", {"command": "make"}, "Error 2", failed=True) == {"note": "Try again."}
+        assert memory.post_tool(OWNER, "exec", {"command": "make"}, "Built.") is None
 
 
 def test_serve_names_each_bad_request_and_goes_on(serve):

@@ -34,6 +34,7 @@ class Params(msgspec.Struct):
     tool: str | None = None
     params: dict[str, Any] | None = None
     result: str | None = None
+    failed: bool | None = None
     text: str | None = None
     reply: str | None = None
     reason: str | None = None
@@ -50,7 +51,7 @@ class Params(msgspec.Struct):
 METHODS: dict[str, tuple[tuple[str, ...], tuple[str, ...], object]] = {
     "bootstrap_inject": ((), ("prompt", "budget", "delivered"), {"system": "", "turn": ""}),
     "pre_tool": (("tool",), ("params",), ALLOW),
-    "post_tool": (("tool",), ("params", "result"), None),
+    "post_tool": (("tool",), ("params", "result", "failed"), None),
     "pre_reply": (("text",), (), ALLOW),
     "turn_end": ((), ("reply",), None),
     "session_end": ((), ("reason", "transcript"), None),

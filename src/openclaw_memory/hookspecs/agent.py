@@ -22,6 +22,10 @@ class Verdict(TypedDict):
     reason: str
 
 
+class Note(TypedDict):
+    note: str
+
+
 class Injection(TypedDict):
     system: str
     turn: str
@@ -89,8 +93,10 @@ def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str
 
 
 @hookspec
-def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
-    """See the result of a call that ran."""
+def post_tool(
+    workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str, failed: bool | None
+) -> Note | None:
+    """See the result of a call that ran. `failed` is None if the host does not say. A note is added to the result."""
 
 
 @hookspec
