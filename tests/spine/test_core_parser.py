@@ -119,7 +119,7 @@ def test_unknown_sections_and_the_preamble_are_private():
     core = parse(
         "Door code 4711\n\n## Team\n- A: b\n### Night shift\n- C: d\n## Billing\n- Account: 99\n### Team\n- E: f\n"
     )
-    assert public_text(core) == "## Team\n- A: b\n### Night shift\n- C: d"
+    assert public_text(core) == "## Team\n- A: b"
     assert "4711" in core.sections[0].body
 
 
@@ -193,6 +193,13 @@ def test_nothing_before_a_private_section_makes_it_public(lines):
         "## Infrastructure\n- A: b\n\nServices:",
         "## Infrastructure\n- A: b\n\n**Services**",
         "## Services (internal)",
+        "## Identity\n- Name: Ada\n\n**Private notes**",
+        "## Identity\n- Name: Ada\n**Личное:**",
+        "## Identity\n- Name: Ada\n\nMy machines:",
+        "## Services\n### Production hosts",
+        "## Services\n### Production hosts\n#### Databases (public)",
+        "## Services\n### Status (public)\n- A: b\n### Hosts",
+        "## Hard rules\n- Be kind\n### Production",
         "## Known issues\n- The disk is full, ask the\n  team.",
         "## Hard rules\n- Never type <!-- in a page\n## Infrastructure\n<!-- Private -->",
     ],
@@ -236,3 +243,18 @@ def test_a_subheading_of_a_private_section_is_private_whatever_its_name(title):
     core = parse(f"# CORE.md\n## Identity\n- Name: Ada\n## Infrastructure\n### {title}\n- nginx: 192.0.2.10\n")
     assert public_text(core) == "## Identity\n- Name: Ada"
     assert [fact.value for fact in core.facts("infrastructure")] == ["192.0.2.10"]
+
+
+def test_a_subheading_of_a_public_section_keeps_its_kind_and_can_be_marked_public():
+    core = parse("## Services\n- A: b\n### Production hosts\n- C: d\n### Status pages (public)\n- E: f\n")
+    assert public_text(core) == "## Services\n- A: b\n## Services: Status pages (public)\n- E: f"
+    assert [section.text for section in core.sections if not section.public] == [
+        "## Services: Production hosts\n- C: d"
+    ]
+    assert [fact.key for fact in core.facts("services")] == ["A", "C", "E"]
+
+
+def test_rules_under_a_subheading_stay_public_unless_it_is_marked_private():
+    core = parse("## Hard rules\n### Private notes\n- Grace is leaving\n### Groups\n- Never quote a price\n")
+    assert public_text(core) == "## Hard rules: Groups\n- Never quote a price"
+    assert core.items("rules") == ["Grace is leaving", "Never quote a price"]

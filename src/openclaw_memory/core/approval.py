@@ -1,17 +1,21 @@
 """The approved CORE.md, which is the only one ever delivered, and its earlier versions."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from openclaw_memory import core, hookspecs
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import FAILURES, Problem
 from openclaw_memory.system import files, resources
+from openclaw_memory.text import markdown
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from .model import MAX_BYTES, Core
+from .model import MAX_BYTES, Core, Section
 
 _FOLDER = "core-v1"
-_PARSER = resources.stamp("core/parser.py", "core/model.py", "text/secrets.py", "text/frontmatter.py")
+_PARSER = resources.stamp(
+    "core/parser.py", "core/model.py", "text/secrets.py", "text/frontmatter.py", "text/literals.py"
+)
 
 
 def approved_file(workspace: Workspace) -> Path:
@@ -19,7 +23,71 @@ def approved_file(workspace: Workspace) -> Path:
 
 
 def approved_text(workspace: Workspace) -> str | None:
-    return files.reread_text(approved_file(workspace), MAX_BYTES)
+    """None before the first approval. A copy that is damaged, cut short or gone is first mended."""
+    text = _readable(approved_file(workspace))
+    if text and text == _readable(workspace.core_file):
+        return text
+    return _mended(workspace, text)
+
+
+def _readable(path: Path) -> str | None:
+    try:
+        return files.reread_text(path, MAX_BYTES)
+    except FAILURES:
+        return None
+
+
+def _mended(workspace: Workspace, text: str | None) -> str | None:
+    """Only the newest version may stand in: an older one could open what has since been made private."""
+    path = approved_file(workspace)
+    recent = versions(workspace)[-2:]
+    if text and text in map(_readable, recent):
+        return text  # the one before the newest, while an approval is under way
+    newest = _readable(recent[-1]) if recent else None
+    if not newest or (text and text.startswith(newest)):
+        if text is None and path.exists():
+            raise Problem(f"{path} is damaged; check CORE.md and run `core approve`, or run `backup restore`.")
+        return text
+    with suppress(*FAILURES), workspace.lock("core", wait=False):  # otherwise the next reader mends the file
+        if versions(workspace)[-2:] == recent and _readable(path) == text:
+            if text:
+                files.write_text(_next_name(workspace, "undone"), text)
+            files.write_text(path, files.read_exact(recent[-1]) or newest)
+            workspace.state.fault("once:core", f"The approved CORE.md was damaged, and was mended from {recent[-1]}.")
+    return newest
+
+
+def _earlier_text(workspace: Workspace) -> str | None:
+    """For what replaces the approved copy: damage must not block its own repair."""
+    try:
+        return approved_text(workspace)
+    except Problem:
+        return None
+
+
+def earlier(workspace: Workspace) -> Core:
+    """The approved facts, or none if they cannot be read."""
+    try:
+        return approved(workspace)
+    except Problem:
+        return Core()
+
+
+def marking(workspace: Workspace) -> Core:
+    """The sections that say what is closed: approved or not, a mark holds. Never deliver these."""
+    known = earlier(workspace)
+    text = _readable(workspace.core_file)
+    if text and known.sections and text == _earlier_text(workspace):
+        return known
+    if text is not None:
+        with suppress(Problem):
+            return Core(known.sections + _parsed(workspace, text, "core waiting").sections)
+    if known.sections or not workspace.core_file.is_file():
+        return known
+    # Nothing tells where its sections end, so all that it names is closed.
+    with workspace.core_file.open("rb") as file:
+        body = file.read(MAX_BYTES).replace(b"\0", b"").decode(errors="replace")
+    return Core((Section("access", "", False, 1, redact(files.normalise(body))),))
 
 
 def approved(workspace: Workspace) -> Core:
@@ -40,26 +108,29 @@ def diff(workspace: Workspace) -> str:
     """The waiting edit, with secrets masked."""
     from difflib import unified_diff
 
-    old, new = approved_text(workspace) or "", files.read_text(workspace.core_file, MAX_BYTES) or ""
+    old = _earlier_text(workspace) or ""
+    new = files.read_text(workspace.core_file, MAX_BYTES) or ""
     return redact("\n".join(unified_diff(old.splitlines(), new.splitlines(), "approved", "CORE.md", lineterm="")))
 
 
 def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
     """Accept CORE.md as it stands, or only if it still is `expected`. Return whether that is a new version."""
-
     with workspace.lock("core"):
         text = files.read_exact(workspace.core_file, MAX_BYTES)
         if text is None:
             raise Problem(f"{workspace.core_file} does not exist; run `core restore`, or `install` for a new one.")
         if expected not in (None, files.normalise(text)):
             raise Problem("CORE.md changed after you saw its diff; look at the diff again.")
+        if line := markdown.conflict_line(files.normalise(text)):
+            raise Problem(f"{workspace.core_file}, line {line}: a merge left this marker; settle the conflict first.")
         _parsed(workspace, files.normalise(text))
-        earlier = approved_text(workspace)
-        changed = files.normalise(text) != earlier
+        replaced = _earlier_text(workspace)
+        changed = files.normalise(text) != replaced
         if changed:
             files.write_text(_next_name(workspace, "versions"), text)
+        if _readable(approved_file(workspace)) != files.normalise(text):
             files.write_text(approved_file(workspace), text)
-    if changed and earlier is not None:
+    if changed and replaced is not None:
         workspace.hooks.each(hookspecs.agent.core_changed, workspace, by=by)
     core.block.refresh(workspace)
     workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=[approved_file(workspace)])
@@ -73,6 +144,8 @@ def versions(workspace: Workspace) -> list[Path]:
 
 def restore(workspace: Workspace, version: int | None = None) -> Path | None:
     """Put the approved CORE.md, or an earlier version, back. Return where the edit that it replaced is kept."""
+    if version is None:
+        approved_text(workspace)  # mends the copy that is about to be read
     with workspace.lock("core"):
         known = versions(workspace)
         if version is not None and not 1 <= version <= len(known):
@@ -80,6 +153,8 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
         text = files.read_exact(approved_file(workspace) if version is None else known[version - 1])
         if text is None:
             raise Problem("No CORE.md has been approved yet; write one and run `core approve`.")
+        if not text.strip() and _readable(workspace.core_file) != files.normalise(text):
+            raise Problem("That copy of CORE.md is empty, so it was not put back; `core history` lists the others.")
         kept = None
         if workspace.core_file.exists() and is_pending(workspace):
             kept = _next_name(workspace, "undone")
@@ -88,13 +163,14 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
         return kept
 
 
-def _parsed(workspace: Workspace, text: str) -> Core:
+def _parsed(workspace: Workspace, text: str, memo: str = "core") -> Core:
     def compute() -> Core:
         return core.parser.parse(text, workspace.core_file)
 
-    return workspace.state.memo("core", _PARSER + text, Core, compute)
+    return workspace.state.memo(memo, _PARSER + text, Core, compute)
 
 
 def _next_name(workspace: Workspace, folder: str) -> Path:
     path = workspace.private_dir(_FOLDER, folder)
-    return path / f"{len(list(path.glob('*.md'))) + 1:05}-{workspace.now():%Y-%m-%d-%H%M}.md"
+    numbers = [int(kept.name[:5]) for kept in path.glob("[0-9]" * 5 + "*.md")]
+    return path / f"{max(numbers, default=0) + 1:05}-{workspace.now():%Y-%m-%d-%H%M}.md"

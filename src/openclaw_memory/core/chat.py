@@ -1,5 +1,6 @@
 """`/memory diff`, `approve` and `restore`."""
 
+from openclaw_memory import core
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
@@ -20,11 +21,14 @@ def approve(workspace: Workspace, session: Session, _args: str) -> str:
     """Approve what the owner last saw: an edit made after `/memory diff` does not ride along."""
     shown = workspace.state.get("core shown", str, session.id)
     changes = approval.diff(workspace)
+    before = approval.earlier(workspace)
     changed = approval.approve(workspace, str(session.sender or "the operator"), shown)
     workspace.state.set("core shown", None, session.id)
     if not changed:
         return NOTHING_WAITS
-    return "Approved. The new facts arrive with the next turn." + ("" if shown else f"\n````diff\n{changes}\n````")
+    lines = ["Approved. The new facts arrive with the next turn."]
+    lines += core.exposure.of(workspace, before, approval.approved(workspace)).lines()
+    return "\n".join(lines) + ("" if shown else f"\n````diff\n{changes}\n````")
 
 
 def restore(workspace: Workspace, session: Session, _args: str) -> str:

@@ -3,11 +3,12 @@
 import getpass
 
 import click
+import msgspec
 
 from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
-from . import approval, chat
+from . import approval, chat, exposure
 
 
 @click.group(epilog=examples("core diff", "core approve", "core restore --version 2"))
@@ -20,16 +21,20 @@ def core() -> None:
 @with_workspace
 def approve(workspace: Workspace) -> Result:
     """Deliver CORE.md as it stands from the next turn on."""
+    before = approval.earlier(workspace)
     changed = approval.approve(workspace, getpass.getuser())
     facts = approval.approved(workspace)
     count = len(facts.facts())
-    private = [each.title or "the text before the first heading" for each in facts.sections if not each.public]
+    titles = (section.subheading or section.title for section in facts.sections if not section.public)
+    private = [title or "the text before the first heading" for title in titles]
+    exposed = exposure.of(workspace, before, facts)
     lines = [f"Approved: {count} facts and {len(facts.items('rules'))} rules." if changed else chat.NOTHING_WAITS]
     if changed and private:
         lines.append(f"For trusted chats only: {', '.join(private)}.")
+    lines += exposed.lines()
     lines += [f"Line {n} holds a secret, which is withheld; say where it is kept instead." for n in facts.secret_lines]
     data = {"changed": changed, "facts": count, "private": private, "secret_lines": facts.secret_lines}
-    return Result(data, "\n".join(lines))
+    return Result(data | msgspec.structs.asdict(exposed), "\n".join(lines))
 
 
 @core.command()

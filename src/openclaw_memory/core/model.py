@@ -41,10 +41,13 @@ class Section(Struct, frozen=True):
     facts: tuple[Fact, ...] = ()
     items: tuple[str, ...] = ()
     """Every list item, facts included: the rules, the known issues."""
+    subheading: str = ""
+    """Set for a part of a public section that is a section of its own, because it or the part before is private."""
 
     @property
     def text(self) -> str:
-        return f"## {self.title}\n{self.body}" if self.title else self.body
+        title = f"{self.title}: {self.subheading}" if self.subheading else self.title
+        return f"## {title}\n{self.body}" if title else self.body
 
 
 class Core(Struct, frozen=True):

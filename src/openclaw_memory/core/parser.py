@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.text import frontmatter, markdown
+from openclaw_memory.text import frontmatter, literals, markdown
+from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import fold
 
@@ -26,6 +27,10 @@ _HIDDEN = re.compile(
     r"|^ *<!--(?:[^\n]*?|(?:(?!<!--).)*?)-->"  # a later comment's end does not close this one
     r"|<!--(?:(?!<!--|\n *#).)*?-->"  # one that opens inside a line hides no heading
 )
+_MARKED_PUBLIC = re.compile(r"(?i)\((?:public|публичн\w*|для всех)\)\W*$")
+_MARKED_PRIVATE = re.compile(
+    r"(?i)privat|internal|secret|confiden|\bnotes?\b|\bonly\b|личн|приват|внутрен|секрет|конфиденц|заметк|только|🔒"
+)
 _BOLD, _LABEL = 7, 8
 """The levels of `**Access**` and `Access:`, below every real heading."""
 
@@ -36,6 +41,7 @@ class _Heading(NamedTuple):
     level: int
     title: str
     kind: str
+    subheading: str = ""
 
 
 def _letters(text: str) -> str:
@@ -59,7 +65,7 @@ def parse(text: str, path: Path) -> Core:
     lines = _prepare(safe, path)
     tokens = markdown.parse("\n".join(line or "" for line in lines), html=False)  # `<details>` must hide no heading
     headings = _headings(tokens, lines)
-    starts = [(_Heading(0, 0, 0, "", "other"), False), *_section_starts(headings)]
+    starts = [(_Heading(0, 0, 0, "", "other"), False), *_closed_parts(_section_starts(headings), headings, lines)]
     firsts = [heading.start for heading, _ in starts]
 
     def section_at(line: int) -> int:
@@ -79,7 +85,8 @@ def parse(text: str, path: Path) -> Core:
         body = re.sub(r"\n{3,}", "\n\n", body).strip("\n")
         if body.strip(" -*_\n"):
             line = heading.start + 1
-            sections.append(Section(heading.kind, heading.title, public, line, body, tuple(facts), tuple(texts)))
+            entries = (tuple(facts), tuple(texts))
+            sections.append(Section(heading.kind, heading.title, public, line, body, *entries, heading.subheading))
     return Core(tuple(sections), secret_lines)
 
 
@@ -185,6 +192,42 @@ def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
             if not (nested and doubtful and not public):
                 starts.append((heading, heading.kind in PUBLIC))
     return starts
+
+
+def _closed_parts(
+    starts: list[tuple[_Heading, bool]], headings: list[_Heading], lines: list[str | None]
+) -> list[tuple[_Heading, bool]]:
+    """The same sections, with the subheadings of public ones split off: nothing says who may see those."""
+    sections = dict(starts)
+    result: list[tuple[_Heading, bool]] = []
+    parent = None
+    for at, heading in enumerate(headings):
+        if heading in sections:
+            parent = heading if sections[heading] else None
+            result.append((heading, sections[heading]))
+            continue
+        if parent is None:
+            continue
+        current, is_open = result[-1]
+        if not is_open and heading.level > current.level:
+            continue
+        later = (headings[index] for index in range(at + 1, len(headings)))
+        end = next((other.start for other in later if other in sections or other.level <= heading.level), len(lines))
+        body = "\n".join(line or "" for line in lines[heading.end : end])
+        public = bool(_MARKED_PUBLIC.search(heading.title))
+        if parent.kind == "rules" and (is_open or heading.level < _BOLD):
+            public = public or _holds_rules_only(heading.title, body)
+        if body.strip() and not (public and is_open):
+            result.append((heading._replace(title=parent.title, kind=parent.kind, subheading=heading.title), public))
+    return result
+
+
+def _holds_rules_only(title: str, body: str) -> bool:
+    """Rules bind the agent most where strangers speak, so a group of them is withheld only for a cause."""
+    names_a_place = any(find_addresses(body)) or literals.hosts(body) or literals.paths(body)
+    facts = filter(None, (_fact(line.lstrip("-*+ "), 0) for line in body.split("\n")))
+    states_a_fact = "\n|" in f"\n{body}" or any(len(fact.key.split()) <= 2 for fact in facts)
+    return not (_MARKED_PRIVATE.search(title) or names_a_place or states_a_fact)
 
 
 def _entries(

@@ -10,7 +10,7 @@ from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
-from . import approval
+from . import access, approval
 
 
 @hookimpl
@@ -45,10 +45,12 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
-    return [
+    keys = [
         Protected(key.path, key.rule, f"it holds the key that `{key.setting}` names", holds_keys=True)
         for key in workspace.key_files()
     ]
+    named = dict.fromkeys(place.path for place in access.places(workspace) if place.exists)
+    return keys + [Protected(path, "stays", "CORE.md names it under Access", holds_keys=True) for path in named]
 
 
 @hookimpl(trylast=True)

@@ -13,8 +13,7 @@ from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.system import changes
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
-from . import ignored
-from .approval import approved
+from . import access, ignored
 
 _SUFFIXES = (".md", ".markdown")
 _NOT_NOTES = frozenset({"node_modules", "site-packages", "__pycache__"})
@@ -39,8 +38,8 @@ def declared(workspace: Workspace) -> list[Source]:
 
 
 def secrets(workspace: Workspace) -> list[str]:
-    """The files and folders that CORE.md names under Access or a plugin marks as secret."""
-    named = [path for _, path in approved(workspace).paths("access")]
+    """The files and folders that CORE.md names under Access or a plugin marks as secret. Some are patterns."""
+    named = [place.path for place in access.places(workspace) if not place.exists]
     guarded = workspace.hooks.collect(hookspecs.agent.protected, workspace)
     return named + [each.path for each in guarded if each.rule == "secret" or each.holds_keys]
 
@@ -67,7 +66,10 @@ class Listing:
         self._listed: dict[str, tuple[str, Source] | None] = {}
         """By real path: each folder's own path and source, or None if its files are passed over."""
         self._ours = tuple(f"{self._root}{name}/" for name in _ALWAYS_NOTES)
-        paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in secret)
+        patterns = [path for path in secret if path.startswith(access.ANYWHERE)]
+        self._is_named = access.matcher(patterns).search
+        exact = (path for path in secret if path not in patterns)
+        paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in exact)
         named = {path: info for path in paths if (info := self._note(path))}
         self._secret_ids = {(info.st_dev, info.st_ino) for info in named.values()}
         folders = (
@@ -228,7 +230,12 @@ class Listing:
         shown = source.shown_as or (path[len(self._root) :] if inside else os.path.relpath(path, self._root))
         if not shown.isprintable() and re.search("[\ud800-\udfff\n]", shown):
             self.problems.append(f"{shown!a}: the name is not one line of UTF-8; rename the file.")
-        elif not source.shown_as and (real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids):
+        elif not source.shown_as and self._is_secret(shown, real, info):
             self.withheld.append(shown)
         elif not self._excluded(f"{path.removeprefix(self._root)}/"):
             self._files[real] = File(path, shown, source, info)
+
+    def _is_secret(self, shown: str, real: str, info: os.stat_result) -> bool:
+        if real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids:
+            return True
+        return bool(self._is_named(shown) or (real.startswith(self._root) and self._is_named(real[len(self._root) :])))

@@ -25,3 +25,10 @@ def one_line(text: str) -> str:
     if not text.isprintable():
         text = "".join(char if char.isprintable() or char in "\u200c\u200d" else " " for char in text)
     return " ".join(text.split()).replace("<!--", "<! --")
+
+
+def conflict_line(text: str) -> int | None:
+    """The number of the first line that a merge left as a marker. A row of `=` alone may underline a heading."""
+    markers = ("<<<<<<<", ">>>>>>>", "|||||||")
+    lines = enumerate(text.split("\n"), 1)
+    return next((number for number, line in lines if line.partition(" ")[0].rstrip() in markers), None)

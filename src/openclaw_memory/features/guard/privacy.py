@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from openclaw_memory.core import sources
-from openclaw_memory.core.approval import approved
+from openclaw_memory.core.approval import marking
 from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
@@ -76,7 +76,7 @@ class _Private:
     def __init__(self, protection: Protection, declared: tuple[Source, ...]) -> None:
         workspace = protection.workspace
         self._root, self._roots = protection.root, protection.roots
-        named = [path for _, path in approved(workspace).paths("infrastructure", "access", "issues", "other")]
+        named = [path for _, path in marking(workspace).paths("infrastructure", "access", "issues", "other")]
         named += [each.path for each in protection.declared if each.holds_keys or each.rule == "read-only"]
         named += [str(each.path) for each in declared if not each.public]
         own = {os.path.realpath(workspace.path(path)) for path in (*_MEMORY, *named)}

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from openclaw_memory import hookspecs
-from openclaw_memory.core.approval import approved
+from openclaw_memory.core.approval import marking
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Protected
 from openclaw_memory.system import changes, files, registry, resources
@@ -128,7 +128,7 @@ class Protection:
         workspace = self.workspace
         guarded = [Guarded(f"{self.root}/{name}", *rule) for name, rule in _OWN.items()]
         guarded += [Guarded(entry(str(registry.folder())), *_OWN[STATE_DIR])]
-        for fact, path in approved(workspace).paths():
+        for fact, path in marking(workspace).paths():
             advice = f"CORE.md points to it ({fact.key}), so CORE.md must change first. Ask the owner, or copy it."
             guarded.append(Guarded(entry(str(workspace.path(path))), "stays", advice, True))
         return Map([*guarded, *(self._declared(each) for each in self.declared if each.rule != "secret")], self.root)
@@ -150,7 +150,7 @@ class Protection:
         paths = set()
         for root in roots:
             with suppress(Problem, OSError), closing(Workspace(Path(root), self.workspace.hooks)) as other:
-                named = [path for _, path in approved(other).paths()]
+                named = [path for _, path in marking(other).paths()]
                 named += [
                     each.path for each in other.hooks.collect(hookspecs.agent.protected, other) if each.rule == "stays"
                 ]
@@ -183,7 +183,7 @@ def _cache(_workspace: Workspace) -> list[Protection]:
 
 def protection_of(workspace: Workspace) -> Protection:
     declared, cache = workspace.hooks.collect(hookspecs.agent.protected, workspace), workspace.service(_cache)
-    made_from = (approved(workspace), agents(), declared)
+    made_from = (marking(workspace), agents(), declared)
     if not cache or cache[0].made_from != made_from or time.monotonic() > cache[0].expires:
         cache[:] = [Protection(workspace, made_from, declared)]
     return cache[0]

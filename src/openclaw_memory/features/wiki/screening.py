@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from openclaw_memory.core.approval import approved
+from openclaw_memory.core.approval import marking
 from openclaw_memory.core.model import MAX_BYTES, Core, Section
 from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
@@ -22,7 +22,7 @@ _SHORTEST_NAME = 6
 
 class Screen:
     def __init__(self, workspace: Workspace, key: str) -> None:
-        self._key, cores = key, [approved(workspace)]
+        self._key, cores = key, [marking(workspace)]
         with suppress(Problem, OSError):  # a fact that waits for approval is as private
             cores.append(parse(files.read_text(workspace.core_file, MAX_BYTES) or "", workspace.core_file))
         self._private = {phrase: title for core in cores for phrase, title in _private(core)}

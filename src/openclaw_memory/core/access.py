@@ -1,0 +1,123 @@
+"""Which files the Access section means. People name them in many ways, and each possible reading is closed."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from openclaw_memory.system import resources
+from openclaw_memory.text import literals
+from openclaw_memory.workspace import Workspace
+
+from . import approval
+
+ANYWHERE = "**/"
+_CODE = resources.stamp("core/access.py", "text/literals.py")
+_NOTE = (".md", ".markdown")
+_OUR_FOLDERS = ("memory", "wiki")
+_MOST_WORDS = 4
+"""In a name with spaces that is not in quotes."""
+
+# The patterns are compiled on first use: what they find is cached.
+_QUOTED = r"""`([^`]+)`|\]\(<?([^)>]+)>?\)|["«“]([^"»”]+)["»”]"""  # `a b.md`, [text](a.md), "a b.md"
+_LINKED = r"\[\[([^\]|#]+)"  # [[shared/keys|the keys]]
+_PLACE = r"(?:folder|directory|dir|file|note|папк\w*|каталог\w*|директори\w*|файл\w*|заметк\w*)"
+_CALLED_A_PLACE = rf"""(?i)([\w.-]+)[`*"»”']*(?= {_PLACE}\b)|\b{_PLACE}:? (?=[`*"«“']*([\w.-]*\w))"""
+_WORKSPACE = r"(?i)^(?:\$\{?\w+\}?|<\w+>|\{\{? ?\w+ ?\}?\})/"  # $WORKSPACE/, <workspace>/, {workspace}/
+
+
+class Name(Struct, frozen=True):
+    text: str
+    line: str
+    sure: bool
+    """It is written as a file or a folder. Any other word counts only if the workspace has one of that name."""
+
+
+class Place(Struct, frozen=True):
+    path: str
+    """As `Workspace.path` reads it, or a pattern for paths inside the workspace."""
+    line: str
+    exists: bool
+
+
+def places(workspace: Workspace) -> list[Place]:
+    """What Access names, in the approved CORE.md or in the one that waits."""
+    sections = approval.marking(workspace).sections
+    text = "\n".join(section.text for section in sections if section.kind == "access")
+    if not text:
+        return []
+    names = workspace.state.memo("access", _CODE + text, list[Name], lambda: _names(text))
+    root = str(workspace.root)
+    return list(dict.fromkeys(place for name in names for place in _places(root, name)))
+
+
+def _names(text: str) -> list[Name]:
+    return list(dict.fromkeys(name for line in text.split("\n") for name in _names_in(line) if name.text))
+
+
+def _names_in(line: str) -> Iterator[Name]:
+    plain = literals.without_urls(line.replace("file://", ""))
+    for match in (*re.finditer(_LINKED, plain), *re.finditer(_CALLED_A_PLACE, plain)):
+        yield Name(_cleaned(match[match.lastindex or 0]), line, sure=True)
+    quoted = [match[match.lastindex or 0] for match in re.finditer(_QUOTED, plain)]
+    words = re.findall(r"(?:\{[^{}\s]*\}|[^\s`|,;=()\[\]\"«»“”])+", plain)
+    for written in (*quoted, *words):
+        for name in map(_cleaned, _alternatives(written)):
+            if _looks_like_a_path(name):
+                yield Name(name, line, sure=True)
+            elif name not in _OUR_FOLDERS and (written in quoted or written == words[-1]):
+                yield Name(name, line, sure=False)
+    for last, word in enumerate(words):
+        if _cleaned(word).lower().endswith(_NOTE):
+            for first in range(max(0, last - _MOST_WORDS + 1), last):
+                yield Name(_cleaned(" ".join(words[first : last + 1])), line, sure=False)
+
+
+def _alternatives(written: str) -> list[str]:
+    """Each path of `shared/{keys,tokens}.md`."""
+    match = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", written)
+    return [f"{match[1]}{part}{match[3]}" for part in match[2].split(",")] if match else [written]
+
+
+def _cleaned(written: str) -> str:
+    name = written.strip().replace("\\_", "_").replace("\\", "/").replace("%20", " ")
+    name = re.sub(r"^\$\{?HOME\}?/", "~/", name)
+    name = re.sub(_WORKSPACE, "", name).rstrip(".:!?")
+    name = re.sub(r"^(\*{1,2}|_{1,2})(.+?)\1$", r"\2", name).strip("<>'‘’").lstrip("@").rstrip(".:")
+    name = re.sub(r"(?i)(\.md|\.markdown)[#:].*", r"\1", name)  # keys.md#wiki, keys.md:12
+    return name if re.search(r"\w", name) else ""
+
+
+def _looks_like_a_path(name: str) -> bool:
+    if re.search(r"[:@]|\s[-/~]", name):  # a remote, or a command with its arguments
+        return False
+    return "/" in name or name.lower().endswith(_NOTE) or bool(literals.local_paths(name))
+
+
+def _places(root: str, name: Name) -> Iterator[Place]:
+    written = name.text
+    path = os.path.join(root, os.path.expanduser(written))
+    exact = [written + ending for ending in ("", ".md") if os.path.lexists(path + ending)]
+    if not name.sure and os.path.isfile(f"{path}.md") and written.isupper():
+        return  # `TOOLS` or `USER` as a word, and not the host's file
+    if name.sure and not exact and "*" in written and "**" not in written:
+        exact = glob.glob(os.path.expanduser(written), root_dir=root)
+    yield from (Place(found, name.line, exists=True) for found in exact)
+    if name.sure and (not exact or "*" in written):
+        inside = written.removeprefix(f"{root}/").strip("/")
+        if inside.startswith(("~", ".")) or written.startswith("/"):  # the workspace may have been elsewhere
+            inside = re.sub(r"^.*/workspace[^/]*/|^\./", "", inside)
+        yield Place(ANYWHERE + inside, name.line, exists=False)
+
+
+def matcher(patterns: list[str]) -> re.Pattern[str]:
+    """For paths inside the workspace: those that a pattern names, in any case and with or without `.md`."""
+    if not patterns:
+        return re.compile("(?!)")
+    wildcards = {r"\*\*/": "(?:.*/)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
+    options = "|".join(re.escape(pattern.removeprefix(ANYWHERE)) for pattern in patterns)
+    for wildcard, meaning in wildcards.items():
+        options = options.replace(wildcard, meaning)
+    return re.compile(rf"(?i)(?:^|/)(?:{options})(?:\.md|\.markdown)?(?:/|$)")
