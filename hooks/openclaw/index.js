@@ -12,6 +12,7 @@ const WARNING =
 
 // The host loads this module more than once; only globalThis is shared between the copies.
 const shared = (globalThis[Symbol.for("openclaw-memory")] ??= { runs: new Map(), answers: new Map() });
+const reported = (shared.reported ??= new Map());
 
 function keep(map, key, value) {
   map.delete(key);
@@ -116,10 +117,22 @@ export default {
       }
     });
 
-    api.on("after_tool_call", (event, ctx) => {
-      if (event.toolName === "tool_call" || event.result?.details?.status === "blocked") return;
-      const result = textOf(event.result) || event.error || "";
-      return forward("after_tool_call", during(ctx), { ...pick(event, "toolName", "params"), result, failed: Boolean(event.error) });
+    const afterTool = (ctx, toolName, params, result, error) => {
+      if (toolName === "tool_call" || result?.details?.status === "blocked") return;
+      const failed = Boolean(error || result?.details?.exitCode || ["error", "failed"].includes(result?.details?.status));
+      return forward("after_tool_call", during(ctx), { toolName, params, result: textOf(result) || String(error || ""), failed });
+    };
+    // Only middleware can add to a result. It runs first, but does not see a tool that a wrapper called.
+    api.registerAgentToolResultMiddleware?.(
+      async ({ toolCallId, toolName, args, result, isError }, ctx) => {
+        keep(reported, `${ctx.sessionKey} ${toolCallId} ${toolName}`, true);
+        const answer = await afterTool(ctx, toolName, args, result, isError);
+        if (answer?.note) return { result: { ...result, content: [...result.content, { type: "text", text: `\n\n${answer.note}` }] } };
+      },
+      { runtimes: ["openclaw"] },
+    );
+    api.on("after_tool_call", async ({ toolCallId, toolName, params, result, error }, ctx) => {
+      if (!reported.delete(`${ctx.sessionKey} ${toolCallId} ${toolName}`)) await afterTool(ctx, toolName, params, result, error);
     });
 
     api.on("before_agent_finalize", (event, ctx) => forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" }));

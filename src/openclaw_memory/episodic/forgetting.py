@@ -20,7 +20,7 @@ from . import log
 from .record import erasing
 
 _SHORTEST = 3
-_OURS = ("log", "conversations", "lessons", "archive", "core")
+_OURS = ("log", "conversations", "lessons", "archive", "findings", "core")
 
 
 def phrase_of(text: str) -> Phrase:

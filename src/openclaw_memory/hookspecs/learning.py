@@ -42,6 +42,9 @@ class Turn(Struct, frozen=True):
     tool: str = ""
     params: dict[str, Any] = {}
     """For a `tool` turn, the call in OpenClaw's terms. With none, the result counts as outside content."""
+    failed: bool | None = None
+    result: str = ""
+    """For a `tool` turn, these two are as in `post_tool`. Only the error of a failed command is kept."""
 
 
 class Conversation(Struct, frozen=True):

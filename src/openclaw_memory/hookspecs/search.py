@@ -18,7 +18,7 @@ class Source(Struct, frozen=True):
     """A Markdown file, or a folder of them, that is part of the memory."""
 
     name: str
-    """What the `source` filter calls it: core, log, conversations, notes, lessons, archive, wiki, standards."""
+    """For the `source` filter: core, log, conversations, notes, lessons, archive, findings, wiki, standards."""
     path: Path
     public: bool = False
     """Untrusted sessions may see it."""

@@ -3,9 +3,10 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +16,8 @@ from . import changes
 
 MAX_FILE_BYTES = 32 * 2**20
 BOM = "\ufeff"
+_UPDATE_TRIES = 20
+_APPEND_SECONDS = 0.02
 
 
 class Busy(Problem):
@@ -78,7 +81,7 @@ def lines(source: IO[bytes], limit: int, *, blanks: bool = False) -> Iterator[by
             yield line
 
 
-def write_text(path: Path, text: str) -> bool:
+def write_text(path: Path, text: str, *, only_if: Callable[[], bool] = lambda: True) -> bool:
     """Replace a file whole or not at all, through a symlink and keeping its mode. Return whether it changed."""
     target, data = Path(os.path.realpath(path)), text.encode()
     mode = None
@@ -95,6 +98,8 @@ def write_text(path: Path, text: str) -> bool:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if not only_if():
+            return False
         os.replace(temporary, target)
     except OSError as error:
         raise Problem(f"Cannot write {path}: {error.strerror}. Check the free space and the permissions.") from error
@@ -102,6 +107,31 @@ def write_text(path: Path, text: str) -> bool:
         with suppress(OSError):
             temporary.unlink()
     return True
+
+
+def update_text(path: Path, change: Callable[[str], str]) -> bool:
+    """Rewrite a file that others edit with no lock, and lose none of their edits. Return whether it changed."""
+    for _ in range(_UPDATE_TRIES):
+        with open(path if path.exists() else os.devnull, "rb") as replaced:
+            old = read_exact(path) or ""
+            new = change(old)
+            if new == old:
+                return False
+            if write_text(path, new, only_if=partial(_only_grew, path, replaced.fileno(), old.encode())):
+                time.sleep(_APPEND_SECONDS)  # whoever had the old file open still writes to it
+                replaced.seek(len(old.encode()))
+                if appended := replaced.read():
+                    with open(path, "ab") as file:
+                        file.write(appended)
+                return True
+    raise Problem(f"{path} keeps changing, so it was left alone; try again.")
+
+
+def _only_grew(path: Path, descriptor: int, old: bytes) -> bool:
+    """Whether the path is still the open file, which is as it was or was appended to."""
+    if not path.exists():
+        return not old
+    return os.path.samestat(path.stat(), os.fstat(descriptor)) and os.pread(descriptor, len(old), 0) == old
 
 
 @contextmanager

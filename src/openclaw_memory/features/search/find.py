@@ -23,7 +23,7 @@ MAX_QUERY = 10_000
 MAX_HIT = 1600
 MAX_READ = 8000
 _SHORTEST_CUT = 120
-_SOURCES = ("core", "log", "conversations", "notes", "lessons", "archive", "wiki", "standards")
+_SOURCES = ("core", "log", "conversations", "notes", "lessons", "archive", "findings", "wiki", "standards")
 
 
 def search(workspace: Workspace, query: Query) -> list[Hit]:

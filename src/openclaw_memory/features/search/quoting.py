@@ -45,7 +45,7 @@ def with_context(view: View, scope: Scope, found: list[Passage]) -> list[Passage
         if asks:
             wanted[1:1] = answer
         wanted += answer if best.speaker.startswith("user") else question
-    elif best.source not in (*PROCEDURES, "archive", "log"):  # a lesson or an entry has nothing to do with the next one
+    elif best.source not in (*PROCEDURES, "archive", "findings", "log"):  # each has nothing to do with the next one
         wanted += [other for other in _around(view, scope, best, _BESIDE) if other.heading == best.heading]
     return list({(passage.path, passage.line, passage.text): passage for passage in wanted}.values())
 

@@ -102,9 +102,10 @@ def _before_tool(memory: "Memory", session: Session, event: Event) -> object:
     return {}
 
 
-def _after_tool(memory: "Memory", session: Session, event: Event) -> None:
-    if not (event.get("failed") and event["toolName"] in ("write", "edit", "apply_patch")):
-        memory.post_tool(session, event["toolName"], event.get("params"), event["result"])
+def _after_tool(memory: "Memory", session: Session, event: Event) -> object:
+    if event.get("failed") and event["toolName"] in ("write", "edit", "apply_patch"):
+        return None
+    return memory.post_tool(session, event["toolName"], event.get("params"), event["result"], event.get("failed"))
 
 
 def _finalize(memory: "Memory", session: Session, event: Event) -> object:

@@ -56,7 +56,15 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vou
                 yield Turn("assistant", text, at, name)
         elif role != "custom" or "tool" in str(message.get("customType")):
             tool, params = calls.pop(str(message.get("toolCallId")), (str(message.get("toolName") or ""), {}))
-            yield Turn("tool", at=at, tool=tool, params=params)
+            yield Turn("tool", at=at, tool=tool, params=params, failed=_failed(message), result=_text(message))
+
+
+def _failed(result: Event) -> bool | None:
+    details = result.get("details")
+    code = details.get("exitCode") if isinstance(details, dict) else None
+    if result.get("isError"):
+        return True
+    return None if code is None else code != 0
 
 
 def _user_turn(message: Event, following: Event, session: Session, owners: list[str | int]) -> Turn:

@@ -143,7 +143,7 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
             "description": "Hard facts every turn, a log, search, lessons and a guard",
             "activation": {"onStartup": True},
             "skills": ["./skills"],
-            "contracts": {"tools": tools},
+            "contracts": {"tools": tools, "agentToolResultMiddleware": ["openclaw"]},
             "toolMetadata": {name: {"profiles": ["coding", "messaging"]} for name in tools},
             "configSchema": {"type": "object", "additionalProperties": False, "properties": {}},
         },

@@ -43,6 +43,8 @@ class Part(Struct):
     name: str = ""
     input: Any = None
     tool_use_id: str = ""
+    content: Any = None
+    is_error: bool | None = None
 
 
 class Message(Struct):
@@ -78,8 +80,9 @@ class _Calls(dict[str, Turn]):
         tool, params = payloads.call(payloads.Event("", "", tool_name=name, tool_input=arguments))
         self[call_id] = Turn("tool", tool=tool, params=params if tool == "exec" else {})
 
-    def result_of(self, call_id: str) -> Turn:
-        return self.pop(call_id, Turn("tool"))
+    def result_of(self, call_id: str, content: object, failed: bool | None = None) -> Turn:
+        result = content if isinstance(content, str) and failed is not False else ""
+        return msgspec.structs.replace(self.pop(call_id, Turn("tool")), failed=failed, result=result)
 
 
 _OVERLONG = Line("tool_result", message=Message([Part("tool_result")]))
@@ -202,7 +205,8 @@ def _claude_turn(line: Line, calls: _Calls) -> Turn | None:
     for part in parts:
         if part.type == "tool_use":
             calls.note(part.id, part.name, part.input)
-    if results := [calls.result_of(part.tool_use_id) for part in parts if part.type == "tool_result"]:
+    answers = [part for part in parts if part.type == "tool_result"]
+    if results := [calls.result_of(part.tool_use_id, part.content, part.is_error) for part in answers]:
         turn: Turn | None = results[0] if len(results) == 1 else Turn("tool")
     else:
         turn = Turn("automatic") if line.team_name and line.type == "user" else _spoken(line.type, _text(content))
@@ -229,7 +233,7 @@ def _grok_turn(calls: _Calls, line: Line) -> Turn | None:
         with suppress(msgspec.MsgspecError):
             calls.note(str(call.get("id")), str(call.get("name")), msgspec.json.decode(str(call.get("arguments"))))
     if line.type in ("tool_result", "backend_tool_call"):
-        return calls.result_of(line.tool_call_id)
+        return calls.result_of(line.tool_call_id, line.content)
     if line.synthetic_reason not in (None, "interjection"):
         return None
     text = _text(line.content or "")
