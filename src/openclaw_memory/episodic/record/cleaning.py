@@ -56,12 +56,17 @@ class Masks(Struct, omit_defaults=True):
     secrets: list[str] = []
     private: list[str] = []
     """The words of `<private>` parts, which the agent may repeat."""
+    asked: bool = False
+    """The last message asked for a password, so the next may be nothing else."""
 
     def note(self, message: str) -> None:
         """Take in a message's secrets and private parts."""
         rest, hidden = private.split(message[:MAX_CHARS])
         found = (message[start:end] for start, end in secrets.find_secrets(message[:MAX_CHARS]))
         telling = [secret for secret in found if not re.fullmatch(r".{,5}|[a-z]{,8}", secret)]  # or it is a common word
+        if self.asked and (answer := secrets.in_answer(message)):
+            telling.append(message[answer[0] : answer[1]])
+        self.asked = secrets.asks_for_one(message)
         self.secrets = _extended(self.secrets, telling)
         if hidden:
             words = _telling_words(" ".join(hidden)) - _telling_words(rest)

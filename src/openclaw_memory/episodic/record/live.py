@@ -85,9 +85,10 @@ def _clean_reply(workspace: Workspace, session: Session, text: str) -> str:
 
 
 def _masks_after(workspace: Workspace, session: Session, text: str) -> Masks:
-    masks = _MASKS.get(workspace.state, session.id) or Masks()
+    stored = _MASKS.get(workspace.state, session.id)
+    masks = stored or Masks()
     masks.note(text)
-    if masks != Masks():
+    if stored or masks != Masks():
         _MASKS.set(workspace.state, masks, session.id)
     return masks
 

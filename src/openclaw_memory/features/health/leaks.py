@@ -44,7 +44,7 @@ def check_secrets(workspace: Workspace) -> Iterator[Finding]:
 def _sweep(workspace: Workspace) -> tuple[dict[str, list[int]], int]:
     """The lines that hold a secret, by file, and how many files there are."""
     scan = workspace.service(Scanner).scan(_plan(workspace))
-    rules = resources.stamp("text/secrets.py")
+    rules = resources.stamp("text/secrets/__init__.py")
     last = None
     with suppress(StateUnavailable):
         last = _SWEEP.get(workspace.state)

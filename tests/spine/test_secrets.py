@@ -8,6 +8,7 @@ from openclaw_memory.text.secrets import MASK, find_secrets, redact
 
 RANDOM = "q7Zk2Vx9Lm4Tb8Rw1Hn6Yc3Jd5Fg0PsA1b2C"
 HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+SHAPES = ["| pass |\n|--|--|\n", "## Passwords\n", "root/", "login a / ", "password?\n", "密码", f"|{RANDOM}", "aB1/"]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,28 @@ HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"
         ("use {} there", RANDOM),
         ("use {} there", "SK" + HASH[:32]),
         ("use {} there", HASH[:32] + "-us12"),
+        ("use {} there", "sk-or-v1-" + HASH + HASH[:24]),
+        ("use {} there", "shpat_" + HASH[:32]),
+        ("use {} there", "AIza" + RANDOM[:20] + "-_" + RANDOM[20:33]),
+        ("- VPS: 192.0.2.7, root/{}", "qT7#mVx_2Lp+9"),
+        ("Grafana: admin / {}", "Winter2027!"),
+        ("Login: grace / {}", "Winter2027!"),
+        ("面板（admin/{}）", "panel2027"),
+        ("密码：{}", "Tr0pa-7731"),
+        ("数据库密码是{}，别告诉别人", "Tr0pa-7731"),
+        ("- **密钥：** `{}`", HASH),
+        ("| Host | User | Password |\n|---|---|---|\n| db1 | app | {} |\n| db2 | app | see the vault |", "hunter22"),
+        ("Сервис | Пароль\n--- | ---\nвики | `{}`\n", "Tr0pa-7731"),
+        ("| Service | API key |\r\n|---|---|\r\n| maps | {} |\r\n", HASH),
+        ("## Passwords\n\n- router: {}\n- NAS: in the vault\n\n## Models\n- main: Qwen3x72B", "Tr0pa-7731"),
+        ("**Пароли**\n- вики — {}", "Tr0pa-7731"),
+        ("[Interface]\nPrivateKey = {}\nAddress = 10.0.0.2/32", RANDOM + "/abcde+="),
+        ("password: {}", "$up3r-S3cret"),
+        ("password: {}", "$UPer7man"),
+        ("https://crm.example.test/rest/17/{}/", "k3j9x0q2m7v5b1zt"),
+        ("https://discord.example.test/api/webhooks/1234567890/{}", RANDOM),
+        ("App password: {}", "qwrt yuip sdfg hjkl"),
+        ("Ada: what is the password?\nGrace: {}", "hunter22"),
     ],
 )
 def test_a_secret_is_masked_and_nothing_else(template, secret):
@@ -103,6 +126,20 @@ def test_a_secret_is_masked_and_nothing_else(template, secret):
         "Passwords are hashed with Argon2id",
         "The password is 16-character",
         "[Token theft](/security/T1/initial-access)",
+        f"- Budget: 1{RANDOM}-Ab3_x9",
+        f"Spreadsheet ID: `{RANDOM}`",
+        f"| Name | Doc id |\n|---|---|\n| plan | {RANDOM} |",
+        f"PublicKey = {RANDOM}abcdefg=",
+        "PASS: listItems",
+        "API_KEY=your-key-here",
+        "OPENROUTER_API_KEY=sk-or-v1-xxxxx",
+        "token: ghp_" + "x" * 36,
+        '"password": "your_password"',
+        "| Test | Pass |\n|---|---|\n| login | 1284 |\n| search | skipped |",
+        "## Password policy\n- Hash: Argon2id-v19",
+        "## Access\n- Wiki token: `shared/WIKI_TOKENS.md`\n- Server: root@192.0.2.10\n- User: Deploy2027",
+        "root/admin and admin/settings, user:U02AB3cd9",
+        "What is the password?\nGrace: ask Linus",
     ],
 )
 def test_what_is_no_secret_stays(text):
@@ -116,7 +153,7 @@ def test_a_private_key_goes_whole_and_keeps_its_lines():
 
 
 @pytest.mark.parametrize(
-    "unit", ["a", "password ", "://a:", "eyJ-", "sk-", "token=", "-----BEGIN PRIVATE KEY-----", "1"]
+    "unit", ["a", "password ", "://a:", "eyJ-", "sk-", "token=", "-----BEGIN PRIVATE KEY-----", "1", *SHAPES]
 )
 def test_repetitive_text_ends(unit):
     assert len(find_secrets(unit * (200_000 // len(unit)))) < 10_000
@@ -125,3 +162,24 @@ def test_repetitive_text_ends(unit):
 @given(st.lists(st.sampled_from(["пароль", "password", ":", " ", "\n", "İ", "Tr0pa-7731", "`", "token", RANDOM])))
 def test_the_lines_stay(parts):
     assert redact("".join(parts)).count("\n") == parts.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "kept"),
+    [
+        ("I need to log in. What is the password?", "hunter22", MASK),
+        ("Пришли пароль от роутера.", "вот: Tr0pa-7731", f"вот: {MASK}"),
+        ("Which PIN should I use?", "4839", MASK),
+        ("What is the password?", "later", "later"),
+        ("Which host should I use?", "hunter22", "hunter22"),
+    ],
+)
+def test_a_password_that_is_the_whole_answer_is_not_recorded(memory, root, question, answer, kept):
+    session = {"id": "chat", "kind": "direct"}
+    for prompt, reply in [("Restart the router", question), (answer, "Done."), ("now check web-01a", "Fine.")]:
+        memory.bootstrap_inject(session, prompt)
+        memory.turn_end(session, reply)
+    record = "".join(path.read_text() for path in root.glob(".openclaw-memory/conversations-v1/**/*.md"))
+    assert kept in record
+    assert (answer in record) == (answer == kept)
+    assert "web-01a" in record

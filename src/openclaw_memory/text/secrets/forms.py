@@ -1,0 +1,117 @@
+"""Secrets that their own form gives away: random text that nothing calls an id, and the vendors' formats."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from . import places, values
+from .values import Span, compiled
+
+_LONG_WORD = r"[A-Za-z0-9_+=.:-]{20,}"
+_SIGNED_TOKEN = r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*"
+_SAYS_SECRET = (
+    r"(?i)(?<![a-z0-9])(?:[sr]k|[a-z]{0,6}(?:key|pat|sec|secret|token)|[a-z]{2,4}_v\d|xapp)"
+    r"[-_](?:[a-z0-9]{1,12}[-_]){0,3}$"
+)
+"""A prefix such as `sk-or-v1-` or `shpat_` is a label that is written without a space."""
+_CALLED_AN_ID = (
+    r"(?:(?<![a-z])(?:u?u?ids?|guid|hash|sha-?\d*|md5|commit|digest|checksum|integrity|fingerprint|etag|nonce|cursor"
+    r"|pub(?:lic|lishable)?[ _-]?key|site[ _-]?key|address|wallet"
+    r"|identity|network|account|sender|folder|documents?|docs?|file|playlist"
+    r"|(?:spread)?sheets?|channel|revision|trace|request|base64)|[a-z]id|ssh-\w+|nistp\d+"
+    r"|идентификатор|х[еэ]ш|коммит|отпечаток|публичный ключ|таблиц|документ|папк|адрес|кошел|文档|表格|地址|公钥|哈希)"
+    r"(?:(?<=[а-я])[а-я]{0,3})?(?![a-z])[^\w\n]{0,6}(?:[^\W\d]{1,20}[^\w\n]{1,6}){0,3}$"
+)
+_AN_ID = (
+    r"1[\w-]{32}|1[\w-]{43}|1[\w-]{56}|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # Google's documents, scripts and channels
+    r"|0x[0-9a-fA-F]+|(?:[13]|Qm|12D3)[1-9A-HJ-NP-Za-km-z]{25,50}"  # wallets, peers and content addresses
+    r"|(?i:sha\d+[:-]|pk_|pub_).*|AAAA[BCE].*"  # checksums and public keys
+)
+
+
+def find(text: str, lowered: str) -> Iterator[Span]:
+    for word in re.finditer(_LONG_WORD, text):
+        if runs := list(compiled(r"[A-Za-z0-9]{16,}|[\w-]{32,}").finditer(word[0])):
+            yield from _in_word(text, lowered, word, runs)
+
+
+def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[str]]) -> Iterator[Span]:
+    offset = word.start()
+    if "eyJ" in word[0] and (signed := compiled(_SIGNED_TOKEN).search(text, offset, word.end())):
+        yield signed.span()
+        return
+    telling = [run for run in runs if not _is_wording(run[0])]
+    if not telling:
+        return
+    start, end = _token_around(text, word, offset + telling[0].start())
+    token = text[start:end]
+    if values.is_placeholder(token):
+        return
+    body = re.search(r"[A-Za-z0-9]{16,}", token)
+    if body and compiled(_SAYS_SECRET).search(token[: body.start()]):
+        yield start, end
+        return
+    before = lowered[max(0, start - 80) : start]
+    in_path = before.endswith(("/", "\\")) or re.search(r"\.[a-z]{2,4}$", token[-5:])
+    if _is_public(lowered, start):
+        return
+    if in_path or re.search(r"base64,\S*$|://\S*[?&](?!key)\w+=$", before) or compiled(_AN_ID).fullmatch(token):
+        return
+    if re.fullmatch(r"[0-9a-f-]+|[0-9A-F-]+", token):
+        return  # a hash or a UUID, unless a label says otherwise
+    is_id = any(compiled(_CALLED_AN_ID).search(title) for title in (before, places.column_title(lowered, start)))
+    is_short_id = re.fullmatch(r"[a-z]{2,8}[_-][A-Za-z0-9]{,29}", token)  # cus_…, prj_…, chatcmpl-…
+    if not is_id and not is_short_id and any(_is_random(run[0]) for run in telling):
+        yield start, end
+    elif len(token) < 300 and not (is_id and token.startswith("AC")):  # Twilio's rule takes in its account ids
+        for rule in _vendor_rules():
+            if found := rule.search(token):
+                yield start + found.start(), max(start + found.end(), end)
+
+
+def _is_public(lowered: str, at: int) -> bool:
+    """Whether a position is inside a public key or a certificate."""
+    block = lowered.rfind("-----", max(0, at - 4000), at)
+    if lowered.endswith(
+        ("begin public key", "begin rsa public key", "begin certificate", "public key block"), 0, max(block, 0)
+    ):
+        return "-----end" not in lowered[max(0, block - 30) : block]
+    return bool(compiled(r"(?:ssh-\w+|nistp\d+) aaaa\S*$").search(lowered, max(0, at - 800), at))
+
+
+def _token_around(text: str, word: re.Match[str], at: int) -> Span:
+    """The whole key, with its prefix and without the `NAME=` or `name:` before it."""
+    named = re.search(r".*(?:=|[^\d]:)", text[word.start() : at])
+    start = word.start() + (named.end() if named else 0)
+    end = word.end()
+    if text.startswith("/", end) and not text.endswith("/", 0, word.start()):  # base64 has slashes
+        rest = compiled(r"/[A-Za-z0-9+/]*={0,2}(?![\w.-])").match(text, end, end + 200)
+        end = rest.end() if rest else end
+    return start, start + len(text[start:end].rstrip(".:"))
+
+
+def _is_wording(run: str) -> bool:
+    """Words joined by dashes or in camel case, perhaps with a number or a date."""
+    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
+    if run.isalnum() and len(parts) <= 2:
+        return len(run) not in (20, 36)  # AWS's and GitHub's keys may be all letters, by chance
+    return len(run) > 3.6 * len(parts) and max(map(len, parts), default=0) < 16 and not re.search(r"\d[a-z]+\d", run)
+
+
+def _is_random(run: str) -> bool:
+    """Names in camel case have few and long parts; random letters and digits have many short ones."""
+    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
+    letters = sum(map(len, parts))
+    if letters < 24 or len(re.findall("[A-Z]", run)) < 4 or len(re.findall("[a-z]", run)) < 4:
+        return False
+    return letters < 2.9 * len(parts)
+
+
+@cache
+def _vendor_rules() -> list[re.Pattern[str]]:
+    """The key formats that detect-secrets knows. It is slow to import, so only a suspect word loads it."""
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+
+    detectors: list[type] = list(get_mapping_from_secret_type_to_class().values())
+    keys = [detector for detector in detectors if "IPPublic" not in detector.__name__]
+    return [rule for detector in keys for rule in getattr(detector, "denylist", ())]

@@ -1,0 +1,96 @@
+"""Whether a word can be a secret at all, and what the three kinds of rule share."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+Span = tuple[int, int]
+
+CJK = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
+"""Chinese and Japanese letters and punctuation, which end a value as a space would."""
+
+_REFERENCE = (
+    r"\$\{?[A-Z_][A-Z0-9_]*\}?(?:[/:.].*)?|\$[a-z_]+|\$[({].*|\$env:.*|%\w+%?|!(?:secret|vault|ref)"  # a variable
+    r"|[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]*)+(?:_\d\d?)?|(?:env|file|vault|agent|keychain|arn|secretref):.*"
+    r"|<.*|\{\{.*|\{\w+\}.*|\[.*\]|\(.*\)|\{.*\}|[\[({][^\W\d]*"  # a gap to fill, or a remark
+    r"|(?:[~.]{0,2}/[\w .@~/*-]*|[A-Za-z]:\\.*|[a-z]+://.*)"  # a place
+    r"|[\w ./-]*\.(?:md|txt|env|json5?|ya?ml|toml|ini|conf|cfg|pem|key|pub|token|kdbx|gpg|age|csv|db|sh|py|[jt]s)"
+    r"|(?:(?:[a-zа-яё_.-]+|[A-Z_]+|[A-Z][a-z]+)\d{0,4}/)+[\w.-]*|\.[a-z.]+|id_[a-z0-9_]+"  # a path
+    r"|(?![A-Z][a-z]+\(\d)[A-Za-z_.]+[(\[].*|.*\]\(.*"  # code, a link
+    r"|\d{1,3}-[a-zа-я]+|[a-z_]+(?:\.[A-Za-z_-]+)+(?:-\d+)?"  # a length, an attribute
+    r"|\d{4}-\d\d-\d\d(?:T[\d:.Z+]+)?"  # a date
+    r"|[\w.+-]+@(?:[a-z0-9-]+\.)+[a-z]{2,}|(?:\w+@)?\d{1,3}(?:\.\d{1,3}){3}(?:[:/]\d+)?"  # an address
+    r"|0x[0-9a-fA-F]{8}|0x[0-9a-fA-F]{40}|\$(?:2[aby]|argon2\w*|[156y])\$.*"  # an error, a wallet, a password's hash
+    r"|\$[\d.,]+[kKMB]?"  # a price
+)
+_PLACEHOLDER = (
+    r"(?i)(?:^|[_:-])(?:your|ваш|тво[йя])"
+    r"|(?:^|[_-])(?:my|some|the|new|old)[_-](?:\w+[_-])?(?:api|secret|pass|token|key)"
+    r"|[_-](?:here|сюда|здесь)$|example|placeholder|change[_-]?(?:me|this)$|^(?:replace|insert|paste|enter)[_-]"
+    r"|redacted|dummy|x{5}|(?:^|[_-])x{3}|\*{3}|•{3}|_{4}|0{12}|\.{3}|…|^[\W_]+$"
+)
+_NOT_A_PASSWORD = frozenset(
+    """none null true false empty unknown required optional changed rotated expired hidden redacted same yes string
+    password passwd pass secret token vault keychain keepass keepassxc bitwarden vaultwarden 1password lastpass todo
+    unset disabled enabled passbolt stored kept see ask shared generated undefined default missing valid invalid
+    sha256 argon2 argon2id bcrypt base64 oauth2 ed25519 text boolean
+    нет неизвестен изменён изменен сменён пустой пароль скрыт отключён отключен обязателен прежний""".split()  # noqa: SIM905
+)
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """On first use, since most texts need few of the patterns and a one-shot hook pays for each."""
+    return re.compile(pattern)
+
+
+def positions(lowered: str, cues: Iterable[str]) -> list[int]:
+    """Where any of the cues starts. This is several times quicker than one pattern with alternatives."""
+    found = set()
+    for cue in cues:
+        first = lowered.find(cue[0])  # one character is looked for far more quickly, and most texts have one script
+        at = lowered.find(cue, first) if first >= 0 else -1
+        while at >= 0:
+            found.add(at)
+            at = lowered.find(cue, at + 1)
+    return sorted(found)
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(compiled(_PLACEHOLDER).search(value))
+
+
+def is_stand_in(value: str) -> bool:
+    """It says where the secret is or what kind it is, or it waits to be filled in."""
+    return value.lower() in _NOT_A_PASSWORD or bool(compiled(_REFERENCE).fullmatch(value)) or is_placeholder(value)
+
+
+def is_odd(value: str) -> bool:
+    """No word of a language is written so."""
+    return bool(re.search(r"[\d!@#$%^&*_+]|[a-zа-я][A-ZА-Я]|-.+-.+-", value))
+
+
+def is_password_like(word: str) -> bool:
+    """Unlike a word, a name with a number, a version or a model: enough where the place alone hints at a password."""
+    if len(word) < 6 or not re.search(r"[^\W\d_]", word) or is_stand_in(word):
+        return False
+    if re.search(r"^//|\*\*|^[*#]|[?&]\w+=|^[a-z/.-]+#[a-z-]+|^![a-zA-Z]+:", word):  # a part of a link or of markup
+        return False
+    if re.search(r"\w[!#$%^&*+@]|^[!$%^&]\w", word):
+        return bool(re.search(r"\d|[!#$%^&*+@]\w", word))
+    if re.search(r"[/=(\[]|\.[a-z]{2,}$|\d\.\d|^[@#]", word) or not re.search(r"\d", word):
+        return False
+    if re.fullmatch(r"[A-Z]+v?-?\d+[a-z]?|[A-Za-z]+\d[a-z]{0,2}", word):  # SHA256, OAuth2
+        return False
+    has_both_cases = word not in (word.lower(), word.upper())
+    return has_both_cases or len(re.findall(r"[a-z]\d|\d[a-z]", word)) >= 3
+
+
+def is_key_like(word: str) -> bool:
+    """Long, and not made of words."""
+    if len(word) < 16 or not word.isascii() or " " in word or is_stand_in(word):
+        return False
+    if re.search(r"[^\w.:+/=~-]|/[a-z]{4,}/", word):
+        return False
+    humps = len(re.findall(r"[a-z][A-Z]", word))
+    return len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]", word)) >= 4 or 4.5 * humps > len(word)
