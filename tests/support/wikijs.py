@@ -19,9 +19,10 @@ from aiohttp import web
 from openclaw_memory.system import config
 from tests.support.wikijs_model import Model
 
-_VIEWS = "/{view:[des]}/{locale}/{path:.*}"
+_VIEWS = ("/{view:[des]}/{locale}/{path:.*}", "/{locale}/{path:.*}")
 _TYPES = {"isPublished": "Boolean!", "isPrivate": "Boolean!", "tags": "[String]!", "id": "Int!", "pageId": "Int!"}
 _TYPES |= {"publishStartDate": "Date", "publishEndDate": "Date"}
+_TYPES |= {"permissions": "[String]!", "pageRules": "[PageRuleInput]!", "providers": "[CommentProviderInput]"}
 _KEPT = [
     "title",
     "description",
@@ -40,14 +41,14 @@ class WikiJS:
         self.key = key or self.model.new_key()
         self._admin = key or self.model.new_key()
         self.requests = []
-        """What clients asked: create, update, delete, probe, read or download."""
+        """What clients asked: create, update, delete, probe, read, download or view."""
         self.trouble = lambda kind: None
         """Called before each request. It may answer: 500, timeout, guest, landed-500, landed-timeout, landed-failed."""
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=64 * 2**20)
-        app.add_routes([web.post("/graphql", self._handle), web.get(_VIEWS, self._handle)])
+        app.add_routes([web.post("/graphql", self._handle), *(web.get(url, self._handle) for url in _VIEWS)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         self._loop.run_until_complete(self._runner.setup())
         self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0).start())
@@ -92,7 +93,7 @@ class WikiJS:
         assert "errors" not in answer, answer
         return answer["data"]
 
-    def mutate(self, name, group="pages", **values):
+    def mutate(self, name, group="pages", /, **values):
         declared = " ".join(f"${each}: {_TYPES.get(each, 'String!')}" for each in values)
         passed = " ".join(f"{each}: ${each}" for each in values)
         query = (
@@ -126,6 +127,29 @@ class WikiJS:
     def remove(self, path, locale="en"):
         self.mutate("delete", id=self.find(path, locale)["id"])
 
+    def move(self, path, to):
+        self.mutate("move", id=self.find(path)["id"], destinationPath=to, destinationLocale="en")
+
+    def deny(self, tag, permissions=("read:pages", "read:source")):
+        """Give every group but the administrators a rule about a tag, in place of any earlier one; None removes it."""
+        self.model.denied_tags = {tag: permissions} if tag else {}
+        for listed in self.ask("{ groups { list { id isSystem } } }")["groups"]["list"] if self.upstream else []:
+            if listed["isSystem"]:
+                continue
+            fields = "id name redirectOnLogin permissions pageRules { id deny match roles path locales }"
+            query = f"query($id: Int!) {{ groups {{ single(id: $id) {{ {fields} }} }} }}"
+            group = self.ask(query, id=listed["id"])["groups"]["single"]
+            rule = {"id": "test", "deny": True, "match": "TAG", "roles": permissions, "path": tag, "locales": []}
+            rules = [kept for kept in group["pageRules"] if kept["id"] != "test"] + ([rule] if tag else [])
+            self.mutate("update", "groups", **group | {"pageRules": rules})
+
+    def use_external_comments(self, on):
+        self.model.external_comments = on
+        if self.upstream:
+            states = {"default": not on, "disqus": on}
+            providers = [{"key": key, "isEnabled": enabled, "config": []} for key, enabled in states.items()]
+            self.mutate("updateProviders", "comments", providers=providers)
+
     def comment(self, path, text):
         guest = {"guestName": "Tester", "guestEmail": "tester@example.com"}
         time.sleep(15 if self.upstream else 0)  # a real wiki limits how often one may comment
@@ -148,7 +172,8 @@ class WikiJS:
         return status, json.dumps(answer, ensure_ascii=False).encode()
 
     async def _handle(self, request):
-        body, kind = await request.read(), "download"
+        body = await request.read()
+        kind = "download" if request.match_info.get("view") == "d" else "view"
         if body:
             asked = json.loads(body)
             write = re.match(r"\s*mutation[^{]*\{\s*pages\s*\{\s*(\w+)", asked["query"])

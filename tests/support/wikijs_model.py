@@ -71,6 +71,7 @@ ROLES = {  # permissions, and the page rule's path prefix and locale
     "writer": (_READ | {"write:pages"}, "", None),
     "scripter": (_READ | {"write:pages", "write:scripts"}, "", None),
     "deleter": (_READ | {"delete:pages"}, "", None),
+    "remover": (_READ | {"write:pages", "delete:pages", "read:comments"}, "", None),
     "scoped": (_ALL, "agents", None),
     "scoped_ru": (_ALL | {"read:comments"}, "agents", "ru"),
     "manager_no_source": ({"read:pages", "manage:pages"}, "", None),
@@ -105,6 +106,10 @@ class Model:
     def __init__(self, postgres=False):
         self.postgres, self.enabled = postgres, True
         self.pages, self.keys, self.views = {}, {}, "des"
+        self.clock = time.time
+        self.denied_tags = {}
+        """The permissions that a rule about each tag takes from every key but a full one."""
+        self.external_comments = False
         self.guest = ({"read:pages"}, "", None)
         self.ids, self.versions, self._ticks = itertools.count(1), itertools.count(1), itertools.count()
 
@@ -122,6 +127,15 @@ class Model:
 
     def at(self, locale, path):
         return next((page for page in self.pages.values() if (page["locale"], page["path"]) == (locale, path)), None)
+
+    def is_live(self, page):
+        """A date that is no date withholds the page."""
+        try:
+            start, end = (_moment(page[name], self.clock()) for name in ("publishStartDate", "publishEndDate"))
+        except ValueError:
+            return False
+        now = self.clock()
+        return page["isPublished"] and start <= now and (not page["publishEndDate"] or now <= end)
 
     def post(self, key, body):
         """The status and the JSON answer for a request's bytes."""
@@ -148,10 +162,10 @@ class Model:
             answer.setdefault("errors", []).append(error.formatted | {"extensions": extensions})
         return 200, answer
 
-    def view(self, key, view, locale, path):
-        """`GET /<view>/<locale>/<path>`. `d` gives the source under a header that is not safe YAML.
+    def view(self, key, locale, path, view=""):
+        """`GET /<view>/<locale>/<path>`: the page, its editor (`e`), its source (`s`), or its export (`d`).
 
-        The editor (`e`) and the source view (`s`) follow the server's source; they were not recorded.
+        These apply the rules about tags, which the API does not.
         """
         caller = Caller(self, self.keys.get(key))
         if view not in self.views:
@@ -159,20 +173,30 @@ class Model:
         if view == "e" and len(path.partition("/")[0]) < 3:
             return 500, "<html>Cannot create this page because it starts with a system reserved path.</html>"
         page = self.at(locale, re.sub(r'[\\"|<>:*?]', "", path, count=1))
-        if not caller.may({"locale": locale, "path": path}, "write:pages" if view == "e" else "read:source"):
+        tags = page["tags"] if page and caller.role != "full" else []
+
+        def may(permission):
+            denied = any(permission in self.denied_tags.get(tag, ()) for tag in tags)
+            return not denied and caller.may({"locale": locale, "path": path}, permission)
+
+        if not may({"": "read:pages", "e": "write:pages"}.get(view, "read:source")):
             return 403, "<html>Unauthorized</html>"
         if page is None:
             return 404, ""
+        if view == "" and not may("write:pages") and not self.is_live(page):
+            return 403, "<html>Unauthorized</html>"
         if view != "d":
-            rights = {"pages": dict.fromkeys(("script", "style"), caller.may(page, "write:scripts"))}
-            shown = {
-                ":page-id": page["id"],
-                "effective-permissions": base64.b64encode(json.dumps(rights).encode()).decode(),
-            }
+            rights = {name: may(f"{name}:pages") for name in ("read", "write", "manage", "delete")}
+            rights |= dict.fromkeys(("script", "style"), may("write:scripts"))
+            encoded = base64.b64encode(json.dumps({"pages": rights}, separators=(",", ":")).encode()).decode()
+            shown = {":page-id": page["id"], "effective-permissions": encoded}
             for name in ("publishStartDate", "publishEndDate", "scriptCss", "scriptJs") if view == "e" else ():
                 shown[re.sub("([A-Z])", r"-\1", name).lower()] = page[name]
             attributes = " ".join(f'{name}="{html.escape(str(value))}"' for name, value in shown.items())
-            return 200, f'<div id="root"><{"editor" if view == "e" else "page-source"} {attributes}></div>'
+            if view == "" and self.external_comments:
+                attributes += " comments-external"
+            element = {"": "page", "e": "editor", "s": "page-source"}[view]
+            return 200, f'<div id="root"><{element} {attributes}></div>'
         header = (
             f"title: {page['title']}\ndescription: {page['description']}\npublished: {int(page['isPublished'])}\n"
             f"date: {page['updatedAt']}\ntags: {', '.join(page['tags'])}\neditor: {page['editor']}\n"
@@ -367,6 +391,10 @@ class Caller:
         comments = self.model.pages[pageId]["comments"]
         comments.append({"id": len(comments) + 1, "content": content})
         return {"id": len(comments)}
+
+
+def _moment(date, otherwise):
+    return datetime.fromisoformat(date).replace(tzinfo=UTC).timestamp() if date else otherwise
 
 
 def _limited(pages, limit):

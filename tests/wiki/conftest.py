@@ -24,9 +24,11 @@ def standin(root):
 
 @pytest.fixture
 def key_for(wiki):
-    """A key of the role `reader` or `writer`."""
+    """A key of the role `full`, `reader`, `writer` or `remover`, who may write and delete."""
 
     def make(role):
+        if role == "full":
+            return wiki.key
         name = f"OPENCLAW_TEST_WIKI_{role.upper()}_KEY"
         return (os.environ.get(name) or pytest.skip(f"{name} is not set")) if REAL else wiki.model.new_key(role)
 

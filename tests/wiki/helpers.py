@@ -15,8 +15,12 @@ def open_wiki():
         try:
             yield wiki
         finally:
-            for page in wiki.listing(P) if REAL else []:
+            for page in wiki.listing(P) + wiki.listing(f"hr/{P}") if REAL else []:
                 wiki.mutate("delete", id=page["id"])
+            if wiki.model.denied_tags:
+                wiki.deny(None)
+            if wiki.model.external_comments:
+                wiki.use_external_comments(False)
 
 
 def actions(report):

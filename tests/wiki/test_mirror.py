@@ -49,14 +49,14 @@ def test_a_limited_key_gives_the_same_mirror(wiki, key_for, root, sync, mirror, 
 
 def test_a_sync_is_batched_and_then_incremental(standin, sync, root):
     for number in range(120):
-        standin.add(f"kb/p{number}", f"Page {number}", tags=["a", "b"])
+        standin.add(f"kb/p{number}", f"Page {number}", tags=["a", "b"] if number < 3 else [])
     standin.configure(root, publish={"notes": "agents"})
     for number in range(5):
         write(root / "notes" / f"{number}.md", f"Note {number}")
     assert len(sync()["changes"]) == 130
-    assert len(standin.requests) < 25
+    assert len(standin.requests) < 28
     standin.requests.clear()
-    assert (sync()["changes"], standin.requests) == ([], ["read"])
+    assert (sync()["changes"], standin.requests) == ([], ["read", "view", "view", "view"])
     standin.edit("kb/p7", "Changed")
     assert [each["page"] for each in sync()["changes"]] == ["en/kb/p7"]
 
@@ -270,7 +270,7 @@ def test_a_page_is_mirrored_only_between_its_publish_dates(wiki, memory, clock, 
 def test_a_key_that_reads_pages_but_not_their_dates_is_still_batched(standin, root, sync):
     standin.add("kb/a", "A")
     standin.configure(root, standin.model.new_key("deleter"))
-    assert (len(sync()["changes"]), standin.requests) == (1, ["read"] * 3)
+    assert (len(sync()["changes"]), standin.requests) == (1, ["read", "read", "read", "view"])
 
 
 def test_a_read_only_key_is_not_tried_on_every_batch(standin, root, sync, monkeypatch):

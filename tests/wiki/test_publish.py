@@ -49,7 +49,7 @@ def test_our_own_page_is_deleted_and_created_with_its_fields(wiki, notes, sync, 
     write(notes / "a.md", "New\n")
     wiki.requests.clear()
     assert "delete + create" in sync("--dry-run")["changes"][0]["detail"]
-    assert (set(wiki.requests), wiki.find(A)) == ({"read"}, before)
+    assert (set(wiki.requests), wiki.find(A)) == ({"read", "view"}, before)
     sync()
     after = wiki.find(A)
     assert wiki.writes == ["delete", "create"]
@@ -364,8 +364,8 @@ def test_a_conflict_joined_by_hand_is_kept_as_written(wiki, note, sync, cli):
     [
         ("scripter", "agents", "des", True),
         ("scripter", "kb", "des", False),
-        ("writer", "kb", "des", True),
-        ("writer", "agents", "", True),
+        ("writer", "kb", "des", False),
+        ("writer", "agents", "", False),
     ],
 )
 def test_a_key_that_cannot_read_scripts_clears_none(standin, root, sync, role, folder, views, updated):

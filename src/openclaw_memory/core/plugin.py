@@ -50,7 +50,7 @@ def protected(workspace: Workspace) -> list[Protected]:
         for key in workspace.key_files()
     ]
     named = dict.fromkeys(place.path for place in access.places(workspace) if place.exists)
-    return keys + [Protected(path, "stays", "CORE.md names it under Access", holds_keys=True) for path in named]
+    return keys + [Protected(path, "stays", "CORE.md names it under Access") for path in named]
 
 
 @hookimpl(trylast=True)

@@ -8,6 +8,8 @@ from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.system import changes
@@ -39,7 +41,7 @@ def declared(workspace: Workspace) -> list[Source]:
 
 def secrets(workspace: Workspace) -> list[str]:
     """The files and folders that CORE.md names under Access or a plugin marks as secret. Some are patterns."""
-    named = [place.path for place in access.places(workspace) if not place.exists]
+    named = [place.path for place in access.places(workspace)]
     guarded = workspace.hooks.collect(hookspecs.agent.protected, workspace)
     return named + [each.path for each in guarded if each.rule == "secret" or each.holds_keys]
 
@@ -85,7 +87,7 @@ class Listing:
         # Links come last, so that a file keeps its own name and source, and no link makes a private file public.
         while self._links:
             path, source = self._links.pop(0)
-            self._enter(path, Source(source.name, source.path, recursive=source.recursive, recall=source.recall))
+            self._enter(path, replace(source, public=False, shown_as=None))
 
     @property
     def files(self) -> list[File]:
@@ -230,6 +232,8 @@ class Listing:
         shown = source.shown_as or (path[len(self._root) :] if inside else os.path.relpath(path, self._root))
         if not shown.isprintable() and re.search("[\ud800-\udfff\n]", shown):
             self.problems.append(f"{shown!a}: the name is not one line of UTF-8; rename the file.")
+        elif source.hidden:
+            return
         elif not source.shown_as and self._is_secret(shown, real, info):
             self.withheld.append(shown)
         elif not self._excluded(f"{path.removeprefix(self._root)}/"):

@@ -27,6 +27,8 @@ class Source(Struct, frozen=True):
     recursive: bool = True
     shown_as: str | None = None
     """For one file: the path that hits report, when it is not `path`."""
+    hidden: bool = False
+    """An exception to a wider source: it is not searched at all."""
 
 
 class Query(Struct, frozen=True):

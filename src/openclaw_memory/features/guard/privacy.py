@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from openclaw_memory.core import sources
+from openclaw_memory.core import access, sources
 from openclaw_memory.core.approval import marking
 from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.hookspecs.search import Source
@@ -78,10 +78,12 @@ class _Private:
         self._root, self._roots = protection.root, protection.roots
         named = [path for _, path in marking(workspace).paths("infrastructure", "access", "issues", "other")]
         named += [each.path for each in protection.declared if each.holds_keys or each.rule == "read-only"]
+        named += [place.path for place in access.places(workspace) if place.exists]
         named += [str(each.path) for each in declared if not each.public]
         own = {os.path.realpath(workspace.path(path)) for path in (*_MEMORY, *named)}
         self._closed = [path for path in own if not inside(self._root, path)] + self._roots[1:]
         self._public = [os.path.realpath(each.path) for each in declared if each.public]
+        self._withheld = own.difference(self._public)
         homes = {*_HOST_FOLDERS, *(agent.home for agent in protection.installed if agent.home)}
         self._homes = [os.path.realpath(workspace.path(home)) for home in homes]
         self._map = Map(
@@ -106,7 +108,7 @@ class _Private:
 
     def _is_private(self, path: str) -> bool:
         if any(inside(path, each) for each in self._public):
-            return False
+            return path in self._withheld
         if any(inside(path, each) for each in self._closed if not inside(self._root, each)):
             return True
         if inside(path, self._root):

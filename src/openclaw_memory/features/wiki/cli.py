@@ -23,6 +23,7 @@ from . import find
 from .outcome import TROUBLE, Change, summary
 
 _LISTED = 20
+_yes_option = click.option("--yes", is_flag=True, help="With --prune: even pages with comments, history or scripts.")
 
 
 @click.group(
@@ -61,13 +62,14 @@ def _file(workspace: Workspace, name: str) -> Path:
 
 @group.command()
 @click.option("--prune", is_flag=True, help="Also remove the wiki pages whose files were deleted. For people only.")
+@_yes_option
 @dry_run_option
 @prints
 @with_workspace
-def sync(workspace: Workspace, prune: bool, dry_run: bool) -> Result:
+def sync(workspace: Workspace, prune: bool, yes: bool, dry_run: bool) -> Result:
     """Publish the folders of `wiki.publish`, then update the mirror."""
     with progress("Listing the wiki") as say:
-        changes = wiki.sync.sync(workspace, dry_run, prune, say)
+        changes = wiki.sync.sync(workspace, dry_run, prune, say, yes)
     return _report(changes, dry_run)
 
 
@@ -77,10 +79,11 @@ def sync(workspace: Workspace, prune: bool, dry_run: bool) -> Result:
     "--to", metavar="PATH", help="The wiki path, if not the one that `wiki.publish` or the file's name gives."
 )
 @click.option("--prune", is_flag=True, help="With no FILE: as for `wiki sync`.")
+@_yes_option
 @dry_run_option
 @prints
 @with_workspace
-def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, dry_run: bool) -> Result:
+def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, yes: bool, dry_run: bool) -> Result:
     """Send one Markdown FILE to the wiki. With no FILE, the same as `wiki sync`."""
     if (prune and file) or (to and not file):
         raise click.UsageError("--to needs a FILE, and --prune takes none.")
@@ -88,7 +91,7 @@ def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool,
         if file:
             changes = wiki.sync.publish(workspace, _file(workspace, file), to, dry_run)
         else:
-            changes = wiki.sync.sync(workspace, dry_run, prune, say)
+            changes = wiki.sync.sync(workspace, dry_run, prune, say, yes)
     return _report(changes, dry_run)
 
 

@@ -1,8 +1,6 @@
 """Talking to Wiki.js 2. Calls block; the event loop has its own thread, so any caller may use them."""
 
 import asyncio
-import base64
-import html
 import re
 import threading
 from collections.abc import Coroutine, Iterator, Sequence
@@ -22,12 +20,14 @@ from graphql import parse
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import http
+from openclaw_memory.text.words import counted
 
 from . import queries
 from .key import SECRET_LENGTH, read_key
-from .outcome import KeyRefused, Refused, TimedOut, Unavailable
+from .outcome import KeyRefused, TimedOut, Unavailable
 from .page import Page
 from .site import Ref, Site
+from .views import View
 
 T = TypeVar("T")
 
@@ -36,7 +36,6 @@ _NOT_FOUND, _VIEW_FORBIDDEN = 6003, 6013
 _EXPORT_HEADER = re.compile(
     r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
 )
-_EDITOR_FIELDS = ("publish-start-date", "publish-end-date", "script-css", "script-js")
 _document = lru_cache(32)(parse)
 
 
@@ -69,6 +68,8 @@ class Client:
         self.pages: dict[Ref, Page] = {}
         """The last listing."""
         self.duplicates: set[Ref] = set()
+        self.writable: set[int] = set()
+        """The ids of the pages that `contents` found the key may write, though it is not shown their dates."""
         self._read_only = False
         self._options = http.options(site.url)
         self._timeout = min(timeout or site.settings.timeout, site.settings.timeout)
@@ -138,6 +139,8 @@ class Client:
                     found, codes = self._batch(way, ids)
                     got |= {id: each for id, each in zip(ids, found, strict=True) if each}
                     closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
+                    if way == "conflictLatest":
+                        self.writable.update(id for id in ids if id in got)
                     if way == "conflictLatest" and not got and set(codes.values()) == {None}:
                         self._read_only = True  # a bare `Forbidden` is about the key, not about these pages
             rest = [page for page in batch if page.id not in got]
@@ -171,39 +174,29 @@ class Client:
             raise Problem(f"Cannot read {listed.ref} for writing: {answer.reason}. The key needs write:pages there.")
         return _page({"contentType": listed.content_type} | found)
 
-    def inspect(self, listed: Page) -> tuple[Page, str | None]:
-        """The page as it is now, and why deleting it would or might destroy something."""
+    def inspect(self, listed: Page) -> tuple[Page, list[str]]:
+        """The page as it is now, and what deleting it would or might destroy."""
         answer = self.ask(queries.INSPECT, id=listed.id, locale=listed.locale, path=listed.path)
-        found, history = answer.at("pages", "single"), answer.at("pages", "history", "total")
-        comments, page = answer.at("comments", "list"), _page(found) if found else self.read(listed)
-        reasons = {
-            "the key may not delete it": not found,
-            "the key may not check its history and comments": history is None or comments is None,
-            "it has comments": comments,
-            "it has history": history,
-            "it has scripts, which a create may drop": page.script_css or page.script_js,
+        found = answer.at("pages", "single")
+        history = answer.at("pages", "history", "total")
+        comments = answer.at("comments", "list")
+        page = _page(found) if found else self.read(listed)
+        view = self.view(page)
+        losses = {
+            f"its comments ({len(comments or ())})": comments,
+            "any comments, which the key may not check": comments is None,
+            "its thread in the wiki's external comments": view.has_external_comments,
+            "any external comments, as the site did not show the page": not view.is_shown,
+            f"its history ({counted(history or 0, 'version')})": history,
+            "any history, which the key may not check": history is None,
+            "its scripts": page.script_css or page.script_js,
         }
-        return page, next((reason for reason, holds in reasons.items() if holds), None)
+        return page, [loss for loss, holds in losses.items() if holds]
 
-    def with_hidden_fields(self, page: Page) -> Page:
-        """Add the dates and scripts that the API hides from a write-only key and that an update would clear."""
-        shown = _attributes("editor", self._view("e", page)[1])
-        if shown.get(":page-id") == str(page.id):
-            return msgspec.structs.replace(page, **{k.replace("-", "_"): shown.get(k, "") for k in _EDITOR_FIELDS})
-        # The editor does not open a path such as `kb/x`. The source view does, and tells what the key may write.
-        rights = _attributes("page-source", self._view("s", page, strict=True)[1]).get("effective-permissions", "")
-        if re.search(rb'"(?:script|style)": ?true', base64.b64decode(rights)):
-            raise Refused(
-                f"An update would clear any scripts of {page.ref}, which the key may write but not read; "
-                "give its group manage:pages, or take away write:scripts and write:styles."
-            )
-        return page
-
-    def dates_before_update(self, page: Page) -> dict[str, str]:
-        """The publish dates in the newest history entry, for a write-only key that could not open the editor."""
-        trail = self.ask(queries.HISTORY, id=page.id).at("pages", "history", "trail")
-        dates = trail and self.ask(queries.DATES, id=page.id, version=trail[0]["versionId"]).at("pages", "version")
-        return {name: value for name, value in (dates or {}).items() if value}
+    def versions(self, page: Page) -> int | None:
+        """How many entries the page's history has: each edit and each move adds one."""
+        total: int | None = self.ask(queries.VERSIONS, id=page.id).at("pages", "history", "total")
+        return total
 
     def has_locale(self, code: str) -> bool:
         if any(ref.locale == code for ref in self.pages):
@@ -211,9 +204,9 @@ class Client:
         known = self.ask(queries.LOCALES).at("localization", "locales")
         return not known or any(each["code"] == code and each["isInstalled"] for each in known)
 
-    def mutate(self, name: str, page: Page, **more: object) -> Result:
+    def mutate(self, name: str, page: Page) -> Result:
         """Send every field that we know: `update` resets what is left out, and fails halfway without `tags`."""
-        known = msgspec.to_builtins(page) | more
+        known = msgspec.to_builtins(page)
         answer = self.ask(
             queries.mutation(name), **{k: known[k] for k in queries.ARGUMENTS[name] if known[k] is not None}
         )
@@ -235,24 +228,25 @@ class Client:
 
     def _download(self, page: Page) -> str | None:
         """The export, which is all that a read-only key may use."""
-        found, text = self._view("d", page, strict=True)
-        header = _EXPORT_HEADER.match(text)
-        if not found or (not header and page.content_type in ("markdown", "html")):
+        view = self.view(page, "d/")
+        if view.status in (429, 500, 502, 503, 504):
+            raise Unavailable(f"{self.site.url} answered {view.status} for {page.ref}. Try again later.")
+        header = _EXPORT_HEADER.match(view.text)
+        if not view.is_shown or (not header and page.content_type in ("markdown", "html")):
             return None
-        return text[header.end() :] if header else text
+        return view.text[header.end() :] if header else view.text
 
-    def _view(self, letter: str, page: Page, strict: bool = False) -> tuple[bool, str]:
-        """Whether the site serves `/<letter>/<locale>/<path>`, and its text. With `strict`, a passing fault raises."""
+    def view(self, page: Page, kind: str = "", *, as_guest: bool = False) -> View:
+        """The page on the site; with the kind `e/` its editor, and with `d/` its export."""
         if re.search(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$', page.path):  # the server would read it as another path
-            return False, ""
+            return View(0)
 
-        async def get() -> tuple[bool, str]:
+        async def get() -> View:
             assert self._transport.session is not None
-            url = f"{self.site.url}/{letter}/{quote(str(page.ref))}"
-            async with self._transport.session.get(url, **self._options) as got:
-                if strict and got.status in (429, 500, 502, 503, 504):
-                    got.raise_for_status()
-                return got.status == 200, (await got.read()).decode(errors="replace")
+            url = f"{self.site.url}/{kind}{quote(str(page.ref))}"
+            headers = {"Authorization": ""} if as_guest else None
+            async with self._transport.session.get(url, headers=headers, **self._options) as got:
+                return View(got.status, (await got.read()).decode(errors="replace"))
 
         return self._run(get())
 
@@ -275,13 +269,6 @@ class Client:
     def hidden(self, text: object) -> str:
         """Without the key. One as short as a word is no secret, and would be found inside other words."""
         return str(text).replace(self.key, "[key]") if len(self.key) >= SECRET_LENGTH else str(text)
-
-
-def _attributes(tag: str, text: str) -> dict[str, str]:
-    """Those of the element that starts one of the site's views."""
-    element = re.search(rf'<{tag}((?:\s+[:\w-]+(?:="[^"]*")?)*)\s*>', text)
-    pairs = re.findall(r'([:\w-]+)="([^"]*)"', element[1]) if element else []
-    return {name: html.unescape(value) for name, value in pairs}
 
 
 def _batches(items: Sequence[T]) -> list[Sequence[T]]:

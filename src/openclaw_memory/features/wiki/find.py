@@ -16,8 +16,10 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import stems
 from openclaw_memory.workspace import Workspace
 
+from . import withheld
 from .mirror import Mirror
 from .page import render
+from .sight import any_undated, look
 from .site import Ref, Site
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Fo
             site.require()
     elif not (trusted or site.public):
         found.note = "The wiki is private memory, and this chat is not trusted."
-    elif mirror.is_stale() or _is_miss(text, hits):
+    elif mirror.is_stale() or _is_miss(text, hits) or (not trusted and any_undated(workspace)):
         try:
             with wiki.client.Client(site, LIVE_SECONDS) as client:
                 changed = _live(client, mirror, text, trusted, hits)
@@ -136,7 +138,9 @@ def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, hits: list
                 scores[ref] += 1 / len(pages)
     paths = {site.workspace.path(hit.path) for hit in hits}
     wanted = sorted(scores, key=lambda ref: (-scores[ref], ref))[:_LIVE_PAGES]
-    return bool(mirror.pull(client, wanted + [ref for path, ref in mirror.files().items() if path in paths]))
+    before = withheld.read(site.workspace)
+    changes = mirror.pull(client, wanted + [ref for path, ref in mirror.files().items() if path in paths])
+    return bool(changes) or withheld.read(site.workspace) != before
 
 
 def _offline(mirror: Mirror, error: Exception | None) -> str:
@@ -163,13 +167,15 @@ def get(workspace: Workspace, name: str) -> Got:
             refs += [ref for ref, page in pages.items() if ref.path == refs[0].path or name.endswith(f"/i/{page.id}")]
             if ref := next((ref for ref in refs if ref in pages), None):
                 [[(_, page)]] = client.contents([pages[ref]])
-                if page is None:
-                    raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
-                if page.is_shown(workspace.clock()):
-                    return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
+                if look(client, page or pages[ref]).key == "shown":
+                    if page is None:
+                        raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
+                    if page.is_shown(workspace.clock()):
+                        return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
     except Problem as error:
-        for ref in refs:
-            if ref in mirrored and site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):
+        hidden = [workspace.wiki_dir / name for name in withheld.read(workspace).hidden_at(workspace.clock())]
+        for ref in (ref for ref in refs if ref in mirrored and not any(map(mirrored[ref].is_relative_to, hidden))):
+            if site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):
                 return Got(str(ref), site.link(ref), redact(kept), _offline(mirror, error))
         raise
     within = " within `wiki.prefixes`" * bool(site.settings.prefixes)

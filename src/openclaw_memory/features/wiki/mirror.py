@@ -1,5 +1,6 @@
 """The mirror: wiki pages as files under `wiki/`."""
 
+import math
 import os
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -7,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import replace
-
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.system import files
 
+from . import withheld
 from .outcome import Action, Change
-from .page import Page, render, set_aside
+from .page import Page, is_copy, mirrored_from, render, set_aside
+from .sight import Sights
 from .site import Names, Ref, Site, digest
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS wiki_mirror (locale TEXT, path TEXT, file TEXT, id INTEGER, stamp TEXT,
 hash TEXT, coming TEXT, aside TEXT, text TEXT, PRIMARY KEY (locale, path))"""
+
+
+_UNDATED = "the key cannot read its publish dates, so strangers do not find it; give its group manage:pages"
 
 
 class Row(NamedTuple):
@@ -87,9 +91,13 @@ class Mirror:
         with self.workspace.lock("wiki mirror", wait=only is None):
             run = _Pull(self, client, dry_run)
             try:
+                run.sights.renew(run.listed.values(), only)
                 run.remove(only, prune)
                 run.fetch(only, progress)
             finally:
+                if not dry_run:
+                    run.sights.save()
+                    run.withhold(only)
                 if run.touched:
                     self.workspace.hooks.each(hookspecs.search.files_changed, self.workspace, paths=run.touched)
             if only is None and not dry_run and not run.looks_empty:
@@ -102,19 +110,19 @@ class _Pull:
         self.site, self.database, self.client, self.dry_run = mirror.site, mirror.database, client, dry_run
         self.folder, self.rows = mirror.workspace.wiki_dir, mirror.rows()
         self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
-        self.now, known = mirror.workspace.clock(), self.database.get("wiki:dates", dict[str, tuple[str, str]]) or {}
-        self.dates: dict[str, tuple[str, str]] = {}
-        """Publish dates by the page's stamp. A listing has none, and they pass without an edit."""
-        for ref, page in self.listed.items() if known else ():
-            if dates := known.get(page.stamp):
-                self.dates[page.stamp] = dates
-                self.listed[ref] = replace(page, publish_start_date=dates[0], publish_end_date=dates[1])
+        self.now = mirror.workspace.clock()
+        self.sights = Sights(client, self.listed.values())
         self.changes: list[Change] = []
         self.touched: list[Path] = []
         self.looks_empty = False
 
+    def is_wanted(self, page: Page) -> bool:
+        """Not known to be unpublished, outside its dates or denied to the key."""
+        sight = self.sights.of(page)
+        return self.sights.dated(page).is_shown(self.now) and not (sight and sight.key == "denied")
+
     def remove(self, only: Collection[Ref] | None, prune: bool) -> None:
-        wanted = {ref for ref, page in self.listed.items() if page.is_shown(self.now)}
+        wanted = {ref for ref, page in self.listed.items() if self.is_wanted(page)}
         gone = {ref: row for ref, row in self.rows.items() if ref not in wanted and (only is None or ref in only)}
         ids = {page.id for page in self.client.pages.values()}
         unlisted = {
@@ -127,16 +135,20 @@ class _Pull:
         }
         if unlisted and not self.listed:
             self.looks_empty = True
-            detail = "the wiki looks empty, so nothing was removed; check the key's page rules, or delete the files"
+            detail = "the wiki looks empty; its files stay, out of search. Check the key's page rules, or delete them"
             self.changes.append(Change("failed", self.site.url, detail))
             return
         deleted = set(unlisted.values()) if prune else self.client.deleted(list(unlisted.values()))
         for ref, row in gone.items():
             path = self.folder / row.file
             if ref in unlisted and row.id not in deleted:
-                self.note("warning", ref, "the key no longer sees it; `wiki sync --prune` takes it out of the mirror")
+                self.note(
+                    "warning", ref, "the key no longer sees it, so it is out of search; `wiki sync --prune` deletes it"
+                )
             elif row.hash and self.is_edited(row):
-                self.note("warning", ref, f"it has left the wiki; wiki/{row.file} stays because it was edited here")
+                self.note(
+                    "warning", ref, f"it has left the wiki; wiki/{row.file} was edited here, so it stays, out of search"
+                )
             else:
                 if not self.dry_run:
                     if row.aside:
@@ -155,21 +167,26 @@ class _Pull:
         names = Names((ref, row.file) for ref, row in self.rows.items())
         due = []
         for ref, page in sorted(self.listed.items(), key=lambda item: not self.site.is_public(item[0])):
-            if not page.is_shown(self.now) or (only is not None and ref not in only):
+            if not self.is_wanted(page) or (only is not None and ref not in only):
                 continue
             row = self.rows.setdefault(ref, Row(names.file(ref)))
             if ref in self.client.duplicates:
                 self.note("conflict", ref, "two wiki pages have this path; remove one in Administration > Pages")
             found = self.hash(row)
             edited = found not in (None, row.hash, row.coming)
-            if edited and self.stamp(page) == row.aside:
+            sight = self.sights.of(page)
+            if sight is None:
+                due.append(page)
+            elif sight.key == "doubt":
+                self.doubt(ref)
+            elif edited and self.stamp(page) == row.aside:
                 self.conflict(ref)
             elif edited and self.stamp(page) == row.stamp:
                 self.edited(ref)
-            elif found != row.hash or self.stamp(page) != row.stamp or row.aside:
+            elif self.is_behind(page, found):
                 due.append(page)
         if self.dry_run:
-            for page in due:
+            for page in (page for page in due if self.is_behind(page, self.hash(self.rows[page.ref]))):
                 self.note("mirror", page.ref, "beside the edited file" * self.is_edited(self.rows[page.ref]))
             return
         done = 0
@@ -178,20 +195,25 @@ class _Pull:
             done += len(batch)
             progress(f"Pulled {done:,} of {len(due):,} pages")
 
+    def is_behind(self, page: Page, found: str | None) -> bool:
+        row = self.rows[page.ref]
+        return found != row.hash or self.stamp(page) != row.stamp or bool(row.aside)
+
     def store(self, batch: list[tuple[Page, Page | None]]) -> None:
         texts = {}
-        for _, page in batch:
-            if page and (page.publish_start_date or page.publish_end_date):
-                self.dates[page.stamp] = (page.publish_start_date or "", page.publish_end_date or "")
-                self.listed[page.ref] = page
-        self.database.set("wiki:dates", self.dates or None)
-        if hidden := [page.ref for _, page in batch if page and not page.is_shown(self.now)]:
+        self.sights.learn([page or listed for listed, page in batch if self.sights.of(listed) is None])
+        if hidden := [listed.ref for listed, _ in batch if not self.is_wanted(listed)]:
             self.remove([ref for ref in hidden if self.rows[ref].hash or self.rows[ref].coming], prune=False)
         for listed, page in batch:
+            sight = self.sights.of(listed)
+            if listed.ref in hidden:
+                continue
             if page is None:
+                self.sights.forget(listed)
                 self.note("refused", listed.ref, "the key cannot read its source; give its group read:source")
                 continue
-            if page.ref in hidden:
+            if sight and sight.key == "doubt":
+                self.doubt(page.ref)
                 continue
             try:
                 text, broken = render(page, self.site.link(page.ref))
@@ -235,6 +257,58 @@ class _Pull:
         self.conflict(page.ref)
         return row._replace(aside=self.stamp(page), coming=""), None
 
+    def withhold(self, only: Collection[Ref] | None) -> None:
+        """List the files that search must not show as their place in the mirror would have it."""
+        workspace = self.site.workspace
+        before = withheld.read(workspace)
+        found: dict[str, Ref | None] = {row.file: ref for ref, row in self.rows.items()}
+        if only is None:
+            found |= self.strays(found)
+        kept = before if only is not None else withheld.Withheld(withheld.VERSION)
+        judged = {name: ref for name, ref in found.items() if only is None or ref in only}
+        hidden = set(kept.hidden) - judged.keys()
+        private = set(kept.private) - judged.keys()
+        ends = {name: end for name, end in kept.ends.items() if name not in judged}
+        checked = kept.checked
+        for name, ref in judged.items():
+            page = self.listed.get(ref) if ref else None
+            sight = self.sights.of(page) if page else None
+            if page is None or not self.is_wanted(page) or (sight and sight.key == "doubt"):
+                hidden.add(name)
+            elif sight is None:  # it has changed and could not be read
+                (hidden if page.tags or name in before.hidden else private).add(name)
+            elif sight.dates is not None:
+                dated = self.sights.dated(page)
+                if dated.has_odd_date:
+                    private.add(name)
+                if dated.ends_at < math.inf:
+                    ends[name] = dated.ends_at
+            elif sight.live is None:
+                checked = self.site.settings.public if only is None or checked is None else checked
+            elif not sight.live:
+                private.add(name)
+                self.note("warning", page.ref, _UNDATED)
+        present = [
+            tuple(sorted(name for name in names if (self.folder / name).exists())) for names in (hidden, private)
+        ]
+        after = withheld.Withheld(withheld.VERSION, present[0], present[1], ends, checked)
+        if after != before:
+            withheld.write(workspace, after)
+            self.touched.append(withheld.file(workspace))
+
+    def strays(self, known: Collection[str]) -> dict[str, Ref | None]:
+        """Pages' texts that have no row: a conflict's copy, and files written before the state was lost."""
+        found: dict[str, Ref | None] = {}
+        links = None
+        for parent, _, names in os.walk(self.folder):
+            place = os.path.relpath(parent, self.folder)
+            for name in (f"{place}/{name}" for name in names if name.endswith(".md")):
+                url = None if name in known else mirrored_from(self.folder / name)
+                if url and (url.startswith(f"{self.site.url}/") or is_copy(Path(name))):
+                    links = links or {self.site.link(ref): ref for ref in self.listed}
+                    found[name] = links.get(url)
+        return found
+
     def save(self, ref: Ref, row: Row, text: str | None = None) -> None:
         self.rows[ref] = row
         query = """INSERT INTO wiki_mirror VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (locale, path) DO UPDATE
@@ -256,6 +330,9 @@ class _Pull:
 
     def is_edited(self, row: Row) -> bool:
         return self.hash(row) not in (None, row.hash, row.coming)
+
+    def doubt(self, ref: Ref) -> None:
+        self.note("warning", ref, "the site neither shows nor denies it, so it is out of search; open it in a browser")
 
     def edited(self, ref: Ref) -> None:
         name = f"wiki/{self.rows[ref].file}"

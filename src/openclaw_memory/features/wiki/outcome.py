@@ -26,7 +26,7 @@ class KeyRefused(Unavailable):
 
 
 Action = Literal[
-    "mirror", "unmirror", "create", "update", "merge", "pull", "delete", "recover",
+    "mirror", "unmirror", "create", "update", "merge", "pull", "delete", "recover", "follow",
     "warning", "conflict", "refused", "failed"
 ]  # fmt: skip
 TROUBLE = ("conflict", "refused", "failed")

@@ -1,6 +1,7 @@
 """A page as the wiki has it, and as a Markdown file."""
 
 import io
+import math
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -48,9 +49,25 @@ class Page(Struct, frozen=True, rename="camel"):
         """Changes with every edit, and at times without one."""
         return digest(f"{self.id} {self.updated_at} {self.fields}")
 
+    @property
+    def dates(self) -> tuple[str, str] | None:
+        """The publish dates, each empty if unset; None when the key was not shown them."""
+        if self.publish_start_date is None and self.publish_end_date is None:
+            return None
+        return self.publish_start_date or "", self.publish_end_date or ""
+
+    @property
+    def ends_at(self) -> float:
+        return _moment(self.publish_end_date, math.inf)
+
+    @property
+    def has_odd_date(self) -> bool:
+        """The site withholds such a page from its readers, or reads the date in a way of its own."""
+        return any(date and _moment(date, math.inf) == math.inf for date in self.dates or ())
+
     def is_shown(self, now: float) -> bool:
         """Published, and between its publish dates as far as they are known."""
-        return self.is_published and _moment(self.publish_start_date, now) <= now <= _moment(self.publish_end_date, now)
+        return self.is_published and _moment(self.publish_start_date, now) <= now <= self.ends_at
 
     @property
     def identity(self) -> str:
@@ -154,6 +171,17 @@ def render(page: Page, url: str) -> tuple[str, bool]:
     out = io.StringIO()
     _yaml().dump(header, out)
     return f"---\n{out.getvalue()}---\n\n{own.body}", own.broken
+
+
+def mirrored_from(file: Path) -> str | None:
+    """The address in a file's header, if it has the header that `render` writes."""
+    try:
+        with file.open(encoding="utf-8-sig", errors="replace") as opened:
+            head = opened.read(16_000)
+    except OSError:
+        return None
+    found = re.match(r"---\ntitle:.*?\ntags:.*?\nurl: (\S+)\n", head, re.S)
+    return found[1] if found else None
 
 
 def is_copy(file: Path) -> bool:

@@ -23,21 +23,28 @@ def decide(local: Text | None, remote: Text | None, last: Record) -> Step:
     if remote is None:
         if local is None:
             return Step("forget")
-        return Step("left the wiki") if local == base else Step("create", local.body, local.fields)
+        return Step("left the wiki") if local == base else Step("create", local.body, sent(local, last.fields, base))
     if local is None:
         if base is None:
             return Step("forget")
         return Step("prune") if remote == Text(base.body, last.fields) else Step("bring back", remote.body)
     declared = base.fields if base else {}
-    fields = {
-        name: value for name, value in local.fields.items() if value not in (declared.get(name), remote.fields[name])
-    }
+    changed = {name for name, value in local.fields.items() if value != declared.get(name)}
+    wanted = sent(local, remote.fields, base)
+    fields = {name: wanted[name] for name in changed if wanted[name] != remote.fields[name]}
     body = merge(base.body, local.body, remote.body) if base else local.body if local.body == remote.body else None
     if body is None or (
         base and any(remote.fields[name] != last.fields.get(name, remote.fields[name]) for name in fields)
     ):
         return Step("conflict")
     return Step("join", body, fields)
+
+
+def sent(local: Text, theirs: dict[str, Any], base: Text | None) -> dict[str, Any]:
+    """A file's fields. A tag may decide who sees a page, so one that was put on at the wiki stays."""
+    declared = base.fields.get("tags", ()) if base and "tags" in local.fields else ()
+    tags = sorted({*local.fields.get("tags", ()), *(tag for tag in theirs.get("tags", ()) if tag not in declared)})
+    return local.fields | {"tags": tags} if tags else local.fields
 
 
 def merge(base: str, ours: str, theirs: str) -> str | None:

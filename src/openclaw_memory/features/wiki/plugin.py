@@ -6,7 +6,7 @@ from openclaw_memory.audience import is_trusted
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Tool
+from openclaw_memory.hookspecs.agent import Command, Job, Protected, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.hookspecs.wiki import Published
@@ -24,10 +24,16 @@ def settings() -> "dict[str, type[Struct]]":
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
-    found = [Source("wiki", workspace.wiki_dir, recall=True)]
-    if wiki.settings.settings_of(workspace).public:
-        found += [Source("wiki", path, public=True, recall=True) for path in wiki.site.Site(workspace).public_paths()]
-    return found
+    if not workspace.wiki_dir.exists():
+        return [Source("wiki", workspace.wiki_dir, recall=True)]
+    return wiki.withheld.sources(workspace)
+
+
+@hookimpl
+def protected(workspace: Workspace) -> list[Protected] | None:
+    path = workspace.wiki_dir / ".withheld.json"
+    reason = "it lists the pages that the wiki does not show, and `wiki sync` keeps it"
+    return [Protected(str(path), "read-only", reason)] if path.exists() else None
 
 
 @hookimpl

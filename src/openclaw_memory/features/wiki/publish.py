@@ -17,7 +17,7 @@ from .client import Client
 from .mirror import Mirror
 from .outcome import Action, Change, Refused, Unavailable
 from .page import Page, Text, is_copy, parse, set_aside, with_body
-from .plan import Step, decide
+from .plan import Step, decide, sent
 from .records import Record, Records
 from .screening import Screen
 from .site import Ref, page_path
@@ -36,13 +36,32 @@ class Item(Struct, frozen=True):
 
 
 class Publisher:
-    def __init__(self, client: Client, dry_run: bool = False, prune: bool = False) -> None:
+    def __init__(self, client: Client, dry_run: bool = False, prune: bool = False, confirmed: bool = False) -> None:
         self.client, self.site, self.workspace = client, client.site, client.site.workspace
         self.dry_run, self.prune = dry_run, prune
+        self.confirmed = confirmed
+        """Pruning may destroy comments, history and scripts."""
         self.records, self.writer, self.mirror = Records(self.site), Writer(client), Mirror(self.site)
         self.known, self.screen = self.records.all(), Screen(self.workspace, client.key)
         self.changes: list[Change] = []
         self._fetched: dict[Ref, Page] = {}
+        self._moved: dict[tuple[Ref, str | None], Record] = {}
+
+    def follow_moves(self) -> None:
+        """A page that was moved on the wiki stays its file's page."""
+        places = {page.identity: ref for ref, page in self.client.pages.items()}
+        for ref, record in list(self.known.items()):
+            now = places.get(record.identity, ref)
+            if now == ref or now in self.known:
+                continue
+            origin = record.origin or ref
+            self.known[now] = replace(self.known.pop(ref), ref=now, origin=None if origin == now else origin)
+            self.changes.append(Change("follow", str(now), f"it was moved here from {ref} on the wiki"))
+            if not self.dry_run:
+                with self.records.database.transaction():
+                    self.records.forget(ref)
+                    self.records.save(self.known[now])
+        self._moved = {(record.origin, record.file): record for record in self.known.values() if record.origin}
 
     def folders(self) -> list[Item]:
         """The files of `wiki.publish`, and those that were there last time."""
@@ -57,7 +76,7 @@ class Publisher:
                 ref: Item(record)
                 for ref, record in self.known.items()
                 if record.file and (path := self.workspace.path(record.file)).is_relative_to(folder)
-                if ref == _place(target, path.relative_to(folder)) and not os.path.lexists(path)
+                if (record.origin or ref) == _place(target, path.relative_to(folder)) and not os.path.lexists(path)
             }
             if present:
                 missing |= absent
@@ -72,7 +91,8 @@ class Publisher:
                 items.append(Item(self._record(ref, self._name(path))))
             except Refused as error:
                 self.changes.append(Change("refused", str(ref), str(error)))
-        return items + [item for ref, item in missing.items() if ref not in claims]
+        taken = {*claims, *(item.last.ref for item in items)}
+        return items + [item for ref, item in missing.items() if ref not in taken]
 
     def file(self, path: Path, to: str | None = None) -> Item:
         """One file, wherever it is."""
@@ -85,7 +105,8 @@ class Publisher:
             base, now = parse(self.mirror.written(ref)), parse(files.read_text(path) or "")
             if any(base.header.get(key) != value for key, value in now.header.items() if key not in now.text.fields):
                 raise Problem(f"{name}: of its header only title, description and tags can be sent; undo the rest.")
-            return Item(Record(ref, name, base.text, base.text.fields), mirrored=True)
+            identity = str(self.mirror.rows()[ref].id)
+            return Item(Record(ref, name, base.text, base.text.fields, identity=identity), mirrored=True)
         places = [self.site.target(to)] if to else []
         places += [_place(at, path.relative_to(folder)) for folder, at in self._mapped() if path.is_relative_to(folder)]
         places += [ref for ref, record in self.known.items() if record.file == name]
@@ -154,6 +175,10 @@ class Publisher:
         if listed and listed.content_type != "markdown":
             raise Refused(f"The page is {listed.content_type}, and Markdown would spoil it; edit it on the wiki.")
         unchanged = listed is not None and listed.stamp == last.stamp
+        if listed and last.base and last.identity != listed.identity:
+            last = replace(last, identity=listed.identity)
+            item = replace(item, last=last)
+            self._save(item, last)
         if unchanged and local == last.base:
             return
         if unchanged and local is None and not self.prune:
@@ -162,7 +187,9 @@ class Publisher:
             page = self._remote(last.ref)
             step = decide(local, _text(page) if page else None, last)
         if step.kind == "left the wiki" and item.named and local:
-            step = Step("create", local.body, local.fields)
+            step = Step("create", local.body, sent(local, last.fields, last.base))
+        if step.kind == "create":
+            self._require_gone(last)
         if step.kind in ("create", "join") and local:
             self._join(item, step, page, local, content)
             if document and document.broken and local != last.base:
@@ -177,12 +204,11 @@ class Publisher:
         elif step.kind == "bring back" and path and page:
             if not self.dry_run:
                 self._rewrite(path, None, step.body)
-            self._save(item, Record(last.ref, last.file, Text(step.body), page.fields, page.stamp))
+            self._save(item, _in_step(last, Text(step.body), page))
             self._note("pull", item, f"{last.file} was deleted here but edited on the wiki, so it is back")
         elif step.kind == "prune" and page and self.prune:
-            if not self.dry_run:
-                self.writer.delete(page)
-            self._note("delete", item, "`wiki restore` can bring its text back")
+            lost = self.writer.delete(page, self.confirmed, self.dry_run)
+            self._note("delete", item, "`wiki restore` can bring its text back" + (f", but not {lost}" if lost else ""))
         elif step.kind == "prune":
             self._note("warning", item, f"{last.file} is gone; `wiki sync --prune` removes the page too")
         elif step.kind == "left the wiki":
@@ -205,7 +231,7 @@ class Publisher:
             self._rewrite(path, content, step.body)
             declared = last.base.fields if last.base else {}
             self._save(item, replace(last, base=Text(theirs, declared), stamp=""))
-        after = Record(last.ref, last.file, Text(step.body, local.fields) if path else local)
+        after = Record(last.ref, last.file, Text(step.body, local.fields) if path else local, origin=last.origin)
         if sends:
             title = _title(step.body) or (path.stem if path else last.ref.path)
             new = (
@@ -221,7 +247,9 @@ class Publisher:
                 f"from {last.file or 'generated text'} {how}".strip(),
             )
         elif page:
-            self._save(item, replace(after, fields=page.fields, stamp=page.stamp if path else ""))
+            self._save(
+                item, replace(after, fields=page.fields, stamp=page.stamp if path else "", identity=page.identity)
+            )
             if takes:
                 self._note("pull", item, f"into {last.file}")
         if path and not self.dry_run:
@@ -231,9 +259,23 @@ class Publisher:
                 self.mirror.accept(last.ref, with_body(content, step.body))
 
     def _remote(self, ref: Ref) -> Page | None:
-        if (listed := self.client.pages.get(ref)) and ref not in self._fetched:
+        listed = self.client.pages.get(ref)
+        if listed is None:
+            return None
+        if listed.tags and not self.client.view(listed).is_shown:  # the API ignores rules about tags
+            raise Refused(f"The site does not show {ref} to this key; check the rules for the page's tags.")
+        if ref not in self._fetched:
             self._fetched[ref] = self.client.read(listed)
-        return listed and self._fetched[ref]
+        return self._fetched[ref]
+
+    def _require_gone(self, last: Record) -> None:
+        """A page that is not listed may have been moved out of the key's sight, and a new one would reopen it."""
+        page_id = int(last.identity.partition(" ")[0] or 0)
+        moved = next((page for page in self.client.pages.values() if page.id == page_id), None)
+        if moved and moved.identity.startswith(last.identity):
+            raise Refused(f"The page was moved to {moved.ref}; run `wiki sync`, and edit that page's file.")
+        if page_id and not moved and not self.client.deleted([page_id]):
+            raise Refused("The page still exists, but the key no longer sees it; move it back, or delete it.")
 
     def _rewrite(self, path: Path, content: str | None, body: str) -> None:
         if files.read_exact(path) != content:
@@ -242,13 +284,13 @@ class Publisher:
         self.workspace.hooks.each(hookspecs.search.files_changed, self.workspace, paths=[path])
 
     def _record(self, ref: Ref, file: str | None) -> Record:
-        last = self.known.get(ref, Record(ref, file))
+        last = self._moved.get((ref, file)) or self.known.get(ref, Record(ref, file))
         if last.file == file:
             return last
         other = self.workspace.path(last.file) if last.file and last.base else None
         if other and other.exists() and not (file and self.workspace.path(file).samefile(other)):
             raise Refused(f"{ref} is published from {last.file}; choose another path.")
-        return replace(last, file=file, stamp="") if file and last.file else Record(ref, file)
+        return replace(last, file=file, stamp="", origin=None) if file and last.file else Record(ref, file)
 
     def _save(self, item: Item, record: Record) -> None:
         if not (self.dry_run or item.mirrored):
@@ -264,6 +306,10 @@ class Publisher:
 
     def _note(self, action: Action, item: Item, detail: str) -> None:
         self.changes.append(Change(action, str(item.last.ref), detail))
+
+
+def _in_step(last: Record, base: Text, page: Page) -> Record:
+    return Record(last.ref, last.file, base, page.fields, page.stamp, identity=page.identity, origin=last.origin)
 
 
 def _text(page: Page) -> Text:

@@ -17,9 +17,7 @@ LATEST = f"query($id: Int!) {{ pages {{ conflictLatest(id: $id) {{ {_META} tags 
 INSPECT = f"""query($id: Int!, $locale: String!, $path: String!) {{
   pages {{ single(id: $id) {{ {_PAGE} }} history(id: $id) {{ total }} }}
   comments {{ list(locale: $locale, path: $path) {{ id }} }} }}"""
-HISTORY = "query($id: Int!) { pages { history(id: $id) { trail { versionId } } } }"
-DATES = """query($id: Int!, $version: Int!) {
-  pages { version(pageId: $id, versionId: $version) { publishStartDate publishEndDate } } }"""
+VERSIONS = "query($id: Int!) { pages { history(id: $id) { total } } }"
 LOCALES = "{ localization { locales { code isInstalled } } }"
 
 _SHARED = {"content": "String!", "title": "String!", "description": "String!", "tags": "[String]!"}

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from openclaw_memory.system import files
 
@@ -29,6 +30,19 @@ class Record(Struct, frozen=True):
     """The wiki's body in an open conflict."""
     generated: Text | None = None
     """Our side of that conflict, when no file holds it."""
+    identity: str = ""
+    """The page's, by which it is known again after a move."""
+    origin: Ref | None = None
+    """Where the settings put the page, when it has been moved from there on the wiki."""
+
+
+class Written(Struct, frozen=True, array_like=True):
+    """A page as we left it, with the fields that the key is not shown."""
+
+    identity: str
+    versions: int
+    hidden: tuple[str, str, str, str]
+    """The publish dates, the styles and the scripts."""
 
 
 class Version(Struct, frozen=True):
@@ -64,6 +78,21 @@ class Records:
 
     def claim(self, page: Page) -> None:
         self.database.set(f"wiki:created:{self.site.link(page.ref)}", page.identity)
+
+    def note_written(self, page: Page, sent: Page, versions: int) -> None:
+        hidden = (sent.publish_start_date, sent.publish_end_date, sent.script_css, sent.script_js)
+        written = (page.identity, versions, [text or "" for text in hidden])
+        self.database.set(f"wiki:written:{self.site.link(page.ref)}", written)
+
+    def as_written(self, page: Page, versions: int | None) -> Page | None:
+        """The page with the dates and scripts that we gave it, if its history shows no edit since."""
+        written = self.database.get(f"wiki:written:{self.site.link(page.ref)}", Written)
+        if written is None and self.is_ours(page):
+            written = Written(page.identity, 0, ("", "", "", ""))
+        if written is None or (written.identity, written.versions) != (page.identity, versions):
+            return None
+        start, end, css, js = written.hidden
+        return replace(page, publish_start_date=start, publish_end_date=end, script_css=css, script_js=js)
 
     def versions(self, ref: Ref) -> list[Version]:
         """Oldest first; a version's number is its place here, from 1."""

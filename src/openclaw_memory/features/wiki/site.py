@@ -83,11 +83,11 @@ class Site:
             found.insert(0 if located or first == self.locale else 1, Ref(first, rest or "home"))
         return found
 
-    def public_paths(self) -> list[Path]:
-        """The mirror's public files and folders."""
+    def public_paths(self, prefixes: Iterable[str]) -> list[Path]:
+        """The mirror's files and folders under some prefixes of `wiki.public`."""
         found = []
         locales = [name for name in _names(self.workspace.wiki_dir) if re.fullmatch(LOCALE, name)]
-        for prefix in self.public:
+        for prefix in map(self._prefix, prefixes):
             for locale in [prefix.locale] if prefix.locale else locales:
                 for name in {prefix.path, f"{prefix.path}.md"} if prefix.path else {""}:
                     path = self.workspace.wiki_dir

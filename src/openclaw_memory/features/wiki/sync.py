@@ -21,21 +21,28 @@ Progress = Callable[[str], object]
 
 
 @contextmanager
-def _publishing(workspace: Workspace, dry_run: bool, prune: bool = False) -> Iterator[Publisher]:
+def _publishing(
+    workspace: Workspace, dry_run: bool, prune: bool = False, confirmed: bool = False
+) -> Iterator[Publisher]:
     """One run at a time, with a live key, after any write that an earlier run left open."""
     with workspace.lock("wiki"), Client(Site(workspace)) as client:
         client.refresh()
-        publisher = Publisher(client, dry_run, prune)
+        publisher = Publisher(client, dry_run, prune, confirmed)
         if recovered := publisher.writer.recover(dry_run):
             publisher.changes, publisher.known = recovered, publisher.records.all()
+        publisher.follow_moves()
         yield publisher
 
 
 def sync(
-    workspace: Workspace, dry_run: bool = False, prune: bool = False, progress: Progress = lambda _text: None
+    workspace: Workspace,
+    dry_run: bool = False,
+    prune: bool = False,
+    progress: Progress = lambda _text: None,
+    confirmed: bool = False,
 ) -> list[Change]:
     """Publish the mapped folders, then pull the mirror."""
-    with _publishing(workspace, dry_run, prune) as publisher:
+    with _publishing(workspace, dry_run, prune, confirmed) as publisher:
         changes = publisher.changes
         try:
             publisher.run(publisher.folders(), progress)
@@ -56,9 +63,10 @@ def publish(workspace: Workspace, path: Path, to: str | None = None, dry_run: bo
 
 def publish_generated(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published:
     with _publishing(workspace, dry_run) as publisher:
-        ref = publisher.site.target(path)
+        item = publisher.generated(publisher.site.target(path), title, text)
+        ref = item.last.ref
         publisher.changes.clear()
-        publisher.run([publisher.generated(ref, title, text)])
+        publisher.run([item])
         changes = _finish(publisher, ref)
     if changes and changes[0].action in TROUBLE:
         raise Problem(str(changes[0]))
@@ -100,6 +108,10 @@ def restore(workspace: Workspace, name: str, number: int | None = None, dry_run:
         now = listed and client.read(listed)
         if now and now.content_type != page.content_type:
             raise Problem(f"{page.ref} is now {now.content_type}; copy the text from `wiki restore --list --json`.")
+        if now:  # a tag may decide who sees the page, so those are left as they are
+            page = replace(page, tags=now.tags)
+        elif page.dates is None:
+            raise Problem(f"Version {number} was saved without its publish dates; copy its text to a new page.")
         if not now or (now.content, now.fields) != (page.content, page.fields):
             publisher.screen.check(f"Version {number}", f"{page.content}\n{page.fields}")
             how = publisher.writer.write(now, replace(page, id=0), None, dry_run)

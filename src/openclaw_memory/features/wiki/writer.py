@@ -59,17 +59,20 @@ class Writer:
                     raise Moved(f"{page.ref} has just been created on the wiki; try again.")
                 self._carry_out("create", None, page, record)
             return ""
-        reason = "the settings say so" if self.site.settings.update == "in-place" else None
-        reason = reason or (None if self.records.is_ours(seen) else "we did not create it")
+        self._require(seen, "write")
+        reason = self._reason_to_keep(seen)
         if not reason and not dry_run:
             probe = self.client.mutate("create", replace(page, content=""))
             if probe.code not in _MAY_WRITE:
                 raise Problem(f"Cannot write {page.ref}: {probe.message}. Check that the key has write:pages there.")
-        old, reason = (self.client.read(seen), reason) if reason else self.client.inspect(seen)
+        old, losses = (self.client.read(seen), []) if reason else self.client.inspect(seen)
         _unchanged(seen, old)
-        if old.publish_start_date is None:
-            old = self.client.with_hidden_fields(old)
+        if old.dates is None:
+            reason = reason or "the key may not delete it"
+            old = self._with_hidden_fields(old)
             _unchanged(seen, self.client.read(seen))
+        if losses and not reason:
+            reason = f"a delete would destroy {losses[0]}"
         new = replace(old, content=page.content, title=page.title, description=page.description, tags=page.tags)
         self._validate(new)
         if not dry_run:
@@ -80,10 +83,44 @@ class Writer:
                 self._carry_out("update", old, new, record)
         return f"in place, as {reason}" if reason else _RECREATE
 
-    def delete(self, seen: Page) -> None:
-        old = self.client.read(seen)
+    def delete(self, seen: Page, confirmed: bool, dry_run: bool) -> str:
+        """Say what goes with the page. Unless that is nothing, or is `confirmed`, refuse."""
+        self._require(seen, "delete")
+        old, losses = self.client.inspect(seen)
         _unchanged(seen, old)
-        self._carry_out("delete", old, old, None)
+        lost = "; ".join(losses)
+        if lost and not confirmed:
+            raise Refused(f"Deleting it would destroy {lost}. `wiki sync --prune --yes` deletes it all the same.")
+        if not dry_run:
+            self._carry_out("delete", old, old, None)
+        return lost
+
+    def _require(self, page: Page, right: str) -> None:
+        """The API would let us past a rule about one of the page's tags."""
+        view = self.client.view(page) if page.tags else None
+        if view and (not view.is_shown or view.may(right) is False):
+            raise Refused(f"The site does not let this key {right} {page.ref}; check the rules for the page's tags.")
+
+    def _reason_to_keep(self, page: Page) -> str | None:
+        """Why a page must be updated in place, whatever a delete would destroy."""
+        if self.site.settings.update == "in-place":
+            return "the settings say so"
+        if not self.records.is_ours(page):
+            return "we did not create it"
+        if page.tags and not self.client.view(page, as_guest=True).is_shown:
+            return "its tags may close it, and a new page gets them only after it is saved"
+        return None
+
+    def _with_hidden_fields(self, page: Page) -> Page:
+        """Add the dates and scripts that the API hides from a write-only key and that an update would clear."""
+        whole = self.client.view(page, "e/").with_hidden_fields(page)  # it does not open a path such as `hr/x`
+        whole = whole or self.records.as_written(page, self.client.versions(page))
+        if whole is None:
+            raise Refused(
+                f"An update would clear any publish dates and scripts of {page.ref}, which the key cannot read; "
+                "give its group manage:pages."
+            )
+        return whole
 
     def recover(self, dry_run: bool = False) -> list[Change]:
         """Finish or roll back a write that an earlier run left open."""
@@ -138,10 +175,10 @@ class Writer:
             raise Problem(f"The wiki did not {way} {new.ref}: {failure or result.message}. Try again.")
         return landed
 
-    def _send(self, name: str, page: Page, **more: object) -> Result:
+    def _send(self, name: str, page: Page) -> Result:
         """After a timeout the write may still be running, so the journal stays for the next run to settle."""
         try:
-            return self.client.mutate(name, page, **more)
+            return self.client.mutate(name, page)
         except TimedOut:
             raise
         except Unavailable as error:
@@ -188,7 +225,9 @@ class Writer:
                 self.records.forget(new.ref)
             elif journal.record and now:
                 stamp = now.stamp if journal.record.file else ""
-                self.records.save(replace(journal.record, stamp=stamp, fields=now.fields))
+                self.records.save(replace(journal.record, stamp=stamp, fields=now.fields, identity=now.identity))
+            if now and now.dates is None and (versions := self.client.versions(now)) is not None:
+                self.records.note_written(now, new, versions)
         elif failure:
             log.add(
                 self.workspace, "sync", f"Writing wiki page {url} failed: {failure}{kept}.", "", "failed", at=journal.at
@@ -197,12 +236,11 @@ class Writer:
         return landed, failure
 
     def _complete(self, journal: Journal, now: Page) -> Page:
-        """The text is there. Send again what a write that failed halfway, or a key that sees no dates, left out."""
-        old, new, dates = journal.old, journal.new, {}
-        if old and old.publish_start_date is None and now.updated_at != old.updated_at:
-            dates = self.client.dates_before_update(now)
-        if dates or new.tags != now.tags in ((), old and old.tags):
-            self._send("update", replace(new, id=now.id), **dates)
+        """The text is there. Send again the tags that a write which failed halfway left out."""
+        old = journal.old
+        new = journal.new
+        if new.tags != now.tags and now.tags in ((), old and old.tags):
+            self._send("update", replace(new, id=now.id))
             return self._read_back(now.ref) or now
         return now
 
