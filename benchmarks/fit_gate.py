@@ -25,6 +25,9 @@ from openclaw_memory.features.search.gate import Signs
 from openclaw_memory.features.search.index import Index
 from openclaw_memory.features.search.store import Scope
 
+MARGIN = 0.4
+"""Taken off the fitted bias, so that the noise stays under 5% in every one of these sets."""
+
 
 def memories(folder, data, docs):
     """Each workspace with its weight, its (message, evidence) pairs and its unrelated messages by kind."""
@@ -42,7 +45,7 @@ def memories(folder, data, docs):
 
     for number, corpus in enumerate(corpora):
         said_once.tell_locomo(root := folder / f"told{number}", corpus)
-        yield root, 1.5, pairs(corpus), unrelated(number, 150) | {"talk": random.Random(number).sample(talk["en"], 70)}
+        yield root, 4, pairs(corpus), unrelated(number, 150) | {"talk": random.Random(number).sample(talk["en"], 70)}
     corpora[0].write(root := folder / "saved")
     yield root, 1, pairs(corpora[0]), unrelated(0, 100)
     for language in ("ru", "en"):
@@ -66,6 +69,14 @@ def memories(folder, data, docs):
                 asked,
                 {"talk": talk[language] + ([*chain(*unrelated(number % 5, 100).values())] if language == "en" else [])},
             )
+    for language, (facts, small_talk) in said_once.short_cases().items():
+        for size in (3, len(facts)):
+            for start in range(0, len(facts), size):
+                told = facts[start : start + size]
+                said_once.tell_facts(root := folder / f"short-{language}-{size}-{start}", told)
+                others = [question for fact, question in facts if (fact, question) not in told]
+                asked = [(question, [fact]) for fact, question in told]
+                yield root, 1, asked, {"talk": small_talk + talk.get(language, []), "others": others}
     for language, with_pages in (("ru", False), ("en", False), ("en", True)):
         cases = tuning[language]
         said_once.write_cases(root := folder / f"cases-{language}-{with_pages}", cases)
@@ -112,7 +123,7 @@ def main():
                 weights.append(20 * (weight if labels[-1] else 1) / counts[kind] ** 0.6)  # no set drowns another
     model = LogisticRegression(C=10, solver="newton-cholesky").fit(rows, labels, sample_weight=weights)
     print(f"WEIGHTS = {Signs(*(round(float(weight), 1) for weight in model.coef_[0]))}")
-    print(f"BIAS = {model.intercept_[0]:.1f}")
+    print(f"BIAS = {model.intercept_[0] - MARGIN:.1f}")
 
 
 if __name__ == "__main__":

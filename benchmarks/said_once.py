@@ -71,6 +71,23 @@ def write_cases(root, cases):
         (root / name).write_text(text)
 
 
+def short_cases():
+    """For each language: each thing said once with a question on it, and small talk."""
+    cases = {}
+    for line in (CASES / "short.md").read_text().splitlines()[1:]:
+        if line.startswith("= "):
+            facts, small_talk = cases[line[2:]] = [], []
+        elif line.startswith("~ "):
+            small_talk += line[2:].split(" | ")
+        else:
+            facts.append(tuple(line.split(" | ")))
+    return cases
+
+
+def tell_facts(root, facts):
+    tell(root, [(1_700_000_000 + day * 86400, [user(fact), assistant("OK.")]) for day, (fact, _) in enumerate(facts)])
+
+
 def unasked(memory, message, before="hello"):
     """The `turn` text of a new conversation's second message."""
     session = {"id": f"chat-{next(_conversations)}", "kind": "direct"}

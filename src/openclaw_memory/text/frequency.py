@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from .words import fold
+from .words import fold, stems
 
 RAREST = 3.0
 """The Zipf frequency at which the lists end: once in a million words."""
@@ -19,6 +19,7 @@ _CODES = {
     "lithuanian": "lt", "norwegian": "nb", "persian": "fa", "polish": "pl", "portuguese": "pt", "romanian": "ro",
     "spanish": "es", "swedish": "sv", "tamil": "ta", "turkish": "tr",
 }  # fmt: skip
+_RUSSIAN_ENDINGS = ("", "а", "е", "и", "о", "у", "ы", "ь", "ю", "я", "ой", "ом", "ый", "ий", "ые", "ить", "ать", "ите")
 _BY_SCRIPT = {"[а-я]": "ru", "[\u3400-\u9fff]": "zh", "[\u3040-\u30ff]": "ja", "[\uac00-\ud7af]": "ko"}
 
 
@@ -30,7 +31,10 @@ def zipf(word: str, languages: tuple[str, ...] = ()) -> float:
         codes.append("en")
     else:
         codes += [code for script, code in _BY_SCRIPT.items() if re.search(script, word)]
-    return max([_frequencies(code).get(word, RAREST) for code in codes], default=RAREST)
+    forms = {word}
+    if "ru" in codes:  # a common word has rare cases
+        forms.update(stem + ending for stem in stems(word) if len(stem) > 2 for ending in _RUSSIAN_ENDINGS)
+    return max([_frequencies(code).get(form, RAREST) for code in codes for form in forms], default=RAREST)
 
 
 @cache

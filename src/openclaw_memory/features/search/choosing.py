@@ -23,9 +23,8 @@ _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
 _FOLLOW_UP_TERMS = 3
 _NEW_WORDS = 1.5
 """The weight of a follow-up's own words, beside those of the message before."""
-_TELLING = 0.35
 _A_NAME = 0.7
-"""What a word tells that is more than small talk, and what one tells that names a thing."""
+"""What a word tells that names a thing."""
 _CONNECTIVE = r"(?i)\W*(?:and|but|or|(?:what|how) about|а|и|но|или)\b"
 
 
@@ -71,8 +70,7 @@ class Chooser:
         if len(terms) > _FOLLOW_UP_TERMS:
             return None
         own = self._message(text, self._scope.shelves)
-        telling = {term for term in own.order if own.tells[term] > _TELLING}
-        if not (telling or joins_on):
+        if not (own.telling or joins_on):
             return None
         attempts = []
         for scope, size in self._sources():
@@ -83,7 +81,7 @@ class Chooser:
                 attempts.append(Attempt(message, ranked, gate.signs(message, ranked, size)))
         choice = _merged(attempts)
         best = "".join(each.passage.own + each.passage.topic for each in choice.ranked[:5]) if choice else ""
-        lacking = {term for term in telling if f" {term} " not in best}
+        lacking = {term for term in own.telling if f" {term} " not in best}
         if joins_on:  # it may well use other words than the passage, but not name something else
             lacking = {term for term in lacking.intersection(own.unknown) if own.tells[term] > _A_NAME}
         return choice._replace(follows_up=True) if choice and not lacking else None
@@ -91,7 +89,7 @@ class Chooser:
     def known_words(self, text: str) -> list[str]:
         """A message's words that memory already has, if any of them tells something."""
         message = self._message(text, self._scope.shelves)
-        if not any(message.tells[term] > _TELLING for term in message.weights):
+        if message.telling.isdisjoint(message.weights):
             return []
         words = dict.fromkeys(re.findall(r"[^\W_]+", text))
         return [word for word in words if (terms := message.terms(word)) and message.weights.keys() >= set(terms)]

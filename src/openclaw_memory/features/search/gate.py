@@ -21,14 +21,20 @@ _COMMONEST = 6.0
 """The Zipf frequency of a word that tells nothing."""
 _BACKGROUND = 100
 """Imagined passages that hold no word of the message: on the first day, every word is in half of the real ones."""
+_COMMON = 0.2
+"""What words such as "day" and "good" tell, at most."""
+_SMALL_TALK = 0.35
+"""What words such as "thanks" and "weekend" tell, at most."""
 _LOOKED_AT = 5
 _FIELD_SIZE = 10
 """The best passage is compared with the one in this place."""
 _NEIGHBOUR = 0.5
 _OF_A_JOINT = 0.3
 """What the terms that join an identifier's parts tell, beside the parts."""
-_OF_A_FRAGMENT = 0.25
+_OF_A_FRAGMENT = 0.15
 """The weight of a character, or of a pair that is no word, in a script without spaces."""
+_SLIGHT = 0.05
+"""The weight below which a term is not counted as a shared word."""
 _QUESTION = re.compile(
     r"(?i)[?？]|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|как|где|когда|кто|что|куда|сколько|поч[её]м|зачем)"
 )
@@ -45,6 +51,11 @@ class Signs(NamedTuple):
     all_shared: float
     """The weight of the words that the fullest passage shares."""
     one_word: float
+    """It shares one word, which is not all that a question asks."""
+    only_common: float
+    """It shares nothing but the commonest words."""
+    all_asked: float
+    """It holds every word of a question, as for "who is my dentist?"."""
     in_heading: float
     missed: float
     """The weight of the words that only other passages hold."""
@@ -58,20 +69,22 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    strength=19.6,
-    coverage=-9.0,
-    lead=4.0,
-    rarest_shared=8.1,
-    all_shared=-1.4,
-    one_word=-2.1,
+    strength=23.1,
+    coverage=-11.1,
+    lead=2.8,
+    rarest_shared=7.2,
+    all_shared=-1.1,
+    one_word=-1.5,
+    only_common=-1.8,
+    all_asked=2.6,
     in_heading=7.6,
-    missed=-0.9,
-    unknown=-0.9,
-    size=-1.2,
-    asks=2.0,
-    sentences=-1.1,
+    missed=-1.0,
+    unknown=-1.1,
+    size=-1.3,
+    asks=2.1,
+    sentences=-1.3,
 )
-BIAS = 1.8
+BIAS = 3.0
 
 
 class Message(Question):
@@ -83,28 +96,35 @@ class Message(Question):
         self.tells = dict.fromkeys(self.order, _OF_A_JOINT)
         """From 0 for the commonest word to 1."""
         languages = view.analyzer.stemmers.languages
-        fragments = set()
+        unspaced = set()
         for word in set(re.findall(r"[^\W_]+", text)):
-            is_unspaced = not word.isascii() and re.search(f"[{UNSPACED}]", word)
             for term in self.terms(word):
-                frequency = zipf(term if is_unspaced else word, languages)
-                self.tells[term] = min(len(word) / 4, 1) if word.isdigit() else _telling(frequency)
-                if is_unspaced and not term.isascii() and (len(term) == 1 or frequency == RAREST):
-                    self.tells[term] *= _OF_A_FRAGMENT
-                    fragments.add(term)
+                if not term.isascii() and re.match(f"[{UNSPACED}]", term):
+                    self.tells[term] = _telling_unspaced(term)
+                    unspaced.add(term)
+                else:
+                    self.tells[term] = min(len(word) / 4, 1) if word.isdigit() else _telling(zipf(word, languages))
         self.asked: dict[str, float] = {}
         """The weight of every term, the unknown ones too; at most 1."""
         rarest = self.rarity(0)
         for term in dict.fromkeys(self.order):
-            factor = (1 + self.tells[term]) / 2 * (_OF_A_FRAGMENT if term in fragments else 1)
+            # Unspaced scripts have no stop words, so there the commonest must come to nothing.
+            factor = self.tells[term] if term in unspaced else (1 + self.tells[term]) / 2
             if term in self.weights and shelves != ("conversations",):  # a long page on a rare thing is still on it
                 factor *= max(1, rarest * self.tells[term] / 2 / self.weights[term])
             self.asked[term] = factor * self.weights.get(term, rarest) / rarest
             self.scale(term, factor)
+        self.telling = {term for term, tells in self.tells.items() if tells > _SMALL_TALK}
 
 
 def _telling(frequency: float) -> float:
     return min(max((_COMMONEST - frequency) / (_COMMONEST - RAREST), 0.05), 1)
+
+
+def _telling_unspaced(term: str) -> float:
+    frequency = zipf(term)
+    is_word = len(term) > 1 and frequency > RAREST
+    return _telling(frequency) * (1 if is_word else _OF_A_FRAGMENT)
 
 
 def held(passage: Passage, asked: dict[str, float]) -> float:
@@ -128,6 +148,7 @@ def signs(message: Message, ranked: list[Scored], size: int, sentences: int = 1)
     text = fullest.own + fullest.topic
     shared = [term for term in asked if f" {term} " in text]
     absent = [term for term in asked if term not in shared and f" {term} " not in fullest.near]
+    all_asked = message.asks and sum([asked[term] for term in shared]) > 0.8 * whole
     best = ranked[0].score
     field = ranked[_FIELD_SIZE - 1].score if len(ranked) >= _FIELD_SIZE else min(ranked[-1].score, 0.4 * best)
     return Signs(
@@ -136,7 +157,9 @@ def signs(message: Message, ranked: list[Scored], size: int, sentences: int = 1)
         lead=1 - field / best,
         rarest_shared=max([asked[term] * tells[term] for term in shared], default=0),
         all_shared=min(sum([asked[term] for term in shared]), 3),
-        one_word=len(shared) < 2,
+        one_word=not all_asked and sum([asked[term] > _SLIGHT for term in shared]) < 2,
+        only_common=all(tells[term] < _COMMON for term in shared),
+        all_asked=all_asked,
         in_heading=min(sum([asked[term] * tells[term] for term in shared if f" {term} " in fullest.topic]), 1),
         missed=sum([asked[term] for term in absent if term in message.weights]),
         unknown=sum([asked[term] * tells[term] for term in absent if term not in message.weights]),

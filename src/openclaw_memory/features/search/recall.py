@@ -20,9 +20,9 @@ from openclaw_memory.workspace import Workspace
 
 from . import quoting
 from .choosing import Choice, Chooser
+from .gate import Message
 from .index import Index, View
 from .messages import window_tag
-from .question import Question
 from .quoting import PROCEDURES
 from .store import RECORDED, SEARCH_ONLY, Passage, Scope
 
@@ -151,11 +151,10 @@ class _Turn:
 
     def _goes_on(self, view: View, page: list[Passage]) -> bool:
         """Whether a message is part of the task: it is brief, gives a value, or has a word of the page."""
-        question = Question(self._text, view, self._workspace.now().date(), guess=False)
-        terms = set(question.order)
-        if len(terms) <= _BRIEF or question.identifiers:
+        message = Message(self._text, view, self._workspace.now().date(), self._scope.shelves)
+        if len(message.asked) <= _BRIEF or message.identifiers:
             return True
-        return any(not terms.isdisjoint((passage.own + passage.topic).split()) for passage in page)
+        return any(not message.telling.isdisjoint((passage.own + passage.topic).split()) for passage in page)
 
     def _note_task(self, task: Task | None, found: list[Passage]) -> None:
         page = next((passage for passage in found[:3] if passage.source in PROCEDURES), None)
