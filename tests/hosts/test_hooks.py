@@ -9,10 +9,11 @@ import pytest
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.core.prompt import size
 from openclaw_memory.hookspecs.learning import DISTILLING
+from openclaw_memory.hosts.terminal import gate
 from openclaw_memory.plugins import loading
 from tests.hosts.standins import Claude, Grok, hook, save
 from tests.support.doors import run_process
-from tests.support.samples import CORE, PRIVATE_FACTS, PUBLIC_FACTS
+from tests.support.samples import CORE, PRIVATE_FACTS
 
 
 class Spy:
@@ -68,19 +69,6 @@ def faults(host):
         return [fault.message for fault in memory.workspace.state.faults()]
 
 
-def test_every_fact_arrives_once_at_the_start(host):
-    text = host.start()
-    assert [text.count(fact) for fact in PUBLIC_FACTS + PRIVATE_FACTS] == [1] * 9
-    assert "openclaw-memory search" in text
-    assert not any(fact in host.ask("hello") for fact in PUBLIC_FACTS + PRIVATE_FACTS)
-
-
-def test_claude_gets_the_facts_again_after_compaction_and_in_subagents(claude):
-    first = claude.start()
-    assert claude.context("SessionStart", source="compact", shell=True) == first
-    assert claude.context("SubagentStart", agent_id="a1", agent_type="Explore") == first
-
-
 def test_a_conversation_whose_start_was_missed_gets_the_facts_with_its_prompt(claude):
     assert all(fact in claude.ask("hello") for fact in PRIVATE_FACTS[:1])
     assert PRIVATE_FACTS[0] not in claude.ask("and now?")
@@ -126,8 +114,8 @@ def test_no_objection_is_silence_and_a_block_is_exit_2(host, seen):
     assert (session.kind, session.cwd, session.keeps_context) == ("direct", str(host.root / "src"), True)
     blocked = host.pre_tool("exec", {"command": "echo forbidden"})
     assert (blocked.returncode, blocked.stderr) == (2, "Not that.\nAsk first.")
-    denial = {"decision": "deny", "reason": blocked.stderr} if host.name == "grok" else None
-    assert json.loads(blocked.stdout or "null") == denial
+    denial = json.loads(blocked.stdout)
+    assert (denial.get("reason") or denial["hookSpecificOutput"]["permissionDecisionReason"]) == blocked.stderr
 
 
 EDIT = {"path": "/a", "edits": [{"oldText": "x", "newText": "y"}]}
@@ -153,6 +141,7 @@ EVERYWHERE = EDIT | {"replaceAll": True}
         ("MultiEdit", {"file_path": "/a", "edits": [{"old_string": "x", "new_string": "y"}]}, "edit", EDIT),
         ("mcp__memory__memory_find", {"query": "x"}, "memory_find", {"query": "x"}),
         ("linear__save_issue", {"title": "x"}, "linear__save_issue", {"title": "x"}),
+        ("a__save", {"tool_name": "a__save", "tool_input": {"title": "x"}}, "a__save", {"title": "x"}),
     ],
 )
 def test_tools_get_our_names_and_parameters(claude, seen, name, given, tool, params):
@@ -168,6 +157,25 @@ def test_a_result_is_its_text_without_the_echo_of_the_call(claude, grok, seen):
     claude.fire("PostToolUse", **write, tool_response={"structuredPatch": [{"lines": ["+192.0.2.99"]}]})
     claude.fire("PostToolUseFailure", **write, error="read-only")
     assert seen == [("exec", "192.0.2.7"), ("exec", "timed out"), ("write", "")]
+
+
+def test_a_note_on_a_result_reaches_the_model_even_from_the_background(host, monkeypatch):
+    class Noting:
+        @hookimpl
+        def post_tool(self, params, failed):
+            return {"note": f"{params['command']}, failed: {failed}"}
+
+    def after(command, **fields):
+        return host.context("PostToolUse", **host.call("exec", {"command": command}), **fields)
+
+    load = loading.load
+    monkeypatch.setattr(loading, "load", lambda: load([Noting()]))
+    assert host.context("PostToolUseFailure", **host.call("exec", {"command": "a"}), error="no") == "a, failed: True"
+    assert after("b", tool_result={"type": "Bash", "exit_code": 2}) == "b, failed: True"
+    with monkeypatch.context() as patch:
+        patch.setenv(gate.BACKGROUND, "1")
+        assert after("c") == ""
+    assert after("d") == "d, failed: False\n\nc, failed: False"
 
 
 def test_a_call_that_grok_cut_short_is_judged_by_its_path_or_refused(grok, seen):

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 
 import pytest
 
@@ -101,6 +103,13 @@ def test_hooks_that_point_at_another_folder_are_replaced_or_reported(claude, tmp
     assert [str(moved.root) in each["command"] for each in moved.handlers("Stop")] == [True]
     shutil.copy(moved.root / moved.reads[-1], claude.root / claude.reads[-1])
     assert claude.problems()["claude-code hooks"].level == "fail"
+
+
+def test_python_and_python3_of_one_environment_are_one_installation(claude, monkeypatch):
+    for name in ("python", "python3"):
+        monkeypatch.setattr(sys, "executable", os.path.join(os.path.dirname(sys.executable), name))
+        assert "claude-code hooks" not in claude.problems()
+        assert claude.install().report["changes"] == []
 
 
 def test_hooks_that_are_switched_off_fail_preflight(claude, home):

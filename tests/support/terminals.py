@@ -10,6 +10,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from openclaw_memory import Memory
+from openclaw_memory.episodic import record
 from tests.support.doors import COMMAND
 
 SUMMARY = "<summary>" + "The user and the agent talked about the project, and the work goes on. " * 14 + "</summary>"
@@ -40,6 +42,8 @@ class Model:
         self.others = []
         """Titles, summaries and distillations."""
         self.distil = lambda prompt: {"summary": "Nothing to keep.", "changes": []}
+        self.distilled = ""
+        """All that `distil` was given."""
         self.failure = None
         """A status and a body with which to answer everything."""
         outer = self
@@ -72,13 +76,17 @@ class Model:
         events = _anthropic if "/messages" in path else _openai
         return 200, "text/event-stream", events(self._step(body))
 
+    def _distil(self, prompt):
+        self.distilled += prompt
+        return self.distil(prompt)
+
     def _step(self, body):
         tools = [tool.get("name") or tool["function"]["name"] for tool in body.get("tools") or []]
         last = text_of(body["messages"][-2:])
         if "StructuredOutput" in tools:
-            step = ("StructuredOutput", self.distil(text_of([body["system"], body["messages"]])))
+            step = ("StructuredOutput", self._distil(text_of([body["system"], body["messages"]])))
         elif "response_format" in body:
-            step = json.dumps(self.distil(text_of(body["messages"])))
+            step = json.dumps(self._distil(text_of(body["messages"])))
         elif "Your task is to" in last and "<summary>" in last:
             step = SUMMARY
         elif tools in ([], ["session_title"]) or "Do NOT call any tools" in last:
@@ -184,6 +192,24 @@ class Terminal:
     def install(self, host=None):
         return self.cli("install", "--host", host or self.name, "--timer", "none")
 
+    def save(self, name, text):
+        (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / name).write_text(text)
+
+    def approve(self, old, new):
+        self.save("CORE.md", (self.root / "CORE.md").read_text().replace(old, new))
+        self.cli("core", "approve")
+
+    def recorded(self):
+        """The texts in the record of conversations, oldest first."""
+        with Memory(self.root) as memory:
+            messages = record.store.messages(record.store.parts(memory.workspace))
+        return [message.text for message in sorted(messages, key=lambda message: message.at)]
+
+    def stored(self):
+        """Every byte that the workspace holds."""
+        return b"".join(path.read_bytes() for path in self.root.rglob("*") if path.is_file())
+
     def say(self, text, *steps, resume=None, cwd=None, flags=()):
         """A person writes, in a new session or in that of the run `resume`, and the model plays `steps`."""
         self.model.steps = list(steps)
@@ -192,10 +218,40 @@ class Terminal:
         done = self.run(*self.argv, *flags, *again, "--output-format", "json", "-p", text, cwd=cwd)
         return Run(json.loads(done.stdout), self.model.requests[seen:])
 
+    def converse(self, *turns):
+        """Several turns in one process, as a person has them. Each is a text and its steps; returns the last."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        with subprocess.Popen(self.talking, env=self.env, cwd=self.root, **pipes) as process:
+            watchdog = threading.Timer(240, process.kill)
+            watchdog.start()
+
+            def ask(message, is_answer):
+                print(json.dumps(message), file=process.stdin, flush=True)
+                return next(filter(is_answer, map(json.loads, process.stdout)))
+
+            try:
+                send = self.open(ask)
+                for text, *steps in turns:
+                    self.model.steps = steps
+                    seen = len(self.model.requests)
+                    send(text)
+                process.communicate()
+            finally:
+                watchdog.cancel()
+                process.kill()
+        return Run({}, self.model.requests[seen:])
+
 
 class Claude(Terminal):
     name = "claude-code"
     argv = ("claude", "--allowedTools=Bash,Edit,Write,Read,Grep,Agent,Skill")
+    talking = (*argv, "-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json")
+
+    def open(self, ask):
+        def send(text):
+            ask({"type": "user", "message": {"role": "user", "content": text}}, lambda line: line["type"] == "result")
+
+        return send
 
     def point_at_model(self):
         self.env |= {
@@ -224,6 +280,16 @@ class Claude(Terminal):
 class Grok(Terminal):
     name = "grok"
     argv = ("grok", "--trust", "--always-approve")
+    talking = ("grok", "--trust", "agent", "--always-approve", "stdio")
+
+    def open(self, ask):
+        def call(method, **params):
+            request = {"jsonrpc": "2.0", "id": uuid.uuid4().hex, "method": method, "params": params}
+            return ask(request, lambda line: line.get("id") == request["id"])["result"]
+
+        call("initialize", protocolVersion=1, clientCapabilities={})
+        session = call("session/new", cwd=str(self.root), mcpServers=[])["sessionId"]
+        return lambda text: call("session/prompt", sessionId=session, prompt=[{"type": "text", "text": text}])
 
     def point_at_model(self):
         self.env["GROK_DISABLE_AUTOUPDATER"] = "1"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from . import files, stored
+from . import files, stored, worktrees
 
 VERSION = 1
 
@@ -56,6 +56,17 @@ def named(word: str) -> Path:
     """The workspace that `-w` names: a folder, or where there is none of that name, an installed agent's id."""
     path = Path(os.path.expanduser(word)).resolve()
     return path if path.exists() or os.sep in word else workspace_of(word) or path
+
+
+def shared_folder(folder: Path) -> Path:
+    """Where to look for a folder's workspace. A git worktree shares the main checkout's, unless it has its own."""
+    main = worktrees.in_main(folder)
+    if main == folder:
+        return folder
+    checkout = worktrees.top(folder) or folder
+    roots = [Path(agent.workspace) for agent in agents()]
+    has_own = any(folder.is_relative_to(root) and root.is_relative_to(checkout) for root in roots)
+    return main if not has_own and any(map(main.is_relative_to, roots)) else folder
 
 
 def add(*new: Agent) -> None:

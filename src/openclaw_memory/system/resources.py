@@ -17,7 +17,9 @@ DATA = _PACKAGE / "data"
 
 def own_command() -> list[str]:
     """The argv that starts this installation from any folder, whatever PATH holds."""
-    return [sys.executable, "-P", "-m", "openclaw_memory"]
+    usual = os.path.join(os.path.dirname(sys.executable), "python3")  # `python` in the same folder is no other one
+    is_same = os.path.realpath(usual) == os.path.realpath(sys.executable)
+    return [usual if is_same else sys.executable, "-P", "-m", "openclaw_memory"]
 
 
 def stamp(*names: str) -> str:

@@ -41,7 +41,7 @@ class App:
 
     def workspace(self) -> Workspace:
         """The folder given with `-w`, else the workspace we are in, else this machine's only one."""
-        root = self.given or next((path for path in (Path.cwd(), *Path.cwd().parents) if _is_workspace(path)), None)
+        root = self.given or _workspace_around(registry.shared_folder(Path.cwd()))
         if root is None:
             known = {agent.workspace: agent.id for agent in registry.agents()}
             if not known:
@@ -56,8 +56,9 @@ class App:
         return workspace
 
 
-def _is_workspace(path: Path) -> bool:
-    return (path / STATE_DIR).is_dir() or (path / "CORE.md").is_file()
+def _workspace_around(folder: Path) -> Path | None:
+    above = (folder, *folder.parents)
+    return next((path for path in above if (path / STATE_DIR).is_dir() or (path / "CORE.md").is_file()), None)
 
 
 class Group(click.Group):

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import checks, context, events, git, models, setup, transcripts
+    from . import checks, claude, context, events, gate, git, grok, models, notes, reads, rules, setup, transcripts
 else:
     __getattr__ = lazy.submodules(__name__)

@@ -1,30 +1,29 @@
-"""Getting the facts and lessons to a model whose host keeps whatever it was once given."""
+"""The facts and lessons as text for a host that keeps whatever it was once given, and what changed in them."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from openclaw_memory.core import prompt
-from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
+from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Piece
-from openclaw_memory.hosts import terminal
-from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
 
-from .layout import CAP, CLAUDE, GROK, RULES, Layout
+from .layout import CAP, CLAUDE, Layout
+
+SHOWN = Key("shown", str)
+"""The facts and lessons as a conversation last heard them."""
 
 _FACTS_CUT = "The facts are cut off here by a size limit. The rest is in CORE.md, which is worth reading now."
 _TURN_CUT = "The rest was cut off by a size limit; CORE.md and LEARNED.md hold the current facts and lessons."
-_RULES_HEADER = "<!-- openclaw-memory rules v1: rewritten from CORE.md and LEARNED.md, so edit those. -->"
 
 
-def pieces(workspace: Workspace, host: Layout) -> list[Piece]:
-    """What holds for every conversation, with a line on how to reach our tools from a host that lacks them."""
-    delivered = []
-    with suppress(StateUnavailable):
-        if host is GROK and "AGENTS.md" not in (workspace.state.get("grok skips", list[str]) or []):
-            delivered = ["AGENTS.md"]
+def pieces(workspace: Workspace, host: Layout, *, beside_agents_file: bool = False) -> list[Piece]:
+    """What holds for every conversation."""
     budget = CAP if host is CLAUDE else None
+    delivered = ["AGENTS.md"] if beside_agents_file else []
     gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered, standing=True)
     commands = (
         "## Memory in this host\n"
@@ -43,95 +42,35 @@ def capped(standing: list[Piece]) -> str:
     return _clip(prompt.assemble(standing, CAP)["system"], _FACTS_CUT)
 
 
-def at_start(workspace: Workspace, host: Layout, session: Session) -> str:
-    """The text for a conversation that begins, is resumed or was just compacted."""
-    if host is GROK:  # it may have read its files before this hook, so the first prompt reports what changed
-        text, shown = "", _groks_files(workspace)
-        write_rules(workspace)
-    else:
-        standing = pieces(workspace, host)
-        text, shown = capped(standing), whole(standing)
-    with suppress(StateUnavailable):
-        workspace.state.set("shown", shown, session.id)
-    return text
+def joined(*texts: str) -> str:
+    """One hook's output."""
+    return _clip("\n\n".join(filter(None, texts)), _TURN_CUT)
 
 
-def for_prompt(workspace: Workspace, host: Layout, session: Session, turn: str) -> str:
-    """What changed in the facts and lessons since the model saw them, then this turn's recall and notices."""
-    shown = None
-    with suppress(StateUnavailable):
-        shown = workspace.state.get("shown", str, session.id)
-    if host is GROK:
-        shown = shown or _groks_files(workspace)
-        write_rules(workspace)
-        news = _changes(shown, _groks_files(workspace))
-    else:
-        standing = pieces(workspace, host)
-        news = _changes(shown, whole(standing)) if shown else capped(standing)
-        shown = whole(standing)
-    with suppress(StateUnavailable):
-        workspace.state.set("shown", shown, session.id)
-    return _clip("\n\n".join(filter(None, [news, turn])), _TURN_CUT)
-
-
-def take_note(workspace: Workspace, session: Session) -> str | None:
-    """The text that waits for Grok's first tool result of a turn."""
-    note = None
-    with suppress(StateUnavailable):
-        note = workspace.state.take("note", str, session.id)  # tools run side by side, and only one may carry it
-        if note:
-            workspace.state.set("shown", _groks_files(workspace), session.id)
-    return note
-
-
-def write_rules(workspace: Workspace) -> bool:
-    """Bring Grok's rules file up to date, or record why not. Return whether it changed."""
-    if not (workspace.root / GROK.settings).exists():
-        return False
-    changed, failure = False, None
-    try:
-        text = whole(pieces(workspace, GROK))
-        if text != _rules_text(workspace):
-            terminal.git.hide_rules(workspace)
-            if not GROK.record(workspace).track_private and terminal.git.tracked(workspace.root, [RULES]):
-                raise Problem(f"git tracks {RULES}; run `git rm --cached` on it, or `install --track-private`.")
-            changed = files.write_text(workspace.root / RULES, f"{_RULES_HEADER}\n{text}\n")
-    except FAILURES as error:
-        failure = f"Grok's facts and lessons are not kept up to date: {describe(error)}"
-    workspace.state.fault("grok rules", failure)
-    return changed
-
-
-def rules_are_current(workspace: Workspace) -> bool:
-    return whole(pieces(workspace, GROK)) == _rules_text(workspace)
-
-
-def _rules_text(workspace: Workspace) -> str:
+def block_in(folder: Path) -> str:
+    """Our block in a checkout's AGENTS.md."""
     with suppress(Problem, OSError):
-        return (files.read_text(workspace.root / RULES) or "").removeprefix(_RULES_HEADER).strip("\n")
+        return CORE_BLOCK.body(files.read_text(folder / "AGENTS.md") or "", folder / "AGENTS.md") or ""
     return ""
 
 
-def _groks_files(workspace: Workspace) -> str:
-    """All of ours that Grok loads."""
-    block = None
-    with suppress(Problem, OSError):
-        block = CORE_BLOCK.body(files.read_text(workspace.agents_file) or "", workspace.agents_file)
-    return f"{block or ''}\n{_rules_text(workspace)}"
-
-
-def _changes(old: str, new: str) -> str:
-    before, after = _lines(old), _lines(new)
+def changes(old: str, new: str) -> str:
     parts = {
-        "New in memory since it was last shown:": [line for line in after if line not in before],
-        "No longer among the facts and lessons:": [line for line in before if line not in after],
+        "New in memory since it was last shown:": lines_only_in(new, old),
+        "No longer among the facts and lessons:": lines_only_in(old, new),
     }
     return "\n\n".join("\n".join([title, *lines]) for title, lines in parts.items() if lines)
 
 
+def lines_only_in(text: str, other: str) -> list[str]:
+    known = _lines(other)
+    return [line for line in _lines(text) if line not in known]
+
+
 def _lines(text: str) -> dict[str, None]:
     """Each line with its heading, without which a fact that moved or was added could be misread."""
-    heading, lines = "", []
+    heading = ""
+    lines = []
     for line in filter(str.strip, text.split("\n")):
         if line.startswith("#"):
             heading = f"[{line.lstrip('# ')}] "

@@ -4,45 +4,32 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory import audience
+from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
+from openclaw_memory.text.addresses import address_texts
+from openclaw_memory.workspace import Workspace
 
-from . import payloads
-from .layout import CLAUDE, GROK, HISTORY, Layout, workspace_above
+from . import gate, payloads
+from .calls import Answer, Call
+from .layout import CLAUDE, GROK, Layout, auto_memory, workspace_above
 from .payloads import Event
 
 if TYPE_CHECKING:
     from openclaw_memory.hosts.memories import Memories
-    from openclaw_memory.memory import Memory
 
 _TOO_LARGE = "This call is too large for the memory guard to check. Do it in parts of under 100 KB."
-
-
-class Answer(Struct, frozen=True):
-    """Having no objection is silence: an explicit "allow" would skip the user's own permission prompt."""
-
-    output: dict[str, Any] | None = None
-    objection: str = ""
-    """Why the hook blocks. Both hosts take exit code 2 with this on stderr."""
-
-
-class Call(Struct, frozen=True):
-    memory: "Memory"
-    host: Layout
-    session: Session
-    event: Event
-
-    def context(self, text: str | None) -> Answer | None:
-        """Text for the model."""
-        name = self.event.hook_event_name.title().replace("_", "")
-        return Answer({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}) if text else None
+_PARENT = Key("grok parent", str)
+_FIRST_ANSWER = Key("first answer", str)
+"""What Grok answered before it was given a late note, cleaned for the record."""
 
 
 def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answer:
@@ -57,86 +44,150 @@ def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answ
     handler = _HANDLERS.get(event.hook_event_name)
     if handler is None:
         return Answer()
-    memory, session = memories.at(root), host.session(event.session_id, event.cwd)
+    memory = memories.at(root)
+    session = host.session(event.session_id, event.cwd)
     if event.subagent_type:  # Claude Code's subagents share their parent's id; Grok's have their own
-        parent = host.session(terminal.transcripts.groks_parent(memory.workspace, event.session_id) or "")
-        session = replace(session, kind="subagent", parent=parent)
+        session = replace(session, kind="subagent", parent=_parent(memory.workspace, session, event))
     return handler(Call(memory, host, session, event)) or Answer()
 
 
+def _parent(workspace: Workspace, session: Session, event: Event) -> Session:
+    parent = None
+    with suppress(StateUnavailable):
+        parent = _PARENT.get(workspace.state, session.id)
+        parent = parent or terminal.transcripts.groks_parent(workspace, event.session_id)
+        _PARENT.set(workspace.state, parent, session.id)
+    return GROK.session(parent or "")
+
+
+def _catch_up(call: Call) -> None:
+    """Take in every result so far, for an answer that depends on them."""
+    gate.wait_for_results(call.workspace, call.event.session_id)
+    if skipped := gate.take_reads(call.workspace, call.event.session_id):
+        terminal.reads.catch_up(call.memory, call.session, call.event, skipped)
+
+
 def _session_start(call: Call) -> Answer | None:
-    return call.context(terminal.context.at_start(call.memory.workspace, call.host, call.session))
+    audience.remember(call.workspace, call.session)  # so that its state is cleared away, even if nothing is said
+    if call.host is CLAUDE:
+        return call.context(terminal.claude.at_start(call))
+    terminal.grok.at_start(call)
+    return None
 
 
 def _subagent_start(call: Call) -> Answer | None:
-    return call.context(terminal.context.capped(terminal.context.pieces(call.memory.workspace, call.host)))
+    return call.context(terminal.claude.for_subagent(call)) if call.host is CLAUDE else None
 
 
 def _prompt(call: Call) -> Answer | None:
-    prompt = call.event.prompt or ""
-    session = replace(call.session, automatic=prompt.lstrip().startswith(payloads.NOT_TYPED))
-    turn = call.memory.bootstrap_inject(session, prompt)["turn"]
-    text = terminal.context.for_prompt(call.memory.workspace, call.host, call.session, turn)
+    _catch_up(call)  # with a turn that was interrupted
+    with suppress(OSError):
+        gate.renew(call.workspace)
+    with suppress(StateUnavailable):
+        _FIRST_ANSWER.set(call.workspace.state, None, call.session.id)
+    given = call.event.prompt or ""
+    taught = payloads.taught(given)
+    session = replace(call.session, automatic=given.lstrip().startswith(payloads.NOT_TYPED))
+    text = None
     if call.host is CLAUDE:
-        return call.context(text)
-    with suppress(
-        StateUnavailable
-    ):  # Grok drops what this hook prints, but passes on a note that comes with a tool result
-        call.memory.workspace.state.set("note", text or None, call.session.id)
-    return None
+        index = str(auto_memory(call.workspace) / "MEMORY.md")
+        session = replace(session, shown_files=(*session.shown_files, index))
+        text = terminal.claude.for_prompt(replace(call, session=session), taught or given)
+    else:
+        terminal.grok.at_prompt(replace(call, session=session), taught or given)
+    if taught:  # the skill distils it within this very turn
+        call.memory.turn_end(session)
+    return call.context(text)
 
 
 def _pre_tool(call: Call) -> Answer | None:
     tool, params = payloads.call(call.event)
+    if any(map(address_texts, payloads.strings(params))):  # an earlier result may be the address's source
+        _catch_up(call)
     reason = call.memory.pre_tool(call.session, tool, params)["reason"]
     if call.event.tool_input_truncated and tool in ("exec", *payloads.CHANGING) and not params.get("path"):
         reason = reason or _TOO_LARGE
     if not reason:
         return None
-    # From stderr, Grok would show only the first line.
-    return Answer({"decision": "deny", "reason": reason} if call.host is GROK else None, reason)
+    # From stderr alone, Grok would show only the first line, and Claude Code our whole command before it.
+    if call.host is GROK:
+        return Answer({"decision": "deny", "reason": terminal.grok.refusal(call, reason)}, reason)
+    decision = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}
+    return Answer({"hookSpecificOutput": decision}, reason)
 
 
 def _post_tool(call: Call) -> Answer | None:
+    in_background = bool(os.environ.get(gate.BACKGROUND))
+    if not in_background:
+        gate.wait_for_results(call.workspace, call.event.session_id)
     tool, params = payloads.call(call.event)
-    if not (call.event.hook_event_name.endswith("failure") and tool in payloads.CHANGING):
-        call.memory.post_tool(call.session, tool, params, payloads.result(call.event))
+    failed = payloads.has_failed(call.event)
+    answer = None
+    if not (failed and tool in payloads.CHANGING):  # which changed no file
+        answer = call.memory.post_tool(call.session, tool, params, payloads.result(call.event), failed)
+    note = answer["note"] if answer else ""
+    if in_background:
+        terminal.notes.add(call.workspace, call.session, terminal.notes.Note(note))
+        return None
     if call.host is GROK:
-        return call.context(terminal.context.take_note(call.memory.workspace, call.session))
-    return None
+        waiting = terminal.grok.take_waiting(call)
+    else:
+        waiting = terminal.notes.take(call.workspace, call.session)
+    return call.context(terminal.context.joined(note, *waiting))
 
 
 def _stop(call: Call) -> Answer | None:
-    event, reason = call.event, ""
-    if event.last_assistant_message and event.reason in (None, "end_turn"):  # Grok also fires Stop when it exits
-        reason = call.memory.pre_reply(call.session, event.last_assistant_message)["reason"]
-    if reason and not event.stop_hook_active:
-        return Answer(objection=reason)
-    call.memory.turn_end(call.session)
+    event = call.event
+    _catch_up(call)
+    if event.reason not in (None, "end_turn"):  # Grok also fires Stop when it exits
+        call.memory.turn_end(call.session)
+        return None
+    first_answer = None
+    with suppress(StateUnavailable):
+        first_answer = call.workspace.state.take(_FIRST_ANSWER.name, str, call.session.id)
+    reply = event.last_assistant_message
+    reason = call.memory.pre_reply(call.session, reply)["reason"] if reply else ""
+    late = terminal.grok.too_late_to_wait(call) if call.host is GROK and not event.stop_hook_active else ""
+    if reason and (first_answer is not None or not event.stop_hook_active):
+        return Answer(objection="\n\n".join(filter(None, [reason, late])))
+    if late:
+        with suppress(StateUnavailable):
+            kept = record.live.REPLY.get(call.workspace.state, call.session.id)
+            _FIRST_ANSWER.set(call.workspace.state, kept or "", call.session.id)
+        return call.context(late)
+    call.memory.turn_end(call.session, f"{first_answer}\n\n{reply or ''}" if first_answer else None)
+    if call.host is GROK:
+        terminal.grok.note_its_memory(call)
     # The model has had its one chance to correct the reply; now the person is told.
     return Answer({"systemMessage": reason}) if reason else None
 
 
-def _transcript(call: Call) -> str | None:
-    """The conversation's file. A session in which nothing was said may have none, and Grok may name its display log."""
-    path = call.event.transcript_path
-    if path and os.path.basename(path) == "updates.jsonl":
-        path = os.path.join(os.path.dirname(path), HISTORY)
-    return path if path and os.path.isfile(os.path.expanduser(path)) else None
+def _saved_transcript(event: Event) -> str | None:
+    """A session in which nothing was said may have no file."""
+    return event.transcript if event.transcript and os.path.isfile(event.transcript) else None
 
 
 def _pre_compact(call: Call) -> None:
+    _catch_up(call)
     if call.host is GROK:
-        terminal.transcripts.keep_before_compaction(call.memory.workspace, call.event.session_id)
-    call.memory.session_end(call.session, "compaction", _transcript(call))
+        terminal.transcripts.keep_before_compaction(call.workspace, call.event.session_id)
+        terminal.grok.at_compaction(call)
+    call.memory.session_end(call.session, "compaction", _saved_transcript(call.event))
 
 
 def _session_end(call: Call) -> None:
+    _catch_up(call)
+    if call.event.subagent_type:  # it fires no Stop
+        call.memory.turn_end(call.session)
     # Anything but /clear can be resumed, with all that was said in it.
     reason = "reset" if call.event.reason == "clear" or call.event.subagent_type else "shutdown"
-    call.memory.session_end(call.session, reason, _transcript(call))
+    oriented = None
     with suppress(StateUnavailable):
-        call.memory.workspace.state.set("shown", None, call.session.id)
+        oriented = reason == "shutdown" and record.conversation.ORIENTED.get(call.workspace.state, call.session.id)
+    call.memory.session_end(call.session, reason, _saved_transcript(call.event))
+    with suppress(StateUnavailable):
+        if oriented:  # it comes back whole, so it need not be told where it stopped
+            record.conversation.ORIENTED.set(call.workspace.state, True, call.session.id)
 
 
 _HANDLERS: dict[str, Callable[[Call], Answer | None]] = {

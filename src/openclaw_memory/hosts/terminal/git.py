@@ -10,7 +10,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from .layout import GROK, RULES, RULES_IGNORE, Layout
+from .layout import GROK, RULES, Layout
 
 PRIVATE = ("CORE.md", "LEARNED.md", "MEMORY.md", "openclaw-memory.yaml", "memory/**/*.md")
 
@@ -35,6 +35,7 @@ def hidden(workspace: Workspace, hosts: list[Layout]) -> list[str]:
     """What git should ignore in this workspace."""
     patterns = [host.settings for host in hosts]
     if not any(host.record(workspace).track_private for host in hosts):
+        patterns += [RULES] if GROK in hosts else []
         patterns += [*PRIVATE, *(["wiki/**"] if workspace.section("wiki", _Wiki).url else [])]
     keys = [
         workspace.path(each.path)
@@ -53,13 +54,10 @@ def exclude(workspace: Workspace, patterns: list[str]) -> bool:
     return _section(workspace.root / found[0], f"openclaw-memory in /{prefix}", [f"/{prefix}{x}" for x in patterns])
 
 
-def hide_rules(workspace: Workspace, hide: bool = True) -> bool:
-    """Grok skips a rules file that the top .gitignore names, but git also obeys one in the file's own folder."""
-    path = workspace.root / RULES_IGNORE
-    lines = [f"/{Path(RULES).name}"] if hide and not GROK.record(workspace).track_private else []
-    if lines and (not path.exists() or "\n/.gitignore\n" in (files.read_text(path) or "")):
-        lines.append("/.gitignore")
-    changed = _section(path, "openclaw-memory", lines)
+def drop_rules_ignore(root: Path) -> bool:
+    """0.1.0 hid the rules file by a .gitignore beside it, which keeps `grok --worktree` from copying it."""
+    path = (root / RULES).with_name(".gitignore")
+    changed = _section(path, "openclaw-memory", [])
     if changed and not path.stat().st_size:
         path.unlink()
     return changed

@@ -1,19 +1,23 @@
 """Where each host keeps things, and what `install` remembers about it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from openclaw_memory.session import Session
-from openclaw_memory.system import registry
+from openclaw_memory.system import registry, worktrees
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
 CAP = 10_000
 """Characters of one hook's output that reach the model."""
 HISTORY = "chat_history.jsonl"
 RULES = ".grok/rules/openclaw-memory.md"
-RULES_IGNORE = ".grok/rules/.gitignore"
+GROKS_MEMORY = Key("grok memory", str)
+"""The folder of Grok's own notes on this project, once a session has used them."""
 
 
 class Record(Struct):
@@ -72,12 +76,20 @@ GROK = Layout(
 HOSTS = {host.name: host for host in (CLAUDE, GROK)}
 
 
+class _ClaudeSettings(Struct, rename="camel"):
+    auto_memory_directory: str | None = None
+
+
 def auto_memory(workspace: Workspace) -> Path:
-    """Where Claude Code keeps its own notes on a project: under the name of the repository's folder."""
-    root = workspace.root
-    project = next((folder for folder in (root, *root.parents) if os.path.exists(f"{folder}/.git")), root)
-    name = "".join(char if char.isascii() and char.isalnum() else "-" for char in str(project))
-    return CLAUDE.home(workspace) / "projects" / name / "memory"
+    """Where Claude Code keeps its own notes on a project: by default under the name of the repository's folder."""
+    home = CLAUDE.home(workspace)
+    for path in (workspace.root / CLAUDE.settings, home / "settings.json"):
+        with suppress(OSError, msgspec.MsgspecError):
+            if chosen := msgspec.json.decode(path.read_bytes(), type=_ClaudeSettings).auto_memory_directory:
+                return workspace.path(chosen)
+    root = worktrees.in_main(workspace.root)
+    name = "".join(char if char.isascii() and char.isalnum() else "-" for char in str(worktrees.top(root) or root))
+    return home / "projects" / name / "memory"
 
 
 def installed(workspace: Workspace) -> list[Layout]:
@@ -88,4 +100,10 @@ def installed(workspace: Workspace) -> list[Layout]:
 
 def workspace_above(folder: Path) -> Path | None:
     """The workspace that a folder is in: the nearest one, since a project may hold another."""
+    folder = registry.shared_folder(folder)
     return next((root for root in (folder, *folder.parents) if os.path.isdir(root / STATE_DIR)), None)
+
+
+def worktrees_of(root: Path) -> list[Path]:
+    """The workspace's folder in the repository's other checkouts, except those that have a memory of their own."""
+    return [folder for folder in worktrees.in_linked(root) if registry.shared_folder(folder) == root]

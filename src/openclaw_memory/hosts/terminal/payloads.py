@@ -1,5 +1,6 @@
 """Both hosts' hook payloads and tool calls, in our terms."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 
 from openclaw_memory.errors import Problem
 
-from .layout import CLAUDE, GROK, Layout
+from .layout import CLAUDE, GROK, HISTORY, Layout
 
 
 class Event(msgspec.Struct):
@@ -30,6 +31,15 @@ class Event(msgspec.Struct):
     last_assistant_message: str | None = None
     stop_hook_active: bool = False
     subagent_type: str | None = None
+    agent_type: str | None = None
+
+    @property
+    def transcript(self) -> str | None:
+        """The conversation's file. Grok names its display log, which lies beside it."""
+        path = self.transcript_path and os.path.expanduser(self.transcript_path)
+        if path and os.path.basename(path) == "updates.jsonl":
+            return os.path.join(os.path.dirname(path), HISTORY)
+        return path
 
 
 _TOOLS = {
@@ -46,7 +56,7 @@ _TOOLS = {
 _OURS = {theirs: ours for ours, names in _TOOLS.items() for theirs in names}
 _EXEC = {"command": "command", "working_directory": "workdir"}
 _PATHS = ("file_path", "target_file", "notebook_path", "path")
-NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:")
+NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:", "# /loop -- ")
 """How the prompts start that no person typed."""
 CHANGING = ("write", "edit", "apply_patch")
 
@@ -63,6 +73,12 @@ def read(payload: object) -> tuple[Layout, Event]:
     return GROK if "hookEventName" in payload else CLAUDE, event
 
 
+def taught(prompt: str) -> str:
+    """The words after `/learn`, which are a person's own although they come in a command."""
+    words = prompt.split(None, 1)
+    return words[1].strip() if len(words) == 2 and words[0] == "/learn" else ""
+
+
 def tool_name(name: str) -> str:
     """Our name for a host's tool, or for one of our own that it calls through MCP."""
     short = name.rpartition("__")[2]
@@ -77,6 +93,8 @@ def call(event: Event) -> tuple[str, dict[str, Any]]:
         given = {"path": msgspec.json.decode(path[1]), "content": given, "new_string": given} if path else {}
     if not isinstance(given, dict):
         return tool, {}
+    if given.get("tool_name") == event.tool_name and isinstance(given.get("tool_input"), dict):
+        given = given["tool_input"]  # Grok calls MCP tools through one of its own
     if tool == "exec":
         return tool, {ours: given[theirs] for theirs, ours in _EXEC.items() if given.get(theirs)}
     if tool not in ("read", "write", "edit"):
@@ -92,6 +110,18 @@ def call(event: Event) -> tuple[str, dict[str, Any]]:
     ]
     everywhere = any(edit.get("replace_all") for edit in given.get("edits") or [given])
     return tool, params | {"edits": edits} | ({"replaceAll": True} if everywhere else {})
+
+
+def has_failed(event: Event) -> bool:
+    """Grok reports a command or an edit that went wrong as an ordinary result."""
+    outcome = event.tool_response or event.tool_result
+    if event.hook_event_name.endswith("failure"):
+        return True
+    if not isinstance(outcome, dict):
+        return False
+    if outcome.get("type") == "SearchReplace":
+        return "EditsApplied" not in outcome
+    return bool(outcome.get("type") == "Bash" and (outcome.get("exit_code") or outcome.get("timed_out")))
 
 
 def result(event: Event) -> str:

@@ -17,7 +17,7 @@ from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
-from .layout import CLAUDE, GROK, HOSTS, RULES, RULES_IGNORE, auto_memory, installed
+from .layout import CLAUDE, GROK, GROKS_MEMORY, HOSTS, RULES, auto_memory, installed, worktrees_of
 
 if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
@@ -47,13 +47,27 @@ def protected(workspace: Workspace) -> list[Protected]:
         reasons[host.settings] = "it holds the hooks that deliver and guard memory"
         if host is GROK:
             reasons[RULES] = "it is made from CORE.md and the lessons"
-            reasons[RULES_IGNORE] = "it keeps private facts out of git"
-    return [Protected(str(workspace.root / name), "read-only", reason) for name, reason in reasons.items()]
+    root = workspace.root
+    others = worktrees_of(root) if reasons else []
+    found = [
+        Protected(str(folder / name), "read-only", why) for folder in (root, *others) for name, why in reasons.items()
+    ]
+    for key in workspace.key_files() if others else ():  # `grok --worktree` copies them
+        path = workspace.path(key.path)
+        if key.rule == "secret" and path.is_relative_to(root):
+            copies = (folder / path.relative_to(root) for folder in others)
+            found += [Protected(str(copy), "secret", "it is a copy of a file with a key") for copy in copies]
+    return found
 
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
-    return [Source("notes", auto_memory(workspace), recall=True)] if CLAUDE in installed(workspace) else []
+    """The hosts' own notes. Grok recalls from its own, so those are for search only."""
+    hosts = installed(workspace)
+    found = [Source("notes", auto_memory(workspace), recall=True)] if CLAUDE in hosts else []
+    if GROK in hosts and (folder := GROKS_MEMORY.get(workspace.state)):
+        found += [Source("notes", Path(folder, name)) for name in ("MEMORY.md", "topics")]
+    return found
 
 
 @hookimpl
@@ -70,7 +84,7 @@ def files_changed(workspace: Workspace, paths: list[Path]) -> None:
         or path.parent == workspace.state_dir
         for path in paths
     ):
-        terminal.context.write_rules(workspace)
+        terminal.rules.write(workspace)
     elif any(path.is_relative_to(workspace.wiki_dir) for path in paths) and installed(workspace):
         _refresh(workspace)  # a first sync may come before the next tick
 
@@ -81,9 +95,11 @@ def jobs(workspace: Workspace) -> list[Job]:
 
 
 def _refresh(workspace: Workspace) -> str | None:
+    terminal.gate.tidy(workspace)
     done = {
         "Updated what git ignores.": terminal.setup.keep_out_of_git(workspace),
-        f"Updated {RULES}.": terminal.context.write_rules(workspace),
+        f"Updated {RULES}.": terminal.rules.write(workspace),
+        "Added our hooks to a new worktree.": terminal.setup.reach_worktrees(workspace),
     }
     return " ".join(line for line, changed in done.items() if changed) or None
 

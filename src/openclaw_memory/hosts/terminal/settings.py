@@ -1,6 +1,7 @@
 """Our hooks in a host's settings file, beside the user's own."""
 
 import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -12,6 +13,7 @@ from openclaw_memory.system import files, resources
 from .layout import Layout
 
 Settings = dict[str, Any]
+GATE = resources.DATA / "hooks" / "terminal" / "gate.sh"
 
 
 def parse(text: str | None, path: Path) -> Settings:
@@ -40,8 +42,24 @@ def wanted(host: Layout, root: Path) -> dict[str, list[Any]]:
         "hooks"
     ]
     for (group,) in events.values():
-        group["hooks"][0]["command"] = shlex.join([*resources.own_command(), "-w", str(root), "hook", host.name])
+        group["hooks"][0]["command"] = shlex.join([str(GATE), *_door(host, root)])
     return events
+
+
+def _door(host: Layout, root: Path) -> list[str]:
+    return [*resources.own_command(), "-w", str(root), "hook", host.name]
+
+
+def without_gate(data: Settings, host: Layout, root: Path) -> list[str]:
+    """The events whose hook starts this installation directly, as 0.1.0 had it. That works, only slower."""
+    python, *words = _door(host, root)
+    found = []
+    for event, groups in data.get("hooks", {}).items():
+        for hook in (hook for group in groups if not group.get("matcher") for hook in group.get("hooks", [])):
+            program = str(hook.get("command")).removesuffix(f" {shlex.join(words)}").strip("'")
+            if os.path.dirname(program) == os.path.dirname(python) and os.path.isfile(program):
+                found.append(event)
+    return found
 
 
 def missing(data: Settings, host: Layout, root: Path) -> list[str]:

@@ -14,8 +14,8 @@ from openclaw_memory.system.registry import Agent
 from openclaw_memory.system.shared_state import GIT_TRACKS
 from openclaw_memory.workspace import Workspace
 
-from . import context, git, settings
-from .layout import GROK, RULES, Layout, Record, installed
+from . import gate, git, rules, settings
+from .layout import GROK, RULES, Layout, Record, installed, worktrees_of
 
 
 def locate(host: Layout, folder: Path | None, agent_id: str | None) -> Agent:
@@ -52,8 +52,12 @@ def install(workspace: Workspace, host: Layout, setup: Setup) -> None:
     _remove_skills(workspace, {name: skill for name, skill in earlier.items() if name not in record.skills}, setup)
     setup.do("Keep private memory and this machine's paths out of git", lambda: keep_out_of_git(workspace))
     if host is GROK:
-        setup.do(f"Write the private facts and the lessons to {RULES}", lambda: context.write_rules(workspace))
+        setup.do(f"Write the private facts and the lessons to {RULES}", lambda: rules.write(workspace))
+        setup.do("Add our hooks to the repository's other worktrees", lambda: reach_worktrees(workspace))
+    if not shutil.which("openclaw-memory"):
+        setup.next_steps.append("Put `openclaw-memory` on PATH: the agent searches and logs with that command.")
     if not setup.dry_run:
+        gate.renew(workspace)
         setup.notes += [
             f"{each.message} {each.fix}" for each in terminal.checks.findings(workspace, host) if each.level != "ok"
         ]
@@ -66,8 +70,18 @@ def keep_out_of_git(workspace: Workspace) -> bool:
     GIT_TRACKS.set(workspace.state, [] if chosen else git.tracked(workspace.root, ["MEMORY.md"]))
     changed = git.exclude(workspace, git.hidden(workspace, hosts))
     if GROK in hosts:
-        changed |= git.hide_rules(workspace)
-        workspace.state.set("grok skips", git.skipped_by_grok(workspace.root))
+        changed |= git.drop_rules_ignore(workspace.root)
+        rules.SKIPPED.set(workspace.state, git.skipped_by_grok(workspace.root))
+    return changed
+
+
+def reach_worktrees(workspace: Workspace) -> bool:
+    """Claude Code takes a worktree's hooks from the main checkout, but Grok needs them in each. Also a job."""
+    text = files.read_exact(workspace.root / GROK.settings)
+    changed = False
+    for folder in worktrees_of(workspace.root):
+        if text and files.read_exact(folder / GROK.settings) != text and not git.tracked(folder, [GROK.settings]):
+            changed |= files.write_text(folder / GROK.settings, text)
     return changed
 
 
@@ -82,9 +96,11 @@ def uninstall(workspace: Workspace, host: Layout, setup: Setup) -> None:
         setup.do(f"Remove our hooks from {host.settings}", lambda: _put(root, host.settings, restored))
     _remove_skills(workspace, _shipped(host) | record.skills, setup)
     if host is GROK:
-        if (root / RULES).exists():
-            setup.do(f"Remove {RULES}", (root / RULES).unlink)
-        setup.do("Remove its line from .grok/rules/.gitignore", lambda: git.hide_rules(workspace, hide=False))
+        made = [(root, RULES), *((folder, name) for folder in worktrees_of(root) for name in (RULES, GROK.settings))]
+        for folder, name in made:
+            if (folder / name).exists():
+                setup.do(f"Remove {os.path.relpath(folder / name, root)}", partial(_put, folder, name, None))
+        setup.do("Remove its line from .grok/rules/.gitignore", lambda: git.drop_rules_ignore(root))
     if not setup.dry_run:
         # The memories stay, so they stay ignored.
         git.exclude(workspace, [each for each in git.hidden(workspace, installed(workspace)) if each != host.settings])

@@ -1,5 +1,6 @@
 """Reading Claude Code's and Grok's conversations. Both formats are internal, so an unknown line is skipped."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -30,8 +31,8 @@ from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
 
 _MAX_LINE = 4 * 2**20
 _OPENING = 200  # lines within which a conversation has its first message
-_GROKS_OWN = ("<user_info>", "I executed a terminal command:")
-"""How the user lines start that hold its rules or a command's output."""
+_GROKS_COMMAND = "I executed a terminal command:"
+_SKILL_CALL = r"(?s)(?:<command-message>[^<]*</[\w-]+>\s*)?<command-name>([^<]*).*?<command-args>(.*)</command-args>"
 _KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
 """Where 0.1.0 kept the turns that Grok compacted away."""
 
@@ -69,6 +70,7 @@ class Line(Struct, rename="camel"):
     team_name: str | None = None
     content: str | list[Part] | None = None
     synthetic_reason: str | None = msgspec.field(default=None, name="synthetic_reason")
+    prompt_index: int | None = msgspec.field(default=None, name="prompt_index")
     tool_calls: list[dict[str, Any]] | None = msgspec.field(default=None, name="tool_calls")
     tool_call_id: str = msgspec.field(default="", name="tool_call_id")
 
@@ -141,7 +143,8 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
 
 def groks_parent(workspace: Workspace, session_id: str) -> str | None:
     """The session that started one of Grok's subagents, which its payloads do not name."""
-    return next((_summary(folder).parent_session_id for folder in _groks_folders(workspace, session_id)), None)
+    name = glob.escape(quote(session_id, safe=""))
+    return next((path.parents[1].name for path in GROK.home(workspace).glob(f"sessions/*/*/subagents/{name}")), None)
 
 
 def _groks_folders(workspace: Workspace, session_id: str) -> Iterator[Path]:
@@ -237,12 +240,16 @@ def _grok_turn(calls: _Calls, line: Line) -> Turn | None:
     if line.synthetic_reason not in (None, "interjection"):
         return None
     text = _text(line.content or "")
-    typed = re.search(r"<user_query>(.*)</user_query>", private.without_injected(text), re.DOTALL)
     if line.type != "user":
         return _spoken(line.type, text)
-    if typed is None and text.lstrip().startswith(_GROKS_OWN):
-        return None if "<rules>" in text or not private.without_injected(text).strip() else Turn("tool")
-    return _spoken(line.type, typed[1] if typed else text)
+    if text.lstrip().startswith("<user_info>"):  # and its rules
+        return None
+    # Attached files and a skill's text may hold such tags themselves.
+    typed = re.match(r"\s*(?:<attached_files>.*</attached_files>\s*)?<user_query>(.*?)</user_query>", text, re.DOTALL)
+    if typed:
+        return _spoken("user", typed[1])
+    is_prompt = line.synthetic_reason == "interjection" or line.prompt_index is not None
+    return _spoken("user", text) if is_prompt and not text.startswith(_GROKS_COMMAND) else Turn("tool")
 
 
 def _after(earlier: Iterable[Turn], turns: Iterable[Turn]) -> Iterator[Turn]:
@@ -257,6 +264,9 @@ def _spoken(role: str, text: str) -> Turn | None:
     typed = private.without_injected(text).strip() if role == "user" else ""
     if not typed:
         return None
+    skill = re.match(_SKILL_CALL, typed)
+    if taught := payloads.taught(" ".join(skill.groups()) if skill else typed):
+        return Turn("user", taught)
     return Turn("automatic") if typed.startswith(payloads.NOT_TYPED) else Turn("user", typed)
 
 
