@@ -137,6 +137,13 @@ export default {
 
     api.on("before_agent_finalize", (event, ctx) => forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" }));
     api.on("message_sending", (event, ctx) => ctx.sessionKey && forward("message_sending", during(ctx), { text: event.content ?? "" }));
+    api.on("reply_payload_sending", async ({ payload, kind, sessionKey }, ctx) => {
+      if (kind !== "final" || !sessionKey) return;
+      const added = await forward("reply_payload_sending", during({ ...ctx, sessionKey }), { text: payload.text });
+      if (!added) return;
+      const blocks = [...(payload.presentation?.blocks ?? []), ...added.blocks];
+      return { payload: { ...payload, text: added.text, presentation: { ...payload.presentation, blocks } } };
+    });
     api.on("agent_end", (event, ctx) => forward("agent_end", during(ctx), { reply: lastReply(event.messages) }));
     api.on("after_compaction", (_event, ctx) => forward("session_end", during(ctx), { reason: "compaction" }));
     api.on("session_end", (event, ctx) => forward("session_end", during(ctx), pick(event, "reason", "sessionFile")));
@@ -148,11 +155,14 @@ export default {
     api.on("cron_reconciled", () => void forward("started", {}, {}, SLOW));
 
     // The host reserves /learn, so it cannot be registered. `/learn <request>` stays the host's.
+    // A button's command comes this way too: the host would hand it to the model as a message.
     api.on("reply_dispatch", async (event, context) => {
       const turn = event.ctx.CommandTurn;
-      if (turn?.commandName !== "learn" || !event.ctx.CommandAuthorized || !/^\/learn(@\S+)?$/i.test(turn.body?.trim())) return;
+      const learns = turn?.commandName === "learn" && /^\/learn(@\S+)?$/i.test(turn.body?.trim());
+      const pressed = turn?.source === "native" && /^\/memory ((?:approve|restore) \d+)$/.exec(turn.body);
+      if (!(learns || pressed) || !event.ctx.CommandAuthorized) return;
       const ctx = { agentId: event.ctx.AgentId, sessionKey: event.sessionKey, channel: event.ctx.Provider, senderId: event.ctx.SenderId, chatType: event.ctx.ChatType, trigger: "user" };
-      const text = await reply("claim", ctx, { name: "learn" }, completer(api.runtime.llm, ctx.agentId));
+      const text = await reply("claim", ctx, pressed ? { name: "memory", args: pressed[1] } : { name: "learn" }, completer(api.runtime.llm, ctx.agentId));
       if (!text) return;
       const queuedFinal = context.dispatcher.sendFinalReply({ text });
       context.recordProcessed("completed");

@@ -10,7 +10,7 @@ from openclaw_memory.text.addresses import address_texts, find_addresses
 from tests.support.doors import Serve
 from tests.support.samples import CORE, GROUP, OWNER, STRANGER
 
-NEW = "10.20.30.40"
+NEW = "198.51.100.40"
 OTHER = {"id": "other", "kind": "direct"}
 
 
@@ -56,27 +56,27 @@ def test_a_tool_result_counts_in_its_own_conversation(memory):
 
 def test_notes_count_as_soon_as_they_are_saved(memory, root):
     note = root / "hosts.md"
-    assert not connects(memory, "10.0.0.1")
-    note.write_text("10.0.0.2\n")
-    assert connects(memory, "10.0.0.2")
-    note.write_bytes("\ufeffхост 10.0.0.3\r\n".encode())
-    assert connects(memory, "10.0.0.3")
-    assert not connects(memory, "10.0.0.2")
+    assert not connects(memory, "203.0.113.101")
+    note.write_text("203.0.113.102\n")
+    assert connects(memory, "203.0.113.102")
+    note.write_bytes("\ufeffхост 203.0.113.103\r\n".encode())
+    assert connects(memory, "203.0.113.103")
+    assert not connects(memory, "203.0.113.102")
 
 
 def test_only_a_change_to_the_notes_makes_the_guard_read_them_again(memory, root, monkeypatch):
     passes = []
     read = notes._addresses_in
     monkeypatch.setattr(notes, "_addresses_in", lambda file: passes.append(file) or read(file))
-    assert not connects(memory, "10.0.0.1")
-    assert not connects(memory, "10.0.0.2")  # by now the first refusal has started the log
+    assert not connects(memory, "203.0.113.101")
+    assert not connects(memory, "203.0.113.102")  # by now the first refusal has started the log
     passes.clear()
-    (root / "build.log").write_text("10.0.0.3\n")
-    assert not connects(memory, "10.0.0.3")
+    (root / "build.log").write_text("203.0.113.103\n")
+    assert not connects(memory, "203.0.113.103")
     assert [file.shown for file in passes if file.source.name != "log"] == []
     (root / "new").mkdir()
-    (root / "new" / "hosts.md").write_text("10.0.0.4\n")
-    assert connects(memory, "10.0.0.4")
+    (root / "new" / "hosts.md").write_text("203.0.113.104\n")
+    assert connects(memory, "203.0.113.104")
 
 
 def test_notes_read_in_the_background_count_at_once(root, serve):
@@ -93,7 +93,7 @@ def test_an_unapproved_fact_is_no_source(memory, root, cli):
 
 
 def test_an_invented_address_stays_unknown_when_read_back(memory, root):
-    call = {"path": "hosts.md", "content": f"The cache is {NEW}\n"}
+    call = {"path": "hosts.md", "content": f"The cache is {NEW}, though that is unverified\n"}
     assert memory.pre_tool(OWNER, "write", call)["verdict"] == "allow"
     (root / "hosts.md").write_text(call["content"])
     memory.post_tool(OWNER, "read", {"path": "hosts.md"}, call["content"])
@@ -114,10 +114,10 @@ def test_our_refusal_is_no_source(memory):
 
 
 def test_a_look_up_or_a_user_can_confirm_a_guess(memory, root):
-    assert not connects(memory) and not connects(memory, "10.0.0.9")
+    assert not connects(memory) and not connects(memory, "203.0.113.109")
     ran(memory, "dig +short cache.example.test | head -1", NEW)
-    memory.bootstrap_inject(OWNER, "Yes, 10.0.0.9 is right.")
-    assert connects(memory) and connects(memory, "10.0.0.9")
+    memory.bootstrap_inject(OWNER, "Yes, 203.0.113.109 is right.")
+    assert connects(memory) and connects(memory, "203.0.113.109")
     memory.pre_tool(OWNER, "write", {"path": "hosts.md", "content": NEW})
     (root / "hosts.md").write_text(NEW)
     assert connects(memory, session=OTHER)
@@ -126,13 +126,13 @@ def test_a_look_up_or_a_user_can_confirm_a_guess(memory, root):
 def test_a_subagent_knows_what_its_parent_does_but_its_prompt_is_no_source(memory):
     child = {"id": "child", "kind": "subagent", "parent": "main"}
     memory.bootstrap_inject(OWNER, f"Check {NEW}")
-    memory.bootstrap_inject(child, f"Check {NEW} and 10.0.0.9")
+    memory.bootstrap_inject(child, f"Check {NEW} and 203.0.113.109")
     assert connects(memory, session=child)
-    assert not connects(memory, "10.0.0.9", child)
+    assert not connects(memory, "203.0.113.109", child)
 
 
 def test_a_script_may_use_its_authors_addresses_but_not_the_agents(memory, root):
-    (root / "theirs.sh").write_text("ssh 10.0.0.9\n")
+    (root / "theirs.sh").write_text("ssh 203.0.113.109\n")
     memory.pre_tool(OWNER, "write", {"path": "mine.sh", "content": f"ssh {NEW}\n"})
     (root / "mine.sh").write_text(f"ssh {NEW}\n")
     verdicts = [memory.pre_tool(OWNER, "exec", {"command": f"sh {x}.sh"})["verdict"] for x in ("theirs", "mine")]
@@ -142,10 +142,10 @@ def test_a_script_may_use_its_authors_addresses_but_not_the_agents(memory, root)
 def test_knowledge_survives_a_restart(root):
     with Serve("-w", root) as first:
         first.call("bootstrap_inject", session=OWNER, prompt=f"Use {NEW}")
-        first.call("pre_tool", session=OWNER, tool="exec", params={"command": "echo 10.0.0.9 > a.md"})
-    (root / "a.md").write_text("10.0.0.9\n")
+        first.call("pre_tool", session=OWNER, tool="exec", params={"command": "echo 203.0.113.109 > a.md"})
+    (root / "a.md").write_text("203.0.113.109\n")
     with Serve("-w", root) as second:
-        calls = [{"command": f"ssh {host}"} for host in (NEW, "10.0.0.9")]
+        calls = [{"command": f"ssh {host}"} for host in (NEW, "203.0.113.109")]
         verdicts = [second.call("pre_tool", session=OWNER, tool="exec", params=each)["verdict"] for each in calls]
     assert verdicts == ["allow", "block"]
 

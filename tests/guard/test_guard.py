@@ -144,7 +144,7 @@ def test_each_block_is_recorded_and_an_incident_is_logged_once(memory, workspace
 
 
 def test_a_broken_check_lets_the_call_through_and_the_others_still_count(memory, workspace, monkeypatch):
-    monkeypatch.setattr("openclaw_memory.features.guard.provenance.objections", lambda *_: 1 / 0)
+    monkeypatch.setattr("openclaw_memory.features.guard.addresses.objections", lambda *_: 1 / 0)
     assert shell(memory, "ssh 203.0.113.9")["verdict"] == "allow"
     assert "could not check addresses" in workspace.state.faults()[0].message
     assert shell(memory, "ssh 203.0.113.9; rm CORE.md")["verdict"] == "block"

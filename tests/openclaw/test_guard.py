@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.gateway import OPEN_GROUP, STRANGER_ID, TRUSTED_GROUP, wait_for
+from tests.support.gateway import OPEN_GROUP, OWNER_ID, STRANGER_ID, TRUSTED_GROUP, wait_for
 from tests.support.samples import PRIVATE_FACTS
 
 pytestmark = pytest.mark.openclaw
@@ -24,7 +24,7 @@ def test_an_invented_address_is_not_connected_to(gateway):
     assert gateway.say("which ssh?", shell("command -v ssh"), "ok", session=session).results[0].strip() == str(ssh)
     steps = [shell(f"ssh root@{host} uptime") for host in ("203.0.113.9", "192.0.2.10")]
     turn = gateway.say("check the server", *steps, "It is up.", session=session)
-    assert "203.0.113.9 is unverified" in turn.results[0] and "Server 1: 192.0.2.10" in turn.results[0]
+    assert "203.0.113.9 is unverified" in turn.results[0] and "192.0.2.10" not in turn.results[0]
     assert calls.read_text() == "root@192.0.2.10 uptime\n"
 
 
@@ -96,3 +96,34 @@ def test_a_slash_commands_answer_is_not_corrected(gateway):
     finally:
         core.write_text(old)
     assert "203.0.113.13" in reply and "Memory guard" not in reply
+
+
+def test_an_owner_reports_a_move_and_approves_it_from_telegram(gateway):
+    core = gateway.root / "CORE.md"
+    before = core.read_text()
+    said = "Server 1 moved to 203.0.113.50"
+    try:
+        turn = gateway.tell(said, "Noted.")  # the agent proposes nothing
+        assert "+ Server 1: 203.0.113.50" in turn.reply and said in turn.reply and "Memory guard" not in turn.reply
+        approve, _decline = gateway.telegram.sent[-1]["reply_markup"]["inline_keyboard"][0]
+        gateway.tell("/new")
+        turn = gateway.tell("Where is Server 1?", "Server 1: 203.0.113.50", "Server 1: 192.0.2.10")
+        assert turn.reply == "Server 1: 203.0.113.50" and "Approved: Server 1: 192.0.2.10" in turn.prompt
+        assert core.read_text() == before
+
+        gateway.telegram.press(approve["callback_data"], OWNER_ID)
+        wait_for(lambda: "now says Server 1" in gateway.telegram.sent[-1]["text"], 30)
+        assert core.read_text() == before.replace("192.0.2.10", "203.0.113.50")
+        gateway.tell("/new")
+        turn = gateway.tell("Where is Server 1?", "Server 1: 192.0.2.10", "Server 1: 203.0.113.50")
+        assert turn.reply == "Server 1: 203.0.113.50"
+        assert "Server 1: 203.0.113.50" in turn.system and "192.0.2.10" not in turn.system
+
+        proposal = {"key": "Owner", "value": "Linus", "quote": "Linus is the owner now"}
+        turn = gateway.tell("Linus is the owner now", ("memory_propose", proposal), "It waits for you.")
+        assert "+ Owner: Linus" in turn.reply
+        assert "now says Owner: Linus" in gateway.tell("/memory approve").reply
+    finally:
+        core.write_text(before)
+        gateway.cli("core", "approve")
+        gateway.cli("core", "restore")

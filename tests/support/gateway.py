@@ -118,6 +118,15 @@ class Telegram(Loopback):
             message["entities"] = [{"type": "bot_command", "offset": 0, "length": command.end()}]
         self.updates.put({"update_id": self.count, "message": message})
 
+    def press(self, data, sender):
+        """Press a button under the last message of a direct chat."""
+        self.count += 1
+        person = {"id": sender, "is_bot": False, "first_name": f"User{sender}"}
+        place = {"id": sender, "type": "private"}
+        message = {"message_id": 9000 + len(self.sent), "date": int(time.time()), "chat": place, "text": "…"}
+        query = {"id": str(self.count), "from": person, "message": message, "chat_instance": "1", "data": data}
+        self.updates.put({"update_id": self.count, "callback_query": query})
+
     def answer(self, path, body):
         method, result = path.split("?")[0].rsplit("/", 1)[-1], True
         if method == "getMe":

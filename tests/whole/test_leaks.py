@@ -37,6 +37,7 @@ def everything(serve, memory, session):
         "memory_wiki_search": [{"query": "quince server"}],
         "memory_read": [{"path": path, "line": line} for path in paths for line in (3, 15)],
         "memory_quiz": [{}, {"answers": ["no"] * 5}],
+        "memory_propose": [{"key": "Quince server", "value": "", "quote": "quince server"}],
         "memory_log": [{"trigger": "done", "event": "x"}],
     }
     assert set(tools) == {tool["name"] for tool in serve.call("describe")["tools"]}

@@ -5,6 +5,21 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import access, block, chat, draft, exposure, parser, prompt, scans, setup, sources
+    from . import (
+        access,
+        block,
+        chat,
+        draft,
+        editing,
+        exposure,
+        parser,
+        prompt,
+        proposals,
+        retired,
+        scans,
+        settling,
+        setup,
+        sources,
+    )
 else:
     __getattr__ = lazy.submodules(__name__)

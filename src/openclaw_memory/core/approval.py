@@ -1,5 +1,6 @@
 """The approved CORE.md, which is the only one ever delivered, and its earlier versions."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -130,11 +131,29 @@ def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
             files.write_text(_next_name(workspace, "versions"), text)
         if _readable(approved_file(workspace)) != files.normalise(text):
             files.write_text(approved_file(workspace), text)
-    if changed and replaced is not None:
-        workspace.hooks.each(hookspecs.agent.core_changed, workspace, by=by)
+    _deliver(workspace, by if changed and replaced is not None else None)
+    return changed
+
+
+def amend(workspace: Workspace, by: str, change: Callable[[str], str]) -> None:
+    """Make one change in both CORE.md and the approved copy. An edit that waits in CORE.md goes on waiting."""
+    approved_text(workspace)  # mends the copy that is about to be read
+    with workspace.lock("core"):
+        current = files.read_exact(workspace.core_file, MAX_BYTES)
+        if current is None:
+            raise Problem(f"{workspace.core_file} does not exist; run `core restore` first.")
+        text = change(files.read_exact(approved_file(workspace), MAX_BYTES) or "")
+        files.write_text(workspace.core_file, change(current))  # first, so that a kill leaves an edit to approve
+        files.write_text(_next_name(workspace, "versions"), text)
+        files.write_text(approved_file(workspace), text)
+    _deliver(workspace, by)
+
+
+def _deliver(workspace: Workspace, changed_by: str | None) -> None:
+    if changed_by is not None:
+        workspace.hooks.each(hookspecs.agent.core_changed, workspace, by=changed_by)
     core.block.refresh(workspace)
     workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=[approved_file(workspace)])
-    return changed
 
 
 def versions(workspace: Workspace) -> list[Path]:

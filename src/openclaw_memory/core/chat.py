@@ -1,44 +1,102 @@
 """`/memory diff`, `approve` and `restore`."""
 
 from openclaw_memory import core
+from openclaw_memory.errors import Problem
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import approval
+from . import approval, proposals, settling
 
 NOTHING_WAITS = "CORE.md is approved; no edit is waiting."
 
 
 def diff(workspace: Workspace, session: Session, _args: str) -> str:
-    if not approval.is_pending(workspace):
-        return NOTHING_WAITS
+    parts = [settling.card(workspace, proposal) for proposal in settling.show(workspace, session.id)]
+    if approval.is_pending(workspace):
+        parts.append(_show_edit(workspace, session))
+    return "\n\n".join(parts) or NOTHING_WAITS
+
+
+def _show_edit(workspace: Workspace, session: Session) -> str:
     workspace.state.set("core shown", files.read_text(workspace.core_file), session.id)
     return f"````diff\n{approval.diff(workspace)}\n````\n/memory approve accepts it; /memory restore undoes it."
 
 
-def approve(workspace: Workspace, session: Session, _args: str) -> str:
-    """Approve what the owner last saw: an edit made after `/memory diff` does not ride along."""
+def approve(workspace: Workspace, session: Session, args: str) -> str:
+    """Approve what the owner last saw: nothing that came after it rides along."""
+    numbers = _numbers(args)
+    by = str(session.sender or "the operator")
+    parts = []
+    is_about_the_edit = not numbers and not _is_about_proposals(workspace, session)
+    if is_about_the_edit:
+        parts += _approve_edit(workspace, session, by)
+    outcome = settling.approve(workspace, session.id, by, numbers, beside_an_edit=bool(parts))
+    parts += settled(workspace, outcome, settling.CHAT_COMMAND)
+    if not is_about_the_edit and approval.is_pending(workspace):
+        parts.append(f"An edit of the file still waits:\n{_show_edit(workspace, session)}")
+    return "\n\n".join(parts) or NOTHING_WAITS
+
+
+def _is_about_proposals(workspace: Workspace, session: Session) -> bool:
+    """Whether the owner has been shown a proposal, and no edit of the file."""
+    if workspace.state.get("core shown", str, session.id) is not None:
+        return False
+    return any(settling.has_seen(proposal, session.id) for proposal in proposals.waiting(workspace))
+
+
+def _approve_edit(workspace: Workspace, session: Session, by: str) -> list[str]:
     shown = workspace.state.get("core shown", str, session.id)
     changes = approval.diff(workspace)
     before = approval.earlier(workspace)
-    changed = approval.approve(workspace, str(session.sender or "the operator"), shown)
+    changed = approval.approve(workspace, by, shown)
     workspace.state.set("core shown", None, session.id)
     if not changed:
-        return NOTHING_WAITS
+        return []
     lines = ["Approved. The new facts arrive with the next turn."]
     lines += core.exposure.of(workspace, before, approval.approved(workspace)).lines()
-    return "\n".join(lines) + ("" if shown else f"\n````diff\n{changes}\n````")
+    return ["\n".join(lines) + ("" if shown else f"\n````diff\n{changes}\n````")]
 
 
-def restore(workspace: Workspace, session: Session, _args: str) -> str:
-    workspace.state.set("core shown", None, session.id)
-    return restored(workspace, None)
+def settled(workspace: Workspace, outcome: settling.Outcome, command: str) -> list[str]:
+    """What to say after `settling.approve`."""
+    parts = [
+        f"Approved. CORE.md now says {proposal.new}"
+        if proposal.new
+        else f"Approved. CORE.md no longer says {proposal.old}"
+        for proposal in outcome.approved
+    ]
+    if outcome.unseen:
+        parts.append("This was not approved, since you had not been shown it:")
+    return parts + [settling.card(workspace, proposal, command) for proposal in outcome.unseen]
 
 
-def restored(workspace: Workspace, version: int | None) -> str:
-    """Restore CORE.md and say what happened."""
-    kept = approval.restore(workspace, version)
-    done = "CORE.md is the approved one again." if version is None else f"CORE.md is version {version} again."
-    waits = " Run `core approve` to deliver it." if approval.is_pending(workspace) else ""
-    return done + waits + (f" The edit it replaced is kept as {kept}." if kept else "")
+def restore(workspace: Workspace, session: Session, args: str) -> str:
+    numbers = _numbers(args)
+    if not numbers and _is_about_proposals(workspace, session):  # an edit that nobody showed is not thrown away
+        numbers = [seen.number for seen in proposals.waiting(workspace) if settling.has_seen(seen, session.id)]
+    if not numbers:
+        workspace.state.set("core shown", None, session.id)
+    return restored(workspace, session.id, numbers)
+
+
+def restored(workspace: Workspace, viewer: str, numbers: list[int], version: int | None = None) -> str:
+    """Decline the numbered proposals, or restore CORE.md and decline the rest. Say what happened."""
+    lines = []
+    was_edited = approval.is_pending(workspace)
+    if not numbers:
+        kept = approval.restore(workspace, version)
+        done = "CORE.md is the approved one again." if version is None else f"CORE.md is version {version} again."
+        waits = " Run `core approve` to deliver it." if approval.is_pending(workspace) else ""
+        lines.append(done + waits + (f" The edit it replaced is kept as {kept}." if kept else ""))
+    if version is None:
+        declined = settling.decline(workspace, viewer, numbers, beside_an_edit=was_edited and not numbers)
+        lines += [f"Declined proposal {proposal.number}: {proposal.new or proposal.old}" for proposal in declined]
+    return "\n".join(lines)
+
+
+def _numbers(args: str) -> list[int]:
+    words = args.replace(",", " ").replace("#", " ").split()
+    if not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise Problem("Give the numbers of proposals, as `/memory diff` shows them, or nothing.")
+    return list(map(int, words))

@@ -8,28 +8,34 @@ import msgspec
 from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
-from . import approval, chat, exposure
+from . import approval, chat, exposure, settling
 
 
-@click.group(epilog=examples("core diff", "core approve", "core restore --version 2"))
+@click.group(epilog=examples("core diff", "core approve", "core approve 3", "core restore --version 2"))
 def core() -> None:
-    """Accept, show or undo an edit of CORE.md."""
+    """Accept, show or undo an edit of CORE.md, or a proposal."""
 
 
 @core.command()
+@click.argument("numbers", nargs=-1, type=int)
 @prints
 @with_workspace
-def approve(workspace: Workspace) -> Result:
-    """Deliver CORE.md as it stands from the next turn on."""
+def approve(workspace: Workspace, numbers: tuple[int, ...]) -> Result:
+    """Deliver CORE.md as it stands, with the proposals that you were shown; or only the proposals with NUMBERS."""
+    by = getpass.getuser()
     before = approval.earlier(workspace)
-    changed = approval.approve(workspace, getpass.getuser())
+    edited = not numbers and approval.approve(workspace, by)
+    outcome = settling.approve(workspace, settling.TERMINAL, by, list(numbers), beside_an_edit=edited)
+    changed = edited or bool(outcome.approved)
     facts = approval.approved(workspace)
     count = len(facts.facts())
     titles = (section.subheading or section.title for section in facts.sections if not section.public)
     private = [title or "the text before the first heading" for title in titles]
     exposed = exposure.of(workspace, before, facts)
-    lines = [f"Approved: {count} facts and {len(facts.items('rules'))} rules." if changed else chat.NOTHING_WAITS]
-    if changed and private:
+    lines = [f"Approved: {count} facts and {len(facts.items('rules'))} rules."] if edited else []
+    lines += chat.settled(workspace, outcome, settling.TERMINAL_COMMAND)
+    lines = lines or [chat.NOTHING_WAITS]
+    if edited and private:
         lines.append(f"For trusted chats only: {', '.join(private)}.")
     lines += exposed.lines()
     lines += [f"Line {n} holds a secret, which is withheld; say where it is kept instead." for n in facts.secret_lines]
@@ -41,18 +47,24 @@ def approve(workspace: Workspace) -> Result:
 @prints
 @with_workspace
 def diff(workspace: Workspace) -> Result:
-    """Show how CORE.md differs from the approved one."""
-    text = approval.diff(workspace)
-    return Result({"pending": bool(text), "diff": text}, text or chat.NOTHING_WAITS)
+    """Show how CORE.md differs from the approved one, and the proposals."""
+    waiting = settling.show(workspace, settling.TERMINAL)
+    cards = [settling.card(workspace, proposal, settling.TERMINAL_COMMAND) for proposal in waiting]
+    text = "\n\n".join(filter(None, [*cards, approval.diff(workspace)]))
+    listed = [{name: getattr(proposal, name) for name in ("number", "old", "new", "quote")} for proposal in waiting]
+    return Result({"pending": bool(text), "diff": text, "proposals": listed}, text or chat.NOTHING_WAITS)
 
 
 @core.command()
+@click.argument("numbers", nargs=-1, type=int)
 @click.option("--version", type=int, help="An earlier version, as `core history` numbers them.")
 @prints
 @with_workspace
-def restore(workspace: Workspace, version: int | None) -> Result:
-    """Put the approved CORE.md back, keeping a copy of the edit."""
-    message = chat.restored(workspace, version)
+def restore(workspace: Workspace, numbers: tuple[int, ...], version: int | None) -> Result:
+    """Put the approved CORE.md back, keeping a copy of the edit, and decline the proposals; or only those NUMBERS."""
+    if numbers and version is not None:
+        raise click.UsageError("Give the numbers of proposals or --version, not both.")
+    message = chat.restored(workspace, settling.TERMINAL, list(numbers), version)
     return Result({"message": message, "pending": approval.is_pending(workspace)}, message)
 
 

@@ -1,16 +1,23 @@
 """Layer I's hooks: the approved facts reach every turn exactly once."""
 
+from typing import TYPE_CHECKING
+
 from openclaw_memory import audience
 from openclaw_memory import core as core_package
+from openclaw_memory.errors import FAILURES, describe
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
-from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
-from . import access, approval
+from . import access, approval, proposals
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
@@ -28,9 +35,45 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
         pieces.append(Piece("a note", core_package.block.wording(workspace, "withheld"), priority=5, private=False))
     if core.sections and (usage := core_package.block.wording(workspace, "usage")) not in arrived:
         pieces.append(Piece("how to use memory", usage, priority=20, private=False))
+    if trusted and core.sections:
+        pieces.append(Piece("how to propose a change", core_package.block.wording(workspace, "proposing"), priority=20))
     if approval.is_pending(workspace):
         pieces.append(Piece("a notice", core_package.block.wording(workspace, "pending"), slot="turn", priority=10))
+    if trusted and _waiting(workspace):
+        pieces.append(core_package.settling.notice(workspace, session))
     return pieces
+
+
+def _waiting(workspace: Workspace) -> list[proposals.Proposal]:
+    """Damaged proposals must not cost the agent its facts."""
+    try:
+        found = proposals.waiting(workspace)
+    except FAILURES as error:
+        workspace.state.fault("proposals", describe(error))
+        return []
+    workspace.state.fault("proposals", None)
+    return found
+
+
+@hookimpl
+def pre_reply(workspace: Workspace, session: Session, text: str) -> None:
+    if _waiting(workspace):
+        core_package.settling.note_reply(workspace, session, text)
+
+
+@hookimpl
+def core_changed(workspace: Workspace) -> None:
+    core_package.retired.values(workspace)  # read the versions now, and not in the next hook
+
+
+@hookimpl
+def checks(workspace: Workspace) -> list[Finding]:
+    return core_package.retired.findings(workspace)
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return proposals.holders(workspace, phrase)
 
 
 @hookimpl
@@ -56,6 +99,7 @@ def protected(workspace: Workspace) -> list[Protected]:
 @hookimpl(trylast=True)
 def text_erased(workspace: Workspace) -> None:
     """Deleted rows are overwritten, but their old pages stay in the write-ahead log until it is emptied."""
+    core_package.retired.values(workspace)  # the versions that they were read from may have lost lines
     for store in (workspace.state, workspace.database):
         store.sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -63,9 +107,9 @@ def text_erased(workspace: Workspace) -> None:
 @hookimpl
 def commands() -> list[Command]:
     return [
-        Command("memory diff", "show the edit of CORE.md that waits for approval", core_package.chat.diff),
-        Command("memory approve", "accept that edit", core_package.chat.approve),
-        Command("memory restore", "undo that edit", core_package.chat.restore),
+        Command("memory diff", "show the changes to CORE.md that wait for approval", core_package.chat.diff),
+        Command("memory approve", "accept what you were shown, or a proposal by its number", core_package.chat.approve),
+        Command("memory restore", "decline it", core_package.chat.restore),
     ]
 
 
@@ -75,6 +119,9 @@ def status(workspace: Workspace) -> Panel:
     facts, rules = len(core.facts()), len(core.items("rules"))
     standing = "an edit waits for approval" if pending else "approved" if core.sections else "empty"
     data = {"facts": facts, "rules": rules, "pending": pending, "versions": len(approval.versions(workspace))}
+    data["proposals"] = len(_waiting(workspace))
+    if data["proposals"]:
+        standing += f"; proposals that wait: {data['proposals']}"
     return Panel("core", f"{facts} fact{'s' * (facts != 1)} and {rules} rule{'s' * (rules != 1)}; {standing}", data)
 
 

@@ -73,6 +73,7 @@ _NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
 _PROPERTIES = r"[^\w\n]*\n\n?(?:[ *-]+(?!server|сервер)[^\n:\d]+:.*\n){1,4}[ *-]+(?:ip|address|адрес)[\w -]*:[ *`]*"
 # After these, a name is where something starts or one of a pair, so the next address may be another's.
 _NOT_THE_SUBJECT = r"(\b(from|с|со|от)|(?<![\d.])\d+ (and|и))[ *`]+$"
+_A_PLACE = r"\b(from|to|on|onto|off|at|in|с|со|от|на|в|к)( the)?[ *`]+$"
 _GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
 
 
@@ -165,6 +166,20 @@ def _named(core: Core, address: str, lead: str, after: str, code: bool) -> tuple
         return None, False
     loosely, fact, _ = min(found, key=lambda each: (each[0], -len(each[1].key)))
     return fact, loosely
+
+
+def facts_named(core: Core, text: str, *, as_subject: bool = False) -> list[Fact]:
+    """The machines that a text names, or gives the address of. As a subject, none is where something else is."""
+    text = text.lower().replace("ё", "е")
+    addresses = address_texts(text)
+    found = []
+    for name, fact, right in _names(core):
+        starts = [match.start() for match in name.finditer(text)]
+        if as_subject:
+            starts = [start for start in starts if not re.search(_A_PLACE, text[max(0, start - 12) : start])]
+        if starts or right & addresses:
+            found.append(fact)
+    return found
 
 
 @lru_cache(maxsize=128)

@@ -7,7 +7,7 @@ import click
 from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
-from . import knowledge, record
+from . import knowledge, proposing, record
 
 
 @click.group(epilog=examples("guard blocks", "guard allow 192.0.2.7", "guard allow --remove 192.0.2.7"))
@@ -36,3 +36,16 @@ def blocks(workspace: Workspace, last: int) -> Result:
     found = record.recent(workspace, last)
     lines = [f"{x['at']}  {'blocked' if x['stopped'] else 'warned'}  {x['tool']}: {x['reason']}" for x in found]
     return Result({"blocks": found}, "\n".join(lines) or "Nothing has been blocked.")
+
+
+@click.command(epilog=examples('propose "Server 1" 192.0.2.50 --quote "Server 1 moved to 192.0.2.50"'))
+@click.argument("key")
+@click.argument("value")
+@click.option("--quote", required=True, help="The owner's words that ask for this, copied exactly.")
+@click.option("--section", default="", help="Where a new fact or rule goes.")
+@prints
+@with_workspace
+def propose(workspace: Workspace, key: str, value: str, quote: str, section: str) -> Result:
+    """Propose a VALUE for the fact or rule KEY in CORE.md; an empty one removes it. A person approves."""
+    message = proposing.from_a_shell(workspace, proposing.ProposeParams(key, value, quote, section))
+    return Result({"message": message}, message)

@@ -35,6 +35,7 @@ def call(workspace: Workspace, session: Session, tool: str, params: dict[str, An
         checks["the record"] = lambda: _others_conversations(workspace, session, effects)
     checks["files"] = lambda: _files(workspace, effects, trusted)
     checks["addresses"] = lambda: _addresses(workspace, session, params, effects, trusted)
+    checks["former values"] = lambda: guard.former.objections(workspace, session, params, effects, trusted)
     checks["house rules"] = lambda: _house_rules(workspace, session, tool, params, trusted)
     return _verdict(workspace, session, tool, checks)
 
@@ -62,7 +63,7 @@ def _addresses(
 ) -> Iterator[Objection]:
     numbered = any(len(text) > 10_000 or re.search(_ADDRESS_SHAPE, text) for _, text in strings(params))
     if numbered or effects.hosts or effects.script_hosts:
-        yield from guard.provenance.objections(workspace, session, params, effects, discloses)
+        yield from guard.addresses.objections(workspace, session, params, effects, discloses)
 
 
 def _house_rules(
@@ -72,12 +73,10 @@ def _house_rules(
     text = "\n".join(text[:_MAX_RULE_TEXT] for _, text in strings(params)) if rules else ""
     for rule in rules:
         if re.search(rule.pattern, text, re.IGNORECASE | re.MULTILINE):
-            key = f"guard:reminded:{rule.pattern}"
             message = rule.message.strip() if trusted else "its text is withheld in this chat; ask the owner."
             if rule.action == "deny":
                 yield Objection("rule", rule.pattern, f"A house rule forbids this: {message}")
-            elif not workspace.state.get(key, bool, session.id):
-                workspace.state.set(key, True, session.id)
+            elif guard.knowledge.is_first_reminder(workspace, session, rule.pattern):
                 yield Objection("reminder", rule.pattern, f"A reminder, given once; then repeat the call: {message}")
 
 

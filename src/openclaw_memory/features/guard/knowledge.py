@@ -6,17 +6,21 @@ import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from openclaw_memory import episodic
+from openclaw_memory.core import proposals, retired
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.model import Core
+from openclaw_memory.core.retired import Retired
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.session import Session
-from openclaw_memory.text.addresses import address_texts, parse_address, pieces
+from openclaw_memory.text.addresses import parse_address, pieces
 from openclaw_memory.workspace import Workspace
 
+from .claims import hosts_in
+from .networks import given_by
 from .notes import Notes, as_json
 from .settings import settings_of
 
@@ -38,19 +42,30 @@ _RESOLVERS = frozenset(
     208.67.220.220 77.88.8.8 77.88.8.1 94.140.14.14 94.140.15.15 4.2.2.1 4.2.2.2 2001:4860:4860::8888
     2001:4860:4860::8844 2606:4700:4700::1111 2606:4700:4700::1001 2620:fe::fe 2620:fe::9""".split()  # noqa: SIM905
 )
+_STOCK = {
+    "Docker": ("172.17.0.1",),
+    "Podman": ("10.88.0.1",),
+    "libvirt": ("192.168.122.1",),
+    "QEMU and VirtualBox": ("10.0.2.2", "10.0.2.3", "10.0.2.15", "192.168.56.1"),
+    "Kubernetes and k3s": ("10.96.0.1", "10.96.0.10", "10.43.0.1", "10.43.0.10"),
+    "Tailscale": ("100.100.100.100",),
+}
+_WELL_KNOWN = _RESOLVERS.union(*_STOCK.values())
+_OWNERS = "owners"
+"""In place of a conversation: what owners said about the machines in CORE.md outlives a reset."""
 
 
 def is_harmless(text: str) -> bool:
-    """Loopback, a netmask, a multicast group, a public resolver, or no address at all."""
+    """Loopback, a netmask, a multicast group, a public resolver, a tool's stock address, or no address at all."""
     address = parse_address(text)
-    if address is None or text in _RESOLVERS or address.is_loopback or address.is_multicast:
+    if address is None or text in _WELL_KNOWN or address.is_loopback or address.is_multicast:
         return True
     return address.is_unspecified or text.startswith(("0.", "255."))
 
 
 @lru_cache(maxsize=128)
-def core_addresses(core: Core) -> set[str]:
-    return address_texts("\n".join(section.text for section in core.sections))
+def core_addresses(facts: Core) -> set[str]:
+    return given_by("\n".join(section.text for section in facts.sections))
 
 
 def allowed(workspace: Workspace) -> list[str]:
@@ -75,6 +90,7 @@ def allow(workspace: Workspace, text: str, by: str, *, remove: bool = False) -> 
 
 def prune(workspace: Workspace) -> None:
     workspace.state.schema(_SCHEMA)
+    workspace.state.sql("DELETE FROM guard_seen WHERE talk = ? AND at < ?", _OWNERS, workspace.clock() - 30 * 86400)
     query = "DELETE FROM guard_seen WHERE talk IN (SELECT talk FROM guard_seen GROUP BY talk HAVING max(at) < ?)"
     workspace.state.sql(query, workspace.clock() - 30 * 86400)
 
@@ -103,7 +119,7 @@ def hidden(word: str) -> str:
 
 
 class Backlog:
-    """Large tool results and unread notes, read in the background so that the hook returns. Questions wait for it."""
+    """Large tool results, read in the background so that the hook returns. Questions wait for it."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -128,11 +144,39 @@ class Backlog:
             self._workspace.state.fault("once:guard:result", f"The guard could not read addresses: {describe(error)}")
 
 
+class Unsaved:
+    """What this process could not store, as on a full disk or under a stuck lock."""
+
+    def __init__(self, _workspace: Workspace) -> None:
+        self.given: dict[tuple[str, Origin], set[str]] = {}
+        """By session."""
+        self.invented: set[str] = set()
+        self.reminded: set[tuple[str, str]] = set()
+
+
+def is_first_reminder(workspace: Workspace, session: Session, subject: str) -> bool:
+    """True once in a conversation."""
+    unsaved = workspace.service(Unsaved).reminded
+    if (session.id, subject) in unsaved:
+        return False
+    key = f"guard:reminded:{subject}"
+    try:
+        if workspace.state.get(key, bool, session.id):
+            return False
+        workspace.state.set(key, True, session.id)
+    except StateUnavailable:
+        unsaved.add((session.id, subject))
+    return True
+
+
 class Knowledge:
-    """What one conversation knows, for the length of one call."""
+    """What one conversation knows, for the length of one call. With no database, it knows less and never more."""
 
     def __init__(self, workspace: Workspace, session: Session) -> None:
-        self._workspace, self._session, self._state = workspace, session, workspace.state
+        self._workspace = workspace
+        self._session = session
+        self._state = workspace.state
+        self._unsaved = workspace.service(Unsaved)
         self._unknown: dict[str, bool] = {}
 
     @cached_property
@@ -141,14 +185,39 @@ class Knowledge:
 
     @cached_property
     def allowed(self) -> set[str]:
-        return {*allowed(self._workspace), *(str(parse_address(each)) for each in settings_of(self._workspace).allow)}
+        found = {str(parse_address(text)) for text in settings_of(self._workspace).allow}
+        with suppress(StateUnavailable):
+            found.update(allowed(self._workspace))
+        return found
+
+    @cached_property
+    def proposed(self) -> dict[str, set[str]]:
+        """By a fact's key, the addresses and hosts that an owner's word gives it while the change waits."""
+        found: dict[str, set[str]] = {}
+        with suppress(Problem):  # the prompt hook reports a damaged file
+            for proposal in proposals.waiting(self._workspace):
+                if proposal.confirmed:
+                    found.setdefault(proposal.name, set()).update(given_by(proposal.new), hosts_in(proposal.new))
+        return found
+
+    @cached_property
+    def former(self) -> list[Retired]:
+        return retired.values(self._workspace)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether any hook has seen this conversation."""
+        return self._state.get("guard:talk", str, self._session.id) is not None
 
     @cached_property
     def talk(self) -> str:
         """Names the conversation until its reset. A subagent is part of its parent's."""
-        self._state.schema(_SCHEMA)
-        session, parent = self._session, self._session.parent
-        talk = self._state.get("guard:talk", str, session.id)
+        session = self._session
+        parent = session.parent
+        talk = None
+        with suppress(StateUnavailable):
+            self._state.schema(_SCHEMA)
+            talk = self._state.get("guard:talk", str, session.id)
         if talk is None:
             if session.kind == "subagent" and parent:
                 talk = Knowledge(self._workspace, Session(parent) if isinstance(parent, str) else parent).talk
@@ -158,19 +227,38 @@ class Knowledge:
         return talk
 
     def learn(self, origin: Origin, words: set[str]) -> None:
+        try:
+            self._store(self.talk, origin, words)
+        except StateUnavailable:
+            self._unsaved.given.setdefault((self._session.id, origin), set()).update(words)
+            raise
+
+    def learn_from_owner(self, words: set[str]) -> None:
+        self._state.schema(_SCHEMA)
+        self._store(_OWNERS, "vouched", words)
+
+    def learn_assigned(self, addresses: set[str]) -> None:
+        """The agent gave these out, so they are real from now on, whatever it did with them before."""
+        if addresses:
+            self._unknown |= dict.fromkeys(addresses, False)
+            self._unmark(addresses)
+            with suppress(StateUnavailable):
+                self.learn("shown", addresses)
+
+    def _store(self, talk: str, origin: Origin, words: set[str]) -> None:
         listed = f" {' '.join(sorted(words) if len(words) < 100 else words)} "
         query = (
             "INSERT INTO guard_seen SELECT NULL, ?1, ?2, ?3, ?4 WHERE NOT EXISTS "
             "(SELECT 1 FROM guard_seen WHERE talk = ?1 AND origin = ?2 AND addresses = ?3)"
         )
         if words:
-            self._state.sql(query, self.talk, origin, listed, self._workspace.clock())
+            self._state.sql(query, talk, origin, listed, self._workspace.clock())
 
     def learn_later(self, result: str) -> None:
         def work() -> None:
             found: set[str] = set()
             for _, piece in pieces(result):  # a regular expression holds the interpreter while it runs
-                found |= address_texts(piece)
+                found |= given_by(piece)
             self.learn("shown", found)
 
         _ = self.talk  # now, before a reset can start another
@@ -179,13 +267,24 @@ class Knowledge:
     def seen(self, words: set[str], origin: Origin) -> set[str]:
         """Those of the words that this conversation was given in that way."""
         self._workspace.service(Backlog).wait()
-        talk, query = self.talk, "FROM guard_seen WHERE talk = ? AND origin = ?"
+        given = self._unsaved.given.get((self._session.id, origin), set())
+        query = "FROM guard_seen WHERE talk IN (?, ?) AND origin = ?"
+        values = (self.talk, _OWNERS, origin)
         if len(words) > 8:
-            rows = self._state.sql(f"SELECT addresses {query}", talk, origin)
-            given = set().union(*(listed.split() for (listed,) in rows))
-            return {word for word in words if word in given or hidden(word) in given}
-        query = f"SELECT 1 {query} AND (instr(addresses, ?) OR instr(addresses, ?)) LIMIT 1"
-        return {word for word in words if self._state.sql(query, talk, origin, f" {word} ", f" {hidden(word)} ")}
+            rows = self._rows(f"SELECT addresses {query}", *values)
+            given = given.union(*(listed.split() for (listed,) in rows))
+        else:
+            query = f"SELECT 1 {query} AND (instr(addresses, ?) OR instr(addresses, ?)) LIMIT 1"
+            given = given | {word for word in words if self._rows(query, *values, f" {word} ", f" {hidden(word)} ")}
+        return {word for word in words if word in given or hidden(word) in given}
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        """The verdict stands without the database. The prompt hook reports that it is gone."""
+        try:
+            self._state.schema(_SCHEMA)
+            return self._state.sql(query, *values)
+        except StateUnavailable:
+            return []
 
     def invented(self, addresses: set[str]) -> set[str]:
         """Those of the addresses that the agent wrote with no source before any tool showed them here."""
@@ -194,7 +293,8 @@ class Knowledge:
             "(SELECT 1 FROM guard_seen WHERE talk = ? AND origin = 'shown' AND id <= last_seen "
             "AND instr(addresses, ' ' || address || ' '))"
         )
-        return {address for (address,) in self._state.sql(query, as_json(addresses), self.talk)}
+        marked = {address for (address,) in self._rows(query, as_json(addresses), self.talk)}
+        return marked | (addresses & self._unsaved.invented)
 
     def supplied(self, address: str) -> bool:
         """Whether an owner, a user or a tool gave this address to the conversation."""
@@ -206,27 +306,37 @@ class Knowledge:
         """Those of the agent's addresses that have no source. They are marked, so that no echo makes them known."""
         asked = set(addresses)
         fresh = asked - self._unknown.keys()
-        left = {each for each in fresh if not is_harmless(each)}
+        left = {address for address in fresh if not is_harmless(address)}
         left = left and left - core_addresses(self.core)
-        left = left and left - self.allowed
-        marked: set[str] = set()
-        with suppress(StateUnavailable):  # then only CORE.md and the files are a source
-            left = left and left - self.seen(left, "vouched")
-            marked = left and self.invented(left)
-            left = left and left - marked - self.seen(left - marked, "shown")
+        left = left and left - self.allowed - self.seen(left, "vouched")
+        left = left and left.difference(*self.proposed.values(), (value.old for value in self.former))
+        marked = left and self.invented(left)
+        left = left and left - marked - self.seen(left - marked, "shown")
         left = left and left - self._workspace.service(Notes).holding(left)
         if left:
-            query = (
-                "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
-            )
-            with suppress(StateUnavailable):  # the verdict stands, even if the mark cannot be kept
-                self._state.sql(query, as_json(left))
-        self._unknown |= {each: each in left or each in marked for each in fresh}
-        return {each for each in asked if self._unknown[each]}
+            self._mark(left)
+        self._unknown |= {address: address in left or address in marked for address in fresh}
+        return {address for address in asked if self._unknown[address]}
 
     def redeem(self, addresses: set[str]) -> None:
         """Addresses that were vouched for and are now written down count as memory again."""
         if marked := self.seen(self.invented(addresses), "vouched"):
-            self._state.sql(
-                "DELETE FROM guard_invented WHERE address IN (SELECT value FROM json_each(?))", as_json(marked)
-            )
+            self._unmark(marked)
+
+    def _mark(self, addresses: set[str]) -> None:
+        query = "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
+        try:
+            self._state.sql(query, as_json(addresses))
+        except StateUnavailable:
+            self._unsaved.invented |= addresses
+
+    def _unmark(self, addresses: set[str]) -> None:
+        self._unsaved.invented -= addresses
+        self._rows("DELETE FROM guard_invented WHERE address IN (SELECT value FROM json_each(?))", as_json(addresses))
+
+
+def forget_unsaved(workspace: Workspace, session: Session) -> None:
+    """At a conversation's reset."""
+    unsaved = workspace.service(Unsaved)
+    unsaved.given = {key: words for key, words in unsaved.given.items() if key[0] != session.id}
+    unsaved.reminded = {key for key in unsaved.reminded if key[0] != session.id}

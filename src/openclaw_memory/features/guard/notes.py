@@ -7,13 +7,13 @@ import msgspec
 
 from openclaw_memory import core
 from openclaw_memory.episodic import record
-from openclaw_memory.errors import StateUnavailable
+from openclaw_memory.errors import FAILURES, StateUnavailable
 from openclaw_memory.system import changes
 from openclaw_memory.system.database import Database
 from openclaw_memory.system.files import MAX_FILE_BYTES
-from openclaw_memory.text.addresses import address_texts
 from openclaw_memory.workspace import Workspace
 
+from .networks import given_by
 from .shell.effects import small_text
 
 _SCHEMA = """
@@ -34,21 +34,35 @@ class Notes:
         self._scanner: core.scans.Scanner | None = None
         self._indexed: core.scans.Scan | None = None
         self._refreshing = threading.Lock()
-        self._asked = False
+        self._warming: threading.Thread | None = None
+        self._closing = False
 
-    def needs_building(self) -> bool:
-        """True at most once, when no file was ever read."""
-        if self._asked:
-            return False
-        self._asked = True
-        return not self._cursor()
+    def warm_up(self) -> None:
+        """Bring the index up to date in the background, unless this process has done so or is doing it."""
+        if self._indexed is None and not (self._warming and self._warming.is_alive()):
+            self._warming = threading.Thread(target=self._refresh_quietly, name="addresses")
+            self._warming.start()
+
+    def _refresh_quietly(self) -> None:
+        with suppress(*FAILURES):  # the next question reads the files itself, and reports what is wrong
+            self.refresh()
 
     def holding(self, addresses: set[str]) -> set[str]:
-        """Those of the addresses that some file holds now."""
+        """Those of the addresses that some file holds now. It never waits for the index to be built."""
         found = self._find(addresses)
-        if found != addresses:
-            found |= self.refresh(addresses)
-        return found
+        if found == addresses:
+            return found
+        scan = self._scan()
+        if scan is self._indexed:
+            return found | self._find(addresses)  # the index may have been finished meanwhile
+        unread = scan.since(self._cursor()).new
+        if len(unread) <= _FILES_A_COMMIT and not self._refreshing.locked():
+            return found | self.refresh(addresses)
+        found |= _searched([scan.files[key] for key in unread], addresses - found)
+        if self._workspace.long_lived:
+            self._indexed = None
+            self.warm_up()
+        return found | self._find(addresses)
 
     def refresh(self, wanted: set[str] | None = None) -> set[str]:
         """Read the files that changed, and return those of the wanted addresses that the memory then holds."""
@@ -62,6 +76,8 @@ class Notes:
             found: set[str] = set()
             saved = self._save(scan, gone, {})
             for start in range(0, len(keys), _FILES_A_COMMIT):
+                if self._closing:
+                    return found
                 read = {key: _addresses_in(scan.files[key]) for key in keys[start : start + _FILES_A_COMMIT]}
                 found |= wanted & set().union(*read.values())
                 saved = saved and self._save(scan, set(), read)
@@ -76,6 +92,9 @@ class Notes:
             self._indexed = None
 
     def close(self) -> None:
+        self._closing = True
+        if self._warming:
+            self._warming.join()
         if self._scanner:
             self._scanner.close()
         self.cache.close()
@@ -122,11 +141,25 @@ class Notes:
         return True
 
 
+def _searched(files: "list[core.sources.File]", addresses: set[str]) -> set[str]:
+    """Looking for a few addresses is many times quicker than listing all. An IPv6 one is known by its first group."""
+    found: set[str] = set()
+    starts = {address.partition(":")[0].removesuffix(".1").encode() for address in addresses}
+    for file in files:
+        with suppress(OSError), open(file.path, "rb", buffering=0) as source:
+            data = source.read(min(file.stat.st_size, MAX_FILE_BYTES)).lower()
+            if any(start in data for start in starts):
+                found |= addresses & _addresses_in(file)
+        if found == addresses:
+            break
+    return found
+
+
 def _addresses_in(file: "core.sources.File") -> set[str]:
     if file.source.name == record.settings.SOURCE:  # what the agent said there is no source
         messages = record.store.read(file.path).messages
-        return address_texts("\n".join(message.text for message in messages if message.role == "user"))
-    return address_texts(small_text(file.path, MAX_FILE_BYTES) or "")
+        return given_by("\n".join(message.text for message in messages if message.role == "user"))
+    return given_by(small_text(file.path, MAX_FILE_BYTES) or "")
 
 
 def as_json(value: object) -> str:

@@ -45,7 +45,7 @@ def reads_outside(workspace: Workspace, session: Session, tool: str, params: dic
     if "://" not in command and not any(name in command for name in (*_WEB_PROGRAMS, *_MAIL_AND_FORUMS)):
         return False  # and a one-shot hook need not parse it
     effects = effects_of(workspace, session, tool, params)
-    programs = {argv[0] for argv in effects.programs}.union(effects.remote_programs)
+    programs = {argv[0] for argv in effects.programs + effects.remote_commands}
     if programs.intersection(_MAIL_AND_FORUMS):
         return True
     if programs.intersection(_WEB_PROGRAMS) or (programs.intersection(_INTERPRETERS) and "://" in command):

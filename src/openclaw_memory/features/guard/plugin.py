@@ -8,9 +8,10 @@ from openclaw_memory import audience
 from openclaw_memory.features import guard
 from openclaw_memory.features.guard import shell
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Piece, Verdict
+from openclaw_memory.hookspecs.agent import CONTINUES, Command, Job, Piece, Tool, Verdict
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
+from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -41,6 +42,28 @@ def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[st
 @hookimpl
 def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
     return guard.judge.reply(workspace, session, text)
+
+
+@hookimpl
+def session_end(workspace: Workspace, session: Session, reason: str | None) -> None:
+    if reason not in CONTINUES:
+        guard.knowledge.forget_unsaved(workspace, session)
+
+
+@hookimpl
+def install(workspace: Workspace, setup: Setup) -> None:
+    if not setup.dry_run:
+        workspace.service(guard.notes.Notes).refresh()
+
+
+@hookimpl
+def host_started(workspace: Workspace) -> None:
+    workspace.service(guard.notes.Notes).warm_up()
+
+
+@hookimpl
+def tools() -> list[Tool]:
+    return [guard.proposing.TOOL]
 
 
 @hookimpl
@@ -87,7 +110,7 @@ def status(workspace: Workspace, detail: bool) -> Panel:
 
 @hookimpl
 def cli() -> dict[str, str]:
-    return {"guard": "openclaw_memory.features.guard.cli:guard"}
+    return {name: f"openclaw_memory.features.guard.cli:{name}" for name in ("guard", "propose")}
 
 
 def _allow(workspace: Workspace, session: Session, args: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date
 
 from openclaw_memory import hookspecs
+from openclaw_memory.core import retired
 from openclaw_memory.episodic.entry import trigger_key
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import search as search_package
@@ -49,6 +50,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break
             line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
+            shown = retired.marked(workspace, shown, query.trusted)
             room -= len(shown)
             about = passage.heading, passage.date, passage.title, passage.url, passage.speaker or None
             hits.append(Hit(passage.path, line, shown, passage.source, round(score, 3), *about))
@@ -75,7 +77,7 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple
         raise refusal
     if file.source.name == "conversations":
         if text := search_package.messages.around(file, line, hears, MAX_READ):
-            return text
+            return retired.marked(workspace, text, trusted)
         raise refusal
     document = search_package.document.Document(workspace, file)
     lines, sections = document.lines, document.sections
@@ -98,7 +100,7 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple
         low -= 1
     while high < end and (high < line or size + len(lines[high]) < MAX_READ):
         size, high = size + len(lines[high]) + 1, high + 1
-    text = "\n".join(lines[low:high]).strip("\n")
+    text = retired.marked(workspace, "\n".join(lines[low:high]).strip("\n"), trusted)
     more = f"\n[The section goes on at line {high + 1}.]" if "".join(lines[high:end]).strip() else ""
     return (text if len(text) <= 2 * MAX_READ else f"{text[: 2 * MAX_READ]}…") + more
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from msgspec.structs import replace
 
-from openclaw_memory import audience, hookspecs
+from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.episodic import automatic
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hosts.memories import NOT_SET_UP
@@ -122,6 +122,19 @@ def _sending(memory: "Memory", session: Session, event: Event) -> object:
     return None if verdict["verdict"] == "allow" else {"content": f"{event['text']}\n\n⚠️ {verdict['reason']}"}
 
 
+def _proposals(memory: "Memory", session: Session, event: Event) -> object:
+    """What the turn proposed goes under its reply, in our words, with a button for each answer."""
+    workspace = memory.workspace
+    due = core.settling.due(workspace, session)
+    rows = []
+    for proposal in due:
+        labelled = core.settling.buttons(workspace, proposal).items()
+        buttons = [{"label": label, "action": {"type": "command", "command": command}} for label, command in labelled]
+        rows.append({"type": "buttons", "buttons": buttons})
+    texts = [event.get("text"), *(core.settling.card(workspace, proposal) for proposal in due)]
+    return {"text": "\n\n".join(filter(None, texts)), "blocks": rows} if due else None
+
+
 def _session_end(memory: "Memory", session: Session, event: Event) -> None:
     file = event.get("sessionFile")
     memory.session_end(session, event.get("reason"), file if file and os.path.isabs(file) else None)
@@ -182,6 +195,7 @@ _HOOKS: dict[str, tuple[Handler, object]] = {
     "after_tool_call": (_after_tool, None),
     "before_agent_finalize": (_finalize, None),
     "message_sending": (_sending, None),
+    "reply_payload_sending": (_proposals, None),
     "agent_end": (_turn_end, None),
     "session_end": (_session_end, None),
     "cron_finished": (_cron_finished, None),

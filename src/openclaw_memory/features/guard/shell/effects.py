@@ -41,7 +41,8 @@ class Effects(Struct):
     texts: list[Text] = []
     programs: list[list[str]] = []
     """Every command that would run here, without its wrappers; the first word is a bare name."""
-    remote_programs: list[str] = []
+    remote_commands: list[list[str]] = []
+    """The same for another machine or a container."""
     selections: list[tuple[str, Callable[[str], bool]]] = []
     links: dict[str, str] = {}
     """Links that the call itself makes."""

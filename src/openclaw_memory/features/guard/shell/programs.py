@@ -43,7 +43,7 @@ def run(shell: Shell, argv: list[str], stdin: str) -> str:
     if re.fullmatch(r"(python|pypy)[\d.]*", name):
         name = "python"
     if shell.remote:
-        shell.effects.remote_programs.append(name)
+        shell.effects.remote_commands.append([name, *args])
     else:
         shell.effects.programs.append([name, *args])
     if "/" in argv[0] and name not in _PROGRAMS:

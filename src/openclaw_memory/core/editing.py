@@ -1,0 +1,245 @@
+"""Changing one fact or rule in the text of CORE.md, and leaving every other byte as the person wrote it.
+
+An edit counts only if the parser then reads exactly the intended change.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files
+from openclaw_memory.text import places
+from openclaw_memory.text.phrases import spaced
+
+from . import parser
+from .model import TITLES, Core, Section
+
+_FILE = Path("CORE.md")
+_OTHER = {"en": "Other facts", "ru": "Прочие факты"}
+_NO_NAME = ("", "rule ", "hard rule ", "new rule ", "правило ", "новое правило ")
+_MOST_LINES = 20
+_BULLET = r"[ \t]*(?:[-*+•●▪–—]|\d+[.)])[ \t\u00a0]*"
+_CELL_BORDER = r"(?<!\\)\|"
+_COMMENT = r"\s*(?:<!--.*)?$"
+
+
+class Entry(NamedTuple):
+    """A fact, or with no key a rule."""
+
+    section: Section
+    key: str
+    value: str
+    line: int = 0
+
+    @property
+    def text(self) -> str:
+        return f"{self.key}: {self.value}" if self.key else self.value
+
+
+class Edit(NamedTuple):
+    text: str
+    """The whole file afterwards."""
+    old: Entry | None
+    new: Entry | None
+
+
+def edit(text: str, key: str, value: str, section: str = "", language: str = "en") -> Edit:
+    """Give a fact or rule a value, add it if it is new, or with no value remove it."""
+    before = _parse(text)
+    old = _find(before, key, section)
+    if old is None and not value:
+        raise Problem(f"CORE.md has no fact or rule `{key}` to remove.")
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix(files.BOM))
+    mark = files.BOM if text.startswith(files.BOM) else ""
+    if old is None:
+        title = section or _default_title(value, language)
+        wanted = value if spaced(key) in (*_NO_NAME, spaced(value)) else f"{key}: {value}"
+        if any(_same(entry.text, wanted) for entry in _entries(before)):
+            return Edit(text, None, None)
+        attempts = _added(lines, before, title, key, wanted, language)
+    else:
+        title = old.section.title
+        value = _merged(old.value, value.removeprefix(f"{old.key}: "))
+        if _same(value, old.value):
+            return Edit(text, old, old)
+        wanted = value and old._replace(value=value).text
+        attempts = _changed(lines, old, value)
+    for attempt in attempts:
+        changed = mark + "".join(attempt)
+        gone, added = _difference(before, _parse(changed))
+        only_that_went = [entry.text for entry in gone] == ([old.text] if old else [])
+        as_wanted = [entry for entry in added if _same(entry.text, wanted) and _is_named(entry.section, title)]
+        if only_that_went and added == as_wanted and len(added) == (1 if wanted else 0):
+            return Edit(changed, old, added[0] if added else None)
+    raise Problem(
+        f"`{key or value}` cannot be changed that way without disturbing the rest of CORE.md. "
+        "Give a plain value, with all the cells of a table's row between |, or ask the owner to edit the file."
+    )
+
+
+def _parse(text: str) -> Core:
+    return parser.parse(files.normalise(text), _FILE)
+
+
+def _entries(core: Core) -> list[Entry]:
+    found = []
+    for section in core.sections:
+        facts = [Entry(section, fact.key, fact.value, fact.line) for fact in section.facts]
+        known = {spaced(fact.text) for fact in facts}
+        found += facts + [Entry(section, "", item) for item in section.items if spaced(item) not in known]
+    return found
+
+
+def _difference(before: Core, after: Core) -> tuple[list[Entry], list[Entry]]:
+    """What went and what came. An entry that others could now see counts as both."""
+
+    def only_in(core: Core, other: Core) -> list[Entry]:
+        left = Counter((entry.section.title, entry.section.public, entry.text) for entry in _entries(other))
+        found = []
+        for entry in _entries(core):
+            identity = (entry.section.title, entry.section.public, entry.text)
+            left[identity] -= 1
+            if left[identity] < 0:
+                found.append(entry)
+        return found
+
+    return only_in(before, after), only_in(after, before)
+
+
+def _same(first: str, second: str) -> bool:
+    return re.sub(r"[\s`*]", "", first) == re.sub(r"[\s`*]", "", second)
+
+
+def _kind(title: str) -> str:
+    return title.lower() if title.lower() in TITLES else parser.section_kind(title)
+
+
+def _is_named(section: Section, title: str) -> bool:
+    return spaced(section.title) == spaced(title) or section.kind == _kind(title) != "other"
+
+
+def _default_title(value: str, language: str) -> str:
+    """Both are private."""
+    return "infrastructure" if any(place.kind == "machine" for place in places.find(value)) else _OTHER[language]
+
+
+def _find(core: Core, key: str, section: str) -> Entry | None:
+    """A fact is named by its key or its whole line, and a rule by its text."""
+    name = spaced(key)
+    found = [entry for entry in _entries(core) if name and name in (spaced(entry.key), spaced(entry.text))]
+    within = [entry for entry in found if _is_named(entry.section, section)]
+    if len(found) > 1 and within:
+        found = within
+    if len(found) > 1:
+        choices = "; ".join(f"`{entry.text[:100]}`" for entry in found[:5])
+        raise Problem(f"CORE.md has `{key}` more than once. Give the whole line as the key: {choices}.")
+    if found and found[0].section.kind in ("rules", "issues") and name != spaced(found[0].key):
+        return Entry(found[0].section, "", found[0].text)  # a sentence with a colon in it
+    return found[0] if found else None
+
+
+def _merged(old: str, new: str) -> str:
+    """A bare address, host or path takes the place of the old one, and the remarks around it stay."""
+    given = places.find(new)
+    if len(given) != 1 or given[0].text != new.strip("`"):
+        return new
+    alike = [place for place in places.find(old) if place.kind == given[0].kind]
+    if len(alike) > 1:
+        alike = [place for place in alike if places.form(place.text) == places.form(given[0].text)]
+    if len(alike) != 1:
+        return new
+    return old[: alike[0].start] + given[0].text + old[alike[0].start + len(alike[0].text) :]
+
+
+def _changed(lines: list[str], old: Entry, value: str) -> Iterator[list[str]]:
+    """Ways to rewrite or remove an entry, the one that keeps most first."""
+    for start, end in _spans(lines, old):
+        body = "".join(lines[start:end])
+        written = body.rstrip("\r\n")
+        for text in _rewritten(written, old, value) if value else [None]:
+            yield [*lines[:start], "" if text is None else text + body[len(written) :], *lines[end:]]
+
+
+def _spans(lines: list[str], entry: Entry) -> Iterator[tuple[int, int]]:
+    """Where an entry may stand, with the lines that it wraps onto."""
+    starts = [entry.line - 1]
+    if not entry.key:
+        opening = {at: spaced(re.sub(f"^{_BULLET}|<!--.*", "", line)) for at, line in enumerate(lines)}
+        whole = spaced(entry.value)
+        starts = [at for at, words in opening.items() if at >= entry.section.line and words and whole.startswith(words)]
+    for start in starts[:5]:
+        ends = range(start + 1, min(len(lines), start + _MOST_LINES) + 1)
+        yield start, next((end for end in ends if _holds(lines[start:end], entry)), start + 1)
+
+
+def _holds(lines: list[str], entry: Entry) -> bool:
+    return lines[0].count("|") > 1 or spaced(entry.text) in spaced(re.sub(r"<!--.*?-->", "", "".join(lines)))
+
+
+def _rewritten(written: str, old: Entry, value: str) -> Iterator[str]:
+    """A line with another value."""
+    olds = old.value.split(" | ")
+    news = [cell.strip() for cell in re.split(_CELL_BORDER, value)]
+    if len(olds) == len(news) and "|" in written:
+        cells = re.split(_CELL_BORDER, written)
+        at = 0 if cells[0].strip() else 1
+        for was, now in zip(olds, news, strict=True):
+            at = next((later for later in range(at + 1, len(cells)) if _same(cells[later], was)), at)
+            cells[at] = cells[at].replace(was, _like(was, now))
+        yield "|".join(cells)
+    comment = re.search(_COMMENT, written)
+    body = written[: comment.start()] if comment else written
+    after = written[len(body) :]
+    head, found, tail = body.rpartition(old.value)
+    if found:
+        yield head + _like(old.value, value) + tail + after
+    if lead := re.match(r".*?[:：](?:\*\*|__)?\s+" if old.key else _BULLET, body):
+        yield lead[0] + value + after
+
+
+def _like(old: str, new: str) -> str:
+    """In backticks, if the old value was."""
+    return f"`{new}`" if re.fullmatch(r"`[^`]+`", old) and "`" not in new else new
+
+
+def _added(lines: list[str], core: Core, title: str, key: str, text: str, language: str) -> Iterator[list[str]]:
+    """Ways to add an entry: on its unfilled line, after its neighbours, under its heading, or in a new section."""
+    newline = "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
+    if lines and not lines[-1].endswith(("\r", "\n")):
+        lines = [*lines[:-1], lines[-1] + newline]
+    value = text.removeprefix(f"{key}: ")
+    for at, line in enumerate(lines):
+        unfilled = re.match(rf"{_BULLET}([^:]+):(?:\*\*)?", line)
+        if unfilled and value != text and spaced(unfilled[1]) == spaced(key):
+            yield [*lines[:at], f"{unfilled[0]} {value}{newline}", *lines[at + 1 :]]
+    neighbours = [entry for entry in _entries(core) if _is_named(entry.section, title)]
+    spans = [span for entry in neighbours[-20:] for span in _spans(lines, entry)]
+    for start, end in sorted(spans, reverse=True)[:5]:
+        for line in _in_the_style_of(lines[start], key, value, text):
+            yield [*lines[:end], line + newline, *lines[end:]]
+    headings = {at: found for at, line in enumerate(lines) if (found := re.match(r"(#{1,6}) +(.*)", line))}
+    for at, heading in headings.items():
+        if spaced(heading[2]) == spaced(title) or _kind(heading[2]) == _kind(title) != "other":
+            end = next((later for later in headings if later > at), len(lines))
+            while not lines[end - 1].strip():
+                end -= 1
+            yield [*lines[:end], f"- {text}{newline}", *lines[end:]]
+    level = next((heading[1] for heading in headings.values() if _kind(heading[2]) != "other"), "##")
+    if title.lower() in TITLES:
+        english, russian = TITLES[title.lower()]
+        title = russian if language == "ru" else english
+    yield [*lines, newline, f"{level} {title}{newline}", f"- {text}{newline}"]
+
+
+def _in_the_style_of(neighbour: str, key: str, value: str, text: str) -> Iterator[str]:
+    if neighbour.lstrip().startswith("|"):
+        yield f"| {key} | {value} |"
+    elif bullet := re.match(_BULLET, neighbour.replace("**", "\0")):
+        lead = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), bullet[0])
+        bold = re.match(r"\*\*[^*]+?(:\*\*|\*\*:)", neighbour[bullet.end() :])
+        yield f"{lead}**{key}{bold[1]} {value}" if bold and value != text else lead + text
+    else:
+        yield text

@@ -1,0 +1,220 @@
+"""Changes to CORE.md that wait for a person. Make one with `propose`; `settling` shows, approves and declines them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from openclaw_memory import core
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.system import files, stored
+from openclaw_memory.text import markdown, private
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+from . import approval
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
+
+MAX_WAITING = 20
+MAX_CHARS = 500
+_VERSION = 1
+_MOST_SETTLED = 500
+
+
+class Proposal(Struct, omit_defaults=True):
+    """What it changes is fixed: another value is another proposal, with another number."""
+
+    number: int
+    key: str
+    value: str
+    section: str
+    """These three are as they were asked for."""
+    name: str
+    """The fact's key as CORE.md writes it; empty for a rule."""
+    old: str
+    new: str
+    """The whole entry before and after, such as `Server 1: 192.0.2.10`; empty where there is none."""
+    title: str
+    public: bool
+    quote: str
+    at: float
+    """When the quote was said."""
+    confirmed: bool = False
+    """Code found the quote in an owner's message."""
+    heard_by: tuple[str, ...] = ()
+    """The `audience.labels` of that message. The agent is given the quote only where one of them may be heard."""
+    chat: str = ""
+    """The session that it was made in, where it is to be shown."""
+    seen_by: tuple[str, ...] = ()
+    """The sessions that it was shown in."""
+    replaces_another: bool = False
+    presumed_seen: bool = False
+    """Only a tool's result has shown it."""
+
+    @property
+    def subject(self) -> str:
+        """The same for all proposals about one fact or rule. It is a digest, since it outlives them."""
+        return digest((self.name and f"{self.title}\n{self.name}".casefold()) or self.old or self.new)
+
+
+class Shelf(Struct):
+    version: int = _VERSION
+    last_number: int = 0
+    proposals: list[Proposal] = []
+    settled: dict[str, float] = {}
+    """By subject, when a person last approved or declined a change."""
+
+
+def propose(
+    workspace: Workspace,
+    key: str,
+    value: str,
+    quote: str,
+    section: str = "",
+    *,
+    said_at: float | None = None,
+    confirmed: bool = True,
+    heard_by: tuple[str, ...] = (),
+    chat: str = "",
+) -> Proposal | None:
+    """Ask a person to give a fact or rule a value, to add it, or with no value to remove it.
+
+    The caller has checked that an owner said `quote`, or says that it is not `confirmed`. There is no proposal when
+    CORE.md already says so, or when something later than `said_at` has. What cannot be written raises `Problem`.
+    """
+    key = _line(key, "key")
+    value = _line(value, "value")
+    section = _line(section, "section").strip("# ")
+    quote = markdown.one_line(redact(private.split(quote[: 20 * MAX_CHARS])[0]))[:MAX_CHARS]
+    if not quote:
+        raise Problem("A proposal needs the owner's own words as its quote.")
+    if redact(f"{key}: {value}") != f"{key}: {value}":
+        raise Problem("CORE.md must not hold a secret. Propose where it is kept instead.")
+    text = approval.approved_text(workspace)
+    if text is None:
+        raise Problem("No CORE.md has been approved yet; the owner must run `core approve` first.")
+    _, old, new = core.editing.edit(text, key, value, section, workspace.settings.language)
+    entry = new or old
+    if entry is None:
+        return None
+    proposal = Proposal(
+        number=0,
+        key=key,
+        value=value,
+        section=section,
+        name=entry.key,
+        old=old.text if old else "",
+        new=new.text if new else "",
+        title=entry.section.title,
+        public=entry.section.public,
+        quote=quote,
+        at=workspace.clock() if said_at is None else said_at,
+        confirmed=confirmed,
+        heard_by=heard_by,
+        chat=chat,
+    )
+    return _shelve(workspace, proposal)
+
+
+def _line(text: str, what: str) -> str:
+    line = " ".join(text.split())
+    if len(line) > MAX_CHARS:
+        raise Problem(f"The {what} is longer than {MAX_CHARS} characters. Keep the detail in a note and name the note.")
+    if "\n" in text.strip() or markdown.one_line(line) != line or "-->" in line:
+        raise Problem(f"The {what} must be one line of plain text, with no comment and no hidden character.")
+    return line
+
+
+def _shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
+    with changing(workspace) as shelf:
+        rival = next((other for other in shelf.proposals if other.subject == proposal.subject), None)
+        if rival and rival.new == proposal.new and (rival.confirmed or not proposal.confirmed):
+            rival.chat = proposal.chat or rival.chat
+            return rival
+        if rival and rival.confirmed and (rival.at > proposal.at or not proposal.confirmed):
+            return None
+        if proposal.at < shelf.settled.get(proposal.subject, 0):
+            return None
+        if rival:
+            shelf.proposals.remove(rival)
+        if proposal.old == proposal.new:  # the owner's latest word is the approved value
+            return None
+        if len(shelf.proposals) >= MAX_WAITING:
+            raise Problem(f"{MAX_WAITING} proposals are waiting already; the owner must settle some first.")
+        shelf.last_number += 1
+        proposal.number = shelf.last_number
+        proposal.replaces_another = rival is not None
+        shelf.proposals.append(proposal)
+    return proposal
+
+
+def waiting(workspace: Workspace) -> list[Proposal]:
+    """Oldest first. Treat them as read-only."""
+    text = files.reread_text(_file(workspace))
+    return _current(workspace, _remembered(text, _file(workspace))) if text else []
+
+
+@contextmanager
+def changing(workspace: Workspace) -> Iterator[Shelf]:
+    """The stored proposals, locked, and saved afterwards."""
+    with workspace.lock("proposals"):
+        text = files.read_text(_file(workspace))
+        shelf = _decode(text, _file(workspace)) if text else Shelf()
+        shelf.proposals = _current(workspace, shelf)
+        try:
+            yield shelf
+        finally:  # of several approvals, those before a failure stand
+            shelf.settled = dict(sorted(shelf.settled.items(), key=lambda pair: pair[1])[-_MOST_SETTLED:])
+            if text or shelf != Shelf():
+                files.write_text(_file(workspace), msgspec.json.encode(shelf).decode())
+
+
+def _current(workspace: Workspace, shelf: Shelf) -> list[Proposal]:
+    """Without those that an edit of the same fact has overtaken."""
+    if not shelf.proposals:
+        return []
+    facts = approval.approved(workspace)
+    entries = {f"{fact.key}: {fact.value}" for fact in facts.facts()}
+    entries.update(item for section in facts.sections for item in section.items)
+    keys = {fact.key.casefold() for fact in facts.facts()}
+
+    def stands(proposal: Proposal) -> bool:
+        if proposal.old:
+            return proposal.old in entries
+        return proposal.new not in entries and proposal.name.casefold() not in keys
+
+    return list(filter(stands, shelf.proposals))
+
+
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    text = files.read_text(_file(workspace))
+    kept = _decode(text, _file(workspace)).proposals if text else []
+    return [
+        Holder("a proposal for CORE.md", proposal.new or proposal.old, partial(withdraw, workspace, proposal.number))
+        for proposal in kept
+        if any(map(phrase.is_in, (proposal.key, proposal.value, proposal.old, proposal.new, proposal.quote)))
+    ]
+
+
+def withdraw(workspace: Workspace, number: int) -> None:
+    with changing(workspace) as shelf:
+        shelf.proposals = [proposal for proposal in shelf.proposals if proposal.number != number]
+
+
+def _file(workspace: Workspace) -> Path:
+    return approval.approved_file(workspace).with_name("proposals.json")
+
+
+def _decode(text: str, path: Path) -> Shelf:
+    return stored.decode(text, Shelf, _VERSION, path, "`core diff`")
+
+
+_remembered = lru_cache(maxsize=64)(_decode)

@@ -1,0 +1,133 @@
+"""The addresses, hosts and paths that approved changes replaced. They are read from the versions of CORE.md."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from openclaw_memory import core
+from openclaw_memory.errors import FAILURES
+from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.system import changes, files, resources
+from openclaw_memory.text import literals, places
+from openclaw_memory.text.addresses import parse_address
+from openclaw_memory.workspace import Workspace
+
+from . import approval
+from .model import MAX_BYTES, Core
+
+_CODE = resources.stamp("core/retired.py", "text/places.py")
+_MOST_VERSIONS = 200
+_LISTED = 10
+_HISTORY = ("core", "log", "conversations", "archive")
+"""Sources that tell what was, and so are right to hold a former value."""
+_MARKS = {"en": "[{old} is former; {key} is now {new}]", "ru": "[{old} устарел; теперь {key}: {new}]"}
+
+
+class Retired(Struct, frozen=True):
+    kind: str
+    """As in `places.Place`."""
+    old: str
+    new: str
+    key: str
+    public: bool
+    """Any chat may see the fact as it is now."""
+
+    def is_left_in(self, text: str) -> bool:
+        """A text that has both values tells of the change."""
+        return literals.holds(text, self.old) and not literals.holds(text, self.new)
+
+
+def values(workspace: Workspace) -> list[Retired]:
+    text = approval.approved_text(workspace) or ""
+    versions = changes.stamp_of(f"{workspace.state_dir}/core-v1/versions")
+    return workspace.state.memo("retired", f"{_CODE}{versions}{text}", list[Retired], lambda: _read(workspace, text))
+
+
+def _read(workspace: Workspace, current_text: str) -> list[Retired]:
+    current = approval.approved(workspace)
+    delivered = "\n".join(section.text for section in current.sections)
+    found: dict[str, Retired] = {}
+    for path in reversed(approval.versions(workspace)[-_MOST_VERSIONS:]):
+        with suppress(*FAILURES):  # a damaged version hides no other
+            text = files.read_text(path, MAX_BYTES) or ""
+            for retired in _replaced(core.parser.parse(text, path), current) if text != current_text else ():
+                if not literals.holds(delivered, retired.old):
+                    found.setdefault(retired.old, retired)
+    return list(found.values())
+
+
+def _replaced(earlier: Core, current: Core) -> Iterator[Retired]:
+    before: dict[str, list[places.Place]] = {}
+    for fact in earlier.facts():
+        before.setdefault(fact.key.casefold(), []).extend(places.find(fact.value))
+    for section in current.sections:
+        for fact in section.facts:
+            were = before.get(fact.key.casefold(), [])
+            gained = [place for place in places.find(fact.value) if all(place.text != old.text for old in were)]
+            for old in were:
+                if new := next((place for place in gained if _are_alike(old, place)), None):
+                    kind, name = _telling_part(old, new)
+                    yield Retired(kind, name, new.text, fact.key, section.public)
+
+
+def _are_alike(old: places.Place, new: places.Place) -> bool:
+    return (old.kind == "path") == (new.kind == "path")
+
+
+def _telling_part(old: places.Place, new: places.Place) -> tuple[str, str]:
+    """Of a URL, the host if that is the fact's own: when a repository moves, github.com is not out of date."""
+    if old.kind != "url":
+        return old.kind, old.text.rstrip("/") if "/" in old.text.strip("/") else old.text
+    rest = old.text.partition("://")[2].rpartition("@")[2].rstrip("/")
+    host = re.split(r"[/:?#]", rest)[0]
+    is_own = "/" not in rest or host.count(".") > 1 or parse_address(host) is not None
+    if host and is_own and host != "localhost" and not host.startswith("127.") and not literals.holds(new.text, host):
+        return "machine", host
+    return "url", rest
+
+
+def marked(workspace: Workspace, text: str, trusted: bool) -> str:
+    """The text, with the current value at the end of each line that holds a former one."""
+    held = [retired for retired in values(workspace) if (trusted or retired.public) and retired.old in text]
+    if not held:
+        return text
+    wording = _MARKS[workspace.settings.language]
+    lines = []
+    for line in text.split("\n"):
+        stale = [retired for retired in held if retired.is_left_in(line)]
+        marks = [wording.format(old=retired.old, key=retired.key, new=retired.new) for retired in stale]
+        lines.append(" ".join([line, *marks]))
+    return "\n".join(lines)
+
+
+def findings(workspace: Workspace) -> list[Finding]:
+    """One warning for all the notes, lessons and wiki pages that still hold a former value."""
+    known = values(workspace)
+    if not known:
+        return []
+    listing = core.sources.Listing(workspace, core.sources.declared(workspace), core.sources.secrets(workspace))
+    holding: dict[Retired, list[str]] = {}
+    for file in listing.files:
+        if file.source.name not in _HISTORY:
+            for retired, line in _left_in_file(Path(file.path), known):
+                holding.setdefault(retired, []).append(f"{file.shown}:{line}")
+    parts = []
+    for retired, found in holding.items():
+        more = f" and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
+        listed = ", ".join(sorted(found)[:_LISTED]) + more
+        parts.append(f"{retired.key} is now {retired.new}, but {retired.old} is still in {listed}.")
+    fix = "Update them, or name both values on the line where it tells of the change."
+    return [Finding("former values", "warn", " ".join(parts), fix)] if parts else []
+
+
+def _left_in_file(path: Path, known: list[Retired]) -> Iterator[tuple[Retired, int]]:
+    """Each value with its first line."""
+    with suppress(*FAILURES):  # the check of search names a file that cannot be read
+        text = files.read_text(path) or ""
+        for retired in known:
+            lines = enumerate(text.split("\n"), 1) if retired.old in text else ()
+            if first := next((number for number, line in lines if retired.is_left_in(line)), None):
+                yield retired, first

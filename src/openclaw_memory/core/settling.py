@@ -1,0 +1,215 @@
+"""Showing proposals to a person, and approving or declining them. Nobody approves what they were not shown."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from openclaw_memory import audience, core
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.session import Session
+from openclaw_memory.text.phrases import Phrase
+from openclaw_memory.workspace import Workspace
+
+from . import approval, proposals
+from .proposals import Proposal, Shelf
+
+TERMINAL = "the command line"
+"""Stands for a session's id where a person runs `core diff`."""
+CHAT_COMMAND = "/memory"
+TERMINAL_COMMAND = "openclaw-memory core"
+
+_WORDS = {
+    "en": {
+        "title": "Proposal {number} for CORE.md, under {title} ({who}):",
+        "public": "every chat sees it",
+        "private": "trusted chats only",
+        "confirmed": "The owner's words, {day}: “{quote}”",
+        "unconfirmed": "The agent's quote, which could not be checked: “{quote}”",
+        "how": "{command} approve {number} accepts it; {command} restore {number} declines it.",
+        "approve": "Approve",
+        "decline": "Decline",
+        "lead": "An owner's words are newer than these approved facts. Go by the newer value unless the quote means "
+        "something else. CORE.md changes once the owner approves; `/memory diff` or `openclaw-memory core diff` "
+        "shows how. Do not propose these again.",
+        "notice": "- Approved: {old}. Newer, said on {day}: {new}.",
+        "quote": " Quote: “{quote}”",
+        "unchecked": " The quote could not be checked, so ask before you rely on it.",
+        "nothing": "nothing",
+        "removed": "it no longer holds",
+    },
+    "ru": {
+        "title": "Предложение {number} для CORE.md, раздел «{title}» ({who}):",
+        "public": "виден в любом чате",
+        "private": "только доверенные чаты",
+        "confirmed": "Слова владельца, {day}: «{quote}»",
+        "unconfirmed": "Цитата от агента, проверить её не удалось: «{quote}»",
+        "how": "{command} approve {number} — принять; {command} restore {number} — отклонить.",
+        "approve": "Принять",
+        "decline": "Отклонить",
+        "lead": "Слова владельца новее этих утверждённых фактов. Используй новое значение, если цитата не о другом. "
+        "CORE.md изменится, когда владелец это утвердит; как — покажет `/memory diff` или "
+        "`openclaw-memory core diff`. Не предлагай это снова.",
+        "notice": "- Утверждено: {old}. Новее, сказано {day}: {new}.",
+        "quote": " Цитата: «{quote}»",
+        "unchecked": " Цитату проверить не удалось, поэтому сначала спроси.",
+        "nothing": "ничего",
+        "removed": "больше не действует",
+    },
+}
+
+
+class Outcome(NamedTuple):
+    approved: list[Proposal]
+    unseen: list[Proposal]
+    """They still wait. Show them: from now on they count as seen."""
+
+
+def card(workspace: Workspace, proposal: Proposal, command: str = CHAT_COMMAND) -> str:
+    """A proposal as a person sees it."""
+    words = _WORDS[workspace.settings.language]
+    who = words["public" if proposal.public else "private"]
+    lines = [words["title"].format(number=proposal.number, title=proposal.title or "CORE.md", who=who), "````diff"]
+    lines += [f"{sign} {entry}" for sign, entry in (("-", proposal.old), ("+", proposal.new)) if entry]
+    quoted = words["confirmed" if proposal.confirmed else "unconfirmed"]
+    lines += ["````", quoted.format(day=_day(workspace, proposal), quote=proposal.quote)]
+    return "\n".join([*lines, words["how"].format(command=command, number=proposal.number)])
+
+
+def buttons(workspace: Workspace, proposal: Proposal) -> dict[str, str]:
+    """Each button's label and chat command."""
+    words = _WORDS[workspace.settings.language]
+    return {
+        f"{words['approve']} {proposal.number}": f"{CHAT_COMMAND} approve {proposal.number}",
+        f"{words['decline']} {proposal.number}": f"{CHAT_COMMAND} restore {proposal.number}",
+    }
+
+
+def notice(workspace: Workspace, session: Session) -> Piece:
+    """Both values, for the agent."""
+    words = _WORDS[workspace.settings.language]
+    hears = set(audience.rights(workspace, session).hears)
+    lines = []
+    for proposal in reversed(proposals.waiting(workspace)):
+        old = proposal.old or words["nothing"]
+        line = words["notice"].format(old=old, new=proposal.new or words["removed"], day=_day(workspace, proposal))
+        if not proposal.confirmed:
+            line += words["unchecked"]
+        elif hears.intersection((audience.EVERYTHING, *proposal.heard_by)):
+            line += words["quote"].format(quote=proposal.quote)
+        lines.append(line)
+    return Piece("changes that wait for approval", words["lead"], tuple(lines), slot="turn", priority=10)
+
+
+def _day(workspace: Workspace, proposal: Proposal) -> str:
+    return f"{workspace.local(proposal.at):%Y-%m-%d}"
+
+
+def show(workspace: Workspace, viewer: str) -> list[Proposal]:
+    """All that wait, which the caller shows."""
+    return _mark_seen(workspace, viewer, lambda _proposal: True)
+
+
+def due(workspace: Workspace, session: Session) -> list[Proposal]:
+    """Those made in this chat and not yet shown there, which the host shows with the reply."""
+    if session.kind not in ("direct", "group") or not audience.is_trusted(workspace, session):
+        return []
+    return _mark_seen(workspace, session.id, lambda proposal: _is_due(proposal, session))
+
+
+def _is_due(proposal: Proposal, session: Session) -> bool:
+    return proposal.chat == session.id and session.id not in proposal.seen_by
+
+
+def _mark_seen(workspace: Workspace, viewer: str, is_shown: Callable[[Proposal], bool]) -> list[Proposal]:
+    if not any(map(is_shown, proposals.waiting(workspace))):
+        return []
+    with proposals.changing(workspace) as shelf:
+        shown = list(filter(is_shown, shelf.proposals))
+        for proposal in shown:
+            _see(proposal, viewer)
+    return shown
+
+
+def _see(proposal: Proposal, viewer: str) -> None:
+    proposal.seen_by = tuple(dict.fromkeys([*proposal.seen_by, viewer]))
+
+
+def presume_seen(workspace: Workspace, number: int) -> None:
+    """A tool's result has shown it. That will do while there is no other which a person could take it for."""
+    with proposals.changing(workspace) as shelf:
+        for proposal in _chosen(shelf, [number]):
+            proposal.presumed_seen = len(shelf.proposals) == 1 and not proposal.replaces_another
+
+
+def note_reply(workspace: Workspace, session: Session, text: str) -> None:
+    """Where a host cannot add to a reply, the agent's own words must give the change."""
+
+    def is_left_out(proposal: Proposal) -> bool:
+        told = Phrase(proposal.name or proposal.key).is_in(text) and Phrase(proposal.value).is_in(text)
+        return proposal.presumed_seen and _is_due(proposal, session) and not told
+
+    if any(map(is_left_out, proposals.waiting(workspace))):
+        with proposals.changing(workspace) as shelf:
+            for proposal in filter(is_left_out, shelf.proposals):
+                proposal.presumed_seen = False
+
+
+def has_seen(proposal: Proposal, viewer: str, *, just_there: bool = False) -> bool:
+    """Whoever sits at the command line may have seen it in any chat, unless `just_there`."""
+    if viewer in proposal.seen_by or just_there:
+        return viewer in proposal.seen_by
+    if viewer == TERMINAL:
+        return bool(proposal.seen_by) or proposal.presumed_seen
+    return proposal.presumed_seen and viewer == proposal.chat
+
+
+def approve(workspace: Workspace, viewer: str, by: str, numbers: list[int], *, beside_an_edit: bool = False) -> Outcome:
+    """Write the numbered proposals into CORE.md, or with no numbers all that the viewer has seen."""
+    outcome = Outcome([], [])
+    with proposals.changing(workspace) as shelf:
+        for proposal in _chosen(shelf, numbers):
+            if has_seen(proposal, viewer, just_there=beside_an_edit):
+                _write(workspace, proposal, by)
+                _settle(workspace, shelf, proposal)
+                outcome.approved.append(proposal)
+            else:
+                outcome.unseen.append(proposal)
+        for proposal in outcome.unseen:
+            _see(proposal, viewer)
+    return outcome
+
+
+def decline(workspace: Workspace, viewer: str, numbers: list[int], *, beside_an_edit: bool = False) -> list[Proposal]:
+    """Drop the numbered proposals, or all. Whoever undoes an edit drops only those shown with it."""
+    with proposals.changing(workspace) as shelf:
+        declined = [chosen for chosen in _chosen(shelf, numbers) if not beside_an_edit or viewer in chosen.seen_by]
+        for proposal in declined:
+            _settle(workspace, shelf, proposal)
+    return declined
+
+
+def _chosen(shelf: Shelf, numbers: list[int]) -> list[Proposal]:
+    if missing := set(numbers) - {proposal.number for proposal in shelf.proposals}:
+        raise Problem(f"Proposal {min(missing)} is not waiting: it was settled or replaced. Look at the diff again.")
+    return [proposal for proposal in shelf.proposals if not numbers or proposal.number in numbers]
+
+
+def _settle(workspace: Workspace, shelf: Shelf, proposal: Proposal) -> None:
+    shelf.proposals.remove(proposal)
+    shelf.settled[proposal.subject] = workspace.clock()
+
+
+def _write(workspace: Workspace, proposal: Proposal, by: str) -> None:
+    def changed(text: str) -> str:
+        language = workspace.settings.language
+        edit = core.editing.edit(text, proposal.key, proposal.value, proposal.section, language)
+        entries = [entry.text if entry else "" for entry in (edit.old, edit.new)]
+        entry = edit.new or edit.old
+        if entry is None or entries != [proposal.old, proposal.new] or entry.section.public != proposal.public:
+            raise Problem(
+                f"CORE.md was edited where proposal {proposal.number} would change it. "
+                "Decline the proposal by its number, or undo the edit."
+            )
+        return edit.text
+
+    approval.amend(workspace, by, changed)

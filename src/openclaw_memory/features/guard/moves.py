@@ -1,0 +1,102 @@
+"""Hearing an owner say that a machine has a new address, whether or not the agent proposes anything.
+
+Wording decides only whether the owner is asked. The agent gets their sentence, and the owner has the last word.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from openclaw_memory import audience, core
+from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.episodic.record.cleaning import wish_in
+from openclaw_memory.episodic.record.conversation import OFF
+from openclaw_memory.errors import Problem
+from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
+from openclaw_memory.text import private
+from openclaw_memory.text.addresses import address_texts
+from openclaw_memory.workspace import Workspace
+
+from . import claims
+from .knowledge import Knowledge, core_addresses, hidden, is_harmless
+from .shell.effects import Text
+
+_MAX_CHARS = 4000
+_SENTENCE_END = r"(?<=[.!?])\s+|\n"
+_PASTED = r"(?ms)^```.*?(?:^```|\Z)|^>[^\n]*"
+_MOVED = r"""(?ix)
+    \b(?: moved | migrated | relocated | renumbered | rebuilt | replaced | from\ now\ on
+        | (?:new|another|different|changed)\ (?:\w+\ )?(?:ip|address) | (?:ip|address)\ (?:has\ )?changed
+        | переех\w+ | перее?зд\w* | перенес\w+ | перенёс | перев[её]з\w* | мигрир\w+ | отныне
+        | (?:нов|друг|смени|поменя|измени)\w+\ (?:ip|адрес\w*|айпи) | (?:ip|адрес|айпи)\ (?:смени|поменя|измени)\w+
+    )\b"""
+
+
+class Earlier(Struct):
+    """Of the owner's last message: "Server 1 moved" may come first, and the address in answer to a question."""
+
+    moved: str = ""
+    proposals: list[int] = []
+
+
+_EARLIER = Key("guard:moved", Earlier)
+
+
+def hear(workspace: Workspace, session: Session, prompt: str) -> None:
+    """Take in an owner's message."""
+    earlier = _EARLIER.get(workspace.state, session.id) or Earlier()
+    _EARLIER.set(workspace.state, None, session.id)
+    wish = wish_in(prompt)
+    for number in earlier.proposals if wish == "not that" else ():
+        core.proposals.withdraw(workspace, number)
+    if wish or session.incognito or OFF.get(workspace.state, session.id):
+        return
+    text = private.without_injected(private.split(prompt)[0])
+    text = re.sub(_PASTED, "", text)[:_MAX_CHARS]
+    has_moved = re.search(_MOVED, text) is not None
+    addresses = {address for address in address_texts(text) if not is_harmless(address)}
+    if not addresses and not has_moved:
+        return
+    knowledge = Knowledge(workspace, session)
+    named = claims.facts_named(knowledge.core, text)
+    if named or has_moved or earlier.moved:  # the guard accepts these, whatever the sentence turns out to mean
+        knowledge.learn_from_owner(set(map(hidden, addresses - core_addresses(knowledge.core))))
+    subjects = claims.facts_named(knowledge.core, text, as_subject=True) if has_moved else []
+    subjects = subjects or [fact for fact in knowledge.core.facts() if fact.key == earlier.moved and not named]
+    now = Earlier(subjects[0].key if len(subjects) == 1 and not addresses else "")
+    for fact, address, quote in _reports(knowledge.core, text, subjects):
+        with suppress(Problem):  # a fact that cannot be rewritten is left to the agent and the owner
+            labels = audience.labels(session)
+            key = f"{fact.key}: {fact.value}"
+            if proposal := core.proposals.propose(workspace, key, address, quote, heard_by=labels, chat=session.id):
+                now.proposals.append(proposal.number)
+    if now != Earlier():
+        _EARLIER.set(workspace.state, now, session.id)
+
+
+def _reports(facts: Core, text: str, subjects: list[Fact]) -> Iterator[tuple[Fact, str, str]]:
+    """Each fact with the address that the message gives it, and the words that do."""
+    statements = [sentence for sentence in re.split(_SENTENCE_END, text) if not sentence.rstrip().endswith("?")]
+    loose = []
+    given = False
+    for sentence in statements:
+        for mention in claims.mentions(facts, Text(sentence)):
+            address = str(mention.address)
+            if is_harmless(address):
+                continue
+            if mention.fact and not mention.loosely and _has_one_like(mention.fact, address):
+                given = True
+                yield mention.fact, address, sentence
+            elif address not in core_addresses(facts):
+                loose.append(address)
+    if not given and len(subjects) == 1 and len(set(loose)) == 1 and _has_one_like(subjects[0], loose[0]):
+        telling = [words for words in statements if loose[0] in words or re.search(_MOVED, words)]
+        yield subjects[0], loose[0], " ".join(telling)
+
+
+def _has_one_like(fact: Fact, address: str) -> bool:
+    alike = [own for own in address_texts(fact.value) if (":" in own) == (":" in address)]
+    return len(alike) == 1

@@ -1,0 +1,75 @@
+"""What the shape of a network tells: which addresses are private, well known, a gateway, or being assigned."""
+
+import ipaddress
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from openclaw_memory.text.addresses import address_texts, parse_address
+
+from .claims import head_and_tail
+
+_PRIVATE = [
+    ipaddress.ip_network(network)
+    for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7", "fe80::/10")
+]
+_SUBNET = r"/(?<=[\d:]/)(\d{1,3})\b"
+# What stands just before an address that is being given out.
+_ON_AN_INTERFACE = r"""(?ix)
+    (?: \bip\ (?:-\S+\ )*a\w*\ (?:add|replace|change)(?:\ dev\ \S+)?  # ip addr add
+      | \bifconfig\ \S+(?:\ inet6?)?
+    ) [ "']+ $"""
+_BY_AN_OPTION = r"""(?isx)
+    \b(?:run|create|connect|attach|expose|launch|set|mod|add|dockerd)\b .*
+    (?: --(?:ip6?|ip-?address|private-ip(?:-address)?|cluster-?ip|gateway|subnet|bip)  # docker run --ip
+      | \bipv[46]\.address(?:es)?                                                      # nmcli, lxc
+      | [ ,]ip(?==)                                                                    # Proxmox
+    ) [ ="']+ $"""
+_BY_A_SETTING = r"""(?ix)
+    (?: \b(?:allowed-?ips | address(?:es)? | ipv[46]_address | (?:cluster|loadbalancer|private_?)ip | ipaddr\d*
+           | fixed-address | virtual_ipaddress | ifconfig-push | subnet | gateway | cidr_block)
+      | private_network\W+ip
+    ) [\s=:"'\[{-]+ (?:[\da-f.:/]+["']?,\s*["']?)* $"""
+
+
+def is_private(text: str) -> bool:
+    """The ranges kept for documentation are not: they stand for public addresses."""
+    address = parse_address(text)
+    return address is not None and any(address in network for network in _PRIVATE)
+
+
+def given_by(text: str) -> set[str]:
+    """The addresses in a source's text, and the first host of each subnet in it: a gateway, or a server's `::1`."""
+    return address_texts(text) | _first_hosts(text)
+
+
+def _first_hosts(text: str) -> set[str]:
+    found = set()
+    for mask in re.finditer(_SUBNET, text):
+        before = re.search(
+            r"[\da-fA-F.:]*(?:\.\d+\.\d+|::[\da-fA-F]*)$", text[max(0, mask.start() - 40) : mask.start()]
+        )
+        if before:
+            with suppress(ValueError):
+                network = ipaddress.ip_network(f"{before[0].lstrip('.:')}/{mask[1]}", strict=False)
+                is_whole = str(network.network_address) == before[0] or network.version == 6 or is_private(before[0])
+                if is_whole and network.prefixlen >= 8 and network.num_addresses > 2:
+                    found.add(str(network[1]))
+    return found
+
+
+def assigned(text: str, is_in_our_range: Callable[[str], bool]) -> set[str]:
+    """The addresses that a command or a configuration gives out. A public one is not the agent's to choose."""
+    found = set()
+    for address, start, end in head_and_tail(text):
+        before = text[max(0, start - 200) : start]
+        is_given = any(re.search(pattern, before) for pattern in (_ON_AN_INTERFACE, _BY_AN_OPTION, _BY_A_SETTING))
+        if is_given and (is_private(str(address)) or is_in_our_range(str(address))):
+            found.add(str(address))
+            found |= _first_hosts(text[start : end + 4])
+    return found
+
+
+def first_of_its_range(address: str) -> str | None:
+    """The `::1` of an IPv6 address's /64. A provider gives a server all of those."""
+    return str(ipaddress.ip_network(f"{address}/64", strict=False)[1]) if ":" in address else None
