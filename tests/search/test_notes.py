@@ -59,6 +59,9 @@ def test_a_late_sub_item_of_a_long_item_still_names_it(write, texts):
     ("old", "new", "question"),
     [
         ("Staging database port: 6001", "Moved the staging database to port 6002", "current staging database port?"),
+        ("The team standup is at 9:30", "Standup moved to 10:15", "when is the team standup?"),
+        ("Monthly marketing budget is $4000", "Marketing budget was raised to $5500", "the monthly marketing budget?"),
+        ("Office wifi network is called Bluebird", "We renamed the wifi to Kestrel", "what is the office wifi called?"),
         ("Wifi channel: 11", "Changed the wifi over to channel 6 today", "which wifi channel?"),
         (
             "My dentist is Dr. Okonkwo.",
@@ -76,8 +79,9 @@ def test_the_newer_value_comes_first_and_both_are_dated(write, memory, turn, old
     assert text.index('date="2026-12-28"') < text.index(new) < text.index('date="2026-03-02"') < text.index(old)
 
 
-def test_a_word_in_chat_comes_before_an_older_note(write, memory, turn):
-    write("memory/2026-03-02.md", "- Staging database port: 6001\n")
+@pytest.mark.parametrize("note", ["memory/2026-03-02.md", "MEMORY.md"])
+def test_a_word_in_chat_comes_before_an_older_note(write, memory, turn, note):
+    write(note, "- Staging database port: 6001\n")
     other = {"id": "other", "kind": "direct"}
     memory.bootstrap_inject(other, "fyi I moved the staging database to port 6002 last night, after the outage")
     memory.turn_end(other, "Noted.")
@@ -90,6 +94,16 @@ def test_a_newer_passage_on_something_else_buries_nothing(write, texts):
     write("memory/2026-12-28.md", "- Production database port: 6003\n- Is the staging database port still 6000?\n")
     write("memory/2026-12-29.md", "- Checked the staging database port\n")
     assert texts("staging database port")[0] == "- Staging database port: 6001"
+    write("memory/2026-12-30.md", "- Sandbox database port: 6004\n- Port 8080 is for Grafana\n")
+    assert texts("production database port")[0] == "- Production database port: 6003"
+
+
+@pytest.mark.parametrize("name", ["backups/MEMORY-2026-05-01.md", "MEMORY (1).md", "MEMORY 2.md", "MEMORY-v2.md"])
+def test_what_only_a_backup_says_comes_after_the_live_note(write, memory, name):
+    write("MEMORY.md", "- Boiler service phone: 555-0199, ask for the duty engineer\n\n- Boiler: Vaillant\n")
+    write(name, "- Boiler service phone: 555-0100\n\n- Boiler: Vaillant\n")
+    assert memory.search("boiler service phone")["hits"][0]["path"] == "MEMORY.md"
+    assert [hit["path"] for hit in memory.search("Vaillant")["hits"]] == ["MEMORY.md"]
 
 
 def test_learnings_are_searched_and_other_peoples_folders_are_not(root, write, paths, cli, memory):

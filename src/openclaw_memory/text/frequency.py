@@ -13,6 +13,9 @@ from .words import fold, stems
 RAREST = 3.0
 """The Zipf frequency at which the lists end: once in a million words."""
 
+_COMMONEST = 6.0
+"""The Zipf frequency of a word that tells nothing."""
+
 _CODES = {
     "arabic": "ar", "catalan": "ca", "czech": "cs", "danish": "da", "dutch": "nl", "finnish": "fi", "french": "fr",
     "german": "de", "greek": "el", "hindi": "hi", "hungarian": "hu", "indonesian": "id", "italian": "it",
@@ -21,6 +24,13 @@ _CODES = {
 }  # fmt: skip
 _RUSSIAN_ENDINGS = ("", "а", "е", "и", "о", "у", "ы", "ь", "ю", "я", "ой", "ом", "ый", "ий", "ые", "ить", "ать", "ите")
 _BY_SCRIPT = {"[а-я]": "ru", "[\u3400-\u9fff]": "zh", "[\u3040-\u30ff]": "ja", "[\uac00-\ud7af]": "ko"}
+
+
+def telling(word: str, languages: tuple[str, ...] = ()) -> float:
+    """How much a word says about a text's subject: from 0.05 for the commonest to 1 for a name or a long number."""
+    if word.isdigit():
+        return min(len(word) / 4, 1)
+    return min(max((_COMMONEST - zipf(word, languages)) / (_COMMONEST - RAREST), 0.05), 1)
 
 
 def zipf(word: str, languages: tuple[str, ...] = ()) -> float:

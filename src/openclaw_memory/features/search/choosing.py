@@ -60,7 +60,7 @@ class Chooser:
         joins_on = bool(re.match(_CONNECTIVE, text))
         if before and joins_on and (choice := self._follow_up(text, before, joins_on)):
             return choice
-        choice = _merged([max(found, key=_confidence) for found in self.attempts(text)])
+        choice = _merged(self._view, [max(found, key=_confidence) for found in self.attempts(text)])
         if choice is None and before and not joins_on:
             return self._follow_up(text, before, joins_on)
         return choice
@@ -79,7 +79,7 @@ class Chooser:
                 message.scale(term, _NEW_WORDS)
             if ranked := self._ranked(message, scope, _DEPTH):
                 attempts.append(Attempt(message, ranked, gate.signs(message, ranked, size)))
-        choice = _merged(attempts)
+        choice = _merged(self._view, attempts)
         best = "".join(each.passage.own + each.passage.topic for each in choice.ranked[:5]) if choice else ""
         lacking = {term for term in own.telling if f" {term} " not in best}
         if joins_on:  # it may well use other words than the passage, but not name something else
@@ -149,7 +149,7 @@ def _likeliest(sentences: list[str], message: Message, passages: list[Passage]) 
     return max(sentences, key=share)
 
 
-def _merged(attempts: list[Attempt]) -> Choice | None:
+def _merged(view: View, attempts: list[Attempt]) -> Choice | None:
     surest = max(attempts, key=_confidence, default=None)
     if surest is None or surest.confidence <= 0:
         return None
@@ -164,9 +164,10 @@ def _merged(attempts: list[Attempt]) -> Choice | None:
     joined = ranking.ordered(joined)
     if len(attempts) > 1:
         joined = ranking.without_copies(joined, surest.message)
-    joined = [each for each in joined if each.score >= _WEAKEST * joined[0].score]
-    # A later word on the same thing is shown even from a source that was not sure by itself.
-    everything = [joined[0], *ranking.ordered(joined[1:] + others)]
-    newer = [everything[place] for place in rivals.newer([each.passage for each in everything], surest.message)]
-    promoted = [Scored(joined[0].score, each.passage) for each in newer]
-    return Choice(promoted + [each for each in joined if each not in newer], surest.message)
+    # A later word on the same thing is shown even if it is weak, or from a source that was not sure by itself.
+    best = joined[0]
+    everything = [best, *ranking.ordered(joined[1:] + others)]
+    places = rivals.newer(view, [each.passage for each in everything], surest.message)
+    newer = [everything[place] for place in places]
+    rest = [each for each in joined if each.score >= _WEAKEST * best.score and each not in newer]
+    return Choice([Scored(best.score, each.passage) for each in newer] + rest, surest.message)

@@ -11,6 +11,9 @@ _COPY = re.compile(
     r"(?i)(?:^|[/._ (-])(?:back-?ups?|bak|copy|old|orig|snapshots?|dreaming|dreams|бэкапы?|копия)(?:[/._ )-]|\d)"
 )
 _DATED = re.compile(r"\d{4}-?\d\d-?\d\d")
+_VERSION = re.compile(
+    r"(?:[ ._-]+(?:\d{4}-?\d\d-?\d\d[\dt_-]*|\(\d+\)|v\d+|(?<= )\d|md|(?:backup|bak|copy|old|orig|копия)\d*))+$"
+)
 _SHORTEST_QUOTED = 20
 _SURELY_A_COPY = 40
 """Characters."""
@@ -20,6 +23,24 @@ _SURELY_A_COPY = 40
 def is_copy(path: str) -> bool:
     """Whether a file's name or folder says that it repeats another. A page about backups may well be called so."""
     return bool(_COPY.search(path))
+
+
+def earlier_versions(paths: set[str]) -> set[str]:
+    """Those that are named as copies of another: `MEMORY (1).md` and `backups/MEMORY.md` beside `MEMORY.md`."""
+    names = {path: os.path.splitext(os.path.basename(path))[0].lower() for path in paths}
+    in_copies = {path for path in paths if is_copy(f"{os.path.dirname(path)}/")}
+    live = {name for path, name in names.items() if path not in in_copies}
+    found = set()
+    for path, name in names.items():
+        original = _original(name)
+        if original in live and (original != name or path in in_copies):
+            found.add(path)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _original(name: str) -> str:
+    return _VERSION.sub("", name)
 
 
 def repeated(ranked: list[Passage], periods: list[str]) -> dict[int, int]:
@@ -53,13 +74,14 @@ def _are_copies(same: list[Passage]) -> bool:
     if same[0].speaker or (len(paths) > 1 and len(same[0].text) >= _SURELY_A_COPY):
         return True
     names = {os.path.basename(path) for path in paths}
-    return len(paths) > 1 and (len(names) == 1 or any(is_copy(path) or _DATED.search(path) for path in paths))
+    is_marked = any(is_copy(path) or _DATED.search(path) for path in paths)
+    return len(paths) > 1 and (len(names) == 1 or is_marked or bool(earlier_versions(paths)))
 
 
 def _staleness(passage: Passage, periods: list[str]) -> tuple[bool, bool, bool, int, float, int]:
-    """The least is the live one: no copy, of the day that was asked for, in a lasting file, the latest."""
+    """The least is live: no copy, of the day asked for, in a lasting file, the latest, the plainest name."""
     day = passage.date or ""
     asked_for = bool(day) and any(dates.holds(period, day) for period in periods)
     in_dated_file = bool(_DATED.search(passage.path))
     number = int(day.replace("-", "") or 0)
-    return is_copy(passage.path), not asked_for, in_dated_file, -number, -passage.at, passage.path.count("/")
+    return is_copy(passage.path), not asked_for, in_dated_file, -number, -passage.at, len(passage.path)

@@ -45,7 +45,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
             ranked = without_copies(ranked, question)
         hits: list[Hit] = []
         room = query.budget
-        for each in newer_first(ranked, question):
+        for each in newer_first(view, ranked, question):
             score, passage = each.score, each.passage
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break

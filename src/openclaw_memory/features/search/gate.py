@@ -9,7 +9,7 @@ from datetime import date
 from operator import mul
 from typing import NamedTuple
 
-from openclaw_memory.text.frequency import RAREST, zipf
+from openclaw_memory.text.frequency import RAREST, telling, zipf
 from openclaw_memory.text.words import UNSPACED
 
 from .index import View
@@ -17,8 +17,6 @@ from .question import Question
 from .ranking import Scored
 from .store import Passage, Shelf
 
-_COMMONEST = 6.0
-"""The Zipf frequency of a word that tells nothing."""
 _BACKGROUND = 100
 """Imagined passages that hold no word of the message: on the first day, every word is in half of the real ones."""
 _COMMON = 0.2
@@ -103,7 +101,7 @@ class Message(Question):
                     self.tells[term] = _telling_unspaced(term)
                     unspaced.add(term)
                 else:
-                    self.tells[term] = min(len(word) / 4, 1) if word.isdigit() else _telling(zipf(word, languages))
+                    self.tells[term] = telling(word, languages)
         self.asked: dict[str, float] = {}
         """The weight of every term, the unknown ones too; at most 1."""
         rarest = self.rarity(0)
@@ -117,14 +115,9 @@ class Message(Question):
         self.telling = {term for term, tells in self.tells.items() if tells > _SMALL_TALK}
 
 
-def _telling(frequency: float) -> float:
-    return min(max((_COMMONEST - frequency) / (_COMMONEST - RAREST), 0.05), 1)
-
-
 def _telling_unspaced(term: str) -> float:
-    frequency = zipf(term)
-    is_word = len(term) > 1 and frequency > RAREST
-    return _telling(frequency) * (1 if is_word else _OF_A_FRAGMENT)
+    is_word = len(term) > 1 and zipf(term) > RAREST
+    return telling(term) * (1 if is_word else _OF_A_FRAGMENT)
 
 
 def held(passage: Passage, asked: dict[str, float]) -> float:

@@ -35,6 +35,7 @@ LABEL = 1.5  # `Key: value` whose key the query names
 ONLY_ASKS = 0.85
 TELLS_WHEN = 1.4
 OPENING = 1.08  # a section's first passage tends to sum it up
+EARLIER_VERSION = 0.5  # for what only a backup still says, when its live file matches too
 SAME_FILE = 0.97  # for each better hit from the file
 
 _MOSTLY_DISTINCT = 0.6  # with fewer, copies have crowded out other texts
@@ -64,18 +65,21 @@ def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Score
 def without_copies(ranked: list[Scored], question: Question) -> list[Scored]:
     """Each text once, from its live file, in the place of its best copy."""
     shown_for = copies.repeated([each.passage for each in ranked], question.periods)
-    if not shown_for:
+    outdated = set() if question.periods else copies.earlier_versions({each.passage.path for each in ranked})
+    if not (shown_for or outdated):
         return ranked
     best: dict[int, Scored] = {}
     for place, each in enumerate(ranked):
         live = shown_for.get(place, place)
-        best.setdefault(live, Scored(each.score, ranked[live].passage, each.exact))
-    return list(best.values())
+        passage = ranked[live].passage
+        score = each.score * (EARLIER_VERSION if passage.path in outdated else 1)
+        best.setdefault(live, Scored(score, passage, each.exact))
+    return ordered(list(best.values())) if outdated else list(best.values())
 
 
-def newer_first(ranked: list[Scored], question: Question) -> list[Scored]:
+def newer_first(view: View, ranked: list[Scored], question: Question) -> list[Scored]:
     """The best passage's later rivals go before it, and take its score."""
-    places = rivals.newer([each.passage for each in ranked], question)
+    places = rivals.newer(view, [each.passage for each in ranked], question)
     promoted = [Scored(ranked[0].score, ranked[place].passage, ranked[place].exact) for place in places]
     return promoted + [each for place, each in enumerate(ranked) if place not in places]
 
