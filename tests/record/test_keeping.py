@@ -166,3 +166,9 @@ def test_settings_turn_the_record_off_and_limit_its_age(root, memory, say, clock
         name for name in holders("Albatross") + holders("Pangolin") if "conversations" in name or ".live." in name
     ] == []
     assert memory.search("Albatross", sources=["conversations"])["hits"] == []
+
+
+def test_a_message_that_starts_with_a_path_is_no_command(say, kept):
+    for prompt in ("/status", "/model fast", "/memory allow 192.0.2.1 for now", "/api now returns 502 to everyone"):
+        say(prompt)
+    assert kept() == ["/api now returns 502 to everyone", "Noted."]

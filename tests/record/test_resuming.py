@@ -24,6 +24,31 @@ def test_the_request_and_the_last_report_arrive_once(memory, say, reason):
     assert account(memory) == ""
 
 
+@pytest.mark.parametrize(
+    "after",
+    [
+        [("thanks", "You are welcome! Let me know if you need anything else.")],
+        [("спасибо", "Всегда пожалуйста! Обращайтесь, если что-то понадобится.")],
+        [("wait, how big was the dump file and how long did the restore take in the end?", "41 GB, and 25 minutes.")],
+        [("ok", "Good.")] * 5,
+    ],
+)
+def test_later_pleasantries_and_asides_push_neither_out(memory, say, after):
+    for prompt, reply in [(REQUEST, REPORT), *after]:
+        say(prompt, reply)
+    memory.session_end(OWNER, "new")
+    told = account(memory)
+    assert REQUEST in told and REPORT in told
+
+
+def test_a_new_task_replaces_a_finished_one(memory, say):
+    say("Rotate the bastion's certificates, reload nginx and check the Albatross dashboard afterwards.", "All rotated.")
+    say(REQUEST, REPORT)
+    memory.session_end(OWNER, "new")
+    told = account(memory)
+    assert REQUEST in told and "bastion" not in told
+
+
 @pytest.mark.parametrize("filler", ["word " * 3000, "🙂" * 3000, "line\n" * 3000])
 def test_long_messages_keep_their_ends_within_the_limit(memory, say, filler):
     say(f"Start of the request {filler} its end", f"Start of the report {filler} what is left")

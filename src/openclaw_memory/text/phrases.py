@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 
-from .words import UNSPACED, digest, fold
+from .words import UNSPACED, digest, fold, stems, words
 
 _WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+"
 _SHORT_WORD = 5
@@ -13,16 +13,29 @@ _START = 3
 
 
 class Phrase:
-    """Words in a row, whatever their case and punctuation. The last may go on, unless it is short or a number."""
+    """Words in a row, whatever their case and punctuation. The last may go on, unless it is short or a number.
+
+    Russian words may stand in any case, since a name seldom stays in the nominative.
+    """
 
     def __init__(self, text: str) -> None:
-        words = spaced(text)
-        last = words.rstrip().rpartition(" ")[2]
+        plain = spaced(text)
+        last = plain.rstrip().rpartition(" ")[2]
         may_go_on = len(last) >= _SHORT_WORD and last.isalpha()
-        self.words = words.rstrip() if may_go_on else words
+        self.words = plain.rstrip() if may_go_on else plain
 
     def is_in(self, text: str) -> bool:
-        return f" {self.words}" in f" {spaced(text)}"
+        return f" {self.words}" in f" {spaced(text)}" or bool(self.other_forms(text))
+
+    def other_forms(self, text: str) -> list[str]:
+        """The phrase as a text inflects it, in the form that `spaced` gives."""
+        if not re.search("[а-я]", self.words):
+            return []
+        wanted = stems(self.words)
+        written = words(text)
+        found = stems(text)
+        starts = (at for at, stem in enumerate(found) if stem == wanted[0] and found[at : at + len(wanted)] == wanted)
+        return [spaced(" ".join(written[at : at + len(wanted)])) for at in starts]
 
 
 def spaced(text: str) -> str:

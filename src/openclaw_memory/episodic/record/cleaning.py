@@ -9,6 +9,7 @@ from msgspec import Struct
 from openclaw_memory import core
 from openclaw_memory.system import files
 from openclaw_memory.text import phrases, private, secrets
+from openclaw_memory.text.frequency import telling
 from openclaw_memory.text.wordlists import STOP
 from openclaw_memory.workspace import Workspace
 
@@ -21,17 +22,26 @@ Wish = Literal["off", "on", "not this", "not that"]
 # These are commands, and the manual lists them.
 # Each starts a sentence or a clause, so "I do not remember this" is none.
 _OFF = (
-    r"(?:(?:let['’]?s |we['’]re |we are )?(?:go(?:ing)? )?off the record"
-    r"|(?:дальше |давай )?не для записи|не под запись)"
+    r"(?:(?:let['’]?s |we['’]re |we are |(?:can|could|shall) we )?"
+    r"(?:go(?:ing)? |talk |keep (?:this|it) )?off the record"
+    r"|(?:дальше |давай(?:те)? |можно )?(?:не для записи|не под запись))"
 )
 _ON = r"(?:(?:back |we['’]re back )?on the record(?: again)?|(?:снова |дальше )?(?:для записи|под запись))"
 _DO_NOT_KEEP = (
     r"(?:(?:do not|don['’]?t) (?:remember|record|memori[sz]e) (?:any of )?(?:this|that|it)"
-    r"|(?:это |этого )?не (?:запоминай(?:те)?|(?:надо|нужно) (?:это |этого )?запоминать)(?: это(?:го)?)?)"
+    r"|(?:это |этого )?не (?:запоминай(?:те)?|записывай(?:те)?(?=\s*(?:[^\w\s]|это|$))"
+    r"|(?:надо|нужно) (?:это |этого )?запоминать)(?: это(?:го)?)?)"
 )
 _POLITE = r"(?:(?:please|ok|okay|and|but|just|now|this is|пожалуйста|только|но|и|а|это)\W+)*"
 _CLAUSE = r"(?:^|[.,;:!?()\n—–]|\s-|\b(?:but|please|но|только)\b)\s*"
-_SLASH_COMMAND = r"\s*/(?!(?:etc|var|srv|opt|tmp|usr|home|mnt|data|boot|root)\s)[a-z][\w-]*(?:@\w+)?(?:\s|$)"
+_SLASH_COMMAND = (
+    r"\s*/(?:[a-z][\w-]*(?:@\w+)?(?:\s+\S+){0,2}\s*\Z|(?:memory|learn|distill|wiki_search|new|compact)[@\s])"
+)
+"""A longer message, such as "/api now returns 502 to everyone", is one only if it starts with a name that we know."""
+_MAY_BE_A_WORD = r".{,5}|[a-z]{,8}"
+_ASIDE = 3
+"""Words beside "off the record" that are too few to be the confidence itself, as in "for a moment"."""
+_NAMES_A_THING = 0.6
 
 
 def wish_in(message: str) -> Wish | None:
@@ -43,7 +53,10 @@ def wish_in(message: str) -> Wish | None:
     for wish, words in alone.items():
         if re.fullmatch(rf"\W*{_POLITE}{words}\W*{_POLITE}(?:please|now|пожалуйста)?\W*", text[:200]):
             return wish
-    return "not this" if re.search(rf"{_CLAUSE}{_POLITE}(?:{_OFF}|{_DO_NOT_KEEP})\b", text) else None
+    if found := re.search(rf"{_CLAUSE}{_POLITE}{_OFF}\b", text):
+        beside = re.findall(r"\w+", f"{text[: found.start()]} {text[found.end() :]}")
+        return "off" if len(set(beside) - STOP) <= _ASIDE else "not this"
+    return "not this" if re.search(rf"{_CLAUSE}{_POLITE}{_DO_NOT_KEEP}\b", text) else None
 
 
 def is_command(message: str) -> bool:
@@ -55,7 +68,7 @@ class Masks(Struct, omit_defaults=True):
 
     secrets: list[str] = []
     private: list[str] = []
-    """The words of `<private>` parts, which the agent may repeat."""
+    """The words of `<private>` parts and the rare ones of withheld messages, which the agent may repeat."""
     asked: bool = False
     """The last message asked for a password, so the next may be nothing else."""
 
@@ -63,14 +76,19 @@ class Masks(Struct, omit_defaults=True):
         """Take in a message's secrets and private parts."""
         rest, hidden = private.split(message[:MAX_CHARS])
         found = (message[start:end] for start, end in secrets.find_secrets(message[:MAX_CHARS]))
-        telling = [secret for secret in found if not re.fullmatch(r".{,5}|[a-z]{,8}", secret)]  # or it is a common word
+        worth_masking = [secret for secret in found if not re.fullmatch(_MAY_BE_A_WORD, secret)]
         if self.asked and (answer := secrets.in_answer(message)):
-            telling.append(message[answer[0] : answer[1]])
+            worth_masking.append(message[answer[0] : answer[1]])
         self.asked = secrets.asks_for_one(message)
-        self.secrets = _extended(self.secrets, telling)
+        self.secrets = _extended(self.secrets, worth_masking)
         if hidden:
             words = _telling_words(" ".join(hidden)) - _telling_words(rest)
             self.private = _extended(self.private, sorted(words))
+
+    def withhold(self, message: str) -> None:
+        """Take in a message that is not kept."""
+        words = _telling_words(message[:MAX_CHARS])
+        self.private = _extended(self.private, sorted(word for word in words if telling(word) > _NAMES_A_THING))
 
     def clean(self, workspace: Workspace, message: str, *, of_agent: bool = False) -> str:
         """A message as it may be stored."""

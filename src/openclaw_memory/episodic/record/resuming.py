@@ -1,10 +1,14 @@
 """Telling a fresh context where its chat stopped: the open request and the last report, in their own words."""
 
+import re
+
 from openclaw_memory import audience, core
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
 from openclaw_memory.text import fence
-from openclaw_memory.text.words import digest
+from openclaw_memory.text.frequency import telling
+from openclaw_memory.text.wordlists import STOP
+from openclaw_memory.text.words import UNSPACED, digest
 from openclaw_memory.workspace import Workspace
 
 from . import settings, store
@@ -16,8 +20,10 @@ _STALE_SECONDS = 30 * 86400
 _LOOKED_AT = 40
 """Messages. A long task is mostly "go on" and reports, and its request lies before them all."""
 _FILES_READ = 8
-_SURELY_SUBSTANTIAL = {"user": 80, "agent": 30}
-"""Bytes that "thanks" and "you are welcome" do not reach."""
+_SUBSTANTIAL = 3.0
+"""What the words of a real request or report tell together. "You are welcome, anything else?" comes to about 1."""
+_FADING = 0.93
+"""For each later message."""
 _SHORTEST_CUT = 60
 
 
@@ -68,14 +74,14 @@ def _last_spoken(part: store.Part) -> float:
 
 
 def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int, str]:
-    """The request and the report, then as many of the person's words since the request as fit; by their places."""
+    """The request and the report, then as much since the request as fits, the person's words first; by their places."""
     request = _last_substantial(messages, "user", 0)
     report = _last_substantial(messages, "agent", request or 0)
-    since = [at for at in reversed(range(request or 0, len(messages))) if messages[at].role == "user"]
+    since = sorted(range(request or 0, len(messages)), key=lambda at: (messages[at].role != "user", -at))
     essential = [at for at in dict.fromkeys((request, report)) if at is not None]
     further = [at for at in since if at not in essential]
     lines: dict[int, str] = {}
-    reserved = min(room // 4, sum(len(messages[at].text) + 30 for at in further))
+    reserved = min(room // 4, sum(len(messages[at].text) + 30 for at in further if messages[at].role == "user"))
     for place, at in enumerate(sorted(essential, key=lambda at: len(messages[at].text))):
         lines[at] = _line(workspace, messages[at], (room - reserved) // (len(essential) - place))
         room -= core.prompt.size(lines[at]) + 1
@@ -88,12 +94,16 @@ def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int
 
 
 def _last_substantial(messages: list[Message], role: str, start: int) -> int | None:
-    """The place of the last message that is long, or at least half as long as the longest."""
-    sizes = {
-        at: len(message.text.encode()) for at, message in enumerate(messages) if at >= start and message.role == role
-    }
-    enough = min(_SURELY_SUBSTANTIAL[role], max(sizes.values(), default=0) / 2)
-    return max((at for at, size in sizes.items() if size >= enough), default=None)
+    """The place of the message that says most, of the latest. A question is seldom the task."""
+
+    def worth(at: int) -> float:
+        text = messages[at].text
+        words = set(re.findall(r"[^\W_]+", text[:400].lower())) - STOP
+        substance = min(sum(map(telling, words)) + len(re.findall(f"[{UNSPACED}]", text[:400])) / 8, _SUBSTANTIAL)
+        is_question = role == "user" and text.endswith("?")
+        return substance * (0.6 if is_question else 1) * _FADING ** (len(messages) - at)
+
+    return max((at for at in range(start, len(messages)) if messages[at].role == role), key=worth, default=None)
 
 
 def _line(workspace: Workspace, message: Message, room: int) -> str:
