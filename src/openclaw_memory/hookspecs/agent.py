@@ -166,3 +166,5 @@ class Protected(Struct, frozen=True):
     reason: str
     holds_keys: bool = False
     """Never indexed or quoted, whatever its rule."""
+    part: Callable[[str], object] | None = None
+    """With `read-only`: from the file's text to the part that must stay the same. The rest may be edited."""

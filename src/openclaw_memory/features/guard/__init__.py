@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         commands,
         former,
         judge,
+        keys,
         knowledge,
         moves,
         notes,

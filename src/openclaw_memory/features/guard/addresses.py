@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
 from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.session import Session
 from openclaw_memory.text.addresses import address_texts, parse_address
 from openclaw_memory.workspace import Workspace
 
 from . import networks
 from .calls import strings
-from .claims import Mention, hosts_in, mentions
-from .knowledge import Knowledge, is_first_reminder
-from .provenance import written
+from .claims import Mention, hosts_in, is_for_documentation, mentions
+from .knowledge import Knowledge, core_addresses, is_first_reminder
+from .provenance import EXPLAINING, written
 from .record import Objection
-from .shell.effects import Effects
+from .shell.effects import Effects, Text
 
 # A reason about an address may be added to a reply, where a person reads it.
 _REASONS = {
@@ -49,14 +51,19 @@ def objections(
     knowledge = Knowledge(workspace, session)
     core = knowledge.core
     own = written(params)
-    if own and (effects.programs or effects.touches):
+    if own - core_addresses(core) and (effects.programs or effects.touches):
         for text in _settings(params, effects):
             knowledge.learn_assigned(networks.assigned(text, partial(_is_in_our_range, knowledge)))
     unknown = knowledge.unknown(own)
+    gateways = networks.probed_gateways(
+        effects.programs + effects.remote_commands, own - unknown | core_addresses(core)
+    )
     visible = core if discloses else Core(tuple(section for section in core.sections if section.public))
     for host in dict.fromkeys(effects.hosts + effects.script_hosts):
         if (address := parse_address(host)) is None:
             yield from _near_miss(workspace, session, knowledge, visible, host)
+        elif host in gateways:
+            continue
         elif (host in effects.hosts or knowledge.invented({str(address)})) and knowledge.unknown([str(address)]):
             yield from _unknown_host(workspace, session, str(address))
     for said in effects.texts if own else ():
@@ -64,17 +71,30 @@ def objections(
             text = str(mention.address)
             if mention.fact and _contradicts(knowledge, mention.fact, mention, said.text):
                 yield _wrong(workspace, text, mention.fact, mention.fact in visible.facts())
-            elif mention.stated and text in unknown:
+            elif mention.pointed_at and text in unknown and networks.is_private(text):
+                yield from (
+                    _unknown_host(workspace, session, text) if said.live else [_unknown(workspace, text, "state")]
+                )
+            elif mention.stated and text in unknown and not _illustrates(workspace, session, said, text):
                 yield _unknown(workspace, text, "state")
     if own - unknown and any(touch.op in ("write", "append", "edit") for touch in effects.touches):
         knowledge.redeem(own - unknown)
 
 
-def _settings(params: dict[str, Any], effects: Effects) -> list[str]:
+def _settings(params: dict[str, Any], effects: Effects) -> set[str]:
     """The texts of a call that can give out an address: a command or a configuration, but no note."""
+    found = {said.text for said in effects.texts if said.code}
     if any(touch.path.lower().endswith((".md", ".txt")) and touch.op != "read" for touch in effects.touches):
-        return [" ".join(argv) for argv in effects.programs if argv[0] not in ("echo", "printf")]
-    return [text for _, text in strings(params)]
+        commands = effects.programs + effects.remote_commands
+        return found | {" ".join(argv) for argv in commands if argv[0] not in ("echo", "printf")}
+    return found | {text for _, text in strings(params)}
+
+
+def _illustrates(workspace: Workspace, session: Session, said: Text, address: str) -> bool:
+    """The ranges kept for documentation are what an explanation should use."""
+    with suppress(StateUnavailable):
+        return not said.live and is_for_documentation(address) and bool(EXPLAINING.get(workspace.state, session.id))
+    return False
 
 
 def _is_in_our_range(knowledge: Knowledge, address: str) -> bool:

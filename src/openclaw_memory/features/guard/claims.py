@@ -34,18 +34,29 @@ _NETWORK = (
 )
 _VERSION = (
     r"(\b(\w*version\w*|верси\w+)(\W+(is|to|now|was|до|на))*|\b(ver|v|rev|release|build|firmware|kernel|patch|tag|"
-    r"section|clause|chapter|oid|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
+    r"section|clause|chapter|oid|iso|гост|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
 )
 _IN_A_NAME = r"(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
 _INDENTED = r"\n\n {4}[^\s*+-].*$"
 _HIGHEST_VERSION = 170
+_HIGHEST_CLAUSE = 20
 _FROM_TO = r"\b(\d\d?\.\d\d?\.)\d+\.\d+ (to|до|на|->|→) \1"
 _UPGRADE = r"version|up(grad|dat)|downgrad|bump|install|releas|верси|обнов|установ|релиз"
 _NOT_A_PRODUCT = r"(\b(is|are|to|from|via|use|try|это|к|с)|[:=|—])[\s`*\"']*$"
 _FOR_EXAMPLE = (
     r"\b(examples?|e\.g|such as|for instance|placeholder|sample|like(?=\W+\d)|rfc ?\d+|"
-    r"например|пример\w*|допустим)\b(?!\.\w)"
+    r"(?<!\w )say|let['’]s say|suppose|imagine|hypothetical\w*|as in|usage(?=:)|documentation|вида|документаци\w+|"
+    r"например|пример\w*|допустим|скажем|предположим|представ(ь|ьте|им)|условн\w+|вроде)\b(?!\.\w)"
 )
+_ASKS_TO_EXPLAIN = (
+    r"(?i)\b(explain|an example|difference between|what(['’]s| is| are) an? |what does .{1,60} mean|"
+    r"how do(es)? .{1,60} work|объясни\w*|поясни\w*|пример\w?\b|что такое|что значит|как работает|чем отлича\w+)"
+)
+_STATED_AS_FACT = (
+    r"\b((is|are|lives?|runs?|listens?) (at|on)|(жив[её]т|находится|работает|доступ\w+) (на|по адресу))[ `*]+$"
+)
+_PLANNED = r"\b(if|once|when|will|would|could|can|might|probably|usually|often|если|будет|можно|обычно|наверное)\b"
+_POINTS_AT = r"(?i)^\s*$|(://(\S+@)?|(host(name)?|server|endpoint|upstream|_pass|_proxy|remote)[\s=:\"']+)$"
 _RETRACTED = (
     r"\b(was (wrong|incorrect|a mistake)|mistaken\w*|by mistake|made (\w+ )?up|invented|hallucinat\w+|"
     r"ошибочн\w+|ошиб(ся|лась)|выдума\w+|придума\w+)\b"
@@ -73,6 +84,7 @@ _NEXT_LINE = rf"(?:\n\n?(?=\W*(?:ip|address|host|адрес))|(?<=:)\n){_GAP}"
 _PROPERTIES = r"[^\w\n]*\n\n?(?:[ *-]+(?!server|сервер)[^\n:\d]+:.*\n){1,4}[ *-]+(?:ip|address|адрес)[\w -]*:[ *`]*"
 # After these, a name is where something starts or one of a pair, so the next address may be another's.
 _NOT_THE_SUBJECT = r"(\b(from|с|со|от)|(?<![\d.])\d+ (and|и))[ *`]+$"
+_ORDINALS = {"1": r"first|перв\w+", "2": r"second|втор\w+", "3": r"third|трет\w+"}
 _A_PLACE = r"\b(from|to|on|onto|off|at|in|с|со|от|на|в|к)( the)?[ *`]+$"
 _GENERIC = ("ip", "ip address", "address", "host", "server", "url", "адрес", "ip-адрес", "хост", "сервер")
 
@@ -85,6 +97,16 @@ class Mention(Struct, frozen=True):
     """The CORE fact that it is given to in place of the fact's own address."""
     loosely: bool = False
     """It only stands near that fact's name."""
+    pointed_at: bool = False
+    """A setting makes some system connect to it, or a sentence says that something of ours is there."""
+
+
+def asks_to_explain(message: str) -> bool:
+    return re.search(_ASKS_TO_EXPLAIN, message[:2000]) is not None
+
+
+def is_for_documentation(address: str) -> bool:
+    return address.startswith(_EXAMPLES) or address in _PLACEHOLDERS
 
 
 def head_and_tail(text: str) -> Iterator[tuple[Address, int, int]]:
@@ -113,22 +135,39 @@ def mentions(core: Core, said: Text) -> Iterator[Mention]:
         version = address.packed[0] <= _HIGHEST_VERSION and re.search(_VERSION, before[-40:].lower())
         if version or re.search(_IN_A_NAME, before[-2:].lower()) or re.search(_RETRACTED, sentence):
             continue
-        stated = not host_bits and _is_stated(address, before.lower(), after, sentence, code)
-        yield Mention(address, stated, *_named(core, str(address), lead, after, code))
+        live = said.live and not re.search(r"(^|\s)[#;]", before)
+        stated = not host_bits and _is_stated(address, before.lower(), after, sentence, code, live)
+        if live:
+            pointed_at = bool(re.search(_POINTS_AT, before)) and address.packed[-1] != 0 and not host_bits
+        else:
+            claimed = not code and bool(re.search(_STATED_AS_FACT, before)) and _is_beside_ours(core, address)
+            pointed_at = claimed and not re.search(f"{_PLANNED}|{_FOR_EXAMPLE}|{_DOUBTED}", sentence)
+        yield Mention(address, stated, *_named(core, str(address), lead, after, code), pointed_at)
 
 
-def _is_stated(address: Address, before: str, after: str, sentence: str, code: bool) -> bool:
+def _is_beside_ours(core: Core, address: Address) -> bool:
+    network = str(address).rpartition(".")[0]
+    return any(own.rpartition(".")[0] == network for _, _, right in _names(core) for own in right)
+
+
+def _is_stated(address: Address, before: str, after: str, sentence: str, code: bool, live: bool) -> bool:
     text = str(address)
-    if text.startswith(_EXAMPLES) or text in _PLACEHOLDERS:
-        if code or re.search(_FOR_EXAMPLE, sentence) or (text in _PLACEHOLDERS and before.count("`") % 2):
+    if is_for_documentation(text):
+        is_quoted = text in _PLACEHOLDERS and before.count("`") % 2 == 1
+        if (code and not live) or is_quoted or re.search(_FOR_EXAMPLE, sentence):
             return False
     elif not address.is_global or (code and re.search(rf"\b(assert|expect\b)|{_FOR_EXAMPLE}", before)):
+        return False
+    if re.search(rf"(?:{_FOR_EXAMPLE})[^.!?\d]{{0,30}}$", before):
         return False
     if address.version == 4:
         first, second, third, last = address.packed
         networked = re.search(_NETWORK, before[-30:]) or re.match(r":\d", after) or text.startswith(_EXAMPLES)
         if max(first, second, third) <= 30 and last < 10 and re.search(r"\b(on|на|staging|prod|production) $", before):
             return False  # "we are on 7.0.4.3"
+        is_a_host = re.search(_NETWORK, re.sub(r"(?<!is )\b(at|on|на) $", "", before)[-30:]) or re.match(r":\d", after)
+        if max(address.packed) <= _HIGHEST_CLAUSE and not is_a_host and text not in _PLACEHOLDERS:
+            return False  # a clause: "that is 4.2.1.3"
         if first <= 30 and re.search(_FROM_TO, before + text + after) and not networked:
             return False
         after_a_name = (first <= 30 or second == 0) and (code or not re.search(_NOT_A_PRODUCT, before[-30:]))
@@ -191,6 +230,8 @@ def _names(core: Core) -> list[tuple[re.Pattern[str], Fact, set[str]]]:
         words = [word for word in re.findall(r"[^\W\d_]+|\d+", key) if word not in ("ip", "address", "адрес")]
         if words and key not in _GENERIC and (right or hosts_in(fact.value)):
             name = r"[\s_#№*-]{0,3}".join(map(_forms, words))
+            if len(words) == 2 and words[1] in _ORDINALS:
+                name = rf"(?:{name}|(?:{_ORDINALS[words[1]]}) {_forms(words[0])})"
             names.append((re.compile(rf"(?<![^\W_]){name}(?![^\W_])"), fact, right))
     return names
 

@@ -33,7 +33,7 @@ def call(workspace: Workspace, session: Session, tool: str, params: dict[str, An
         checks["privacy"] = lambda: guard.privacy.objections(workspace, tool, params, effects)
     elif effects.touches or effects.programs:
         checks["the record"] = lambda: _others_conversations(workspace, session, effects)
-    checks["files"] = lambda: _files(workspace, effects, trusted)
+    checks["files"] = lambda: _files(workspace, session, effects, trusted)
     checks["addresses"] = lambda: _addresses(workspace, session, params, effects, trusted)
     checks["former values"] = lambda: guard.former.objections(workspace, session, params, effects, trusted)
     checks["house rules"] = lambda: _house_rules(workspace, session, tool, params, trusted)
@@ -53,9 +53,9 @@ def _others_conversations(workspace: Workspace, session: Session, effects: Effec
         yield from guard.privacy.others_conversations(workspace, effects)
 
 
-def _files(workspace: Workspace, effects: Effects, trusted: bool) -> Iterator[Objection]:
+def _files(workspace: Workspace, session: Session, effects: Effects, trusted: bool) -> Iterator[Objection]:
     if effects.touches:
-        yield from guard.protection.objections(workspace, effects.touches, trusted)
+        yield from guard.protection.objections(workspace, session, effects.touches, trusted)
 
 
 def _addresses(

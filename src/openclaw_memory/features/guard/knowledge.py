@@ -234,7 +234,6 @@ class Knowledge:
             raise
 
     def learn_from_owner(self, words: set[str]) -> None:
-        self._state.schema(_SCHEMA)
         self._store(_OWNERS, "vouched", words)
 
     def learn_assigned(self, addresses: set[str]) -> None:
@@ -252,6 +251,7 @@ class Knowledge:
             "(SELECT 1 FROM guard_seen WHERE talk = ?1 AND origin = ?2 AND addresses = ?3)"
         )
         if words:
+            self._state.schema(_SCHEMA)
             self._state.sql(query, talk, origin, listed, self._workspace.clock())
 
     def learn_later(self, result: str) -> None:
@@ -326,6 +326,7 @@ class Knowledge:
     def _mark(self, addresses: set[str]) -> None:
         query = "INSERT OR IGNORE INTO guard_invented SELECT value, (SELECT max(id) FROM guard_seen) FROM json_each(?)"
         try:
+            self._state.schema(_SCHEMA)
             self._state.sql(query, as_json(addresses))
         except StateUnavailable:
             self._unsaved.invented |= addresses

@@ -23,13 +23,15 @@ _BY_AN_OPTION = r"""(?isx)
     \b(?:run|create|connect|attach|expose|launch|set|mod|add|dockerd)\b .*
     (?: --(?:ip6?|ip-?address|private-ip(?:-address)?|cluster-?ip|gateway|subnet|bip)  # docker run --ip
       | \bipv[46]\.address(?:es)?                                                      # nmcli, lxc
-      | [ ,]ip(?==)                                                                    # Proxmox
+      | [ ,:](?:ip|gw)(?==)                                                                # Proxmox
     ) [ ="']+ $"""
 _BY_A_SETTING = r"""(?ix)
-    (?: \b(?:allowed-?ips | address(?:es)? | ipv[46]_address | (?:cluster|loadbalancer|private_?)ip | ipaddr\d*
-           | fixed-address | virtual_ipaddress | ifconfig-push | subnet | gateway | cidr_block)
-      | private_network\W+ip
-    ) [\s=:"'\[{-]+ (?:[\da-f.:/]+["']?,\s*["']?)* $"""
+    (?: \b(?:allowed-?ips | address(?:es)? | ip(?:v[46])?_?addr(?:ess)?\d* | fixed-address | virtual_ipaddress
+           | ifconfig-push | subnet | gateway[46]? | cidr_block | dhcp-(?:host|range)=\S*,(?=\Z))
+      | \b(?:cluster|loadbalancer|private|static|fixed|floating|external|virtual)[_-]?ips? | \bvip
+      | (?<=[.])ip | \bip(?=:) | (?<=['"]\ )ip(?==['"])                   # lease.ip=, ip: and <host ip='
+    ) [\s=:"'\[{-]* (?:[\da-f.:/]+["']?\s*[,-]\s*["']?)* $"""
+_PROBES = ("ping", "ping6", "traceroute", "tracepath", "mtr", "arping")
 
 
 def is_private(text: str) -> bool:
@@ -67,9 +69,17 @@ def assigned(text: str, is_in_our_range: Callable[[str], bool]) -> set[str]:
         if is_given and (is_private(str(address)) or is_in_our_range(str(address))):
             found.add(str(address))
             found |= _first_hosts(text[start : end + 4])
+        elif is_private(str(address)) and text.startswith(" 255.255.", end) and str(address).endswith(".0"):
+            found.add(str(address + 1))  # OpenVPN's `server 10.8.0.0 255.255.255.0`
     return found
 
 
 def first_of_its_range(address: str) -> str | None:
     """The `::1` of an IPv6 address's /64. A provider gives a server all of those."""
     return str(ipaddress.ip_network(f"{address}/64", strict=False)[1]) if ":" in address else None
+
+
+def probed_gateways(commands: list[list[str]], known: set[str]) -> set[str]:
+    """Pinging the first address beside a known one is how a gateway is found."""
+    firsts = {f"{address.rpartition('.')[0]}.1" for address in known}
+    return {arg for name, *args in commands if name in _PROBES for arg in args if arg in firsts}

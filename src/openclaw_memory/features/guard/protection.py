@@ -3,30 +3,34 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
+from openclaw_memory.core import access
 from openclaw_memory.core.approval import marking
 from openclaw_memory.errors import Problem
+from openclaw_memory.features import guard
 from openclaw_memory.hookspecs.agent import Protected
+from openclaw_memory.session import Session
 from openclaw_memory.system import changes, files, registry, resources
 from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
 from .record import Objection
 from .shell.effects import UNKNOWN, Touch, is_vague, small_text
-from .shell.paths import entry, expand, inside, parents, sample
+from .shell.paths import entry, expand, inside, on_the_way, parents, sample
 
 _MAX_MATCHES = 20_000
 _APPEND = 'Add an entry with the memory_log tool or `openclaw-memory log add --trigger T --event "..."`.'
 _OWN = {
-    "CORE.md": ("read-only", "Only people change it. Tell the owner what should change; they edit and approve it."),
+    "CORE.md": ("read-only", "Only people change it. Propose the change with memory_propose, or tell the owner."),
     "LEARNED.md": ("read-only", "It is written by /learn. Put the lesson in a note, or ask the owner to run /learn."),
     SETTINGS_FILE: ("read-only", "Only people change the settings. Tell the owner what should change."),
     STATE_DIR: ("read-only", "It is the memory's own state. Use the `openclaw-memory` commands."),
@@ -37,16 +41,20 @@ _OWN = {
         "Its openclaw-memory block is made from the lessons. Use the edit tool outside the markers.",
     ),
 }
-_VERBS = {"remove": "move or delete", "read": "read", "scan": "read", "write": "overwrite"}
+_STANDARD = "It is a standard that people rely on. If the owner asked for that, repeat the call."
+_HOLDS_KEYS = "That would lose the keys in it. Replace only the one key with its new value, or ask the owner."
+_LEADS_TO_KEYS = "It is the link to a file of keys, so CORE.md must change first. Ask the owner."
+_VERBS = {"lock": "make unreadable", "remove": "move or delete", "read": "read", "scan": "read", "write": "overwrite"}
 
 
 class Guarded(Struct, frozen=True):
     path: str
     rule: str
-    """A rule of `Protected`, or `append-only`, `block` or `private`."""
+    """A rule of `Protected`, or `append-only`, `block`, `keys`, `standards` or `private`."""
     advice: str
     private_advice: bool = False
     """The advice quotes a private fact."""
+    part: Callable[[str], object] | None = None
 
 
 class Map:
@@ -58,7 +66,7 @@ class Map:
         self._below: dict[str, list[Guarded]] = {}
         for each in guarded:
             for path in {entry(each.path), os.path.realpath(each.path)} if os.path.islink(each.path) else [each.path]:
-                placed = Guarded(path, each.rule, each.advice, each.private_advice)
+                placed = replace(each, path=path)
                 own, *above = parents(path)
                 self._at.setdefault(own, []).append(placed)
                 for folder in above:
@@ -74,7 +82,7 @@ class Map:
             for folder in chain:
                 yield from ((path, each, touch.source) for each in self._at.get(folder, ()))
             for each in self._below.get(chain[0], ()):
-                if touch.op in ("remove", "scan") and os.path.lexists(each.path):
+                if touch.op in ("remove", "scan", "lock") and os.path.lexists(each.path):
                     yield each.path, each, None
                 elif touch.op == "write" and touch.source and os.path.lexists(touch.source + each.path[len(path) :]):
                     yield each.path, each, touch.source + each.path[len(path) :]
@@ -130,7 +138,13 @@ class Protection:
         guarded += [Guarded(entry(str(registry.folder())), *_OWN[STATE_DIR])]
         for fact, path in marking(workspace).paths():
             advice = f"CORE.md points to it ({fact.key}), so CORE.md must change first. Ask the owner, or copy it."
-            guarded.append(Guarded(entry(str(workspace.path(path))), "stays", advice, True))
+            guarded += [Guarded(place, "stays", advice, True) for place in on_the_way(str(workspace.path(path)))]
+        guarded.append(Guarded(os.path.realpath(f"{self.root}/shared/standards"), "standards", _STANDARD))
+        holding = [place.path for place in access.places(workspace) if place.exists]
+        for path in {*holding, *(each.path for each in self.declared if each.holds_keys)}:
+            *links, place = on_the_way(str(workspace.path(path)))
+            guarded += [Guarded(link, "stays", _LEADS_TO_KEYS, True) for link in links]
+            guarded.append(Guarded(place, "keys", _HOLDS_KEYS, True))
         return Map([*guarded, *(self._declared(each) for each in self.declared if each.rule != "secret")], self.root)
 
     def pointed_to_by_others(self) -> Map:
@@ -160,7 +174,7 @@ class Protection:
     def _declared(self, each: Protected) -> Guarded:
         advice = f"{each.reason[:1].upper()}{each.reason[1:].rstrip('.')}. "
         advice += "CORE.md and the settings must change first. " * (each.rule == "stays") + "Ask the owner."
-        return Guarded(entry(str(self.workspace.path(each.path))), each.rule, advice, True)
+        return Guarded(entry(str(self.workspace.path(each.path))), each.rule, advice, True, each.part)
 
 
 @lru_cache(maxsize=1)
@@ -189,7 +203,7 @@ def protection_of(workspace: Workspace) -> Protection:
     return cache[0]
 
 
-def objections(workspace: Workspace, touches: list[Touch], trusted: bool) -> Iterator[Objection]:
+def objections(workspace: Workspace, session: Session, touches: list[Touch], trusted: bool) -> Iterator[Objection]:
     protection = protection_of(workspace)
     for touch in touches:
         maps = [protection.secret]
@@ -201,35 +215,68 @@ def objections(workspace: Workspace, touches: list[Touch], trusted: bool) -> Ite
                 shown = path.removeprefix(f"{protection.root}/")
                 verb, hidden = _VERBS.get(touch.op, "change"), guarded.private_advice and not trusted
                 reason = f"You may not {verb} {shown}. {guarded.advice}"
-                if touch.select:
+                if touch.text_of:
+                    reason += " git would discard what changed in it; name the other files, or commit it first."
+                elif touch.select:
                     reason += " Narrow the command so that it leaves out the memory's files and hidden folders."
                 if hidden:
                     reason = f"You may not {verb} a protected file. CORE.md must change first; ask the owner."
+                if guarded.rule == "standards":
+                    if guard.knowledge.is_first_reminder(workspace, session, shown):
+                        yield Objection("reminder", shown, f"That would lose {shown}. {_STANDARD}")
+                    continue
                 event = f"The agent tried to {verb} {shown}."
                 yield Objection("private" if guarded.rule == "secret" else "file", shown, reason, event)
                 break
 
 
 def _breaks(touch: Touch, path: str, guarded: Guarded, source: str | None) -> bool:
-    rule, op = guarded.rule, touch.op
+    rule = guarded.rule
+    op = touch.op
     if rule != "secret" and _passes_over(touch, path):
         return False
-    if rule in ("secret", "read-only"):
+    if rule == "secret" or (rule == "read-only" and not guarded.part):
         return True
     if rule == "stays":
-        return op == "remove" and inside(guarded.path, path) and os.path.lexists(path)
-    if op == "mode" or (rule == "append-only" and op in ("append", "remove")):
-        return op == "remove"
+        return op in ("remove", "lock") and inside(guarded.path, path) and os.path.lexists(path)
+    if op == "mode" or (op == "append" and rule in ("append-only", "keys")):
+        return False
+    if op == "lock" or (op == "remove" and rule == "append-only"):
+        return True
     if source and os.path.isdir(source):
         return rule == "append-only" and any(os.path.isfile(path + each[len(source) :]) for each in sample(source))
     old = small_text(path, files.MAX_FILE_BYTES) or ""
-    new = touch.change(old) if touch.change else small_text(source) if source else None
-    new = old if new is None and op == "append" else new and files.normalise(new)
+    new = _afterwards(touch, path, old, source)
+    if rule == "keys":
+        if path != guarded.path and not guard.keys.are_in(old):  # another file in a folder of keys
+            return False
+        is_made_in_this_call = source is not None and new is None  # sed ... keys > new && mv new keys
+        return op != "remove" and not is_made_in_this_call and guard.keys.are_lost(old, new, whole=op == "write")
+    if rule == "standards":
+        is_replaced = source is not None and new is not None and bool(old) and new != old
+        keeps_little = new is not None and len(new) < len(old) / 2
+        return os.path.lexists(path) and (op == "remove" or is_replaced or keeps_little)
+    if guarded.part:
+        return new is None or guarded.part(old) != guarded.part(new)
     if rule == "append-only":
         if op == "edit":
             return new is None or new == old or not new.startswith(old)
         return not os.path.isdir(path) and not (new or "").startswith(old.rstrip())
     return _blocks(old, path) != _blocks(new or "", path)
+
+
+def _afterwards(touch: Touch, path: str, old: str, source: str | None) -> str | None:
+    """A file's text after a touch; None where that cannot be told."""
+    new = None
+    if touch.text_of:
+        new = touch.text_of(path) or ""
+    elif touch.change:
+        new = touch.change(old)
+    elif source:
+        new = "" if source in ("/dev/null", "/dev/zero") else small_text(source)
+    if new is None:
+        return old if touch.op == "append" else None
+    return files.normalise(new)
 
 
 def _passes_over(touch: Touch, path: str) -> bool:

@@ -6,11 +6,12 @@ from typing import Any
 from openclaw_memory import audience
 from openclaw_memory.features import guard
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
 from openclaw_memory.text import fence, private
 from openclaw_memory.workspace import Workspace
 
 from .calls import SHELL_TOOLS, effects_of, strings
-from .claims import head_and_tail, hosts_in
+from .claims import asks_to_explain, head_and_tail, hosts_in
 from .knowledge import Knowledge, core_addresses, hidden
 from .networks import given_by
 from .notes import Notes
@@ -33,6 +34,9 @@ _AGENT_TOOLS = r"(?i)sessions_\w+|subagents|agents_\w+|task|agent|spawn_subagent
 _RELAYED = (fence.TAG, "OPENCLAW_INTERNAL_CONTEXT")
 _LARGE = 2**18
 
+EXPLAINING = Key("guard:explaining", bool)
+"""The user's last message asked how something works."""
+
 
 def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     """Take addresses from a user's message. A subagent's prompt, and its report to its parent, are an agent's words."""
@@ -50,6 +54,7 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
         knowledge.learn("shown", words)
     elif not session.automatic:
         knowledge.learn("vouched", set(map(hidden, words)))  # the message may be private or off the record
+        EXPLAINING.set(workspace.state, asks_to_explain(text) or None, session.id)
         if text and audience.is_owner(workspace, session) and audience.is_trusted(workspace, session):
             guard.moves.hear(workspace, session, text)
 

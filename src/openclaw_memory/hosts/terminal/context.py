@@ -27,7 +27,8 @@ def pieces(workspace: Workspace, host: Layout, *, beside_agents_file: bool = Fal
     gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered, standing=True)
     commands = (
         "## Memory in this host\n"
-        'Without the memory tools, the shell does the same: `openclaw-memory search "WORDS"` for `memory_find`, and '
+        'Without the memory tools, the shell does the same: `openclaw-memory search "WORDS"` for `memory_find`, '
+        '`openclaw-memory propose KEY VALUE --quote "WORDS"` for `memory_propose`, and '
         '`openclaw-memory log add --trigger decision --event "TEXT"` for `memory_log`.'
     )
     return [*(piece for piece in gathered if piece.slot == "system"), Piece("a note", commands, priority=21)]

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from openclaw_memory import audience
+from openclaw_memory import audience, core
+from openclaw_memory.core import proposals
 from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hookspecs.learning import DISTILLING
@@ -159,7 +160,17 @@ def _stop(call: Call) -> Answer | None:
     if call.host is GROK:
         terminal.grok.note_its_memory(call)
     # The model has had its one chance to correct the reply; now the person is told.
-    return Answer({"systemMessage": reason}) if reason else None
+    told = "\n\n".join(filter(None, [reason, *_proposals(call)]))
+    return Answer({"systemMessage": told}) if told else None
+
+
+def _proposals(call: Call) -> list[str]:
+    """What the turn proposed, in our words. Only Claude Code is known to show a hook's message."""
+    with suppress(Problem):  # the prompt hook reports a damaged file
+        if call.host is CLAUDE and proposals.waiting(call.workspace):
+            due = core.settling.due(call.workspace, call.session)
+            return [core.settling.card(call.workspace, one, core.settling.TERMINAL_COMMAND) for one in due]
+    return []
 
 
 def _saved_transcript(event: Event) -> str | None:

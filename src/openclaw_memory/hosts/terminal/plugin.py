@@ -49,8 +49,11 @@ def protected(workspace: Workspace) -> list[Protected]:
             reasons[RULES] = "it is made from CORE.md and the lessons"
     root = workspace.root
     others = worktrees_of(root) if reasons else []
+    parts = {CLAUDE.settings: _our_part_for_claude}
     found = [
-        Protected(str(folder / name), "read-only", why) for folder in (root, *others) for name, why in reasons.items()
+        Protected(str(folder / name), "read-only", why, part=parts.get(name))
+        for folder in (root, *others)
+        for name, why in reasons.items()
     ]
     for key in workspace.key_files() if others else ():  # `grok --worktree` copies them
         path = workspace.path(key.path)
@@ -58,6 +61,11 @@ def protected(workspace: Workspace) -> list[Protected]:
             copies = (folder / path.relative_to(root) for folder in others)
             found += [Protected(str(copy), "secret", "it is a copy of a file with a key") for copy in copies]
     return found
+
+
+def _our_part_for_claude(text: str) -> object:
+    """The user's permissions live in the same file."""
+    return terminal.settings.our_part(text, CLAUDE)
 
 
 @hookimpl

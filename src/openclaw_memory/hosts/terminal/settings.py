@@ -78,17 +78,38 @@ def with_ours(data: Settings, host: Layout, root: Path) -> Settings:
 
 def without_ours(data: Settings, host: Layout) -> Settings:
     """The settings without our hooks, whichever installation wrote them, and without what that leaves empty."""
-    ours = re.compile(rf"openclaw[-_]memory.* hook {host.name}$", re.DOTALL)
     events = {}
     for event, groups in data.get("hooks", {}).items():
         kept = []
         for group in groups:
-            hooks = [hook for hook in group.get("hooks", []) if not ours.search(str(hook.get("command")))]
+            hooks = [hook for hook in group.get("hooks", []) if not _is_ours(hook, host)]
             if hooks or not group.get("hooks"):
                 kept.append(group | {"hooks": hooks} if hooks else group)
         if kept:
             events[event] = kept
     return data | {"hooks": events} if events else {key: value for key, value in data.items() if key != "hooks"}
+
+
+def our_part(text: str, host: Layout) -> object:
+    """Our hooks and what could switch them off; None for settings that the host could not read."""
+    try:
+        data = parse(text, Path(host.settings))
+    except Problem:
+        return None
+    hooks = [
+        (event, group.get("matcher"), hook)
+        for event, groups in sorted(data.get("hooks", {}).items())
+        for group in groups
+        for hook in group.get("hooks", [])
+        if _is_ours(hook, host)
+    ]
+    variables = data.get("env")
+    ours = {name: variables[name] for name in variables if "OPENCLAW" in name} if isinstance(variables, dict) else {}
+    return hooks, bool(data.get("disableAllHooks")), ours
+
+
+def _is_ours(hook: Settings, host: Layout) -> bool:
+    return re.search(rf"(?s)openclaw[-_]memory.* hook {host.name}$", str(hook.get("command"))) is not None
 
 
 def _are_groups(groups: object) -> bool:

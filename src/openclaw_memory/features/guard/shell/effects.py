@@ -10,9 +10,17 @@ from msgspec import Struct
 UNKNOWN = "\ue000"
 """Stands in a word for what only running the command would tell."""
 _FIRST_SELECTION = 0xE100
+_SETTINGS = (
+    r"(?i)(\.(conf|cfg|ini|env|service|zone|ovpn|tf|tfvars|ya?ml|toml|sh)|(^|\W)(hosts|Caddyfile|\.ssh/config))$|^/etc/"
+)
+_MANUALS = r"(?i)(^|/)(readme|tutorial)[^/]*$"
+_SAMPLES = r"(?i)example|sample|template|demo|\b(docs?|tests?)/"
 
-Op = Literal["read", "scan", "append", "write", "edit", "remove", "mode"]
-"""`scan` reads a whole tree, `write` replaces a file, `edit` changes it in place, `mode` changes its permissions."""
+Op = Literal["read", "scan", "append", "write", "edit", "remove", "mode", "lock"]
+"""`scan` reads a whole tree, `write` replaces a file, `edit` changes it in place.
+
+`mode` changes its permissions, and `lock` does so that its owner cannot read it.
+"""
 Change = Callable[[str], str | None]
 """From a file's text to its text afterwards, or None when that cannot be told."""
 
@@ -26,11 +34,15 @@ class Touch(Struct, frozen=True):
     """Only the files under `path` that this accepts are touched."""
     source: str | None = None
     """The file or tree that is copied to `path`."""
+    text_of: Callable[[str], str | None] | None = None
+    """From a selected file's path to its text afterwards."""
 
 
 class Text(Struct, frozen=True):
     text: str
     code: bool = False
+    live: bool = False
+    """A setting that a system will act on, where no address is an example."""
 
 
 class Effects(Struct):
@@ -93,7 +105,11 @@ def file_text(text: str, path: str) -> Text:
     """What a text says once it is in that file: in tests and their data, every address is an example."""
     code = _is_code(path)
     test = code and re.search(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$", path)
-    return Text("" if test or os.path.basename(os.path.dirname(path)) in ("fixtures", "testdata") else text, code)
+    if test or os.path.basename(os.path.dirname(path)) in ("fixtures", "testdata"):
+        return Text("", code)
+    live = re.search(_SETTINGS, path) is not None and not re.search(_SAMPLES, path)
+    is_a_manual = re.search(_MANUALS, path) is not None
+    return Text(text, code or live or is_a_manual, live)
 
 
 def _is_code(path: str) -> bool:

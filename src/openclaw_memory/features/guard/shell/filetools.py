@@ -7,7 +7,7 @@ from itertools import islice
 
 from . import network, rewriting
 from .context import Program, Shell
-from .effects import UNKNOWN, Text, file_text, is_vague, small_text
+from .effects import UNKNOWN, file_text, is_vague, small_text
 from .options import Options
 from .paths import expand
 
@@ -16,6 +16,8 @@ _COPY_OPTIONS = {
     "rsync": "-e --rsh --exclude --include --filter -f --exclude-from --files-from --port --chmod --bwlimit",
     "install": "-t -m -o -g --target-directory --mode",
 }
+_UNREADABLE = r"\d?[0-3]\d\d|\d\d?|(.*,)?(\w*[ua]\w*)?(-\w*r\w*|=[wx]*)(,.*)?"  # 000, 200, a-r, u=
+"""Modes that keep a file from its owner."""
 
 
 def _remove(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
@@ -92,7 +94,9 @@ def _awk(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
 
 def _edit(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     options = Options(args, "-s --size -r --reference" if name == "truncate" else "-c --cmd -S -u")
-    if not (name in ("vi", "vim", "nvim") and options.has("-R")):
+    if name == "truncate" and options.values("-s --size") == ["0"]:
+        shell.touch("edit", *options.operands, change=lambda _old: "")
+    elif not (name in ("vi", "vim", "nvim") and options.has("-R")):
         shell.touch("edit", *options.operands[2 if name == "sd" else 0 :])
 
 
@@ -107,14 +111,19 @@ def _rename(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
             shell.touch("remove", *(path for path in paths if wanted and wanted.search(os.path.basename(path))))
 
 
-def _touch(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
-    shell.touch("mode", *(arg for arg in args if not is_vague(arg) and "*" not in arg))
+def _touch(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
+    modes = [arg for arg in args if not re.fullmatch(r"-[Rfvc]+|--.*", arg)][:1]
+    if name == "chmod" and modes and re.fullmatch(_UNREADABLE, modes[0]):
+        shell.touch("lock", *args)
+    else:
+        shell.touch("mode", *(arg for arg in args if not is_vague(arg) and "*" not in arg))
 
 
 def _dd(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     shell.touch("read", *(arg[3:] for arg in args if arg.startswith("if=")))
     appends = "oflag=append" in args and "conv=notrunc" in args
-    shell.touch("append" if appends else "write", *(arg[3:] for arg in args if arg.startswith("of=")))
+    source = next((shell.path(arg[3:]) for arg in args if arg.startswith("if=")), None)
+    shell.touch("append" if appends else "write", *(arg[3:] for arg in args if arg.startswith("of=")), source=source)
 
 
 def _compress(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
@@ -144,7 +153,7 @@ def _zip(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
         shell.touch("write", *(os.path.join(*options.values("-d"), word) for word in options.operands[1:]))
 
 
-def _patch(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+def patch(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     options = Options(args, "-p -i -d -o")
     if name == "apply_patch":
         rewriting.patch(shell.effects, "\n".join([*args, stdin]), UNKNOWN if shell.remote else shell.cwd)
@@ -160,59 +169,6 @@ def _sqlite(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
     sql = re.sub(r"'[^']*'", "", " ".join([*statements, stdin]))
     changes = re.search(r"(?i)\b(insert|update|delete|drop|replace(?!\s*\()|alter|create)\b", sql)
     shell.touch("edit" if changes else "read", path)
-
-
-def _git(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
-    outer, shell = Options(args, "-C -c --git-dir --work-tree", stop=True), shell.child()
-    for folder in outer.values("-C --work-tree"):
-        shell.cwd = shell.path(folder)
-    verb, *rest = outer.operands or [""]
-    options = Options(rest, "-m -b -B -s --source --message -e --exclude")
-    words, dry = options.operands, options.has("-n --dry-run")
-    if verb in ("clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"):
-        shell.reach(*(network.host_of(word) for word in words if re.match(r"[^/]*@|\w+://|[\d.]+:", word)))
-        network.environment(shell)
-        shell.child(remote=True).run(shell.variables.pop("GIT_SSH_COMMAND", ""))
-    elif verb == "rm" and not (dry or options.has("--cached")):
-        shell.touch("remove", *words)
-    elif verb == "mv" and not dry:
-        copy(shell, "mv", words, stdin)
-    elif verb == "apply":
-        _patch(shell, verb, rest, stdin)
-    elif verb == "commit":
-        shell.effects.texts += [Text(text) for text in options.values("-m --message")]
-    elif verb in ("show", "diff", "grep", "blame", "cat-file", "archive") or (verb == "log" and options.has("-p")):
-        named = [word.rpartition(":")[2] for word in words if ":" in word or os.path.lexists(shell.path(word))]
-        shell.touch("scan", *named or ["."])
-    elif verb == "clean" and not dry:
-        ignored = options.has("-x -X")
-        for word in words or ["."]:
-            shell.touch("remove", _in_git(shell, word, tracked=False, ignored=ignored))
-    elif verb == "stash" and words[:1] in ([], ["push"], ["save"]) and options.has("-u -a --include-untracked --all"):
-        for word in (words[1:] if words[:1] == ["push"] else []) or ["."]:
-            shell.touch("remove", _in_git(shell, word, tracked=False, ignored=options.has("-a --all")))
-    elif verb == "reset" and options.has("--hard"):
-        shell.touch("write", _in_git(shell, ".", tracked=True))
-    elif verb == "checkout" or (verb == "restore" and (options.has("-W --worktree") or not options.has("-S --staged"))):
-        for word in words:
-            is_folder = os.path.isdir(shell.path(word))
-            if is_folder or os.path.lexists(shell.path(word)) or "*" in word:
-                shell.touch("write", _in_git(shell, word, tracked=True) if is_folder else word)
-
-
-def _in_git(shell: Shell, word: str, *, tracked: bool, ignored: bool = False) -> str:
-    """The files under a folder that git tracks, or does not. Its index lists their names as they are."""
-    top = folder = os.path.realpath(shell.path(word))
-    while top != "/" and not os.path.lexists(f"{top}/.git"):
-        top = os.path.dirname(top)
-    index = small_text(f"{top}/.git/index", 2**24) or ""
-
-    def accepts(path: str) -> bool:
-        if not os.path.isfile(path) or (not tracked and not ignored and "/.openclaw-memory/" in path):
-            return False
-        return (f"{os.path.relpath(path, top)}\0" in index) == tracked
-
-    return shell.effects.select(folder, accepts)
 
 
 def _tree_reader(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
@@ -232,8 +188,7 @@ PROGRAMS: dict[str, Program] = {
     "gzip bzip2 xz zstd lzma compress": _compress,
     "tar bsdtar": _tar,
     "zip unzip 7z": _zip,
-    "patch apply_patch": _patch,
+    "patch apply_patch": patch,
     "sqlite3": _sqlite,
-    "git": _git,
     "diff base64 xxd od strings nl bat rev paste": _tree_reader,
 }

@@ -32,9 +32,9 @@ _CONNECTS = r"(?i)connect|socket|request|urlopen|fetch\(|https?\.|httpx|paramiko
 
 def read_code(shell: Shell, code: str) -> None:
     code, target = code[:100_000], ""
-    for match in list(re.finditer(rf"(?m)^\s*(?:const |let |my )?(\w+)\s*=\s*((?:[\w.]*Path\()?{_STRING}\)?)", code))[
-        :20
-    ]:
+    for match in list(
+        re.finditer(rf"(?m)(?:^|;)\s*(?:const |let |my )?(\w+)\s*=\s*((?:[\w.]*Path\()?{_STRING}\)?)", code)
+    )[:20]:
         rest = re.sub(rf"""(?<![\w.'"/]){match[1]}(?=[.,)])""", match[2].replace("\\", "/"), code[match.end() :])
         code = code[: match.end()] + rest
     for match in re.finditer(_STRING, code):

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 
+_MOST_LINKS = 40
 _FOLD = str.lower if sys.platform == "darwin" else str
 
 
@@ -24,6 +25,20 @@ def entry(path: str) -> str:
     """The real place of a name: a link stays a link, as it does for `rm`, unless a slash follows it."""
     folder, name = os.path.split(path)
     return os.path.realpath(path) if name in ("", ".", "..") else os.path.join(os.path.realpath(folder), name)
+
+
+def on_the_way(path: str) -> list[str]:
+    """Each link that an absolute path leads through, and last the place where it ends."""
+    links: list[str] = []
+    here = "/"
+    names = path.split("/")
+    while names and len(links) < _MOST_LINKS:
+        here = os.path.normpath(os.path.join(here, names.pop(0)))
+        if os.path.islink(here):
+            links.append(here)
+            names[:0] = os.path.join(os.path.dirname(here), os.readlink(here)).split("/")
+            here = "/"
+    return [*links, os.path.realpath(path)]
 
 
 def expand(path: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ import os
 import re
 from itertools import pairwise
 
-from . import filetools, find, inline, network
+from . import filetools, find, git, inline, network
 from .context import Program, Shell
 from .effects import UNKNOWN, Text, is_vague, small_text
 from .options import Options
@@ -232,6 +232,12 @@ def _local(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     shell.touch("read", *filter(shell.effects.selection, args))
 
 
+def _firewall(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    """These connect to nothing, but the system acts on the addresses that they are given."""
+    _local(shell, name, args, stdin)
+    shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
+
+
 def _packages(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """Four numbers are a version here, alone or after `@`; a registry's URL still counts."""
     _other(shell, name, [arg for arg in args if not re.fullmatch(r"([\w@/.-]+[@=])?[\d.]+", arg)], stdin)
@@ -272,12 +278,14 @@ _TABLE: dict[str, Program] = {
     "aws gsutil rclone": _bucket,
     "mail mailx sendmail mutt wall logger": _mail,
     ": true false test [ stat du df tree mkdir mktemp type man sleep date export unset set exit kill": _nothing,
+    "ip route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset wg": _firewall,
     # These name addresses and connect to none of them.
-    "ip ifconfig route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset ipcalc sipcalc whois geoiplookup "
-    "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more wg nmcli expr pgrep "
+    "ifconfig ipcalc sipcalc whois geoiplookup "
+    "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more nmcli expr pgrep "
     "envsubst apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco "
     "pyenv asdf sdk nvm mise pytest": _local,
     **filetools.PROGRAMS,
+    "git": git.git,
     **find.PROGRAMS,
     **network.PROGRAMS,
     **inline.PROGRAMS,
