@@ -103,7 +103,9 @@ class Host:
 
     def stand_in(self, folder, answer, extra=""):
         """Put a headless program on PATH. It logs each run to `<program>.log`, runs `extra` and prints `answer`."""
-        text = _PROGRAM.format(python=sys.executable, extra=extra, reply=json.dumps(self.reply(answer)))
+        verdicts = json.dumps(self.reply({"verdicts": [{"n": 1, "holds": True}]}))
+        reply = json.dumps(self.reply(answer))
+        text = _PROGRAM.format(python=sys.executable, extra=extra, reply=reply, verdicts=verdicts)
         save(folder / self.program, text).chmod(0o755)
         log = folder / f"{self.program}.log"
         return lambda: [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
@@ -123,7 +125,7 @@ if "--prompt-file" in args:
     saved.mkdir(parents=True)
     (saved / "chat_history.jsonl").write_text(json.dumps(dict(type="user", content=prompt)))
 {extra}
-print({reply!r})
+print({verdicts!r} if "[openclaw-memory check]" in prompt else {reply!r})
 """
 
 

@@ -29,7 +29,7 @@ def test_a_lesson_from_grok_reaches_claude_code_and_grok(project, bin_folder):
     grok.fire("SessionEnd", reason="exit", transcript_path=str(grok.transcript.with_name("updates.jsonl")))
     assert runs() == []
     grok.cli("tick")
-    assert len(runs()) == 1
+    assert len(runs()) == 2  # the distiller and its check
     assert LESSON in claude.ask("what now?")
     assert Claude(project, "next").start().count(LESSON) == 1
     assert Grok(project, "next").start().count(LESSON) == 1
@@ -43,7 +43,7 @@ def test_learn_reads_the_live_conversation_once(project, bin_folder, kind):
     assert LESSON in host.cli("learn", "--short")  # what the /learn skill runs
     host.fire("SessionEnd", reason="other")
     host.cli("tick")
-    assert len(runs()) == 1
+    assert len(runs()) == 2  # the distiller and its check
 
 
 def test_a_session_in_which_nothing_was_said_is_no_fault(host):
@@ -93,7 +93,7 @@ def test_the_distiller_never_learns_from_its_own_runs(project, bin_folder, kind)
     for _ in range(3):
         host.cli("tick")
     assert own.transcript.exists()
-    assert len(runs()) == 1
+    assert len(runs()) == 2  # the distiller and its check
     assert "nothing new" in host.cli("learn")
 
 
@@ -102,6 +102,7 @@ def test_the_facts_come_whole_and_lessons_are_dropped_whole(project):
     lessons = [f"- Service number {n} must be restarted by hand after its certificate is renewed." for n in range(100)]
     assert len(save(project / "CORE.md", CORE + "\n".join(issues)).read_text()) > 6000
     assert len(save(project / "LEARNED.md", "\n".join(lessons) + "\n").read_text()) > 7900
+    save(project / "openclaw-memory.yaml", "learn: {max_chars: 20000}\n")  # so that only the host's limit cuts
     claude = Claude(project).install()
     text = claude.start()
     assert 9_500 < len(text.encode("utf-16-le")) // 2 <= 10_000

@@ -46,7 +46,7 @@ def test_it_sends_the_schema_and_no_tools_and_waits_out_a_short_pause(loop, endp
     path, key, body = endpoint.requests[1]
     assert (path, key, body["model"], "tools" in body) == ("/v1/chat/completions", "Bearer made-up-key", "small", False)
     assert body["response_format"]["json_schema"]["schema"]["required"] == ["summary", "changes"]
-    assert (loop.lessons(), loop.status.data["tokens"]) == ([SOUND], 321)
+    assert (loop.lessons(), loop.status.data["tokens"]) == ([SOUND], 2 * 321)
 
 
 def test_a_long_retry_after_is_honoured_across_runs(loop, endpoint, clock):

@@ -96,7 +96,7 @@ def test_forget_erases_every_copy_and_the_conversation_does_not_teach_it_again(l
 
 def test_undo_takes_back_one_step_at_a_time(loop, cli):
     loop.teach("Remember: Staging is on 8081")
-    loop.teach("Remember: Staging moved to 9090", f"Remember: {SOUND}")
+    loop.teach("Remember: Staging is on 9090", f"Remember: {SOUND}")
     for left in (["Staging is on 8081"], []):
         cli("lessons", "undo")
         loop.tick()
@@ -141,7 +141,7 @@ def test_the_digest_goes_out_once_on_sunday_and_a_person_settles_it(loop, clock,
     assert loop.memory.command("memory", OWNER, "inbox") == "The inbox is empty."
     assert "accepted:\n- Staging is on 8081" in loop.system
     assert (loop.system.count("8081"), loop.system.count(SOUND), waiting.changes) == (1, 1, 1)
-    loop.teach("Remember: Staging moved to 9090")
+    loop.teach("Remember: Staging is on 9090")
     assert ("8081" in loop.system, review.accepted(loop.workspace)) == (False, [])
 
 

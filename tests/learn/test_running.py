@@ -81,21 +81,22 @@ def test_the_slash_command_reads_its_own_conversation_however_short(loop, sessio
 
 def test_a_long_conversation_is_read_in_windows_with_nothing_skipped_or_repeated(loop):
     long = " ".join(f"w{n}x" for n in range(9000))
-    turns = [each for n in range(40) for each in (f"t{n}x", assistant("filler " * 500 + f"end {n}"))]
+    turns = [each for n in range(40) for each in (f"t{n}x", assistant(f"a{n}x " + "filler " * (200 if n else 5000)))]
     loop.end(*turns[:30], long, *turns[30:], "\n".join(f"l{n}x" for n in range(5000)))
     loop.tick()
     loop.tick()
     excerpts = [excerpt_of(each) for each in loop.model.prompts]
-    for letter, count in (("t", 40), ("w", 9000), ("l", 5000)):
+    for letter, count in (("t", 40), ("a", 40), ("w", 9000), ("l", 5000)):
         assert re.findall(rf"\b{letter}(\d+)x", "".join(excerpts)) == [str(n) for n in range(count)]
     assert max(map(len, excerpts)) <= 24_000
-    assert [max(each.count(f"{who}: ") for each in excerpts) for who in ("User", "Assistant")] == [12, 4]
-    assert excerpts[0].endswith("filler end 11")
+    assert [max(each.count(f"{who}: ") for each in excerpts) for who in ("User", "Assistant")] == [12, 12]
+    assert "".join(excerpts).count("filler") == 39 * 200 + 5000
 
 
 def test_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessions, clock):
     from openclaw_memory.features.learn import distiller
 
+    configure(loop.root, calls_per_day=20, calls_per_run=10)
     for n in range(300):
         write_transcript(sessions / f"{n}.jsonl", [f"topic {n}", "more"], clock.now - (n + 2) * DAY)
     write_transcript(sessions / "main.jsonl", ["last year", "long ago"], clock.now - 300 * DAY)
@@ -105,9 +106,20 @@ def test_old_conversations_wait_to_be_asked_for_and_calls_are_capped(loop, sessi
     assert "20 model calls are spent" in distiller.run(loop.workspace, forced=True, backlog_days=400).stopped
     loop.tick()
     assert (len(loop.model.prompts), loop.status.data["tokens_today"]) == (20, 2000)
+    assert re.findall(r"topic (\d+)", "".join(loop.model.prompts))[:3] == ["0", "1", "2"]  # the newest first
     clock.now += DAY
     loop.tick()
     assert len(loop.model.prompts) == 30  # the backlog that was asked for goes on, a run's share at a time
+
+
+def test_the_default_caps_keep_up_with_thirty_conversations_a_day(loop):
+    for number, turns in enumerate([8] * 20 + [20] * 6 + [40] * 4):
+        said = [(f"Remember: Queue {number}-{n} is slow", assistant("word " * 300)) for n in range(turns)]
+        loop.end(*[each for pair in said for each in pair])
+    loop.model.answer = lambda prompt: remembering(prompt)[:1]
+    for _ in range(5):
+        loop.tick()
+    assert (loop.status.data["queued"], loop.status.data["unchecked"], len(loop.model.checks)) == (0, 0, 48)
 
 
 def test_a_failing_conversation_is_set_aside_and_the_rest_proceed(loop, clock):
@@ -189,7 +201,7 @@ def test_a_kill_at_each_write_loses_and_doubles_nothing(loop, clock):
 
     configure(loop.root, max_lines=5)
     loop.teach("Remember: Lunch is at noon", "Remember: Staging is on 8081", at=clock.now - 600)
-    loop.end("Remember: Staging moved to 9090", f"Remember: {SOUND}")
+    loop.end("Remember: Staging is on 9090", f"Remember: {SOUND}")
     loop.memory.close()
     done = subprocess.run([sys.executable, "-c", KILLED, loop.root], capture_output=True, text=True, check=True)
     assert 15 < int(done.stdout) < 199, done.stderr
@@ -197,7 +209,7 @@ def test_a_kill_at_each_write_loses_and_doubles_nothing(loop, clock):
         with Memory(f"{loop.root}-{steps}", plugins=loop.workspace.hooks) as memory:
             distiller.run(memory.workspace)
             after = Loop(memory, None)
-            assert after.lessons() == after.lessons("MEMORY.md") == ["Staging moved to 9090", SOUND], steps
+            assert after.lessons() == after.lessons("MEMORY.md") == ["Staging is on 9090", SOUND], steps
             assert after.lessons("memory/lessons-archive.md") == ["Lunch is at noon"], steps
             assert (len(events(after)), after.status.data["queued"]) == (2, 0), steps
 
@@ -240,7 +252,7 @@ print({REPLY!r})
     loop.end(SOUND, "bye")
     for _ in range(3):
         loop.tick()
-    assert (loop.lessons(), loop.status.data["calls"], loop.status.data["queued"]) == ([SOUND], 1, 0)
+    assert (loop.lessons(), loop.status.data["calls"], loop.status.data["queued"]) == ([SOUND], 2, 0)
 
 
 def test_an_agent_distils_only_its_own_conversations(loop, sessions, home, tmp_path):

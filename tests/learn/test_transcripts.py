@@ -96,7 +96,7 @@ def test_heartbeats_do_not_keep_a_conversation_from_being_idle(loop, sessions, c
 
 def test_a_reset_starts_a_new_conversation(loop):
     loop.teach("one", tool("page"), "two", "RESET", "three", assistant("Remember: Lunch is at noon"))
-    assert (len(loop.model.prompts), loop.lessons()) == (2, ["Lunch is at noon"])
+    assert (len(loop.model.prompts), loop.status.data["finding"]) == (2, 1)  # and the page no longer holds it back
 
 
 def test_a_half_written_last_line_loses_nothing(loop, tmp_path):

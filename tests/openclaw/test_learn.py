@@ -38,6 +38,21 @@ def test_two_turns_a_command_new_and_the_lesson_is_in_the_next_prompt(gateway, c
     assert lesson not in gateway.tell("hello", sender=STRANGER_ID).prompt
 
 
+def test_a_command_fails_the_agent_fixes_it_and_after_new_the_same_failure_brings_the_fix(gateway):
+    script = gateway.root / "ship.sh"
+    script.write_text('[ "$SHIP_PROFILE" ] || { echo "error: push $$ was denied for the default profile"; exit 1; }\n')
+    session = "agent:main:ship"
+    plain, fixed = (("exec", {"command": f"{lead}sh ship.sh"}) for lead in ("", "SHIP_PROFILE=billing "))
+    first = gateway.say("deploy it", plain, fixed, "Deployed.", session=session)
+    assert ["denied" in first.results[0], "Memory" in first.results[0]] == [True, False]
+    gateway.say("/new", session=session)
+    again = gateway.say("once more", plain, fixed, "Deployed.", session=session)
+    assert "worked: SHIP_PROFILE=billing sh ship.sh" in again.results[0]
+    assert "Memory" not in again.results[1]
+    assert "came back: 1; their fix worked: 1" in gateway.cli("status", code=None)
+    script.unlink()
+
+
 def test_learn_with_a_request_stays_the_hosts(gateway):
     turn = gateway.say("/learn how to bottle plums", session="agent:main:plums")
     assert "bottle plums" in turn.prompt

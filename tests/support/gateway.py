@@ -17,6 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from websockets.sync.client import connect
 
 from tests.support.doors import COMMAND
+from tests.support.learning import CHECK, agreeing
 
 TOKEN = "test-token"
 OWNER_ID, STRANGER_ID, TRUSTED_GROUP, OPEN_GROUP = 1001, 1007, -1002001, -1002002
@@ -83,7 +84,8 @@ class ScriptedModel(Loopback):
     def answer(self, path, body):
         if not body.get("tools"):
             self.completions.append(body)
-            step = json.dumps(self.distil("\n".join(map(text_of, body["messages"]))))
+            prompt = "\n".join(map(text_of, body["messages"]))
+            step = json.dumps(agreeing(prompt) if CHECK in prompt else self.distil(prompt))
         else:
             self.requests.append(body)
             step = self.steps.pop(0) if self.steps else "ok"

@@ -17,6 +17,8 @@ from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.learning import Completion
 from tests.support.samples import OWNER
 
+CHECK = "[openclaw-memory check]"
+
 
 def user(text, **fields):
     return {"role": "user", "content": text, **fields}
@@ -28,6 +30,13 @@ def assistant(text):
 
 def tool(text):
     return {"role": "toolResult", "toolName": "web_fetch", "content": [{"type": "text", "text": text}]}
+
+
+def ran(command, result, code=0):
+    """The two messages of a shell call."""
+    call = {"type": "toolCall", "id": uuid.uuid4().hex, "name": "exec", "arguments": {"command": command}}
+    outcome = {"toolName": "exec", "toolCallId": call["id"], "details": {"exitCode": code}, "isError": False}
+    return [{"role": "assistant", "content": [call]}, tool(result) | outcome]
 
 
 def stranger(text):
@@ -89,25 +98,53 @@ def shown_lessons(prompt):
 
 
 def excerpt_of(prompt):
-    return prompt.partition("Conversation:\n")[2].rpartition("\n\n")[0]
+    return prompt.partition("Conversation:\n")[2].partition("\n")[2].rpartition("\n\n")[0]
 
 
 def remembering(prompt):
-    """A sound model: each "Remember: ..." becomes a lesson."""
-    return [add(text) for text in re.findall(r"Remember: (.*)", prompt)]
+    """A sound model: each "Remember: ..." becomes a lesson, which revises one that differs only in a last number."""
+    current = {text.rpartition(" ")[0]: name for name, text in re.findall(r"(?m)^(L\d+) \[\w+\] (.*\d) \(", prompt)}
+    changes = [add(text) for text in re.findall(r"Remember: (.*)", prompt)]
+    for change in changes:
+        if name := current.get(change["text"].rpartition(" ")[0]):
+            change |= {"op": "revise", "id": name}
+    return changes
+
+
+def checked(prompt):
+    """The texts of the changes in a check's prompt."""
+    return re.findall(r"(?m)^\d+\. [^:]*: (.*)", prompt)
+
+
+def agreeing(prompt):
+    return {"verdicts": [{"n": n, "holds": True} for n, _ in enumerate(checked(prompt), 1)]}
+
+
+def refusing(*words, **fields):
+    """A check that refuses the changes which hold one of the words."""
+
+    def verdicts(prompt):
+        holds = [not any(word in text for word in words) for text in checked(prompt)]
+        return {"verdicts": [{"n": n, "holds": each, **fields} for n, each in enumerate(holds, 1)]}
+
+    return verdicts
 
 
 class FakeModel:
-    """A plugin. `answer(prompt)` gives a list of changes, a whole reply or raw text."""
+    """A plugin. `answer(prompt)` gives a list of changes, a whole reply or raw text; `verdicts` answers the check."""
 
     def __init__(self, answer=remembering):
         self.answer, self.prompts = answer, []
+        self.verdicts, self.checks = agreeing, []
 
     @hookimpl
     def model(self):
         return self.complete
 
     def complete(self, request):
+        if CHECK in request.prompt:
+            self.checks.append(request.prompt)
+            return Completion(json.dumps(self.verdicts(request.prompt)), 100)
         self.prompts.append(request.prompt)
         reply = self.answer(request.prompt) if callable(self.answer) else self.answer
         reply = {"summary": "We talked about the setup.", "changes": reply} if isinstance(reply, list) else reply

@@ -78,7 +78,7 @@ class Model:
 
     def _distil(self, prompt):
         self.distilled += prompt
-        return self.distil(prompt)
+        return {"verdicts": [{"n": 1, "holds": True}]} if "[openclaw-memory check]" in prompt else self.distil(prompt)
 
     def _step(self, body):
         tools = [tool.get("name") or tool["function"]["name"] for tool in body.get("tools") or []]

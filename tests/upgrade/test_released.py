@@ -86,6 +86,7 @@ def sent_to_model(home):
     """The owner's marked sentences in every prompt that the stand-in model has had."""
     path = home / "prompts.jsonl"
     prompts = map(json.loads, path.read_text().splitlines()) if path.exists() else []
+    prompts = [prompt for prompt in prompts if "[openclaw-memory check]" not in prompt]
     return sorted(text for prompt in prompts for text in re.findall(r"(?:Remember|Beware|Decided): (.*)", prompt))
 
 

@@ -1,10 +1,12 @@
 """What the record knows of a conversation that is under way. Light enough for any hook to import."""
 
+import os
 from typing import Any, Literal
 
 from openclaw_memory import hookspecs
 from openclaw_memory.episodic import record
 from openclaw_memory.hookspecs.agent import CONTINUES
+from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
@@ -14,6 +16,9 @@ Basis = Literal["", "tools", "outside"]
 
 BASIS: Key[Basis] = Key("record:basis", Basis)  # type: ignore[arg-type]
 HELD_PROMPT = "record:prompt"
+WORK_KEY = "record:work"
+UNKEPT = Key("record:unkept", bool)
+"""The person asked that this turn be not kept."""
 OFF = Key("record:off", bool)
 """The conversation is off the record."""
 STARTED = Key("record:started", bool)
@@ -41,14 +46,26 @@ def basis_of(workspace: Workspace, session: Session, tool: str, params: dict[str
 
 def note_result(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """What a subagent read reaches its parent through its report."""
-    sessions = [session.id]
-    parent = session.parent
-    if parent is not None:
-        sessions.append(parent if isinstance(parent, str) else parent.id)
+    sessions = _with_parent(session)
     if any(BASIS.get(workspace.state, name) != "outside" for name in sessions):
-        basis = basis_of(workspace, session, tool, params, result)
+        inherited = any(BASIS.get(workspace.state, name) == "outside" for name in sessions)
+        basis = "outside" if inherited else basis_of(workspace, session, tool, params, result)
         for name in sessions:
             raise_basis(workspace, name, basis)
+
+
+def may_keep(workspace: Workspace, session: Session) -> bool:
+    """Whether what a trusted session does in this turn may be stored. A subagent follows its parent."""
+    if session.incognito or os.environ.get(DISTILLING) or not record.settings.of(workspace).enabled:
+        return False
+    return not any(key.get(workspace.state, name) for key in (OFF, UNKEPT) for name in _with_parent(session))
+
+
+def _with_parent(session: Session) -> list[str]:
+    parent = session.parent
+    if parent is None:
+        return [session.id]
+    return [session.id, parent if isinstance(parent, str) else parent.id]
 
 
 def raise_basis(workspace: Workspace, session_id: str, basis: Basis) -> None:

@@ -22,7 +22,7 @@ from openclaw_memory.text import phrases
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
 
-from . import settings, store
+from . import fixes, settings, store
 from .conversation import OFF, WINDOW
 from .message import Message, exchanges
 
@@ -59,6 +59,7 @@ def take_back(workspace: Workspace, session: Session) -> None:
             workspace,
             _Entry(workspace.clock(), phrases.fingerprint(phrases.spaced(last[0].text)), store.mark(session.id)),
         )
+        fixes.drop_since(workspace, session, last[0].at)
         return messages[: -len(last)]
 
     if own and store.rewrite(workspace, own[-1].path, without_last):
@@ -74,20 +75,23 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     for part in store.parts(workspace):
         place = os.path.relpath(part.path, workspace.root)
         messages, damaged = store.read(part.path)
-        kept = _without(lambda message: phrase.is_in(message.text), messages)
+        kept = _without(lambda message: phrase.is_in(message.all_text), messages)
         for message in messages:
             if message not in kept:
                 found.append(Holder(f"{place}:{message.line}", f"{message.speaker}: {message.text}", action))
                 conversations[message.session.conversation] = None
         if damaged and phrase.is_in(Path(part.path).read_text("utf-8", "replace")):
             found.append(Holder(place, "damaged lines", action))
+    found += fixes.holders(workspace, phrase)
     return found + [Holder(f"the host's own transcript of {name}") for name in conversations]
 
 
 def erase(workspace: Workspace, phrase: Phrase) -> None:
     withhold(workspace, phrase)
     for part in store.parts(workspace):
-        store.rewrite(workspace, part.path, partial(_without, lambda message: phrase.is_in(message.text)), phrase.is_in)
+        store.rewrite(
+            workspace, part.path, partial(_without, lambda message: phrase.is_in(message.all_text)), phrase.is_in
+        )
 
 
 def erase_from(workspace: Workspace, conversation: str, is_withheld: Callable[[Turn], bool]) -> None:
@@ -107,9 +111,19 @@ def replace(workspace: Workspace, text: str, mark: str) -> int:
     def marked(messages: list[Message]) -> list[Message]:
         nonlocal count
         count += sum(message.text.count(text) for message in messages)
-        return [msgspec.structs.replace(message, text=message.text.replace(text, mark)) for message in messages]
+        return [
+            msgspec.structs.replace(
+                message,
+                text=message.text.replace(text, mark),
+                steps=[step for step in message.steps if text not in f"{step.command}\n{step.error}"],
+            )
+            for message in messages
+        ]
 
     withhold(workspace, Phrase(text))
+    for holder in fixes.holders(workspace, Phrase(text)):
+        if holder.erase:
+            holder.erase()
     for part in store.parts(workspace):
         store.rewrite(workspace, part.path, marked, lambda line: text in line)
     return count

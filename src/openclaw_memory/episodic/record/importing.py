@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from itertools import chain
 
 from msgspec import Struct
 
@@ -13,10 +14,11 @@ from openclaw_memory.system.state import Key
 from openclaw_memory.text.words import counted, digest
 from openclaw_memory.workspace import Workspace
 
-from . import settings, store
+from . import fixes, settings, store
 from .live import PROMPT
 from .message import Message
 from .transcript import Transcript
+from .work import Work
 
 _SCHEMA = "CREATE TABLE IF NOT EXISTS record_import (conversation TEXT PRIMARY KEY, version TEXT)"
 _SAME_TURN_SECONDS = 1800
@@ -37,10 +39,24 @@ def fill_gaps(workspace: Workspace, conversation: Conversation, since: float = 0
     with workspace.lock("import"):
         transcript = Transcript(workspace, conversation)
         known = _Known(workspace, conversation)
+        work = Work()
         for batch in transcript.batches(known.keys):
             new = [known.missing_from(exchange) for exchange in batch if exchange[-1].at >= since]
             store.append(workspace, filter(None, new), "past")
+            for message in chain.from_iterable(new):
+                _keep_fixes(workspace, work, message)
     return transcript
+
+
+def _keep_fixes(workspace: Workspace, work: Work, message: Message) -> None:
+    if message.opens:
+        work.open = []
+    for step in message.steps:
+        if step.error is not None:
+            work.fail(step)
+        else:
+            for fix in work.succeed(step):
+                fixes.keep(workspace, message.session, fix, min(message.at, workspace.clock()))
 
 
 class _Known:

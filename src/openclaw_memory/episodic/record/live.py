@@ -11,8 +11,9 @@ from openclaw_memory.workspace import Workspace
 
 from . import settings, store
 from .cleaning import Masks, is_command, wish_in
-from .conversation import BASIS, HELD_PROMPT, OFF, STARTED, WINDOW, raise_basis
+from .conversation import BASIS, HELD_PROMPT, OFF, STARTED, UNKEPT, WINDOW, WORK_KEY, raise_basis
 from .message import Message, stored_form
+from .work import Step, Work
 
 PROMPT = Key(HELD_PROMPT, Message)
 REPLY = Key("record:reply", str)
@@ -24,6 +25,8 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     state = workspace.state
     PROMPT.set(state, None, session.id)
     REPLY.set(state, None, session.id)
+    UNKEPT.set(state, None, session.id)
+    _take_steps(workspace, session)
     if not audience.is_trusted(workspace, session):
         BASIS.set(state, "outside", session.id)
         return None
@@ -34,6 +37,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
         return None
     wish = "off" if prompt.lstrip().startswith(OWN_PROMPT) else wish_in(prompt)
     masks = _masks_after(workspace, session, prompt)
+    UNKEPT.set(state, bool(wish) or None, session.id)
     if wish in ("off", "on"):
         record.erasing.switch(workspace, session, off=wish == "off")
     elif wish == "not that" and not OFF.get(state, session.id):
@@ -50,7 +54,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
 
 def note_reply(workspace: Workspace, session: Session, text: str) -> None:
     if _held_prompt(workspace, session):
-        REPLY.set(workspace.state, _clean_reply(workspace, session, text), session.id)
+        REPLY.set(workspace.state, clean_reply(workspace, session, text), session.id)
 
 
 def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
@@ -61,15 +65,23 @@ def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
     prompt.window = WINDOW.get(state, session.id) or ""
     prompt.opens = not STARTED.get(state, session.id)
     exchange = [prompt]
-    text = REPLY.get(state, session.id) if reply is None else _clean_reply(workspace, session, reply)
+    text = REPLY.get(state, session.id) if reply is None else clean_reply(workspace, session, reply)
     if text:
         at = max(prompt.at, round(workspace.clock(), 3))
         basis = BASIS.get(state, session.id) or ""
-        exchange.append(Message(at, "agent", prompt.session, basis, window=prompt.window, text=text))
+        steps = _take_steps(workspace, session)
+        exchange.append(Message(at, "agent", prompt.session, basis, window=prompt.window, text=text, steps=steps))
     store.append(workspace, [exchange], "live")
     PROMPT.set(state, None, session.id)
     REPLY.set(state, None, session.id)
     STARTED.set(state, True, session.id)
+
+
+def _take_steps(workspace: Workspace, session: Session) -> list[Step]:
+    """This turn's. The failures that are open stay, since the next turn may fix them."""
+    work = workspace.state.get(WORK_KEY, Work, session.id) or Work()
+    workspace.state.set(WORK_KEY, Work(open=work.open) if work.open else None, session.id)
+    return work.steps
 
 
 def _held_prompt(workspace: Workspace, session: Session) -> Message | None:
@@ -80,7 +92,7 @@ def _held_prompt(workspace: Workspace, session: Session) -> Message | None:
     return prompt
 
 
-def _clean_reply(workspace: Workspace, session: Session, text: str) -> str:
+def clean_reply(workspace: Workspace, session: Session, text: str) -> str:
     return _masks_after(workspace, session, text).clean(workspace, text, of_agent=True)
 
 

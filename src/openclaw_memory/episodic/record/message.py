@@ -13,6 +13,7 @@ import msgspec
 from openclaw_memory.session import Session
 
 from .conversation import Basis
+from .work import Step
 
 _ABOUT = "<!-- said "
 _ABOUT_END = " -->"
@@ -33,6 +34,12 @@ class Message(msgspec.Struct, omit_defaults=True):
     text: str = ""
     line: int = 0
     """Where its text starts in its file."""
+    steps: list[Step] = []
+    """Before an answer: the commands that failed, and those that then worked."""
+
+    @property
+    def all_text(self) -> str:
+        return "\n".join([self.text, *(f"{step.command}\n{step.error or ''}" for step in self.steps)])
 
     @property
     def speaker(self) -> str:

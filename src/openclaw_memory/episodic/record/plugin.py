@@ -9,7 +9,7 @@ from msgspec import Struct
 from openclaw_memory import core
 from openclaw_memory.episodic import record
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Piece
+from openclaw_memory.hookspecs.agent import Command, Job, Note, Piece
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.hosts import Setup
@@ -38,8 +38,13 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str, standi
 
 
 @hookimpl
-def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
+def post_tool(
+    workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str, failed: bool | None
+) -> Note | None:
     record.conversation.note_result(workspace, session, tool, params, result)
+    command = record.commands.command_of(tool, params)
+    note = command and record.fixes.see(workspace, session, command, result, failed)
+    return {"note": note} if note else None
 
 
 @hookimpl

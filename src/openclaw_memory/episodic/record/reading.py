@@ -84,6 +84,9 @@ def _turns(messages: Iterable[Message]) -> Iterator[Turn]:
         if message.opens:
             yield Turn("reset", at=message.at)
         if message.basis:
-            yield Turn("tool", at=message.at)
+            yield Turn("tool", at=message.at, tool="" if message.basis == "outside" else "exec")
+        for step in message.steps:
+            call = {"command": step.command}
+            yield Turn("tool", tool="exec", params=call, failed=step.error is not None, result=step.error or "")
         key = message.key or digest(f"{message.role} {message.at} {message.window} {message.text}")
         yield Turn("user" if message.role == "user" else "assistant", message.text, message.at, key, message.session)

@@ -16,7 +16,7 @@ from openclaw_memory.system import changes, files
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import settings
+from . import fixes, settings
 from .message import Message, Parsed, parse, quoted
 
 Origin = Literal["live", "past"]
@@ -145,6 +145,7 @@ def rewrite(
 def expire(workspace: Workspace) -> str | None:
     """Delete the days that are older than `record.days`."""
     oldest = settings.oldest_kept(workspace)
+    fixes.drop_before(workspace, oldest)
     first_day = f"{workspace.local(oldest):%Y-%m-%d}"
     old = [part for part in parts(workspace) if part.day < first_day] if oldest > 0 else []
     if not old:

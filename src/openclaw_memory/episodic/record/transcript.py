@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from openclaw_memory import audience, hookspecs
@@ -11,9 +12,11 @@ from openclaw_memory.text import private
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
+from . import commands, failures, fixes
 from .cleaning import Masks, is_command, wish_in
 from .conversation import Basis, basis_of
 from .message import Message, stored_form
+from .work import Step, Work
 
 _BATCH = 100
 """Exchanges whose secrets are all noted before any is cleaned, since one may be given before its label."""
@@ -42,13 +45,15 @@ class Transcript:
         while batch := list(islice(exchanges, _BATCH)):
             for exchange in batch:
                 for message in exchange:
-                    self.masks.note(message.text)
+                    self.masks.note(message.all_text)
             new = [exchange for exchange in batch if not known or any(message.key not in known for message in exchange)]
             yield [cleaned for exchange in new if (cleaned := self._cleaned(exchange))]
 
     def _cleaned(self, exchange: list[Message]) -> list[Message]:
         for message in exchange:
-            message.text = self.masks.clean(self._workspace, message.text, of_agent=message.role == "agent")
+            clean = partial(self.masks.clean, self._workspace, of_agent=message.role == "agent")
+            message.text = clean(message.text)
+            message.steps = [fixes.cleaned(step, clean) for step in message.steps]
         return [message for message in exchange if message.text] if exchange[0].text else []
 
     def _allowed(self) -> Iterator[list[Message]]:
@@ -88,11 +93,13 @@ class Transcript:
         opens = False
         remarks = 0  # how many of the exchange's last messages came before a tool call
         at = 0.0
+        work = Work()
         for turn in conversation.turns():
             at = turn.at or at
             if turn.role == "tool":
                 if basis != "outside":
-                    basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params)
+                    basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params, turn.result)
+                self._follow(work, turn, basis)
                 remarks = sum(message.role == "agent" for message in exchange)
                 continue
             if turn.role != "assistant":
@@ -100,6 +107,7 @@ class Transcript:
                     yield exchange
                 exchange = []
                 remarks = 0
+                work = Work(open=[] if turn.role == "reset" else work.open)
                 speaker = self._speaker_of(turn)
             if turn.role == "reset":
                 basis = ""
@@ -115,9 +123,23 @@ class Transcript:
                 del exchange[len(exchange) - remarks :]
                 remarks = 0
                 exchange.append(self._message(turn, speaker, at or conversation.updated, basis, opens))
+                exchange[-1].steps = [step for step in work.steps if not any(step in old.steps for old in exchange)]
                 opens = False
         if exchange:
             yield exchange
+
+    def _follow(self, work: Work, turn: Turn, basis: Basis) -> None:
+        command = commands.command_of(turn.tool, turn.params)
+        failed = bool(command) and failures.has_failed(turn.result, turn.failed)
+        if not (command and (failed or work.open)) or (failed and command.startswith(commands.EDITED)):
+            return
+        step = Step(command, failures.error_in(turn.result) if failed else None, basis == "outside")
+        if any(is_withheld(Turn("tool", f"{command}\n{step.error}", turn.at)) for is_withheld in self._tests):
+            return
+        if failed:
+            work.fail(step)
+        else:
+            work.succeed(step)
 
     def _speaker_of(self, turn: Turn) -> Session | None:
         """The trusted person whom the next answers are for."""

@@ -8,16 +8,19 @@ import msgspec
 
 from openclaw_memory import hookspecs
 from openclaw_memory.core.prompt import size
+from openclaw_memory.episodic.record.work import Step
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import delivery, settings, sheets
+from . import delivery, reminders, settings, sheets
 from .store import database, paths
 
-LIVE = ("active", "archived", "shared")
+LIVE = ("active", "archived", "shared", "finding")
 _DAY = 86400
+_LOST = "learn:lost"
+_LOSS_NOTICED = 7 * _DAY
 _UNDO_DEPTH = 50
 
 
@@ -26,7 +29,7 @@ class Lesson(msgspec.Struct, omit_defaults=True):
     kind: str
     text: str
     state: str
-    """One of `LIVE`; `held` in the inbox; or past: replaced, retired, removed, rejected, undone, forgotten."""
+    """One of `LIVE`; `held` in the inbox; or past: replaced, retired, expired, removed, rejected, undone, forgotten."""
     said: float
     """When its words were last said. The later of two rivals holds."""
     noted: float
@@ -39,11 +42,31 @@ class Lesson(msgspec.Struct, omit_defaults=True):
     """Why it waits for a person, if it does."""
     conflict: str = ""
     """The line of CORE.md that it contradicts."""
+    proposed: str = ""
+    """What it would make of that line."""
     replaces: list[str] = []
     ended: float | None = None
     """When the words that replaced or retired it were said."""
     traces: list[str] = []
     """Of a forgotten lesson: digests by which it is known again."""
+    until: str = ""
+    """The last day on which it is delivered."""
+    failed: list[Step] = []
+    """Of a finding: the commands that it is about."""
+
+
+class Loss(msgspec.Struct):
+    """Lessons that left a file all at once, as they do when it is emptied or checked out."""
+
+    state: str
+    ids: list[str]
+    at: float
+
+
+def end(lesson: Lesson, state: str, at: float) -> None:
+    lesson.state = state
+    lesson.ended = at
+    lesson.inbox = ""
 
 
 class Book:
@@ -57,9 +80,13 @@ class Book:
         self._saved = {row["id"]: row["json"] for row in database(workspace).sql("SELECT * FROM learn_lesson")}
         for name in sorted(self._saved, key=lambda name: int(name[1:])):
             self.lessons[name] = msgspec.json.decode(self._saved[name], type=Lesson)
+        for lesson in self.lessons.values():  # a date in the future would put it beyond correction
+            lesson.said = min(lesson.said, lesson.noted)
+        self._losses = workspace.database.get(_LOST, list[Loss]) or []
         self._entries: dict[str, list[sheets.Entry] | None] = {}
         self._edited: list[Path] = []
         self._absorb()
+        self._expire()
         self._before = self._encoded()
 
     def having(self, *states: str) -> list[Lesson]:
@@ -67,6 +94,18 @@ class Book:
 
     def get(self, name: str) -> Lesson | None:
         return self.lessons.get("L" + name.strip("[]# ").upper().removeprefix("L"))
+
+    def latest(self, name: str) -> Lesson | None:
+        """A lesson, or the one that has taken its place."""
+        lesson = self.get(name)
+        for _ in self.lessons:
+            if lesson is None or lesson.state != "replaced":
+                break
+            heirs = [other for other in self.having(*LIVE, "replaced") if lesson.id in other.replaces]
+            if not heirs:
+                break
+            lesson = heirs[-1]
+        return lesson
 
     def named(self, name: str) -> Lesson:
         """The lesson with this id, or the only current one that holds these words."""
@@ -81,6 +120,20 @@ class Book:
         lesson = Lesson(f"L{len(self.lessons) + 1}", kind, text, state, said, self.workspace.clock())
         self.lessons[lesson.id] = lesson
         return lesson
+
+    def day(self, lesson: Lesson) -> str:
+        return f"{self.workspace.local(lesson.said):%Y-%m-%d}"
+
+    def line(self, lesson: Lesson) -> str:
+        if lesson.state == "finding":
+            return sheets.finding_line(self.day(lesson), lesson.text)
+        return sheets.line(lesson.kind, lesson.text)
+
+    def lost(self, *, recent: bool = False) -> list[tuple[Lesson, str]]:
+        """What left a file all at once and has not come back, each with the state that it had."""
+        losses = [loss for loss in self._losses if not recent or self.workspace.clock() - loss.at < _LOSS_NOTICED]
+        states = {name: loss.state for loss in losses for name in loss.ids}
+        return [(lesson, states[lesson.id]) for lesson in self.having("removed") if lesson.id in states]
 
     def changed(self) -> list[str]:
         """The ids of the lessons changed since the files were read."""
@@ -111,11 +164,13 @@ class Book:
 
         Return the files that we or a person changed.
         """
+        self._expire()
         state, now = database(self.workspace), self._encoded()
         if now != self._saved or self.statements:
             with state.transaction():
                 for sheet, entries in self._entries.items():  # so that a line on its way out is no hand edit later
                     state.set(f"learn:{sheet}", sorted({digest(entry.text) for entry in entries or () if entry.text}))
+                state.set(_LOST, self._losses[-10:] or None)
                 for name, data in now.items():
                     if data != self._saved.get(name):
                         state.sql("REPLACE INTO learn_lesson VALUES (?, ?)", name, data)
@@ -142,27 +197,45 @@ class Book:
             present = {entry.text: entry for entry in entries if entry.text}
             if known != {digest(each) for each in present}:
                 self._edited.append(path)
-            for lesson in self.having(state):
-                if lesson.text in present:
-                    lesson.kind = present[lesson.text].kind
-                elif digest(lesson.text) in known:
-                    lesson.state, lesson.inbox, lesson.ended = "removed", "", self.workspace.clock()
+            gone = [x for x in self.having(state) if x.text not in present and digest(x.text) in known]
+            for lesson in gone:  # it keeps its place in the inbox, for when it comes back
+                lesson.state = "removed"
+                lesson.ended = self.workspace.clock()
+            missing = len(known) - len(present)
+            if gone and (not text or text.isspace() or missing >= max(3, len(known) / 2)):
+                self._losses.append(Loss(state, [lesson.id for lesson in gone], self.workspace.clock()))
             by_text = {lesson.text: lesson for lesson in [*self.lessons.values(), *self.having(*LIVE)]}
             for text, entry in present.items():
                 if digest(text) not in known:
                     lesson = by_text.get(text) or self.add(entry.kind, text, state, path.stat().st_mtime)
-                    lesson.state = state
+                    if lesson.state != "shared":  # an older LEARNED.md does not undo an acceptance
+                        lesson.state = state
+                        lesson.ended = None
+            for lesson in self.having(state):
+                if lesson.text in present and state != "finding":
+                    lesson.kind = present[lesson.text].kind
+
+    def _expire(self) -> None:
+        today = f"{self.workspace.now():%Y-%m-%d}"
+        for lesson in self.having(*LIVE, "held"):
+            if lesson.until and lesson.until < today:
+                end(lesson, "expired", self.workspace.clock())
+                lesson.until = ""  # so that it stays if a person puts it back
 
     def _write(self) -> list[Path]:
-        workspace, changed = self.workspace, self._edited
+        workspace = self.workspace
+        changed = self._edited
+        dated = [lesson for lesson in self.having("active", "shared") if lesson.conversations]
+        delivery.DATES.set(workspace.state, {digest(x.text): (self.day(x), x.until) for x in dated} or None)
         for state, path in paths(workspace).items():
-            entries, wanted = self._entries[state], {lesson.text: lesson for lesson in self.having(state)}
-            present = {entry.text for entry in entries or () if entry.text}
+            wanted = {lesson.text: lesson for lesson in self.having(state)}
+            present = {entry.text for entry in self._entries[state] or () if entry.text}
             if present != wanted.keys():
-                new = [(lesson.kind, text) for text, lesson in wanted.items() if text not in present]
+                new = [self.line(lesson) for text, lesson in wanted.items() if text not in present]
                 sheets.edit(workspace, state, present - wanted.keys(), new)
                 changed.append(path)
             workspace.database.set(f"learn:{state}", sorted(map(digest, wanted)))
+        reminders.index(workspace, self.having("finding"))
         if delivery.mirror(workspace):
             changed.append(workspace.memory_file)
         return list(dict.fromkeys(changed))

@@ -66,9 +66,9 @@ def lessons(context: click.Context) -> None:
 @prints
 @with_workspace
 def list_lessons(workspace: Workspace, everything: bool) -> Result:
-    """The lessons that the agent receives."""
+    """The lessons that the agent receives, and its findings."""
     book = current(workspace)
-    found = [x for x in book.lessons.values() if x.text] if everything else book.having("active", "shared")
+    found = [x for x in book.lessons.values() if x.text] if everything else book.having("active", "shared", "finding")
     lines = [f"{x.id:<5} [{x.kind}] {x.text}{'' if x.state == 'active' else f' ({x.state})'}" for x in found]
     return Result({"lessons": [review.explain(book, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
 
@@ -88,6 +88,7 @@ def why(workspace: Workspace, lesson: str) -> Result:
         ("Quote", found.quote),
         ("Conversation", f"{data['conversation'] or 'none: written by hand'} {found.title}".strip()),
         ("Date", data["date"]),
+        ("Until", found.until),
         ("Contradicts", found.conflict),
         *((verb, f"{old['id']} {old['text'] or '(forgotten)'}") for old in data["replaced"]),
     ]
@@ -113,6 +114,16 @@ def undo(workspace: Workspace) -> Result:
     changed = review.undo(workspace)
     lines = [f"{'Restored' if x.state in (*LIVE, 'held') else 'Took back'} {x.id}: {x.text}" for x in changed]
     return Result({"lessons": [{"id": x.id, "state": x.state, "text": x.text} for x in changed]}, "\n".join(lines))
+
+
+@lessons.command()
+@prints
+@with_workspace
+def restore(workspace: Workspace) -> Result:
+    """Bring back the lessons that went when a file was emptied or replaced."""
+    restored = review.restore(workspace)
+    lines = [f"Restored {lesson.id}: {lesson.text}" for lesson in restored]
+    return Result({"restored": [lesson.id for lesson in restored]}, "\n".join(lines))
 
 
 @lessons.command()

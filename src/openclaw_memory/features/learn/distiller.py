@@ -1,16 +1,17 @@
 """One run: read the conversations that are due, ask the model, and keep what passes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from openclaw_memory import core
 from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
-from openclaw_memory.episodic.record.cleaning import Masks
 from openclaw_memory.errors import Problem, describe
-from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelUnavailable
+from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelRequest, ModelUnavailable
 from openclaw_memory.session import Session
 from openclaw_memory.system.files import Busy
 from openclaw_memory.text.markdown import one_line
@@ -19,18 +20,26 @@ from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
 from . import book as books
-from . import models, queue, reply, settings
+from . import check, judge, models, queue, reply, settings
 from .excerpt import Reader, Window
-from .judge import Judge, Outcome
+from .judge import Outcome
+from .proposal import FORGOTTEN, Proposal, Screen
 from .store import database
 
 NO_MODEL = "There is no model to learn with; set `learn.command` or `learn.url` in openclaw-memory.yaml."
 WAITING = "learn:waiting"
+_LABELS = {"held": "Waits in the inbox", "unchecked": "Waits for the check"}
+_WHY_HELD = {
+    "outside": "it rests on outside content",
+    "conflict": "it contradicts CORE.md",
+    "lesson": "it contradicts an owner's lesson",
+}
 _PRUNE_REJECTIONS = "DELETE FROM learn_rejected WHERE rowid <= (SELECT max(rowid) FROM learn_rejected) - 500"
 
 
 class Report(msgspec.Struct):
     calls: int = 0
+    excerpts: int = 0
     tokens: int = 0
     changes: list[Outcome] = []
     short: int = 0
@@ -44,8 +53,8 @@ class Report(msgspec.Struct):
     def text(self) -> str:
         lines = []
         for each in self.changes:
-            why = {"outside": "it rests on outside content", "conflict": "it contradicts CORE.md"}.get(each.reason)
-            label = "Waits in the inbox" if each.action == "held" else each.action.capitalize()
+            why = _WHY_HELD.get(each.reason)
+            label = _LABELS.get(each.action, each.action.capitalize())
             name, reason = each.id and f" {each.id}", each.reason and f" ({why or each.reason})"
             lines.append(f"{label}{name}{reason}: {each.text}")
         if not (lines or self.errors or self.stopped):
@@ -55,6 +64,10 @@ class Report(msgspec.Struct):
         if self.strangers:
             lines.append(f"Left out, as not in `owners` or `trusted_groups`: {', '.join(self.strangers[:5])}.")
         return "\n".join(lines)
+
+
+class _Spent(ModelUnavailable):
+    """No call may be made: there is no model, or a cap is reached."""
 
 
 class _Failed(Exception):
@@ -91,6 +104,11 @@ def run(
             work = [pair for pair in work if session is None or pair[1].session.id == session.id]
         latest = max((each.updated for _, each in work), default=0)
         distiller = _Distiller(workspace, report, limits.calls_per_day if forced else limits.calls_per_run)
+        unchecked = [item for item in check.waiting(workspace) if forced or check.is_due(workspace, item)]
+        try:
+            distiller.check(unchecked)
+        except ModelUnavailable as reason:
+            report.stopped = describe(reason)
         for progress, conversation in work:
             try:
                 distiller.read(progress, conversation, since, short and conversation.updated == latest)
@@ -100,7 +118,7 @@ def run(
             except _Failed as failure:
                 queue.fail(workspace, progress, str(failure))
                 report.errors.append(str(failure))
-        if work or not forced:
+        if work or unchecked or not forced:
             workspace.state.set(WAITING, report.stopped or None)
     return report
 
@@ -136,52 +154,94 @@ class _Distiller:
 
     def _note_short(self, conversation: Conversation, window: Window) -> None:
         event = _plain_entry(self._workspace, "short", window)
-        values = (f"{conversation.id} {window.keys[0]}", window.asked[0].at, event)
+        values = (f"{conversation.id} {window.keys[0]}", window.passages[0].at, event)
         self._state.sql("INSERT OR IGNORE INTO learn_entry VALUES (?, ?, 'incoming', ?)", *values)
 
     def _distil(self, opened: reading.Opened, window: Window) -> None:
+        workspace = self._workspace
         conversation = opened.conversation
-        workspace, title = self._workspace, one_line(conversation.title)[:200]
-        answer = self._ask(window, title, opened.masks)
+        request = reply.request(workspace, books.current(workspace), window, one_line(conversation.title)[:200])
+        text = opened.masks.without_secrets(self._ask(request))
+        try:
+            answer = reply.parse(text, window)
+        except Problem as problem:
+            raise _Failed(str(problem)) from None
+        earlier = {item.row for item in check.waiting(workspace)}
         with books.editing(workspace, undoable=True) as book:
-            judge = Judge(book, window, conversation.id, title)
+            screen = Screen(book, window, conversation)
             try:
-                outcomes = judge.apply(answer)
+                proposals, rejected = screen.sort(answer)
             except Problem as refusal:
-                self._state.sql(*_rejection(workspace, conversation, "(the whole reply)", str(refusal)))
+                self._state.sql(*_rejection(workspace, conversation.id, "(the whole reply)", str(refusal)))
                 raise _Failed(str(refusal)) from None
-            event = judge.summary(answer, outcomes, _plain_entry(workspace, "distilled", window))
-            at, keys = min(window.passages[-1].at, workspace.clock()), [f"{conversation.id} {x}" for x in window.keys]
+            for text, reason in rejected:
+                self._note(book, conversation.id, Outcome("rejected", text, reason=reason))
+            for proposal in proposals:
+                if proposal.outside:  # a person judges it, and the check never reads it
+                    self._note(book, conversation.id, judge.apply(book, proposal, replaces=True))
+                else:
+                    book.statements.append(check.enqueueing(workspace, proposal))
+            event = screen.summary(answer) or _plain_entry(workspace, "distilled", window)
+            if any(reason == FORGOTTEN for _, reason in rejected):
+                event = ""
+            keys = [f"{conversation.id} {key}" for key in window.keys]
             book.statements += [
                 *(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation.id, key) for key in window.keys),
                 *(("DELETE FROM learn_entry WHERE key = ?", key) for key in keys),
-                ("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", keys[0], at, event),
-                *(_rejection(workspace, conversation, x.text, x.reason) for x in outcomes if x.action == "rejected"),
-                (_PRUNE_REJECTIONS,),
+                ("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", keys[0], window.passages[-1].at, event),
             ]
-        self._report.changes += outcomes
+        self._report.excerpts += 1
         write_entries(workspace)
+        self.check([item for item in check.waiting(workspace) if item.row not in earlier])
 
-    def _ask(self, window: Window, title: str, masks: Masks) -> reply.Reply:
-        workspace, model = self._workspace, models.choose(self._workspace)
+    def check(self, items: list[check.Waiting]) -> None:
+        """Have the model judge changes, and settle them."""
+        workspace = self._workspace
+        for batch in check.batches(workspace, items):
+            verdicts: dict[int, check.Verdict] = {}
+            try:
+                verdicts = check.parse(self._ask(check.request(books.current(workspace), batch)))
+            except _Spent:
+                raise
+            except (_Failed, ModelUnavailable) as failure:
+                self._report.stopped = f"The check of proposed lessons failed: {describe(failure)}"
+            with books.editing(workspace, undoable=True) as book:
+                still_there = {item.row for item in check.waiting(workspace)}  # `forget` may have run meanwhile
+                for number, item in enumerate(batch, 1):
+                    if item.row in still_there:
+                        outcome = check.settle(book, item, verdicts.get(number))
+                        self._note(book, item.proposal.conversation, outcome)
+                        if (outcome.action, outcome.reason) == ("held", "conflict"):
+                            _propose(workspace, item.proposal)
+                if book.changed():
+                    self._report.changes += [Outcome("archived", lesson.text, lesson.id) for lesson in book.fit()]
+
+    def _note(self, book: books.Book, conversation: str, outcome: Outcome) -> None:
+        self._report.changes.append(outcome)
+        if outcome.action == "rejected":
+            book.statements.append(_rejection(self._workspace, conversation, outcome.text, outcome.reason))
+            book.statements.append((_PRUNE_REJECTIONS,))
+
+    def _ask(self, request: ModelRequest) -> str:
+        workspace = self._workspace
+        model = models.choose(workspace)
         if model is None:
-            raise ModelUnavailable(NO_MODEL)
+            raise _Spent(NO_MODEL)
         if usage(workspace)["calls_today"] >= (cap := settings.of(workspace).calls_per_day):
-            raise ModelUnavailable(f"Today's {cap} model calls are spent; wait, or raise `learn.calls_per_day`.")
+            raise _Spent(f"Today's {cap} model calls are spent; wait, or raise `learn.calls_per_day`.")
         if self._report.calls >= self._calls:
-            raise ModelUnavailable(f"This run made its {self._calls} model calls; the next one goes on.")
-        request = reply.request(workspace, books.current(workspace), window, title)
+            raise _Spent(f"This run made its {self._calls} model calls; the next one goes on.")
         self._spend(1, 0)  # first, so that a run that is killed has still paid
         try:
             completion = model(request)
-            # A command reports no usage; four characters a token is the usual estimate.
-            self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
-            return reply.parse(masks.without_secrets(completion.text), window)
         except ModelUnavailable:
             self._spend(-1, 0)
             raise
         except Exception as error:
             raise _Failed(redact(describe(error))) from error
+        # A command reports no usage; four characters a token is the usual estimate.
+        self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
+        return completion.text
 
     def _spend(self, calls: int, tokens: int) -> None:
         self._report.calls += calls
@@ -191,7 +251,7 @@ class _Distiller:
 
 
 def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:
-    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:200])}"
+    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:200])}" if window.asked else ""
 
 
 def _guarded(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:
@@ -212,10 +272,17 @@ def _start(conversation: Conversation, since: float) -> float:
     return last
 
 
-def _rejection(
-    workspace: Workspace, conversation: Conversation, text: str, reason: str
-) -> tuple[str, float, str, str, str]:
-    return "INSERT INTO learn_rejected VALUES (?, ?, ?, ?)", workspace.clock(), conversation.id, text, reason
+def _propose(workspace: Workspace, change: Proposal) -> None:
+    """Offer an owner's new value for CORE.md. If it cannot be written there, the inbox still has it."""
+    if change.by_owner and change.value:
+        with suppress(Problem):
+            core.proposals.propose(
+                workspace, change.fact, change.value, change.quote, said_at=change.at, heard_by=change.heard_by
+            )
+
+
+def _rejection(workspace: Workspace, conversation: str, text: str, reason: str) -> tuple[str, float, str, str, str]:
+    return "INSERT INTO learn_rejected VALUES (?, ?, ?, ?)", workspace.clock(), conversation, text, reason
 
 
 def _today(workspace: Workspace) -> str:
@@ -251,8 +318,8 @@ def job(workspace: Workspace) -> str | None:
         raise Problem(report.errors[0].partition(SAID)[0])
     if not (report.calls or report.stopped):
         return f"Logged {counted(entries, 'short conversation')}." if entries else None
-    kept = sum(each.action in ("added", "revised", "retired", "held") for each in report.changes)
-    done = f"Distilled {counted(report.calls, 'excerpt')} into {counted(kept, 'change')}."
+    kept = sum(each.action in ("added", "found", "revised", "retired", "held") for each in report.changes)
+    done = f"Distilled {counted(report.excerpts, 'excerpt')} into {counted(kept, 'change')}."
     return f"{done if report.calls else ''} {report.stopped.partition(SAID)[0]}".strip()
 
 

@@ -1,68 +1,98 @@
 """Cutting a conversation into the excerpts that a model may see: only what teaches, and nothing twice."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from openclaw_memory import audience, hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.block import wording
+from openclaw_memory.episodic.record.conversation import Basis
 from openclaw_memory.episodic.record.reading import Opened
+from openclaw_memory.episodic.record.work import Step
 from openclaw_memory.hookspecs.learning import Turn
 from openclaw_memory.session import Session
 from openclaw_memory.text import fence
+from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import settings, sheets
+from . import evidence, settings, sheets
 from .store import database, paths
 
-_LABELS = {"user": "User", "assistant": "Assistant"}
+_LABELS = {"user": "User", "work": "Commands", "assistant": "Assistant"}
 _OUR_LINE = re.compile(r"- [\d-]{10} \d\d:\d\d \[|- \[(?:learned|gotcha|decision)\] |The latest entries of your log")
 """Lines that we delivered, now or in 0.1.0, which an imported transcript may still hold."""
+_DAY_CHARS = len("[2027-01-06, Wednesday]\n")
+_STEP_CHARS = 300
+_TRACE_CHARS = 4000
 
 
-@dataclass
+@dataclass(eq=False)
 class Passage:
     role: str
+    """A key of `_LABELS`."""
     text: str
     at: float
-    outside: bool = False
-    """The assistant wrote it after reading a tool's result or a stranger's message."""
+    day: str
+    basis: Basis = ""
+    """What the agent had read before it."""
+    keys: list[str] = field(default_factory=list)
+    """The turns that count as read once it is distilled."""
+    steps: list[Step] = field(default_factory=list)
 
     @property
     def shown(self) -> str:
         return fence.spoken(_LABELS[self.role], self.text)
 
+    @property
+    def size(self) -> int:
+        return _DAY_CHARS + len(self.shown) + 1
+
+
+def shown(passages: list[Passage]) -> str:
+    lines = []
+    day = ""
+    for passage in passages:
+        if passage.day != day:
+            day = passage.day
+            lines.append(f"[{day}]")
+        lines.append(passage.shown)
+    return "\n".join(lines)
+
 
 @dataclass
 class Window:
     passages: list[Passage] = field(default_factory=list)
-    keys: list[str] = field(default_factory=list)
-    """The turns that count as read once it is distilled."""
     short: bool = False
-    """Its conversation has too few user turns so far."""
+    """Its conversation has too few user turns so far, and no work."""
     last: bool = False
 
     @property
     def asked(self) -> list[Passage]:
-        return [each for each in self.passages if each.role == "user"]
+        return [passage for passage in self.passages if passage.role == "user"]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for passage in self.passages for key in passage.keys]
+
+    @property
+    def size(self) -> int:
+        return sum(passage.size for passage in self.passages)
 
     @property
     def text(self) -> str:
-        return "\n".join(each.shown for each in self.passages)
+        return shown(self.passages)
 
 
 class Reader:
     def __init__(self, workspace: Workspace, opened: Opened) -> None:
-        conversation = opened.conversation
         self.strangers: set[str] = set()
         """Whose messages were left out."""
-        self._workspace, self._conversation = workspace, conversation
-        self._limits = limits = settings.of(workspace)
-        self._tail = min(limits.tail_chars, limits.excerpt_chars // (4 * max(1, limits.assistant_tails)))
-        self._room = limits.excerpt_chars - limits.assistant_tails * (self._tail + 1)
-        rows = database(workspace).sql("SELECT turn FROM learn_read WHERE conversation = ?", conversation.id)
+        self._workspace = workspace
+        self._conversation = opened.conversation
+        self._limits = settings.of(workspace)
+        rows = database(workspace).sql("SELECT turn FROM learn_read WHERE conversation = ?", self._conversation.id)
         self._read = {row[0] for row in rows}
         self._injected = _injected_lines(workspace)
         self._trust: dict[Session, bool] = {}
@@ -70,47 +100,78 @@ class Reader:
             self._teaches(speaker)
 
     def windows(self, since: float) -> Iterator[Window]:
-        """The unread part, in order. A window never spans a reset."""
-        window, turns = Window(), 0
-        for turn, key, outside in self._teaching(since):
-            if turn.role == "reset":
-                window.short = turns < self._limits.min_turns
+        """The unread part, in order. A window never spans a reset, and parts an exchange only if it must."""
+        limits = self._limits
+        window = Window()
+        turns = 0
+        worked = False
+        before: list[Passage] = []
+        for exchange in self._exchanges(since):
+            if not exchange:
+                window.short = turns < limits.min_turns and not worked
                 yield from self._finished(window)
-                window, turns = Window(), 0
+                window = Window()
+                turns = 0
+                worked = False
+                before = []
                 continue
-            if key in self._read:
-                turns += turn.role == "user"
-                continue
-            at = turn.at or self._conversation.updated
-            if turn.role == "assistant":
-                self._add_answer(window, Passage("assistant", turn.text, at, outside), key)
-            elif text := self._cleaned(turn.text):
-                turns += 1
-                for part, part_key in self._parts(text, key):
-                    passage, asked = Passage("user", part, at), window.asked
-                    used = sum(len(each.shown) + 1 for each in [*asked, passage])
-                    if len(asked) >= self._limits.user_turns or used > self._room:
-                        yield from self._finished(window)
-                        window = Window()
-                    window.passages.append(passage)
-                    window.keys.append(part_key)
-        window.short, window.last = turns < self._limits.min_turns, True
+            turns += 1
+            worked = worked or any(passage.basis for passage in exchange)
+            unread = self._unread(exchange)
+            size = sum(passage.size for passage in unread)
+            if unread and (len(window.asked) >= limits.user_turns or window.size + size > limits.excerpt_chars):
+                yield from self._finished(window)
+                window = Window()
+            if unread and not window.passages and evidence.asks_to_remember(exchange[0].text):
+                again = [replace(passage, keys=[]) for passage in before if passage.role != "user"]
+                if size + sum(passage.size for passage in again) <= limits.excerpt_chars:
+                    window.passages = again
+            for passage in unread:
+                if window.size + passage.size > limits.excerpt_chars:
+                    yield from self._finished(window)
+                    window = Window()
+                window.passages.append(passage)
+            before = exchange
+        window.short = turns < limits.min_turns and not worked
+        window.last = True
         yield from self._finished(window)
 
-    def _teaching(self, since: float) -> Iterator[tuple[Turn, str, bool]]:
-        """Resets, trusted people's turns and the answers to them, each with its key and whether it is tainted."""
-        answering = outside = False
+    def _exchanges(self, since: float) -> Iterator[list[Passage]]:
+        """Each of an owner's turns, with the commands and the final answer that followed. A reset is an empty one."""
+        exchange: list[Passage] = []
+        steps: list[Step] = []
+        basis: Basis = ""
         for turn in self._conversation.turns():
+            if turn.role in ("reset", "user"):
+                if exchange:
+                    yield exchange
+                exchange = []
+                steps = []
             if turn.role == "reset":
-                answering = outside = False
-                yield turn, "", False
+                basis = ""
+                yield []
             elif turn.role == "tool":
-                outside = True
-            elif turn.role == "user":
-                answering = self._teaches(turn.speaker)
-                outside |= not answering
-            if answering and turn.role in _LABELS and (turn.at or since) >= since:
-                yield turn, turn.id, outside
+                basis = "tools" if turn.tool and basis != "outside" else "outside"
+                if command := turn.params.get("command"):
+                    steps.append(Step(command, turn.result if turn.failed else None))
+            elif turn.role == "user" and not self._teaches(turn.speaker):
+                basis = "outside"
+            elif turn.role == "user" and (turn.at or since) >= since:
+                exchange = [passage] if (passage := self._passage(turn, "")).text else []
+            elif turn.role == "assistant" and exchange and (answer := self._passage(turn, basis)).text:
+                if exchange[-1].role == "assistant":
+                    answer.keys[:0] = exchange[-1].keys
+                trace = replace(answer, role="work", text=_trace(steps), keys=[], steps=list(steps))
+                exchange[1:] = [trace, answer] if steps else [answer]
+        if exchange:
+            yield exchange
+
+    def _passage(self, turn: Turn, basis: Basis) -> Passage:
+        at = min(turn.at or self._conversation.updated, self._workspace.clock())  # or nothing could ever correct it
+        text = self._cleaned(turn.text)
+        if turn.role == "assistant" and self._limits.tail_chars:
+            text = text[-self._limits.tail_chars :]
+        return Passage(turn.role, text, at, f"{self._workspace.local(at):%Y-%m-%d, %A}", basis, [turn.id])
 
     def _teaches(self, speaker: Session | None) -> bool:
         who, workspace = speaker or self._conversation.session, self._workspace
@@ -125,44 +186,52 @@ class Reader:
         lines = (each.rstrip() for each in text.splitlines())
         return "\n".join(x for x in lines if x and x.strip() not in self._injected and not _OUR_LINE.match(x)).strip()
 
-    def _parts(self, text: str, key: str) -> Iterable[tuple[str, str]]:
-        """A turn, cut where it is too long for one excerpt. The last part has the turn's own key."""
-        parts = []
+    def _unread(self, exchange: list[Passage]) -> list[Passage]:
+        """In parts that each fit an excerpt. The commands are read with their answer."""
+        found = []
+        for passage in exchange:
+            if (passage.keys or exchange[-1].keys)[-1] not in self._read:
+                found += [part for part in self._parts(passage) if not (part.keys and part.keys[-1] in self._read)]
+        return found
+
+    def _parts(self, passage: Passage) -> list[Passage]:
+        """The last part has the turn's own key."""
+        text = passage.text
+        parts: list[Passage] = []
         while text:
-            end = self._room - len(fence.spoken(_LABELS["user"], "")) - 1
+            end = self._limits.excerpt_chars - replace(passage, text="").size
             end -= min(2 * text.count("\n", 0, end), end * 2 // 3 + 1)  # each line is indented
             if len(text) > end:
                 end = next((at + 1 for mark in ("\n", ". ", " ") if (at := text.rfind(mark, end // 2, end)) > 0), end)
-            parts.append(text[:end])
+            keys = [f"{key}/{digest(text[:end])}{len(parts)}" for key in passage.keys[-1:]]
+            parts.append(replace(passage, text=text[:end], keys=keys if text[end:] else passage.keys))
             text = text[end:]
-        keys = [f"{key}/{digest(part)}{index}" for index, part in enumerate(parts[:-1])] + [key]
-        return [(part, each) for part, each in zip(parts, keys, strict=True) if each not in self._read]
-
-    def _add_answer(self, window: Window, passage: Passage, key: str) -> None:
-        """Keep the last answer to each of the last few turns."""
-        window.keys.append(key)
-        if window.passages and window.passages[-1].role == "assistant":
-            window.passages.pop()
-        window.passages.append(passage)
-        answers = [each for each in window.passages if each.role == "assistant"]
-        if len(answers) > self._limits.assistant_tails:
-            window.passages.remove(answers[0])
+        return parts
 
     def _finished(self, window: Window) -> list[Window]:
-        """The window with its answers cut to their tails, if it has anything to ask about."""
-        for answer in (each for each in window.passages if each.role == "assistant"):
-            answer.text = self._cleaned(answer.text)
-            while (excess := len(answer.shown) - self._tail) > 0 and answer.text:
-                answer.text = re.sub(r"\A\S{0,40}\s+", "", answer.text[min(excess, len(answer.text) // 2 + 1) :])
-        window.passages = [each for each in window.passages if each.text]
-        return [window] if window.asked else []
+        """The window, if it has anything unread."""
+        answers = [passage for passage in window.passages if passage.role == "assistant"]
+        if (most := self._limits.assistant_tails) is not None and window.asked:
+            for answer in answers[: max(len(answers) - most, 0)]:
+                window.passages.remove(answer)
+                window.passages[0].keys += answer.keys
+        return [window] if window.keys else []
+
+
+def _trace(steps: list[Step]) -> str:
+    lines = []
+    for step in steps:
+        outcome = "worked" if step.error is None else f"FAILED: {one_line(step.error)[:_STEP_CHARS]}"
+        lines.append(f"$ {one_line(step.command)[:_STEP_CHARS]}\n  {outcome}")
+    while sum(map(len, lines)) > _TRACE_CHARS:
+        del lines[len(lines) // 2]  # the first failure and the last success say the most
+    return "\n".join(lines)
 
 
 def _injected_lines(workspace: Workspace) -> set[str]:
     """What we ourselves tell the agent. Some hosts keep it in the transcript, and it must not be learned again."""
-    texts = [
-        wording(workspace, name) for name in ("facts", "usage", "withheld", "pending", "recall", "lessons", "shared")
-    ]
+    names = ("facts", "usage", "proposing", "withheld", "pending", "recall", "lessons", "shared")
+    texts = [wording(workspace, name) for name in names]
     texts += [section.text for section in approved(workspace).sections]
     texts += [f"- {text}" for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)]
     for state, path in paths(workspace).items():

@@ -24,7 +24,8 @@ _SHORTEST_TEXT = 12
 _LONGEST_QUOTE = 60
 """Stems."""
 _NEAR_SECONDS = 86400
-_TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json"}
+_EVIDENCE = ("quote", "title", "conflict", "proposed")
+_TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json", "learn_unchecked": "json"}
 
 
 def forget(workspace: Workspace, name: str, by: str) -> str:
@@ -50,11 +51,16 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     for lesson in Book(workspace).lessons.values():
         if phrase.is_in(lesson.text):
             found.append(Holder(f"lesson {lesson.id}", lesson.text, erase))
-        elif any(map(phrase.is_in, (lesson.quote, lesson.title, lesson.conflict))):
+        elif phrase.is_in(_evidence(lesson)):
             found.append(Holder(f"the evidence of lesson {lesson.id}, which stays", lesson.quote, erase))
     if _rows_holding(workspace, phrase):
         found.append(Holder("the distiller's history", erase=erase))
     return found
+
+
+def _evidence(lesson: Lesson) -> str:
+    fields = [getattr(lesson, field) for field in _EVIDENCE]
+    return "\n".join([*fields, *(f"{step.command} {step.error}" for step in lesson.failed)])
 
 
 def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
@@ -62,9 +68,10 @@ def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
         gone = [lesson for lesson in book.lessons.values() if lessons_too and phrase.is_in(lesson.text)]
         _bury(book, gone)
         for lesson in book.lessons.values():
-            for field in ("quote", "title", "conflict"):
+            for field in _EVIDENCE:
                 if phrase.is_in(getattr(lesson, field)):
                     setattr(lesson, field, "")
+            lesson.failed = [step for step in lesson.failed if not phrase.is_in(f"{step.command} {step.error}")]
         for table, row in _rows_holding(workspace, phrase):
             change = "UPDATE learn_entry SET event = ''" if table == "learn_entry" else f"DELETE FROM {table}"
             book.statements.append((f"{change} WHERE rowid = ?", row))
@@ -76,7 +83,7 @@ def _rows_holding(workspace: Workspace, phrase: Phrase) -> list[tuple[str, int]]
         (table, row)
         for table, column in _TABLES.items()
         for row, text in database(workspace).sql(f"SELECT rowid, CAST({column} AS TEXT) FROM {table}")
-        if phrase.is_in(text or "")
+        if phrase.is_in((text or "").replace("\\n", " "))
     ]
 
 
@@ -94,6 +101,9 @@ def _bury(book: Book, lessons: list[Lesson]) -> None:
             traces=traces(lesson.text, lesson.quote),
         )
         book.statements.append(("DELETE FROM learn_undo WHERE id = ?", lesson.id))
+        waiting = "DELETE FROM learn_unchecked WHERE instr(CAST(json AS TEXT), ?)"
+        if lesson.quote:  # a change that waits may show it among its turns
+            book.statements.append((waiting, msgspec.json.encode(lesson.quote).decode()[1:-1]))
 
 
 def _erase_evidence(workspace: Workspace, lessons: list[Lesson]) -> None:

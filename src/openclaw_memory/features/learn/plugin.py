@@ -1,14 +1,14 @@
 """The learning loop's hooks."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from openclaw_memory import audience
 from openclaw_memory.features import learn
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
+from openclaw_memory.hookspecs.agent import Command, Job, Note, Piece, Protected, Verdict
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
@@ -29,6 +29,25 @@ def session_end(workspace: Workspace, session: Session, transcript: str | None) 
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str]) -> list[Piece]:
     return learn.delivery.pieces(workspace, delivered) if audience.is_trusted(workspace, session) else []
+
+
+@hookimpl
+def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
+    reason = learn.reminders.before(workspace, session, tool, params)
+    return {"verdict": "block", "reason": reason} if reason else None
+
+
+@hookimpl
+def post_tool(
+    workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str, failed: bool | None
+) -> Note | None:
+    note = learn.reminders.after(workspace, session, tool, params, result, failed)
+    return {"note": note} if note else None
+
+
+@hookimpl
+def core_changed(workspace: Workspace) -> None:
+    learn.review.drop_settled_conflicts(workspace)
 
 
 @hookimpl
@@ -56,9 +75,13 @@ def cli() -> dict[str, str]:
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
+    paths = learn.store.paths(workspace)
     return [
-        Source("archive" if state == "archived" else "lessons", path, recall=state == "archived")
-        for state, path in learn.store.paths(workspace).items()
+        Source("lessons", paths["active"]),
+        Source("lessons", paths["shared"]),
+        Source("archive", paths["archived"], recall=True),
+        Source("archive", learn.store.overflow(workspace), recall=True),
+        Source("findings", paths["finding"], recall=True),
     ]
 
 

@@ -82,7 +82,7 @@ def open_file(workspace: Workspace, path: Path, session: Session | None) -> Conv
 def due(
     workspace: Workspace, since: float, idle: float, *, again: Collection[str], errors: list[str]
 ) -> list[tuple[Progress, Conversation]]:
-    """What was queued or has been idle for long enough, oldest first. `again` adds those in these states."""
+    """What was queued or has been idle for long enough, newest first. `again` adds those in these states."""
     now, listed = workspace.clock(), {}
     in_hosts = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
     for each in [*in_hosts, *reading.listed(workspace, since, besides=(each.id for each in in_hosts))]:
@@ -107,11 +107,12 @@ def due(
         if conversation is None:
             continue
         changed = conversation.updated != progress.updated
+        misdated = conversation.updated > now + DAY  # it would never look idle
         if progress.state in ("queued", "aside", *again) or (
-            changed and (not idle or _quiet(conversation, now - idle))
+            changed and (not idle or misdated or _quiet(conversation, now - idle))
         ):
             found.append((progress, conversation))
-    return sorted(found, key=lambda pair: (pair[0].failures, pair[1].updated))
+    return sorted(found, key=lambda pair: (pair[0].failures, -pair[1].updated))
 
 
 def _quiet(conversation: Conversation, since: float) -> bool:

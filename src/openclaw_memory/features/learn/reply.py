@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
+from openclaw_memory.core.approval import approved
+from openclaw_memory.core.model import Core
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import OWN_PROMPT, SAID, ModelRequest
 from openclaw_memory.system import resources
@@ -14,11 +17,13 @@ from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import meaning, settings
+from . import evidence, settings
 from .book import Book
 from .excerpt import Window
 from .sheets import KINDS
 
+_MOST_SHOWN = 30
+"""Of the lines of CORE.md, and of the lessons outside LEARNED.md: those that share most words with the excerpt."""
 _ERROR = r"(?i)rate.?limit|quota|usage limit|overloaded|api error|credit balance|try again later|unauthorized|лимит"
 
 
@@ -28,6 +33,9 @@ class Change(msgspec.Struct):
     kind: str | None = None
     text: str | None = None
     quote: str | None = None
+    until: str | None = None
+    conflict: str | None = None
+    value: str | None = None
 
 
 class Reply(msgspec.Struct):
@@ -36,42 +44,78 @@ class Reply(msgspec.Struct):
     """Unchecked, so that a malformed one does not sink the others."""
 
 
+def core_lines(core: Core) -> dict[str, tuple[str, str]]:
+    """The facts and hard rules by their ids in the prompt, each with its key. Where keys are kept is left out."""
+    facts = [fact for section in core.sections if section.kind not in ("access", "rules") for fact in section.facts]
+    lines = [(f"{fact.key}: {fact.value}", fact.key) for fact in facts] + [(rule, "") for rule in core.items("rules")]
+    return {f"C{number}": line for number, line in enumerate(lines, 1)}
+
+
 def request(workspace: Workspace, book: Book, window: Window, title: str) -> ModelRequest:
-    words = set(meaning.content(window.text))
-    overlap = {each.id: len(words & meaning.gist(each.text).subject) for each in book.having("archived")}
-    archived = [book.lessons[name] for name in sorted(overlap, key=lambda name: -overlap[name])[:10] if overlap[name]]
-    lessons = [*book.having("shared", "active"), *archived]
+    terms = evidence.terms(window.text)
+
+    def nearest(texts: dict[str, str]) -> list[str]:
+        chosen = sorted(texts, key=lambda name: -len(terms & evidence.terms(texts[name])))[:_MOST_SHOWN]
+        return [name for name in texts if name in chosen]
+
+    others = nearest({lesson.id: lesson.text for lesson in book.having("shared", "archived", "finding")})
+    lessons = [*book.having("active"), *(book.lessons[name] for name in others)]
+    lines = {name: line[:300] for name, (line, _) in core_lines(approved(workspace)).items()}
+    facts = nearest(lines)
     system = resources.render("distiller/system", mark=OWN_PROMPT, language=workspace.settings.language)
-    prompt = resources.render("distiller/prompt", mark=OWN_PROMPT, lessons=lessons, title=title, excerpt=window.text)
+    prompt = resources.render(
+        "distiller/prompt",
+        mark=OWN_PROMPT,
+        core=[(name, lines[name]) for name in facts],
+        lessons=[(lesson, book.day(lesson)) for lesson in lessons],
+        title=title,
+        excerpt=window.text,
+    )
     limits = settings.of(workspace)
-    return ModelRequest(system, prompt, _schema([each.id for each in lessons]), limits.timeout, limits.model)
+    return ModelRequest(system, prompt, _schema([lesson.id for lesson in lessons]), limits.timeout, limits.model)
+
+
+def record(**fields: object) -> dict[str, Any]:
+    """The strict JSON schema of an object."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def _schema(ids: list[str]) -> dict[str, Any]:
-    """Strict, and with the quote first: a model that has copied its evidence then words the lesson from it."""
-
-    def record(**fields: object) -> dict[str, Any]:
-        return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    """With the quote first: a model that has copied its evidence then words the lesson from it."""
 
     def choice(*values: str) -> dict[str, Any]:
         return {"type": "string", "enum": list(values)}
 
-    text, ops = {"type": "string"}, ("add", "revise", "retire") if ids else ("add",)
-    change = record(quote=text, text=text, kind=choice(*KINDS), op=choice(*ops), id=choice("new", *ids))
+    text = {"type": "string"}
+    change = record(
+        quote=text,
+        text=text,
+        kind=choice(*KINDS),
+        op=choice("add", "revise", "retire") if ids else choice("add"),
+        id=choice("new", *ids),
+        until=text,
+        conflict=text,
+        value=text,
+    )
     return record(summary=text, changes={"type": "array", "items": change})
 
 
-def parse(text: str, window: Window) -> Reply:
-    """The reply in a model's output, which may have prose or a code fence around it."""
+def objects(text: str) -> Iterator[dict[str, Any]]:
+    """The JSON objects in a model's output, which may have prose or a code fence around them."""
     answer = text.rpartition("</think>")[2].encode(errors="replace").decode()
     for start in [found.start() for found in re.finditer(r"\{", answer)][:20]:
         with suppress(ValueError, RecursionError):
             data = json.JSONDecoder(strict=False).raw_decode(answer, start)[0]
-            data = json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # no half characters
-            summary, changes = data.get("summary") or "", data.get("changes") or []
-            if data.keys() & {"summary", "changes"} and isinstance(summary, str) and isinstance(changes, list):
-                if changes or not re.search(_ERROR, summary) or re.search(_ERROR + r"|\b429\b", window.text):
-                    return Reply(summary, changes)
-                break
+            yield json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # no half characters
+
+
+def parse(text: str, window: Window) -> Reply:
+    for data in objects(text):
+        summary = data.get("summary") or ""
+        changes = data.get("changes") or []
+        if data.keys() & {"summary", "changes"} and isinstance(summary, str) and isinstance(changes, list):
+            if changes or not re.search(_ERROR, summary) or re.search(_ERROR + r"|\b429\b", window.text):
+                return Reply(summary, changes)
+            break
     said = SAID + one_line(redact(text))[:200] if text.strip() else ""
     raise Problem(f"The model gave no usable reply; check the model and its quota.{said}")

@@ -6,17 +6,20 @@ from typing import Any
 import msgspec
 
 from openclaw_memory import hookspecs
+from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem
 from openclaw_memory.session import Session
 from openclaw_memory.system import resources
 from openclaw_memory.workspace import Workspace
 
 from . import settings
-from .book import LIVE, Book, Lesson, current, editing
-from .judge import end
+from .book import LIVE, Book, Lesson, current, editing, end
+from .reply import core_lines
 from .store import database
 
-_DIGEST_CHARS = 3000
+_DIGEST_CHARS = 2000
+"""About 300 words, which take under two minutes to read."""
+_HELD = ("outside", "conflict", "lesson")
 
 
 class InboxItem(msgspec.Struct, frozen=True):
@@ -26,8 +29,9 @@ class InboxItem(msgspec.Struct, frozen=True):
     kind: str
     text: str
     reason: str
-    """`promotion`: an active gotcha or decision. Not injected meanwhile: `outside` (it rests on outside content) and
-    `conflict` (it contradicts CORE.md)."""
+    """`promotion`: an active gotcha or decision. `finding`: the agent's own, which is recalled. Not used meanwhile:
+    `outside` (it rests on outside content), `conflict` (it contradicts CORE.md) and `lesson` (a finding that
+    contradicts an owner's lesson)."""
     quote: str
     date: str
 
@@ -43,6 +47,7 @@ def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
         "conversation": next(iter(lesson.conversations), None),
         "count": max(1, len(lesson.conversations)),
         "date": _date(book.workspace, lesson.said),
+        "until": lesson.until or None,
         "replaced": [{"id": name, "text": book.lessons[name].text} for name in lesson.replaces],
     }
 
@@ -63,6 +68,29 @@ def undo(workspace: Workspace) -> list[Lesson]:
     return [book.lessons[row["id"]] for row in rows]
 
 
+def restore(workspace: Workspace) -> list[Lesson]:
+    """Bring back the lessons that left a file all at once."""
+    with editing(workspace, undoable=True) as book:
+        lost = book.lost()
+        if not lost:
+            raise Problem("No lessons were lost; `lessons list --all` shows the ones that were deleted singly.")
+        for lesson, state in lost:
+            lesson.state = state
+            lesson.ended = None
+        book.fit()
+    return [lesson for lesson, _ in lost]
+
+
+def drop_settled_conflicts(workspace: Workspace) -> None:
+    """An owner's words no longer wait once CORE.md has been given the value that they proposed."""
+    lines = {line for line, _ in core_lines(approved(workspace)).values()}
+    if any(lesson.proposed in lines for lesson in Book(workspace).having("held")):
+        with editing(workspace) as book:
+            for lesson in book.having("held"):
+                if lesson.proposed in lines:
+                    end(lesson, "retired", workspace.clock())
+
+
 def _item(workspace: Workspace, lesson: Lesson) -> InboxItem:
     reason = lesson.inbox or "promotion"
     return InboxItem(lesson.id, lesson.kind, lesson.text, reason, lesson.quote, _date(workspace, lesson.noted))
@@ -81,10 +109,11 @@ def accepted(workspace: Workspace) -> list[InboxItem]:
 
 
 def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]:
-    """Accept or reject items, all or none. `all` names the promotions: a held item is accepted only by its id."""
+    """Accept or reject items, all or none. A held item is accepted, and a finding discarded, only by its id."""
     with editing(workspace, undoable=True) as book:
         waiting = [each for each in book.having(*LIVE, "held") if each.inbox]
         chosen = [each for each in waiting if "all" in names and not (accept and each.state == "held")]
+        named = [book.get(name) for name in names]
         for name in (name for name in names if name != "all"):
             lesson = book.get(name)
             if lesson is None or lesson not in waiting:
@@ -96,7 +125,7 @@ def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]
                     if old.state in LIVE:
                         end(old, "replaced", lesson.said)
                 lesson.state, lesson.inbox = "shared", ""
-            elif lesson.state == "held":
+            elif lesson.state == "held" or (lesson.state == "finding" and lesson in named):
                 end(lesson, "rejected", workspace.clock())
             else:
                 lesson.inbox = ""  # it stays this agent's own lesson
@@ -111,7 +140,8 @@ def settled(lessons: list[Lesson], accept: bool) -> str:
 
 def digest(workspace: Workspace, items: list[InboxItem], command: str, room: int | None = None) -> str:
     """The inbox as a message: what needs a decision most comes first."""
-    shown = sorted(items, key=lambda item: (item.reason == "promotion", item.kind))
+    shown = sorted(items, key=lambda item: item.date, reverse=True)
+    shown.sort(key=lambda item: (item.reason not in _HELD, item.reason == "finding"))
     while room and sum(len(item.text) + 70 for item in shown) > room and len(shown) > 1:
         shown.pop()
     template = f"{workspace.settings.language}/digest.md"
@@ -139,7 +169,8 @@ def promote(workspace: Workspace) -> str | None:
         return None
     done = []
     if settings.of(workspace).auto_accept:
-        done.append(f"Accepted {len(settle(workspace, ['all'], True))} inbox items.")
+        promotions = [item.id for item in items if item.reason == "promotion"]
+        done.append(f"Accepted {len(settle(workspace, promotions, True))} inbox items.")
         items = inbox(workspace)
     if items and not any(workspace.hooks.each(hookspecs.learning.sends_digest, workspace)):
         text = digest(workspace, items, "/memory inbox", _DIGEST_CHARS)

@@ -20,13 +20,13 @@ class Settings(Struct, frozen=True):
     idle_minutes: Count = 25
     min_turns: Positive = 2
     user_turns: Positive = 12
-    assistant_tails: Count = 4
-    tail_chars: Positive = 600
+    assistant_tails: Count | None = None
+    tail_chars: Positive | None = None
     excerpt_chars: Annotated[int, Meta(ge=500)] = 24_000
     max_lines: Annotated[int, Meta(ge=5)] = 80
     max_chars: Annotated[int, Meta(ge=600)] = 8_000
-    calls_per_day: Count = 20
-    calls_per_run: Positive = 10
+    calls_per_day: Count = 150
+    calls_per_run: Positive = 30
     backlog_days: Count = 1
     auto_accept: bool = False
 

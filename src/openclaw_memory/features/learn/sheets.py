@@ -1,7 +1,7 @@
 """The Markdown files that hold lessons. People edit them too, so they are changed line by line, never regenerated."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,10 @@ KINDS = ("learned", "gotcha", "decision")
 _TITLE = re.compile(r"# .* · \d{4}-\d\d-\d\d\s*|<!-- openclaw-memory lessons v1 -->\s*")
 _ITEM = re.compile(rf" ?(?:[-*+•–—]|\d{{1,3}}[.)])\s+(?:\**\[({'|'.join(KINDS)})\]\**\s*)?(\S.*)", re.DOTALL | re.I)
 
+_FINDING = re.compile(r"- \d{4}-\d\d-\d\d \[finding\] (\S.*)", re.DOTALL)
+CONFLICT_MARK = re.compile(r"(?m)^(?:<{7}|>{7}|\|{7})(?: .*)?$|^={7}$")
+"""What git leaves in a file that it could not merge."""
+
 
 class Entry(NamedTuple):
     """A list item with the lines that continue it, or any other line."""
@@ -31,6 +35,11 @@ def line(kind: str, text: str) -> str:
     return f"- [{kind}] {text}"
 
 
+def finding_line(day: str, text: str) -> str:
+    """Recall quotes it alone, so it carries its own date and label."""
+    return f"- {day} [finding] {text}"
+
+
 def parse(text: str) -> list[Entry]:
     """The entries under our title."""
     blocks: list[list[str]] = []
@@ -43,8 +52,12 @@ def parse(text: str) -> list[Entry]:
         fenced ^= each.lstrip().startswith(("```", "~~~"))
     entries = []
     for raw in map("\n".join, blocks):
-        item = _ITEM.match(raw)
-        entries.append(Entry(raw, one_line(redact(item[2])), (item[1] or KINDS[0]).lower()) if item else Entry(raw))
+        if finding := _FINDING.match(raw):
+            entries.append(Entry(raw, one_line(redact(finding[1])), "gotcha"))
+        elif item := _ITEM.match(raw):
+            entries.append(Entry(raw, one_line(redact(item[2])), (item[1] or KINDS[0]).lower()))
+        else:
+            entries.append(Entry(raw))
     return entries
 
 
@@ -64,10 +77,18 @@ def title(workspace: Workspace, state: str) -> str:
     )
 
 
-def edit(workspace: Workspace, state: str, drop: Collection[str], add: Iterable[tuple[str, str]]) -> bool:
-    """Take out the lessons with these texts and append others, as (kind, text). Return whether the file changed."""
-    path = paths(workspace)[state]
-    old = files.read_exact(path) or ""
-    lines = [entry.raw for entry in parse(old) if entry.text not in drop] + [line(*each) for each in add]
-    text = title(workspace, state) + "".join(f"\n{each}" for each in lines) + ("\n" if lines else "")
-    return files.write_text(path, text.replace("\n", "\r\n") if "\r\n" in old else text)
+def heading(text: str) -> list[str]:
+    """The words of our title, if a file has it."""
+    first = text.partition("\n")[0]
+    return [first.removeprefix("# ")] if first.startswith("# ") and _TITLE.fullmatch(first) else []
+
+
+def edit(workspace: Workspace, state: str, drop: Collection[str], add: list[str]) -> bool:
+    """Take out the lessons with these texts and append these lines. Return whether the file changed."""
+
+    def edited(old: str) -> str:
+        lines = [entry.raw for entry in parse(old) if entry.text not in drop] + add
+        text = title(workspace, state) + "".join(f"\n{each}" for each in lines) + ("\n" if lines else "")
+        return text.replace("\n", "\r\n") if "\r\n" in old else text
+
+    return files.update_text(paths(workspace)[state], edited)

@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS learn_lesson (id TEXT PRIMARY KEY, json BLOB);
 CREATE TABLE IF NOT EXISTS learn_undo (step INTEGER, id TEXT, json BLOB);
 CREATE TABLE IF NOT EXISTS learn_rejected (at REAL, conversation TEXT, text TEXT, reason TEXT);
 CREATE TABLE IF NOT EXISTS learn_entry (key TEXT PRIMARY KEY, at REAL, trigger TEXT, event TEXT);
+CREATE TABLE IF NOT EXISTS learn_unchecked (json BLOB, since REAL, tries INTEGER, tried REAL);
 CREATE TABLE IF NOT EXISTS learn_usage (day TEXT PRIMARY KEY, calls INTEGER, tokens INTEGER)
 """
 
@@ -32,7 +33,13 @@ def paths(workspace: Workspace) -> dict[str, Path]:
         "archived": folder / "lessons-archive.md",
         "shared": folder / "shared-instructions.md",
         "active": workspace.learned_file,
+        "finding": folder / "findings.md",
     }
+
+
+def overflow(workspace: Workspace) -> Path:
+    """A copy of the standing text that is over the budget, from which recall takes it."""
+    return workspace.state_dir / "lessons-overflow.md"
 
 
 def database(workspace: Workspace) -> Database:

@@ -1,27 +1,31 @@
 """Learning's part in `install`, pre-flight and `status`."""
 
+import re
 from collections import Counter
+from typing import Any, get_args
 
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import SAID
-from openclaw_memory.system import files
+from openclaw_memory.system import files, tally
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
-from . import delivery, distiller, models, queue, review, settings, sheets
+from . import check, delivery, distiller, models, queue, review, settings, sheets
 from .book import LIVE, Book, current
-from .store import queued
+from .store import paths, queued
 
 
 def _create(workspace: Workspace) -> None:
     """LEARNED.md, with the lessons that it held if it was deleted."""
     with workspace.lock("lessons"):
         if not workspace.learned_file.exists():
-            sheets.edit(workspace, "active", (), [(x.kind, x.text) for x in Book(workspace).having("active")])
+            sheets.edit(
+                workspace, "active", (), [sheets.line(x.kind, x.text) for x in Book(workspace).having("active")]
+            )
 
 
 def _repair(workspace: Workspace) -> None:
@@ -60,6 +64,11 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 
 def checks(workspace: Workspace) -> list[Finding]:
     found = [_file_check(workspace), _mirror_check(workspace)]
+    if found[0].level != "fail":
+        found += _damage(workspace, Book(workspace))
+    if stuck := [item for item in check.waiting(workspace) if item.tries >= queue.TRIES]:
+        message = f"The model gives no verdict on {counted(len(stuck), 'proposed lesson')}."
+        found.append(Finding("lessons-check", "warn", message, f"It must answer prompts that hold {check.MARK}."))
     records = queue.known(workspace).values()
     if failing := [each for each in records if each.error]:
         cause = failing[0].error.partition(SAID)[0]
@@ -68,6 +77,29 @@ def checks(workspace: Workspace) -> list[Finding]:
     elif waiting := workspace.state.get(distiller.WAITING, str):
         found.append(Finding("distiller", "warn", f"Conversations wait. {waiting.partition(SAID)[0]}"))
     return found
+
+
+def _damage(workspace: Workspace, book: Book) -> list[Finding]:
+    found = []
+    if lost := book.lost(recent=True):
+        message = f"{counted(len(lost), 'lesson')} left {paths(workspace)[lost[0][1]].name} at once."
+        found.append(Finding("lessons-lost", "warn", message, "If that was not meant, run `lessons restore`."))
+    for path in paths(workspace).values():
+        if re.search(r"(?m)^<{7} ", files.read_text(path) or ""):
+            message = f"{path.name} holds git's conflict markers, so the lessons of both sides count."
+            found.append(Finding(f"lessons-conflict:{path.name}", "warn", message, "Resolve the conflict."))
+    return found
+
+
+def _help(workspace: Workspace) -> tuple[dict[str, int], str]:
+    """How often memory has spoken up, and what came of it."""
+    counts: dict[str, int] = {name: tally.of(workspace.state, name) for name in get_args(tally.Name)}
+    sentence = (
+        "Turns with recall: {recalls:,}; passages recalled: {passages:,}, of which findings: {findings:,}; "
+        "findings shown beside a command: {reminders:,}. "
+        "Known errors that came back: {known_errors:,}; their fix worked: {fixes_worked:,}, failed: {fixes_failed:,}."
+    )
+    return counts, sentence.format(**counts) if any(counts.values()) else ""
 
 
 def _file_check(workspace: Workspace) -> Finding:
@@ -112,24 +144,31 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         workspace.state.get(distiller.WAITING, str),
         _mirror_check(workspace),
     )
-    data = {
+    helped, how_it_helped = _help(workspace)
+    data: dict[str, Any] = {
         **{name: lessons[name] for name in LIVE},
-        "inbox": sum(bool(each.inbox) for each in book.lessons.values()),
+        "inbox": len(review.waiting(book)),
+        "unchecked": len(check.waiting(workspace)),
+        "helped": helped,
         "queued": conversations["queued"] + len(queued(workspace)),
         "too_short": conversations["short"],
         "set_aside": conversations["aside"],
         **usage,
     }
     summary = (
-        "{0}, {archived} archived, {shared} shared, {inbox} in the inbox; {1} queued, {set_aside} set aside; "
+        "{0}, {3}, {archived} archived, {shared} shared, {inbox} in the inbox; {1} queued, {set_aside} set aside; "
         "today {2} and {tokens_today:,} tokens, {tokens:,} in all."
     ).format(
         counted(data["active"], "lesson"),
         counted(data["queued"], "conversation"),
         counted(data["calls_today"], "call"),
+        counted(lessons["finding"], "finding"),
         **data,
     )
     notes = [
+        how_it_helped,
+        data["unchecked"] and f"Proposed lessons that wait for the check: {data['unchecked']}.",
+        *(f"{finding.message} {finding.fix}" for finding in _damage(workspace, book)),
         waiting,
         errors and f"{errors[-1]['conversation']}: {errors[-1]['error']}",
         mirror.level != "ok" and mirror.message,
@@ -138,7 +177,7 @@ def status(workspace: Workspace, detail: bool) -> Panel:
     if detail:
         rows = [[item.id, item.date, item.reason, item.text] for item in review.waiting(book)]
         tables.append(Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], rows))
-        rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in book.having("active", "shared", "held")]
+        rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in book.having("active", "shared", "finding", "held")]
         tables.append(Table("Lessons", ["Id", "Kind", "State", "Lesson", "Quote"], rows))
         if errors:
             rows = [[str(each["conversation"]), str(each["error"])] for each in errors]

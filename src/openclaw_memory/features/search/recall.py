@@ -13,6 +13,7 @@ from openclaw_memory.episodic.record.cleaning import wish_in
 from openclaw_memory.episodic.record.conversation import OFF, RESUMED, WINDOW
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
+from openclaw_memory.system import tally
 from openclaw_memory.system.state import Key
 from openclaw_memory.text import fence, private
 from openclaw_memory.text.words import digest
@@ -107,6 +108,10 @@ class _Turn:
         room = MAX_CHARS if self._resumed is None else _CHARS_AFTER_RESUMING
         quotes, fences = quoting.fit(self._workspace, view, wanted, weights, room)
         quoted = [quote.passage for quote in quotes]
+        if quoted:
+            tally.add(self._state, "recalls")
+            tally.add(self._state, "passages", len(quoted))
+            tally.add(self._state, "findings", sum(passage.source == "findings" for passage in quoted))
         if self._session.keeps_context:
             marks = [*self._shown, *(digest(passage.text) for passage in quoted)]
             SHOWN.set(self._state, marks[-500:] or None, self._session.id)

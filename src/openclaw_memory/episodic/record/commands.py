@@ -1,0 +1,84 @@
+"""What the words of a shell command show: its program, whether it only looks, and whether it tries another again."""
+
+import re
+from itertools import dropwhile
+from typing import Any
+
+EDITED = "(edited) "
+"""Starts what stands for a write to a file, among commands."""
+
+_SHELLS = ("exec", "bash")
+_EDITORS = ("write", "edit")
+_LEAD = r"\w+=.*|sudo|env|time|timeout|nohup|nice|exec|-.*|\d+[smh]?"  # what may stand before the program
+_LOOKING_PROGRAMS = r"""(?x)
+    cd | ls | cat | head | tail | less | grep | rg | find | stat | file | wc | pwd | echo | which | type | whoami | id
+    | printenv | date | uname | df | du | free | ps | pgrep | sleep | sort | cut | jq | tree | diff | true | false
+    | ping | dig | ss | lsof | findmnt | journalctl | man
+"""
+_LOOKING_VERBS = r"status|log|logs|diff|show|get|list|ls|ps|history|describe|inspect|info|cat|--version|-V|--help"
+
+
+def command_of(tool: str, params: dict[str, Any]) -> str:
+    """Empty for a call that neither runs a command nor writes a file."""
+    if tool.lower() in _SHELLS:
+        return str(params.get("command") or "").strip()
+    if tool.lower() in _EDITORS and (path := params.get("path") or params.get("file_path")):
+        return f"{EDITED}{path}"
+    return ""
+
+
+def words(command: str) -> list[str]:
+    return [word.removeprefix("./") for word in re.findall(r"""[^\s'"`;&|(){}<>]+""", command)]
+
+
+def program(command: str) -> str:
+    """The first one that does something."""
+    calls = _calls(command)
+    acting = [call for call in calls if not _looks(call)] or [call for call in calls if call[0] != "cd"]
+    return acting[0][0] if acting else ""
+
+
+def only_looks(command: str) -> bool:
+    writes = re.search(r"(?<![\d&])>\s*(?!/dev/null|&)\S", command)
+    return not writes and all(map(_looks, _calls(command)))
+
+
+def likeness(failed: str, later: str) -> float:
+    """How surely a later command is the failed one tried again: 0 if it is not, and 1 if it differs in no word."""
+    if later.startswith(EDITED) or (only_looks(later) and not only_looks(failed)):
+        return 0
+    before = _own_words(failed)
+    after = _own_words(later)
+    kept = [word for word in before if word in after]
+    lost = [at for at, word in enumerate(before) if at and word not in after and not word.startswith("-")]
+    old = program(failed)
+    new = program(later)
+    if old == new or old in after:
+        one_value_changed = len(lost) == 1 and (len(kept) >= 3 or before[lost[0] - 1].startswith("-"))
+        again = not lost or one_value_changed
+    else:  # npm install, then pnpm install
+        again = not lost and len(kept) >= (1 if old in new or new in old else 2)
+    return len(set(kept)) / len({*before, *after}) if again and kept else 0
+
+
+def _own_words(command: str) -> list[str]:
+    """Without those that only set the scene: a folder, variables, `sudo`."""
+    return [word for call in _calls(command) if call[0] != "cd" for word in call]
+
+
+def _calls(command: str) -> list[list[str]]:
+    calls = []
+    for part in re.split(r"&&|[;|\n]", command):
+        call = list(dropwhile(lambda word: re.fullmatch(_LEAD, word), words(part)))
+        if call[1:2] == ["-m"] and "python" in call[0]:
+            call = call[2:]
+        if call:
+            name = re.sub(r"^(python|pip)[\d.]+$", r"\1", call[0].rpartition("/")[2])
+            calls.append([name, *call[1:]])
+    return calls
+
+
+def _looks(call: list[str]) -> bool:
+    if re.fullmatch(_LOOKING_PROGRAMS, call[0]):
+        return True
+    return call[0] not in ("go", "ssh") and any(re.fullmatch(_LOOKING_VERBS, word) for word in call[1:4])

@@ -1,0 +1,108 @@
+"""Following a conversation's commands from a failure to what then worked."""
+
+from msgspec import Struct
+
+from . import commands, failures
+from .failures import Signature
+
+_MOST_STEPS = 20
+_MOST_OPEN = 6
+_PATIENCE = 20
+"""Commands after which a failure counts as given up."""
+_FIX_STEPS = 5
+
+
+class Step(Struct, omit_defaults=True):
+    """A command that failed, or one that worked while a failure was open."""
+
+    command: str
+    error: str | None = None
+    """None if it worked."""
+    outside: bool = False
+    """The agent had read outside content by then."""
+
+
+class Fix(Struct):
+    signature: Signature
+    failed: Step
+    commands: list[str]
+    """What was run, in order. The last is the failed command as it then worked."""
+
+    @property
+    def news(self) -> set[str]:
+        """The words that the failed command did not have."""
+        return set(commands.words(" ".join(self.commands))) - set(commands.words(self.failed.command))
+
+
+class Failure(Struct):
+    step: Step
+    signature: Signature
+    since: list[str] = []
+    """What has worked since it last occurred."""
+    likeness: float = 0
+    """Of the best retry that has worked. A closer one may still come."""
+    advice: Fix | None = None
+    """What the agent was told, until it is known whether that helped."""
+
+    def follows_advice(self, command: str) -> bool:
+        news = self.advice.news if self.advice else set()
+        run = set(commands.words(" ".join([*self.since, command])))
+        return bool(news) and 2 * len(news & run) >= len(news) and commands.likeness(self.step.command, command) > 0
+
+
+class Work(Struct):
+    steps: list[Step] = []
+    """Of this turn."""
+    open: list[Failure] = []
+
+    def fail(self, step: Step) -> Failure:
+        """Return the open failure that this is, which may be an earlier one again."""
+        self._trace(step)
+        signature = failures.signature(step.command, step.error or "")
+        for failure in self.open:
+            if failure.signature.likeness(signature) and not failure.likeness:
+                failure.since = []
+                return failure
+        failure = Failure(step, signature)
+        others = [other for other in self.open if not other.signature.likeness(signature)]
+        self.open = [*others, failure][-_MOST_OPEN:]
+        return failure
+
+    def succeed(self, step: Step) -> list[Fix]:
+        """Return the fixes that this command completes."""
+        found = []
+        is_step = bool(self.open) and (
+            step.command.startswith(commands.EDITED) or not commands.only_looks(step.command)
+        )
+        retried = False
+        for failure in self.open:
+            likeness = commands.likeness(failure.step.command, step.command)
+            if likeness > failure.likeness:
+                retried = True
+                failure.likeness = likeness
+                found.append(_fix(failure, step.command))
+            if is_step:
+                failure.since.append(step.command)
+        if is_step or retried:
+            self._trace(step)
+        self.open = [failure for failure in self.open if failure.likeness < 1 and len(failure.since) < _PATIENCE]
+        # A command that simply worked the second time teaches nothing.
+        return [] if step.outside else [fix for fix in found if fix.commands != [fix.failed.command]]
+
+    def _trace(self, step: Step) -> None:
+        self.steps.append(step)
+        if len(self.steps) > _MOST_STEPS:
+            self.steps.remove(next((other for other in self.steps[:-1] if other.error is None), self.steps[0]))
+
+
+def _fix(failure: Failure, retry: str) -> Fix:
+    failed = failure.step
+    before = set(commands.words(failed.command))
+    between = list(dict.fromkeys(failure.since))
+    if retry != failed.command:  # then the change is the likely cure, and what shares no word with it was other work
+        between = [command for command in between if before & set(commands.words(command))]
+    run = [*between[-_FIX_STEPS:], retry]
+    changed = (set(commands.words(" ".join(run))) - before) | (before - set(commands.words(retry)))
+    if retry == failed.command and all(command.startswith(commands.EDITED) for command in between):
+        changed = set(failure.signature.names)  # a mended bug says nothing of the next one
+    return Fix(failure.signature.about(changed), failed, run)

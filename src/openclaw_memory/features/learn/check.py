@@ -1,0 +1,119 @@
+"""The second model call, which says whether each change means what was said. Changes wait in a table until it has."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.system import resources
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import redact
+from openclaw_memory.workspace import Workspace
+
+from . import judge, queue, reply, settings
+from .book import Book
+from .judge import Outcome
+from .proposal import Proposal
+from .store import database
+
+MARK = "[openclaw-memory check]"
+_GIVE_UP = 30 * queue.DAY
+
+
+class Waiting(NamedTuple):
+    row: int
+    proposal: Proposal
+    since: float
+    tries: int
+    tried: float
+
+
+class Verdict(msgspec.Struct):
+    n: int
+    holds: bool
+    replaces: bool = True
+    """False when the change is sound, but the lesson or the line of CORE.md that it names can stand beside it."""
+    why: str = ""
+
+
+def enqueueing(workspace: Workspace, proposal: Proposal) -> tuple[object, ...]:
+    statement = "INSERT INTO learn_unchecked VALUES (?, ?, 0, 0)"
+    return statement, msgspec.json.encode(proposal), workspace.clock()
+
+
+def waiting(workspace: Workspace) -> list[Waiting]:
+    rows = database(workspace).sql("SELECT rowid, json, since, tries, tried FROM learn_unchecked ORDER BY rowid")
+    return [Waiting(row[0], msgspec.json.decode(row[1], type=Proposal), *row[2:]) for row in rows]
+
+
+def is_due(workspace: Workspace, item: Waiting) -> bool:
+    return item.tries < queue.TRIES or abs(workspace.clock() - item.tried) >= queue.DAY
+
+
+def batches(workspace: Workspace, items: list[Waiting]) -> list[list[Waiting]]:
+    """One, unless a backlog would pass twice the size of an excerpt."""
+    found: list[list[Waiting]] = []
+    room = 0
+    for item in items:
+        size = len(item.proposal.context) + len(item.proposal.text)
+        if size > room:
+            found.append([])
+            room = 2 * settings.of(workspace).excerpt_chars
+        found[-1].append(item)
+        room -= size
+    return found
+
+
+def request(book: Book, batch: list[Waiting]) -> ModelRequest:
+    changes = [(item.proposal, book.latest(item.proposal.old)) for item in batch]
+    system = resources.render("distiller/check-system", mark=OWN_PROMPT, check=MARK)
+    prompt = resources.render("distiller/check-prompt", mark=OWN_PROMPT, check=MARK, changes=changes)
+    yes_or_no = {"type": "boolean"}
+    verdict = reply.record(n={"type": "integer"}, why={"type": "string"}, holds=yes_or_no, replaces=yes_or_no)
+    limits = settings.of(book.workspace)
+    schema = reply.record(verdicts={"type": "array", "items": verdict})
+    return ModelRequest(system, prompt, schema, limits.timeout, limits.model)
+
+
+def parse(text: str) -> dict[int, Verdict]:
+    """The usable verdicts, by number. Of two for one change, a refusal counts."""
+    lists = [data["verdicts"] for data in reply.objects(text) if isinstance(data.get("verdicts"), list)]
+    found: dict[int, Verdict] = {}
+    for raw in lists[-1] if lists else []:
+        fields = {name: value for name, value in raw.items() if value is not None} if isinstance(raw, dict) else {}
+        try:
+            verdict = msgspec.convert(fields, Verdict, strict=False)
+        except msgspec.ValidationError:
+            continue
+        if verdict.n not in found or not verdict.holds:
+            found[verdict.n] = verdict
+    return found
+
+
+def settle(book: Book, item: Waiting, verdict: Verdict | None) -> Outcome:
+    """Apply, reject or keep a change, and have the book's commit take it off the table or count the try."""
+    proposal = item.proposal
+    now = book.workspace.clock()
+    is_final = True
+    if verdict and verdict.holds and (verdict.replaces or proposal.op != "retire"):
+        if not verdict.replaces:
+            proposal.conflict = proposal.fact = proposal.value = ""
+        outcome = judge.apply(book, proposal, replaces=verdict.replaces)
+    elif verdict:
+        why = one_line(redact(verdict.why))[:200]
+        outcome = Outcome("rejected", proposal.text[:200], reason=f"the check refused it{why and ': '}{why}")
+    elif now - item.since > _GIVE_UP:
+        outcome = Outcome("rejected", proposal.text[:200], reason="no check answered for a month")
+    elif proposal.verbatim and not item.tries:
+        outcome = judge.apply(book, proposal, replaces=False)
+        is_final = proposal.op == "add"  # what it would replace stays until a check agrees
+    else:
+        outcome = Outcome("unchecked", proposal.text)
+        is_final = False
+    if is_final:
+        book.statements.append(("DELETE FROM learn_unchecked WHERE rowid = ?", item.row))
+    else:
+        book.statements.append(
+            ("UPDATE learn_unchecked SET tries = tries + 1, tried = ? WHERE rowid = ?", now, item.row)
+        )
+    return outcome

@@ -1,0 +1,265 @@
+"""A model's changes, once they have passed the exact checks. What they mean is for `check` to judge."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from openclaw_memory import audience
+from openclaw_memory.core.approval import approved
+from openclaw_memory.episodic.record import commands
+from openclaw_memory.episodic.record.work import Step
+from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.text.markdown import one_line
+from openclaw_memory.text.secrets import MASK, redact
+from openclaw_memory.text.words import UNSPACED
+
+from . import evidence, excerpt
+from .book import LIVE, Book, Lesson
+from .excerpt import Passage, Window
+from .reply import Change, Reply, core_lines
+from .sheets import KINDS
+from .traces import traces
+
+MAX_LESSON_CHARS = 400
+FORGOTTEN = "a person had it forgotten"
+_SOURCE_CHARS = 2000
+_NEIGHBOUR_CHARS = 1000
+
+
+class Proposal(msgspec.Struct, omit_defaults=True):
+    op: str
+    kind: str
+    text: str
+    quote: str
+    at: float
+    conversation: str
+    title: str
+    context: str
+    """The turns around the quote, as the check sees them."""
+    by_owner: bool
+    """An owner said it, or said to remember it. Otherwise it is a finding."""
+    verbatim: bool = False
+    """It is an owner's whole sentence, word for word."""
+    outside: bool = False
+    old: str = ""
+    """The id of the lesson that it revises or retires."""
+    until: str = ""
+    conflict: str = ""
+    fact: str = ""
+    value: str = ""
+    """The line of CORE.md that it contradicts; for a fact, also the key and the new value."""
+    heard_by: tuple[str, ...] = ()
+    failed: list[Step] = []
+    """Of a finding: the commands that it is about."""
+
+
+class Rejected(Exception):
+    """One change is unsound."""
+
+
+class Screen:
+    def __init__(self, book: Book, window: Window, conversation: Conversation) -> None:
+        self._book = book
+        self._passages = window.passages
+        self._conversation = conversation
+        self._core = approved(book.workspace)
+        self._outside_text = "\n".join(passage.text for passage in window.passages if passage.basis == "outside")
+        clean = "\n".join(passage.text for passage in window.passages if passage.basis != "outside")
+        self._all = evidence.Said(f"{clean}\n{self._outside_text}")
+        self._clean = evidence.Said(clean)
+        self._clean_terms = evidence.terms(clean)
+        self._outside_terms = evidence.terms(self._outside_text) - self._clean_terms
+
+    def sort(self, reply: Reply) -> tuple[list[Proposal], list[tuple[str, str]]]:
+        """The changes that pass, and the text and reason of each that does not."""
+        self._refuse_mass_removal(reply.changes)
+        passed = []
+        rejected = []
+        for raw in reply.changes:
+            try:
+                passed.append(self._proposal(msgspec.convert(raw, Change)))
+            except (Rejected, msgspec.ValidationError) as error:
+                text = raw.get("text") or raw.get("id") or "" if isinstance(raw, dict) else raw
+                reason = str(error) if isinstance(error, Rejected) else f"it is malformed: {error}"
+                rejected.append(("…" if reason == FORGOTTEN else one_line(redact(str(text)))[:200], redact(reason)))
+        return passed, rejected
+
+    def summary(self, reply: Reply) -> str | None:
+        """The model's summary, if it is fit for the log, which the agent reads too."""
+        text = one_line(redact(reply.summary))
+        if not text or len(text) > 1000 or re.search(r"```|<!--", reply.summary) or self._leans_outside(text):
+            return None
+        if self._outside_text and _script(text) != _script(self._outside_text):
+            return None  # a translation shares no word with its source
+        return text if all(map(self._clean.holds, evidence.values(text))) else None
+
+    def _leans_outside(self, text: str) -> bool:
+        """Whether much of a text comes from what the agent said after reading outside content."""
+        terms = evidence.terms(text)
+        return len(terms & self._outside_terms) >= max(2, len(terms & self._clean_terms) / 2)
+
+    def _refuse_mass_removal(self, changes: list[Any]) -> None:
+        live = {lesson.id for lesson in self._book.having("active", "shared")}
+        for ops, least, share in ((("retire",), 3, 0.3), (("retire", "revise"), 6, 0.5)):
+            named = [self._book.get(str(x.get("id"))) for x in changes if isinstance(x, dict) and x.get("op") in ops]
+            count = len({lesson.id for lesson in named if lesson} & live)
+            if count >= least and count > share * len(live):
+                raise Problem(
+                    f"The reply was refused, because it removes {count} of {len(live)} lessons; "
+                    "if they are really out of date, delete them from LEARNED.md."
+                )
+
+    def _refuse_forgotten(self, change: Change) -> None:
+        marks = set(traces(change.text or "", change.quote or ""))
+        for lesson in self._book.having("forgotten"):
+            if self._conversation.id in lesson.conversations and marks & set(lesson.traces):
+                raise Rejected(FORGOTTEN)
+
+    def _proposal(self, change: Change) -> Proposal:
+        self._refuse_forgotten(change)
+        old = self._named(change)
+        quote = one_line(redact(change.quote or ""))
+        source = self._source(quote)
+        retired = old if change.op == "retire" else None
+        kind = retired.kind if retired else (change.kind or (old.kind if old else KINDS[0])).lower()
+        if kind not in KINDS:
+            raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
+        proposal = Proposal(
+            op=change.op if old else "add",
+            kind=kind,
+            text=retired.text if retired else _worded(change.text or ""),
+            quote=quote[:600],
+            at=source.at,
+            conversation=self._conversation.id,
+            title=one_line(self._conversation.title)[:200],
+            context="",
+            by_owner=source.role == "user" or (not retired and self._is_to_be_remembered(source)),
+            old=old.id if old else "",
+            heard_by=audience.labels(self._conversation.session),
+        )
+        if not retired:
+            self._ground(proposal, change, source, old)
+        elif source.basis == "outside" or not (proposal.by_owner or retired.state == "finding"):
+            raise Rejected("only a person's words retire a lesson")
+        proposal.context = self._context(source, f"{proposal.text} {quote}")
+        return proposal
+
+    def _named(self, change: Change) -> Lesson | None:
+        if change.op not in ("add", "revise", "retire"):
+            raise Rejected("its op is not add, revise or retire")
+        if change.op == "add" or (change.op, change.id) == ("revise", "new"):
+            return None
+        old = self._book.get(str(change.id))
+        if old is None or old.state not in LIVE:
+            raise Rejected("its id names no current lesson")
+        return old
+
+    def _source(self, quote: str) -> Passage:
+        """The passage that holds the quote: a person's, if one does, and the latest."""
+        wanted = re.sub(r"^\W*(?:User|Assistant|Commands): ", "", quote)
+        if len(re.sub(r"\W", "", wanted).encode()) < 3:
+            raise Rejected("it has no quote, or one too short to show anything")
+        found = [passage for passage in self._passages if evidence.holds_quote(passage.text, wanted)]
+        if not found:
+            raise Rejected("its quote is not in the conversation")
+        return max(reversed(found), key=lambda passage: (passage.role == "user", passage.basis != "outside"))
+
+    def _is_to_be_remembered(self, source: Passage) -> bool:
+        later = self._passages[self._passages.index(source) :]
+        reply = next((passage for passage in later if passage.role == "user"), None)
+        return reply is not None and evidence.asks_to_remember(reply.text)
+
+    def _ground(self, proposal: Proposal, change: Change, source: Passage, old: Lesson | None) -> None:
+        """Reject a value that nobody gave, and fill in what the change rests on and goes against."""
+        text = proposal.text
+        earlier = evidence.Said(old.text if old else "")
+        values = [value for value in evidence.values(text) if not earlier.holds(value)]
+        self._note_conflict(proposal, change)
+        known = evidence.Said(proposal.conflict)
+        values += [value for value in evidence.values(proposal.value) if not known.holds(value)]
+        values = [value for value in values if not (known.holds(value) and not self._all.holds(value))]
+        for value in values:
+            if not self._all.holds(value):
+                raise Rejected(f"`{value}` is not in the conversation")
+        from_outside = not all(map(self._clean.holds, values)) or self._leans_outside(f"{text} {proposal.value}")
+        proposal.outside = source.basis == "outside" or from_outside
+        proposal.verbatim = source.role == "user" and evidence.is_whole_sentence(text, source.text)
+        with suppress(ValueError):
+            proposal.until = date.fromisoformat((change.until or "")[:10]).isoformat()
+        if not proposal.by_owner:
+            proposal.failed = self._failed_commands(source, f"{text} {proposal.quote}")
+
+    def _note_conflict(self, proposal: Proposal, change: Change) -> None:
+        if named := core_lines(self._core).get((change.conflict or "").upper()):
+            proposal.conflict, proposal.fact = named
+            proposal.value = one_line(redact(change.value or ""))[:MAX_LESSON_CHARS] if proposal.fact else ""
+        elif found := evidence.readdressed(self._core, proposal.text):
+            fact, proposal.value = found
+            proposal.conflict = f"{fact.key}: {fact.value}"
+            proposal.fact = fact.key
+
+    def _failed_commands(self, source: Passage, text: str) -> list[Step]:
+        """Of its own exchange's failures, or else of those whose program it names, the ones most like a finding."""
+        own = self._passages[max(self._passages.index(source) - 1, 0) :][:2]
+        failed = [step for passage in own for step in passage.steps if step.error is not None]
+        if not failed:
+            said = evidence.Said(text)
+            failed = [step for passage in self._passages for step in passage.steps if step.error is not None]
+            failed = [step for step in failed if said.holds(commands.program(step.command).lower() or "\0")]
+        terms = evidence.terms(text)
+        scores = [len(terms & evidence.terms(f"{step.command} {step.error}")) for step in failed]
+        return [step for step, score in zip(failed, scores, strict=True) if score == max(scores)][:3]
+
+    def _context(self, source: Passage, text: str) -> str:
+        """The exchanges around the quote, and earlier turns that name what these do not.
+
+        What followed outside content is left out, so it can neither bear a change out nor address the check.
+        """
+        passages = [passage for passage in self._passages if passage.basis != "outside" or passage is source]
+        at = passages.index(source)
+        near = passages[max(at - 3, 0) : at + 4]
+        terms = evidence.terms(text)
+        missing = terms - evidence.terms(" ".join(passage.text for passage in near))
+        far = [passage for passage in passages if passage not in near and missing & evidence.terms(passage.text)]
+        far.sort(key=lambda passage: -len(missing & evidence.terms(passage.text)))
+        chosen = []
+        for passage in passages:
+            if passage in near or passage in far[:2]:
+                room = _SOURCE_CHARS if passage is source or passage.role == "work" else _NEIGHBOUR_CHARS
+                chosen.append(replace(passage, text=_around(passage.text, terms, room)))
+        return excerpt.shown(chosen)
+
+
+def _around(text: str, terms: set[str], room: int) -> str:
+    """The part of a long text around the sentence that has most of these terms."""
+    if len(text) <= room:
+        return text
+    best = max(evidence.sentences(text), key=lambda sentence: len(terms & evidence.terms(sentence)))
+    start = min(max(text.find(best) - max(room - len(best), 0) // 2, 0), len(text) - room)
+    return f"{'…' if start else ''}{text[start : start + room]}{'…' if start + room < len(text) else ''}"
+
+
+def _script(text: str) -> str:
+    """Names and commands are Latin in any language, so a few other letters decide."""
+    return next((kind for kind in ("[а-яА-Я]", f"[{UNSPACED}]") if len(re.findall(kind, text)) * 10 > len(text)), "")
+
+
+def _worded(raw: str) -> str:
+    """A lesson's text as one line, if it is safe to keep."""
+    if "```" in raw or raw.strip().count("\n") > 2:
+        raise Rejected("it is a code dump")
+    if len(raw) > MAX_LESSON_CHARS:
+        raise Rejected(f"it is longer than {MAX_LESSON_CHARS} characters")
+    if "<!--" in raw or "-->" in raw:
+        raise Rejected("it holds a marker")
+    text = re.sub(rf"(?i)^(?:[-*•] |\[(?:{'|'.join(KINDS)})\] ?)+", "", one_line(raw))
+    if MASK in redact(text):
+        raise Rejected("it holds a secret")
+    if re.match(r"#+ ", text) or not re.search(r"\w", text):
+        raise Rejected("it is a heading or is empty")
+    return text

@@ -1,0 +1,95 @@
+"""Showing a finding beside the command or the error that it is about. Light enough for any hook to import."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from openclaw_memory import audience, core
+from openclaw_memory.episodic.record import commands, failures
+from openclaw_memory.features import learn
+from openclaw_memory.session import Session
+from openclaw_memory.system import tally
+from openclaw_memory.system.state import Key, State
+from openclaw_memory.text import fence
+from openclaw_memory.text.words import digest
+from openclaw_memory.workspace import Workspace
+
+if TYPE_CHECKING:
+    from .book import Lesson
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS finding_command (
+    command TEXT, finding TEXT, program TEXT, signature BLOB, works INTEGER DEFAULT 0, PRIMARY KEY (command, finding)
+);
+CREATE INDEX IF NOT EXISTS finding_program ON finding_command (program)
+"""
+_MOST = 2
+REMINDED = Key("learn:reminded", list[str])
+"""The digests of the findings that this conversation was shown."""
+
+
+def index(workspace: Workspace, findings: list["Lesson"]) -> None:
+    """Bring the table that the hooks read up to date."""
+    state = _state(workspace)
+    wanted = {(_mark(step.command), digest(finding.text)): step for finding in findings for step in finding.failed}
+    known = {(row[0], row[1]) for row in state.sql("SELECT command, finding FROM finding_command")}
+    for key in known - wanted.keys():
+        state.sql("DELETE FROM finding_command WHERE command = ? AND finding = ?", *key)
+    for key in wanted.keys() - known:
+        signature = failures.signature(wanted[key].command, wanted[key].error or "")
+        values = (*key, signature.program, msgspec.json.encode(signature))
+        state.sql("REPLACE INTO finding_command VALUES (?, ?, ?, ?, 0)", *values)
+
+
+def before(workspace: Workspace, session: Session, tool: str, params: dict[str, object]) -> str | None:
+    """Why to stop a command once: a finding is about it, and it has not worked since."""
+    command = commands.command_of(tool, params)
+    query = "SELECT finding FROM finding_command WHERE command = ? AND NOT works ORDER BY rowid DESC"
+    rows = _state(workspace).sql(query, _mark(command)) if command else []
+    return _show(workspace, session, [row[0] for row in rows], "reminder")
+
+
+def after(
+    workspace: Workspace, session: Session, tool: str, params: dict[str, object], result: str, failed: bool | None
+) -> str | None:
+    """The findings about a command or its error that the conversation has not been shown."""
+    command = commands.command_of(tool, params)
+    if not command:
+        return None
+    state = _state(workspace)
+    has_failed = failures.has_failed(result, failed)
+    rows = state.sql("SELECT finding, works FROM finding_command WHERE command = ?", _mark(command))
+    found = [row["finding"] for row in rows if not (has_failed or row["works"])]
+    if any(bool(row["works"]) == has_failed for row in rows):
+        state.sql("UPDATE finding_command SET works = ? WHERE command = ?", not has_failed, _mark(command))
+    query = "SELECT finding, signature FROM finding_command WHERE program = ? ORDER BY rowid DESC LIMIT 100"
+    if has_failed and (alike := state.sql(query, commands.program(command))):
+        signature = failures.signature(command, failures.error_in(result))
+        for row in alike:
+            if msgspec.json.decode(row["signature"], type=failures.Signature).likeness(signature):
+                found.append(row["finding"])
+    return _show(workspace, session, found, "finding")
+
+
+def _show(workspace: Workspace, session: Session, findings: list[str], lead: str) -> str | None:
+    if not findings or not audience.is_trusted(workspace, session):
+        return None
+    shown = REMINDED.get(workspace.state, session.id) or []
+    path = learn.store.paths(workspace)["finding"]
+    entries = {digest(entry.text): entry for entry in learn.sheets.read(path)}  # a deleted line counts at once
+    new = [finding for finding in dict.fromkeys(findings) if finding in entries and finding not in shown][:_MOST]
+    if not new:
+        return None
+    REMINDED.set(workspace.state, [*shown, *new], session.id)
+    tally.add(workspace.state, "reminders", len(new))
+    quote = fence.fenced("\n".join(entries[finding].raw for finding in new), source=f"memory/{path.name}")
+    return f"{core.block.wording(workspace, lead)}\n{quote}"
+
+
+def _mark(command: str) -> str:
+    return digest(" ".join(command.split()))
+
+
+def _state(workspace: Workspace) -> State:
+    workspace.state.schema(_SCHEMA)
+    return workspace.state
