@@ -40,6 +40,51 @@ def test_a_wish_in_chat_keeps_the_exchange_out(say, holders, kept, messages):
     assert kept()[::2] == ["Before.", "I do not remember this street."]
 
 
+def test_taking_back_erases_the_exchange_before_and_no_other(memory, cli, say, kept):
+    say("Ottoline Vane " + "wrote at length. " * 1100)
+    say("The ledger is on port 6432.")
+    cli("forget", "Ottoline Vane", "--yes")
+    say(FACT)
+    memory.session_end(OWNER, "compaction")
+    assert "Vermeer" not in say("do not remember this")
+    say("Do not remember this: I owe the Pangolin money.")
+    say("don't remember that")
+    assert kept() == ["The ledger is on port 6432.", "Noted."]
+
+
+@pytest.mark.parametrize(
+    "messages", [["Do not remember this: my landlord is Fennimore"], ["Fennimore", "don't record it"]]
+)
+def test_a_withheld_name_does_not_come_back_through_the_agent(say, holders, kept, messages):
+    for message in messages:
+        say(message)
+    say("Draft a letter about the rent.", "Dear Mr Fennimore, the rent is late.")
+    assert kept()[-1] == "Dear Mr [private], the rent is late." and holders("Fennimore") == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "session"),
+    [
+        ("off the record", OWNER),
+        ("Write to <private>Cassowary</private>", OWNER),
+        ("Write", {**OWNER, "incognito": True}),
+    ],
+)
+def test_a_confidential_file_name_is_not_logged(memory, holders, prompt, session):
+    memory.bootstrap_inject(session, prompt)
+    memory.post_tool(session, "write", {"path": "letter-Cassowary.txt", "content": "Dear all"})
+    memory.turn_end(session, "Done.")
+    assert holders("Cassowary") == []
+
+
+def test_a_russian_name_is_forgotten_in_every_case(cli, transcript, kept):
+    path = transcript("Позвони Марине Ковалёвой", "Марина Цветкова тоже придёт")
+    cli("learn", "--transcript", path, code=1)
+    cli("forget", "Марина Ковалева", "--yes")
+    cli("learn", "--transcript", path)
+    assert kept() == ["Марина Цветкова тоже придёт"]
+
+
 def test_the_command_goes_off_the_record_until_a_new_conversation(memory, say, holders, kept):
     memory.command("memory", OWNER, "off")
     say(FACT)

@@ -13,6 +13,7 @@ from tests.support.doors import run_process
 from tests.support.samples import GROUP, OWNER, STRANGER
 
 FACT = "The Albatross ledger listens on port 6432."
+FAR_FUTURE = b'<!-- said {"at":179907132005,"role":"user","session":{"id":"main","kind":"direct"}} -->'
 QUESTION = "Which port does the Albatross ledger use?"
 
 
@@ -113,7 +114,7 @@ def test_an_address_that_only_the_agent_said_does_not_become_known(memory, say):
     assert verdicts == ["allow", "block"]
 
 
-@pytest.mark.parametrize("damage", [b"\xff\xfe junk", b"<!-- said {broken -->", b"\0" * 40, b""])
+@pytest.mark.parametrize("damage", [b"\xff\xfe junk", b"<!-- said {broken -->", b"\0" * 40, b"", FAR_FUTURE])
 def test_a_damaged_line_costs_only_its_own_message(say, memory, workspace, damage):
     for animal in ("Albatross", "Pangolin", "Quokka"):
         say(f"The {animal} is fed at noon.")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from openclaw_memory import episodic, hookspecs
+from openclaw_memory.episodic import record
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Tool
 from openclaw_memory.hookspecs.forgetting import Holder
@@ -29,9 +30,11 @@ def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[st
         hookspecs.agent.changed_files, workspace, session=session, tool=tool, params=params
     )
     paths = [path for path in map(workspace.path, changed) if not path.is_relative_to(workspace.log_dir)]
-    if paths:
-        prefix = f"{workspace.root}{os.sep}"
-        episodic.automatic.note_changes(workspace, session.id, [str(path).removeprefix(prefix) for path in paths])
+    if paths and not record.conversation.is_confidential(workspace, session):
+        names = [str(path).removeprefix(f"{workspace.root}{os.sep}") for path in paths]
+        episodic.automatic.note_changes(
+            workspace, session.id, record.live.without_confidences(workspace, session, names)
+        )
 
 
 @hookimpl

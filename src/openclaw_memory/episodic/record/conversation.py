@@ -23,6 +23,8 @@ OFF = Key("record:off", bool)
 """The conversation is off the record."""
 STARTED = Key("record:started", bool)
 """Something was recorded since the last reset."""
+LAST = Key("record:last", float)
+"""When the message before this one was said, if it was kept."""
 WINDOW = Key("record:window", str)
 """See `Message.window`."""
 ORIENTED = Key("begun", bool)
@@ -56,9 +58,16 @@ def note_result(workspace: Workspace, session: Session, tool: str, params: dict[
 
 def may_keep(workspace: Workspace, session: Session) -> bool:
     """Whether what a trusted session does in this turn may be stored. A subagent follows its parent."""
-    if session.incognito or os.environ.get(DISTILLING) or not record.settings.of(workspace).enabled:
+    if os.environ.get(DISTILLING) or not record.settings.of(workspace).enabled:
         return False
-    return not any(key.get(workspace.state, name) for key in (OFF, UNKEPT) for name in _with_parent(session))
+    return not is_confidential(workspace, session)
+
+
+def is_confidential(workspace: Workspace, session: Session) -> bool:
+    """Whether a person wants no trace of this turn."""
+    if session.incognito:
+        return True
+    return any(key.get(workspace.state, name) for key in (OFF, UNKEPT) for name in _with_parent(session))
 
 
 def _with_parent(session: Session) -> list[str]:

@@ -23,7 +23,7 @@ from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
 
 from . import fixes, settings, store
-from .conversation import OFF, WINDOW
+from .conversation import LAST, OFF
 from .message import Message, exchanges
 
 
@@ -44,27 +44,31 @@ def switch(workspace: Workspace, session: Session, *, off: bool) -> None:
         OFF.set(workspace.state, off or None, session.id)
 
 
-def take_back(workspace: Workspace, session: Session) -> None:
-    """Erase the last exchange of this conversation, if it was this person's."""
-    window = WINDOW.get(workspace.state, session.id)
-    own = [
-        part for part in store.parts(workspace, store.mark(session.conversation or session.id)) if part.origin == "live"
-    ]
+def take_back(workspace: Workspace, session: Session) -> str:
+    """Erase the exchange before this one, if it was kept and was this person's. Return what they had said."""
+    moment = LAST.get(workspace.state, session.id)
+    if moment is None:
+        return ""
+    taken: list[Message] = []
+
+    def is_last(message: Message) -> bool:
+        return (message.role, message.at, message.session.sender) == ("user", moment, session.sender)
 
     def without_last(messages: list[Message]) -> list[Message]:
-        last = exchanges(messages)[-1] if messages else []
-        if not last or (last[0].window, last[0].session.sender) != (window, session.sender):
-            return messages
-        _note(
-            workspace,
-            _Entry(workspace.clock(), phrases.fingerprint(phrases.spaced(last[0].text)), store.mark(session.id)),
-        )
-        fixes.drop_since(workspace, session, last[0].at)
-        return messages[: -len(last)]
+        last = next((exchange for exchange in reversed(exchanges(messages)) if is_last(exchange[0])), [])
+        if last:
+            fingerprint = phrases.fingerprint(phrases.spaced(last[0].text))
+            _note(workspace, _Entry(workspace.clock(), fingerprint, store.mark(session.id)))
+            fixes.drop_since(workspace, session, moment)
+            taken.extend(last)
+        return [message for message in messages if message not in last]
 
-    if own and store.rewrite(workspace, own[-1].path, without_last):
-        workspace.hooks.each(hookspecs.search.files_changed, workspace, [Path(own[-1].path)])
-        workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
+    for part in reversed(store.parts(workspace, store.mark(session.conversation or session.id), moment)):
+        if store.rewrite(workspace, part.path, without_last):
+            workspace.hooks.each(hookspecs.search.files_changed, workspace, [Path(part.path)])
+            workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
+            return taken[0].text
+    return ""
 
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
@@ -88,10 +92,16 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
 
 def erase(workspace: Workspace, phrase: Phrase) -> None:
     withhold(workspace, phrase)
+    forms = set()
+
+    def holds(message: Message) -> bool:
+        forms.update(phrase.other_forms(message.all_text))
+        return phrase.is_in(message.all_text)
+
     for part in store.parts(workspace):
-        store.rewrite(
-            workspace, part.path, partial(_without, lambda message: phrase.is_in(message.all_text)), phrase.is_in
-        )
+        store.rewrite(workspace, part.path, partial(_without, holds), phrase.is_in)
+    for form in forms:
+        withhold(workspace, Phrase(form))
 
 
 def erase_from(workspace: Workspace, conversation: str, is_withheld: Callable[[Turn], bool]) -> None:

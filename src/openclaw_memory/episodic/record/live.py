@@ -11,7 +11,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import settings, store
 from .cleaning import Masks, is_command, wish_in
-from .conversation import BASIS, HELD_PROMPT, OFF, STARTED, UNKEPT, WINDOW, WORK_KEY, raise_basis
+from .conversation import BASIS, HELD_PROMPT, LAST, OFF, STARTED, UNKEPT, WINDOW, WORK_KEY, raise_basis
 from .message import Message, stored_form
 from .work import Step, Work
 
@@ -41,9 +41,14 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     if wish in ("off", "on"):
         record.erasing.switch(workspace, session, off=wish == "off")
     elif wish == "not that" and not OFF.get(state, session.id):
-        record.erasing.take_back(workspace, session)
-    if wish or OFF.get(state, session.id) or is_command(prompt) or not settings.of(workspace).enabled:
+        masks.withhold(record.erasing.take_back(workspace, session))
+    if wish or OFF.get(state, session.id):
+        masks.withhold(prompt)
+        _MASKS.set(state, masks, session.id)
+        LAST.set(state, None, session.id)
         return wish
+    if is_command(prompt) or not settings.of(workspace).enabled:
+        return None
     if text := masks.clean(workspace, prompt):
         if WINDOW.get(state, session.id) is None:
             WINDOW.set(state, os.urandom(6).hex(), session.id)
@@ -75,6 +80,7 @@ def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
     PROMPT.set(state, None, session.id)
     REPLY.set(state, None, session.id)
     STARTED.set(state, True, session.id)
+    LAST.set(state, prompt.at, session.id)
 
 
 def _take_steps(workspace: Workspace, session: Session) -> list[Step]:
@@ -94,6 +100,12 @@ def _held_prompt(workspace: Workspace, session: Session) -> Message | None:
 
 def clean_reply(workspace: Workspace, session: Session, text: str) -> str:
     return _masks_after(workspace, session, text).clean(workspace, text, of_agent=True)
+
+
+def without_confidences(workspace: Workspace, session: Session, names: list[str]) -> list[str]:
+    """Names that the agent chose, with the words of `<private>` parts masked."""
+    masks = _MASKS.get(workspace.state, session.id)
+    return [masks.clean(workspace, name, of_agent=True) for name in names] if masks else names
 
 
 def _masks_after(workspace: Workspace, session: Session, text: str) -> Masks:

@@ -6,7 +6,7 @@ no text can pass for another message.
 
 import re
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
@@ -20,7 +20,7 @@ _ABOUT_END = " -->"
 
 
 class Message(msgspec.Struct, omit_defaults=True):
-    at: float
+    at: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
     role: Literal["user", "agent"]
     session: Session
     """The chat and the person whose exchange this is, as `stored_form` gives them."""

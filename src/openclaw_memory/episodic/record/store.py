@@ -99,24 +99,20 @@ def append(workspace: Workspace, exchanges: Iterable[list[Message]], origin: Ori
 
 
 def _open_part(stem: str) -> Path:
-    """The first part that is not full, found by doubling and halving: a busy day has hundreds."""
-
-    def is_full(number: int) -> bool:
-        info = changes.stat(f"{stem}.{number}.md")
-        return info is not None and info.st_size >= _FULL
-
-    full = 0
-    free = 1
-    while is_full(free):
-        full = free
-        free *= 2
-    while free - full > 1:
-        middle = (full + free) // 2
-        if is_full(middle):
-            full = middle
+    """The last part, or a new one if that is full. It is found by doubling and halving: a busy day has hundreds."""
+    last = 0
+    absent = 1
+    while os.path.exists(f"{stem}.{absent}.md"):
+        last = absent
+        absent *= 2
+    while absent - last > 1:
+        middle = (last + absent) // 2
+        if os.path.exists(f"{stem}.{middle}.md"):
+            last = middle
         else:
-            free = middle
-    return Path(f"{stem}.{free}.md")
+            absent = middle
+    info = changes.stat(f"{stem}.{last}.md")
+    return Path(f"{stem}.{last if info and info.st_size < _FULL else absent}.md")
 
 
 def rewrite(

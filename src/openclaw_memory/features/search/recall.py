@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from openclaw_memory import audience
 from openclaw_memory.core.block import wording
-from openclaw_memory.episodic.record.cleaning import wish_in
-from openclaw_memory.episodic.record.conversation import OFF, RESUMED, WINDOW
+from openclaw_memory.episodic.record.conversation import RESUMED, WINDOW, is_confidential
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
 from openclaw_memory.system import tally
@@ -83,7 +82,7 @@ class _Turn:
         self._session = session
         self._is_trusted = audience.is_trusted(workspace, session)
         self._scope = _scope(workspace, session, self._is_trusted)
-        self._may_keep = self._is_trusted and not (session.incognito or OFF.get(self._state, session.id))
+        self._may_keep = self._is_trusted and not is_confidential(workspace, session)
         text = private.without_injected(private.split(message)[0]).replace(private.MASK, " ")
         text = text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
         self._text = text.encode(errors="replace").decode()
@@ -128,7 +127,7 @@ class _Turn:
         topic = TOPIC.get(self._state, self._session.id) if self._is_trusted else None
         before = " ".join(topic.words) if topic and abs(now - topic.at) < TASK_SECONDS else ""
         choice = chooser.choose(self._text, before)
-        is_new_topic = self._may_keep and not (choice and choice.follows_up) and not wish_in(self._text)
+        is_new_topic = self._may_keep and not (choice and choice.follows_up)
         if is_new_topic and (words := chooser.known_words(self._text)):
             TOPIC.set(self._state, Topic(words[-30:], now), self._session.id)
         return choice
