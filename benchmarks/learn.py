@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from itertools import count, product
 from pathlib import Path
 
 from openclaw_memory import Memory
@@ -44,6 +45,31 @@ def enqueueing(folder):
         sessions = ({**OWNER, "id": f"chat-{number}"} for number in range(1000))
         took = median_ms(lambda: serve.call("session_end", session=next(sessions)), 500)
     yield "`session_end` through `serve`, median", f"{took:.2f} ms", "5 ms"
+
+
+def following_commands(folder):
+    """With as many fixes as one program may have, and 30 lines of output."""
+    names = ["".join(letters) for letters in product("bdgkm", "aeiou", "lnrs")]
+    log = "".join(f"step {number}: layer pushed in 0.{number} s\n" for number in range(30))
+    chats = ({**OWNER, "id": f"chat-{number}"} for number in count())
+
+    def post(chat, command, error=""):
+        call = {"tool": "exec", "params": {"command": command}, "result": log + error, "failed": bool(error)}
+        return serve.call("post_tool", session=chat, **call)
+
+    def denied(name):
+        return f"error: {name}x {name}y {name}z was denied by the policy of this registry"
+
+    with Serve("-w", installed(folder / "fixes")) as serve:
+        for name in names:
+            chat = next(chats)
+            post(chat, "docker push app", denied(name))
+            post(chat, f"PROFILE={name} docker push app")
+        assert post(next(chats), "docker push app", denied("bal"))
+        assert not post(next(chats), "docker push app", denied("new"))
+        for case, error in {"works": "", "fails in a new way": denied("new"), "fails as before": denied("bal")}.items():
+            took = median_ms(lambda error=error: post(next(chats), "docker push app", error), 300)
+            yield f"The whole `post_tool` through `serve`: a command that {case}", f"{took:.2f} ms", "2 ms added"
 
 
 def idle_tick(folder):
@@ -95,7 +121,7 @@ def main():
     print("| Case | Measured | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOME"] = folder
-        for measure in (enqueueing, idle_tick, large_transcripts, redacting):
+        for measure in (enqueueing, following_commands, idle_tick, large_transcripts, redacting):
             for row in measure(Path(folder).resolve()):
                 print(f"| {' | '.join(row)} |", flush=True)
 
