@@ -197,3 +197,14 @@ def test_a_transcript_gives_the_same_trace_and_fix_and_whole_answers(loop):
     assert [text in prompt for text in (long, FIXED, DENIED, "ls /srv", "Let me")] == [True, True, True, False, False]
     note = run(loop, PUSH, DENIED, session=LATER)
     assert (f"worked: {FIXED}" in note, FOUND in note) == (True, True)
+
+
+def test_a_blocked_or_unfinished_call_and_our_own_note_are_no_part_of_the_trace(loop):
+    deploy(loop)
+    noted = f"{DENIED}\n\n{run(loop, PUSH, DENIED, session=LATER)}"
+    call, blocked = ran("rm -rf /srv", "error: the guard refused this", 1)
+    blocked["details"] = {"status": "blocked"}
+    slow = ran(f"{PUSH} --quiet", "Command still running (session a, pid 7).", None)
+    loop.teach("again", call, blocked, *ran(PUSH, noted, 1), *slow, assistant("It is stuck."))
+    [prompt] = [prompt for prompt in loop.model.prompts if "stuck" in prompt]
+    assert f"Commands: $ {PUSH}\n    FAILED: {DENIED}\nAssistant: It is stuck." in prompt

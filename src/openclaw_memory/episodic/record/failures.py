@@ -17,6 +17,7 @@ _TELLING = 6
 """Words that make an error more than a generic phrase, such as "No such file or directory"."""
 _ALIKE = 0.8
 _EXIT = r"(?im)^\W*(?:command |process )?exit(?:ed)?(?: with)?(?: code| status)?:? (\d+)\W*$"
+_OUR_NOTE = r"(?ms)^[^\n]*\n<recalled-reference .*"  # a transcript has the result as the model read it
 _CAUSE = (
     r"err(?:or|no|!)|fatal|fail|denied|not found|no such|can['n]o?t|could not|unable|refused|reject|invalid|exception"
     r"|ошибк|не удал|отказ|错误|失败|无法"
@@ -56,9 +57,15 @@ def has_failed(result: str, failed: bool | None) -> bool:
     return any(int(code) for code in re.findall(_EXIT, f"{result[:100]}\n{result[-100:]}"))
 
 
+def is_unfinished(result: str) -> bool:
+    """OpenClaw moves a slow command to the background."""
+    return result.startswith("Command still running")
+
+
 def error_in(result: str) -> str:
     """The lines of a result that say what went wrong."""
     text = result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
+    text = re.sub(_OUR_NOTE, "", text)
     text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text)
     lines = [line.strip()[:_LINE_CHARS] for line in text.splitlines()]
     lines = [line for line in dict.fromkeys(lines) if re.search(r"\w", line) and not re.match(_EXIT, line)]

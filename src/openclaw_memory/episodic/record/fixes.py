@@ -31,7 +31,6 @@ CREATE INDEX IF NOT EXISTS fix_program ON fix (program, at)
 _PER_PROGRAM = 100
 _COMMAND_CHARS = 500
 _ERROR_CHARS = 1200
-_STILL_RUNNING = "Command still running"
 
 
 def see(workspace: Workspace, session: Session, command: str, result: str, failed: bool | None) -> str | None:
@@ -41,11 +40,7 @@ def see(workspace: Workspace, session: Session, command: str, result: str, faile
     if command.startswith(commands.EDITED) and has_failed:
         return None
     work = state.get(WORK_KEY, Work, session.id) or Work()
-    if (
-        not (has_failed or work.open)
-        or result.startswith(_STILL_RUNNING)
-        or not audience.is_trusted(workspace, session)
-    ):
+    if not (has_failed or work.open) or failures.is_unfinished(result) or not audience.is_trusted(workspace, session):
         return None
     raw = Step(command, failures.error_in(result) if has_failed else None, BASIS.get(state, session.id) == "outside")
     step = cleaned(raw, partial(record.live.clean_reply, workspace, session))

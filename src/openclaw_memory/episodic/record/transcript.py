@@ -133,6 +133,8 @@ class Transcript:
         failed = bool(command) and failures.has_failed(turn.result, turn.failed)
         if not (command and (failed or work.open)) or (failed and command.startswith(commands.EDITED)):
             return
+        if failures.is_unfinished(turn.result):
+            return
         step = Step(command, failures.error_in(turn.result) if failed else None, basis == "outside")
         if any(is_withheld(Turn("tool", f"{command}\n{step.error}", turn.at)) for is_withheld in self._tests):
             return

@@ -54,7 +54,7 @@ def after(
 ) -> str | None:
     """The findings about a command or its error that the conversation has not been shown."""
     command = commands.command_of(tool, params)
-    if not command:
+    if not command or failures.is_unfinished(result):
         return None
     state = _state(workspace)
     has_failed = failures.has_failed(result, failed)

@@ -56,15 +56,16 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vou
                 yield Turn("assistant", text, at, name)
         elif role != "custom" or "tool" in str(message.get("customType")):
             tool, params = calls.pop(str(message.get("toolCallId")), (str(message.get("toolName") or ""), {}))
-            yield Turn("tool", at=at, tool=tool, params=params, failed=_failed(message), result=_text(message))
+            yield _with_outcome(Turn("tool", at=at, tool=tool, params=params), message)
 
 
-def _failed(result: Event) -> bool | None:
-    details = result.get("details")
-    code = details.get("exitCode") if isinstance(details, dict) else None
-    if result.get("isError"):
-        return True
-    return None if code is None else code != 0
+def _with_outcome(call: Turn, result: Event) -> Turn:
+    details = result["details"] if isinstance(result.get("details"), dict) else {}
+    if details.get("status") == "blocked":  # it never ran
+        return replace(call, params={})
+    code = details.get("exitCode")
+    failed = None if code is None else code != 0
+    return replace(call, failed=bool(result.get("isError")) or failed, result=_text(result))
 
 
 def _user_turn(message: Event, following: Event, session: Session, owners: list[str | int]) -> Turn:

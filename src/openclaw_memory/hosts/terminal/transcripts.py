@@ -33,6 +33,8 @@ _MAX_LINE = 4 * 2**20
 _OPENING = 200  # lines within which a conversation has its first message
 _GROKS_COMMAND = "I executed a terminal command:"
 _SKILL_CALL = r"(?s)(?:<command-message>[^<]*</[\w-]+>\s*)?<command-name>([^<]*).*?<command-args>(.*)</command-args>"
+_NEVER_RAN = ("PreToolUse:", "Hook denied", "The user doesn't want to proceed")
+"""How the result of a call starts that a hook or a person stopped."""
 _KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
 """Where 0.1.0 kept the turns that Grok compacted away."""
 
@@ -83,8 +85,11 @@ class _Calls(dict[str, Turn]):
         self[call_id] = Turn("tool", tool=tool, params=params if tool == "exec" else {})
 
     def result_of(self, call_id: str, content: object, failed: bool | None = None) -> Turn:
+        turn = self.pop(call_id, Turn("tool"))
         result = content if isinstance(content, str) and failed is not False else ""
-        return msgspec.structs.replace(self.pop(call_id, Turn("tool")), failed=failed, result=result)
+        if result.startswith(_NEVER_RAN):
+            return Turn("tool", tool=turn.tool)
+        return msgspec.structs.replace(turn, failed=failed, result=result)
 
 
 _OVERLONG = Line("tool_result", message=Message([Part("tool_result")]))
