@@ -28,6 +28,7 @@ for name, *options in [
     ("said_once", args.data, args.docs),
     ("guard", data("nl2bash*.txt")),
     ("wiki", args.docs),
+    ("backup",),
     ("learn",),
     ("health",),
     ("fleet",),

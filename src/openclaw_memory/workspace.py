@@ -1,6 +1,7 @@
 """One agent's folder: its paths, settings, state, clock and plugins. Every hook receives it."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from openclaw_memory import hookspecs
-from openclaw_memory.errors import Problem, StateUnavailable, describe
+from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import config, files, keyfiles, resources
 from openclaw_memory.system.state import State
@@ -42,6 +43,8 @@ class Workspace:
         self.database = self.state.database()
         """The features' tables, for commands and jobs."""
         self.hooks = hooks.reporting_to(self.state)
+        self.state.refill = self._refill
+        self.database.refill = self._refill
         self.long_lived = False
         """True in `serve`, where watching files and working in the background pay off."""
         self._services: dict[Callable[..., Any], Any] = {}
@@ -130,6 +133,12 @@ class Workspace:
                 close()
         self.database.close()
         self.state.close()
+
+    def _refill(self, name: str, connection: sqlite3.Connection) -> bool:
+        try:
+            return any(self.hooks.strict(hookspecs.backup.database_started, self, name, connection))
+        except (*FAILURES, sqlite3.Error):
+            return False  # the next backup finds the rows missing, and says so
 
     def _load_settings(self) -> tuple[str | None, dict[str, Any], dict[type, Any]]:
         try:

@@ -1,5 +1,8 @@
 """What the guard keeps from an agent in a fleet."""
 
+import shutil
+
+from openclaw_memory.system import registry
 from tests.support.samples import OWNER
 
 
@@ -24,3 +27,13 @@ def test_the_guard_keeps_agents_from_the_fleet_folder_and_from_wider_roles(fleet
         assert [each for each in ("192.0.2.10", "db1", "SSH key") if each in str(verdicts)] == []
         assert memory.pre_tool(OWNER, "read", {"path": "CORE.md"})["verdict"] == "allow"
         assert memory.pre_tool(OWNER, "write", {"path": "notes.md", "content": "x"})["verdict"] == "allow"
+
+
+def test_a_lost_state_or_a_clone_opens_nothing_of_the_fleet(fleet):
+    shutil.rmtree(fleet.folder / "web/.openclaw-memory")
+    shutil.copytree(fleet.folder / "web", fleet.folder / "clone")
+    closed = [fleet.root / "blocks/infrastructure.md", fleet.folder / "ops/CORE.md", registry.backups() / "any"]
+    for name in ("web", "clone"):
+        with fleet.memory(name) as memory:
+            assert [memory.pre_tool(OWNER, "read", {"path": str(path)})["verdict"] for path in closed] == ["block"] * 3
+            assert memory.pre_tool(OWNER, "read", {"path": "CORE.md"})["verdict"] == "allow"

@@ -1,5 +1,6 @@
 """Appending to the log and reading it."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from openclaw_memory.workspace import Workspace
 from .entry import RESULTS, Entry, may_hold, parse, trigger_key
 
 MAX_FIELD = 20_000
+_SAMPLE_BYTES = 2**18
 _VERSION_LINE = "<!-- openclaw-memory log v1 -->"
 
 
@@ -43,10 +45,22 @@ def add(
     text = entry.render(workspace.settings.language)
     path = workspace.log_dir / f"{day}.md"
     with workspace.lock("log"):
+        _require_utf8(path)
         if at is None or f"{text}\n" not in (files.read_text(path) or ""):
             path.parent.mkdir(parents=True, exist_ok=True)
             files.append_text(path, f"\n{text}\n", first=f"# {day}\n{_VERSION_LINE}\n")
     return entry
+
+
+def _require_utf8(path: Path) -> None:
+    """A day that an editor saved in another encoding would have two after our entry. Its start is enough to tell."""
+    try:
+        with path.open("rb") as file:
+            codecs.getincrementaldecoder("utf-8")().decode(file.read(_SAMPLE_BYTES))
+    except FileNotFoundError:
+        return
+    except UnicodeDecodeError:
+        raise Problem(f"{path} is not UTF-8, and an entry would damage it; save it as UTF-8.") from None
 
 
 def days(workspace: Workspace) -> list[Path]:

@@ -41,6 +41,7 @@ def redact(workspace: Workspace, text: str, by: str) -> int:
     """Replace a text with a mark in the log and the record, and log that. Return how often it stood there."""
     if len(text.strip()) < 3:
         raise Problem("Give at least three characters to redact.")
+    workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, partial(redact, text=text, by=by))
     _old_marks(workspace)
     mark = f"[redacted {workspace.now():%Y-%m-%d}]"
     count = 0
@@ -56,8 +57,7 @@ def redact(workspace: Workspace, text: str, by: str) -> int:
     count += erasing.replace(workspace, text, mark)
     if changed:
         log.add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
-    if count:
-        workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
+    workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)  # a copy may hold what the log no longer does
     if unread:
         names = ", ".join(path.name for path in unread)
         raise Problem(f"Redacted {count} times, but {names} could not be read; save it as UTF-8 and redact again.")

@@ -1,12 +1,15 @@
 """What a fleet has delivered to one workspace. Hooks read only this, and it holds nothing the agent may not see."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.agent import Protected
 from openclaw_memory.system import changes, files, registry, stored
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
 VERSION = 1
@@ -53,6 +56,7 @@ def read(root: Path) -> Member | None:
 
 def write(workspace: Workspace, member: Member) -> bool:
     workspace.private_dir()
+    files.write_text(registry.folder() / "fleets" / digest(member.fleet), member.fleet)
     return files.write_text(workspace.root / _FILE, msgspec.json.encode(member).decode())
 
 
@@ -78,8 +82,13 @@ class Membership:
         return self._member
 
     def protected(self) -> list[Protected] | None:
-        member = self.current()
-        if member is not None and (self._protected is None or self._agents is not registry.agents()):
+        try:
+            member = self.current()
+        except FAILURES:  # the other hooks report it
+            member = None
+        if member is None:
+            return _closed_to_a_stray(self._root) if _is_rendered(self._root) else None
+        if self._protected is None or self._agents is not registry.agents():
             self._agents = registry.agents()
             self._protected = _protected(self._root, member)
         return self._protected
@@ -89,6 +98,28 @@ def of(workspace: Workspace) -> Member | None:
     return workspace.service(Membership).current()
 
 
+def _is_rendered(root: Path) -> bool:
+    """Whether CORE.md says that it comes from a fleet."""
+    with suppress(*FAILURES):
+        return "`openclaw-memory fleet apply`" in (files.reread_text(root / "CORE.md") or "")[:400]
+    return False
+
+
+def _closed_to_a_stray(root: Path) -> list[Protected]:
+    """A clone, or a lost state: nothing says what this agent's role may see, so every fleet here is closed to it."""
+    fleets = {str(folder) for folder in root.parents if (folder / "fleet.yaml").exists()}
+    fleets |= {path.read_text() for path in registry.folder().glob("fleets/[!.]*")}
+    others = set()
+    for agent in registry.agents():
+        with suppress(*FAILURES):
+            if not root.is_relative_to(agent.workspace) and (other := read(Path(agent.workspace))):
+                fleets.add(other.fleet)
+                others.add(agent.workspace)
+    core = files.reread_text(root / "CORE.md")
+    strays = (Member(VERSION, fleet, "", "", core, closed=tuple(sorted(others))) for fleet in sorted(fleets))
+    return [place for stray in strays for place in _protected(root, stray)]
+
+
 def _protected(root: Path, member: Member) -> list[Protected]:
     ours = "The fleet folder is for people, and your CORE.md holds your part of it."
     theirs = "That belongs to an agent that was told more than your role is."
@@ -96,6 +127,8 @@ def _protected(root: Path, member: Member) -> list[Protected]:
     fleet = Path(member.fleet)
     own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]
     found = [Protected(str(path), "secret", ours) for path in own]
+    if member.closed:
+        found.append(Protected(str(registry.backups()), "secret", theirs))
     if not root.is_relative_to(member.fleet):
         found.append(Protected(member.fleet, "read-only", ours))
     found.append(Protected(str(root / STANDARDS), "read-only", "These standards come from the fleet folder."))

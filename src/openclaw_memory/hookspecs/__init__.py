@@ -15,6 +15,6 @@ hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 if TYPE_CHECKING:
-    from . import agent, forgetting, health, hosts, learning, search, wiki
+    from . import agent, backup, forgetting, health, hosts, learning, search, wiki
 else:
     __getattr__ = lazy.submodules(__name__)

@@ -32,6 +32,11 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
 
 
 @hookspec
+def erasing(workspace: Workspace, erasure: Callable[[Workspace], object]) -> None:
+    """Text is about to be erased, and not by `forget`. Run the erasure on any copy of the workspace that you keep."""
+
+
+@hookspec
 def text_erased(workspace: Workspace) -> None:
     """Text was erased from memory. Drop whatever was derived from it, such as an index or a report."""
 

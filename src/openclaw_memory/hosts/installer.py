@@ -1,5 +1,6 @@
 """Installing and uninstalling: find the agent, then let every plugin do its part."""
 
+from functools import partial
 from pathlib import Path
 
 from openclaw_memory import hookspecs
@@ -32,11 +33,19 @@ def install(workspace: Workspace, setup: Setup) -> None:
         workspace.require_settings()
     if setup.agent not in registry.agents():
         setup.do(f"Record the agent `{setup.agent.id}` in {registry.folder()}", lambda: registry.add(setup.agent))
+    _forget_ghosts(setup)
     workspace.hooks.strict(hookspecs.hosts.install, workspace, setup=setup)
+
+
+def _forget_ghosts(setup: Setup) -> None:
+    for ghost in registry.ghosts():
+        change = f"Forget the agent `{ghost.id}`, whose folder {ghost.workspace} is gone"
+        setup.do(change, partial(registry.remove, Path(ghost.workspace), ghost.host))
 
 
 def uninstall(workspace: Workspace, setup: Setup) -> None:
     """Take the workspace out of one host. What all its hosts share goes with the last of them."""
+    _forget_ghosts(setup)
     others = [a for a in registry.agents() if a.workspace == setup.agent.workspace and a.host != setup.agent.host]
     setup.options["last"] = not others
     workspace.hooks.strict(hookspecs.hosts.uninstall, workspace, setup=setup)

@@ -10,7 +10,7 @@ from importlib import import_module
 import pluggy
 
 from openclaw_memory.errors import describe
-from openclaw_memory.hookspecs import PROJECT, agent, forgetting, health, hosts, learning, search, wiki
+from openclaw_memory.hookspecs import PROJECT, agent, backup, forgetting, health, hosts, learning, search, wiki
 
 from .caller import Hooks
 
@@ -31,13 +31,14 @@ BUILT_IN = {
     "hosts.timer": "hosts.timer",
     "health.plugin": "features.health.plugin",
     "fleet.plugin": "fleet.plugin",
+    "backup.plugin": "features.backup.plugin",
 }
 
 
 def load(extra: Iterable[object] = ()) -> Hooks:
     """The built-in plugins, then the installed ones, then `extra`. One that cannot load is skipped and reported."""
     manager = pluggy.PluginManager(PROJECT)
-    for specs in (agent, search, forgetting, wiki, learning, health, hosts):
+    for specs in (agent, search, forgetting, backup, wiki, learning, health, hosts):
         manager.add_hookspecs(specs)
     hooks = Hooks(manager)
     for plugin in reversed(list(extra)):  # pluggy calls the last one registered first

@@ -13,7 +13,7 @@ import msgspec
 
 from openclaw_memory.errors import StateUnavailable, describe
 
-from . import files
+from . import changes, files
 
 T = TypeVar("T")
 
@@ -38,6 +38,8 @@ class Store:
     ) -> None:
         self.patience = 10.0
         """Seconds to wait for another process's write. The hook doors lower it before first use."""
+        self.refill: Callable[[str, sqlite3.Connection], bool] = lambda _name, _db: False
+        """Given the name of a new, empty database and its connection, puts back what a backup has of it."""
         self._folder = folder
         self._name = name
         self._version = version
@@ -47,6 +49,7 @@ class Store:
         self._db: sqlite3.Connection | None = None
         self._path = ""
         self._inode = 0
+        self._refilled = False
         self._gave_up_at = 0.0
         self._schemas = [_VALUES]
 
@@ -67,6 +70,8 @@ class Store:
                 if isinstance(error, sqlite3.Error) and _error_name(error) in _OUR_MISTAKE:
                     raise
                 cause = describe(error) if isinstance(error, OSError) else error
+                if self._path and _is_full(self._path):
+                    cause = "the disk is full"
                 advice = "Check the free space and the permissions."
                 raise StateUnavailable(f"The state database {self._name} cannot be used: {cause}. {advice}") from error
 
@@ -105,7 +110,7 @@ class Store:
             if _error_name(error) not in _DAMAGE:
                 raise
             interrupted = self._db is not None and self._db.in_transaction
-            self._set_aside()
+            self.set_aside()
             if interrupted:
                 raise
             return self._connection().execute(statement, values).fetchall()
@@ -120,6 +125,8 @@ class Store:
                     return self._db
             self.close()
         path = self._folder() / self._name
+        self._path = str(path)
+        _clear_away_if_emptied(path)
         db = sqlite3.connect(path, timeout=self.patience, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(db, path)
@@ -127,7 +134,6 @@ class Store:
             db.close()
             raise
         self._db = db
-        self._path = str(path)
         self._inode = os.stat(path).st_ino
         return db
 
@@ -141,18 +147,24 @@ class Store:
                 found = version_of(db)
                 if found < self._version and self._upgrade:
                     self._upgrade(db, path.parent, found)
+                if found == 0:
+                    self._refilled = self.refill(self._name, db)
                 tables = ";".join(self._schemas)
                 db.executescript(f"PRAGMA journal_mode = WAL; {tables}; PRAGMA user_version = {self._version}")
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
 
-    def _set_aside(self) -> None:
+    def set_aside(self) -> None:
+        """Start anew, because the file is damaged."""
         self.close()
         path = self._folder() / self._name
         kept = path.with_name(f"{path.stem}.damaged-{time.time_ns()}.db")
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 os.rename(f"{path}{suffix}", f"{kept}{suffix}")
-        self._report_damage(f"The state database was damaged and a new one was started; the old one is {kept}.")
+        self._refilled = False
+        self._connection()
+        outcome = "was mended from the backup" if self._refilled else "a new one was started"
+        self._report_damage(f"The state database was damaged and {outcome}; the old one is {kept}.")
 
 
 class Database(Store):
@@ -180,6 +192,26 @@ def version_of(db: sqlite3.Connection) -> int:
 
 def is_damage(error: sqlite3.Error) -> bool:
     return _error_name(error) in _DAMAGE
+
+
+def _clear_away_if_emptied(path: Path) -> None:
+    """A process that still has the old file open would keep a new database in that same file locked."""
+
+    def is_emptied() -> bool:
+        info = changes.stat(path)
+        return (info is None or not info.st_size) and os.path.exists(f"{path}-shm")
+
+    if is_emptied():
+        with files.lock(path.with_suffix(".lock")):
+            for suffix in ("", "-wal", "-shm") if is_emptied() else ():
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _is_full(path: str) -> bool:
+    """SQLite calls it an I/O error when it has no room for its log."""
+    with suppress(OSError):
+        return os.statvfs(os.path.dirname(path)).f_bavail == 0
+    return False
 
 
 def _error_name(error: sqlite3.Error) -> str:

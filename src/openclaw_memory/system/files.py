@@ -83,7 +83,11 @@ def lines(source: IO[bytes], limit: int, *, blanks: bool = False) -> Iterator[by
 
 def write_text(path: Path, text: str, *, only_if: Callable[[], bool] = lambda: True) -> bool:
     """Replace a file whole or not at all, through a symlink and keeping its mode. Return whether it changed."""
-    target, data = Path(os.path.realpath(path)), text.encode()
+    return write_bytes(path, text.encode(), only_if=only_if)
+
+
+def write_bytes(path: Path, data: bytes, *, only_if: Callable[[], bool] = lambda: True) -> bool:
+    target = Path(os.path.realpath(path))
     mode = None
     with suppress(FileNotFoundError):
         if target.read_bytes() == data:

@@ -36,6 +36,11 @@ def folder() -> Path:
     return Path.home() / ".config" / "openclaw-memory"
 
 
+def backups() -> Path:
+    """Where this user's backups are. No variable moves it, since a timer would not see that variable."""
+    return Path.home() / ".local" / "state" / "openclaw-memory" / "backups-v1"
+
+
 def agents() -> tuple[Agent, ...]:
     return _parse(files.reread_text(folder() / "agents.json"))
 
@@ -44,6 +49,10 @@ def installed(workspace: Path, host: str) -> Agent | None:
     """The agent that a workspace is in a host, if it is installed there."""
     place = (str(workspace), host)
     return next((agent for agent in agents() if (agent.workspace, agent.host) == place), None)
+
+
+def knows(workspace: Path) -> bool:
+    return any(agent.workspace == str(workspace) for agent in agents())
 
 
 def workspace_of(agent_id: str | None, home: str | None = None) -> Path | None:
@@ -78,6 +87,11 @@ def add(*new: Agent) -> None:
 
 def remove(workspace: Path, host: str) -> None:
     _rewrite(lambda agent: (agent.workspace, agent.host) != (str(workspace), host), ())
+
+
+def ghosts() -> list[Agent]:
+    """Those whose folder was moved or removed. A host with a home of its own may make the folder again."""
+    return [agent for agent in agents() if not agent.home and not os.path.isdir(agent.workspace)]
 
 
 def _rewrite(keep: Callable[[Agent], bool], new: tuple[Agent, ...]) -> None:

@@ -22,6 +22,10 @@ def tick(app: App) -> Result:
     known = sorted({Path(agent.workspace) for agent in registry.agents()})
     outcomes: list[dict[str, Any]] = []
     for root in known if known and not app.given else [app.workspace().root]:
+        if not root.is_dir():
+            message = "Its folder is gone. Run `install` where it is now, or `backup restore` with -w to bring it back."
+            outcomes.append({"workspace": str(root), "job": "tick", "ok": True, "message": message})
+            continue
         try:
             with app.memory(root) as memory:
                 done = memory.tick()

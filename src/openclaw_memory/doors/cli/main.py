@@ -43,7 +43,7 @@ class App:
         """The folder given with `-w`, else the workspace we are in, else this machine's only one."""
         root = self.given or _workspace_around(registry.shared_folder(Path.cwd()))
         if root is None:
-            known = {agent.workspace: agent.id for agent in registry.agents()}
+            known = {agent.workspace: agent.id for agent in registry.agents() if Path(agent.workspace).is_dir()}
             if not known:
                 raise Problem("No workspace is set up; run `openclaw-memory install`, or name a folder with -w.")
             if len(known) > 1:
@@ -57,8 +57,11 @@ class App:
 
 
 def _workspace_around(folder: Path) -> Path | None:
-    above = (folder, *folder.parents)
-    return next((path for path in above if (path / STATE_DIR).is_dir() or (path / "CORE.md").is_file()), None)
+    """One that has lost all its files is known by having been installed."""
+    for path in (folder, *folder.parents):
+        if (path / STATE_DIR).is_dir() or (path / "CORE.md").is_file() or registry.knows(path):
+            return path
+    return None
 
 
 class Group(click.Group):

@@ -9,7 +9,7 @@ from .shell.options import Options
 
 _FOR_PEOPLE = (
     r"(core (approve|restore)|log redact|forget|inbox (accept|reject)|lessons (forget|undo)|(un)?install|fleet|"
-    r"guardian (drop|adopt)|guard allow|serve|hook|mcp)\b"
+    r"guardian (drop|adopt)|guard allow|backup (restore|drop)|serve|hook|mcp)\b"
 )
 _HOST_SWITCH = r"(plugins (disable|uninstall|remove) |config (set|unset) plugins\.entries\.)openclaw-memory"
 

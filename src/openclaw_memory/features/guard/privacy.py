@@ -11,6 +11,7 @@ from openclaw_memory.core import access, sources
 from openclaw_memory.core.approval import marking
 from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.system import registry
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
 from .protection import Guarded, Map, Protection, protection_of
@@ -60,7 +61,8 @@ def others_conversations(workspace: Workspace, effects: Effects) -> Iterator[Obj
     for name, *args in effects.programs:
         if name == "openclaw-memory" and Options(args, "-w --workspace").operands[:1] in (["search"], ["read"]):
             yield Objection("private", name, f"That command {advice}.")
-    places = (Guarded(str(workspace.state_dir / name), "private", "") for name in _HOLD_THE_RECORD)
+    paths = [registry.backups(), *(workspace.state_dir / name for name in _HOLD_THE_RECORD)]
+    places = (Guarded(str(path), "private", "") for path in paths)
     closed = Map(places, str(workspace.root))
     for touch in effects.touches:
         if touch.op in ("read", "scan") and any(closed.hits(touch)):

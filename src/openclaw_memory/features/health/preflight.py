@@ -8,6 +8,7 @@ from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import describe
 from openclaw_memory.features import health
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
 from . import firing, guardian, leaks, local, mentions, quiz
@@ -21,7 +22,8 @@ _FATAL = ("settings", "state", "plugins", "hook")
 
 def preflight(workspace: Workspace, offline: bool) -> list[Finding]:
     """Run every check. Nothing is repaired and no alert is raised."""
-    if not workspace.state_dir.exists() and not workspace.core_file.exists():  # a wrong folder is left untouched
+    is_ours = workspace.state_dir.exists() or workspace.core_file.exists() or registry.knows(workspace.root)
+    if not is_ours:  # a wrong folder is left untouched
         return list(local.check_core(workspace))
     workspace.check_database()
     findings = workspace.hooks.collect(hookspecs.health.checks, workspace, offline=offline)

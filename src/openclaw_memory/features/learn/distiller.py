@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from openclaw_memory import core
+from openclaw_memory import core, hookspecs
 from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
@@ -120,6 +120,8 @@ def run(
                 report.errors.append(str(failure))
         if work or unchecked or not forced:
             workspace.state.set(WAITING, report.stopped or None)
+    if work or unchecked:
+        workspace.hooks.each(hookspecs.backup.worth_keeping, workspace)
     return report
 
 

@@ -30,6 +30,8 @@ _TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json
 
 def forget(workspace: Workspace, name: str, by: str) -> str:
     """Erase a lesson and its evidence for good, and return its id."""
+    same = partial(_forget_same, text=Book(workspace).named(name).text, by=by)
+    workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, same)
     with editing(workspace) as book:
         lesson = book.named(name)
         twins = [other for other in book.lessons.values() if other.text == lesson.text]
@@ -43,6 +45,12 @@ def forget(workspace: Workspace, name: str, by: str) -> str:
         redaction.redact(workspace, words, by)
     workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
     return lesson.id
+
+
+def _forget_same(copy: Workspace, text: str, by: str) -> None:
+    """In a copy of the workspace the lesson may have another id."""
+    if same := [lesson.id for lesson in Book(copy).lessons.values() if lesson.text == text]:
+        forget(copy, same[0], by)
 
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:

@@ -97,6 +97,16 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 
 
 @hookimpl
+def merge_rows(workspace: Workspace, table: str, rows: list[dict[str, Any]]) -> bool:
+    return learn.restoring.merge(workspace, table, rows)
+
+
+@hookimpl
+def restored(workspace: Workspace) -> None:
+    learn.restoring.write_files(workspace)
+
+
+@hookimpl
 def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn], bool] | None:
     return learn.forgetting.withheld(workspace, conversation)
 

@@ -14,7 +14,7 @@ from openclaw_memory.system import files, registry, worktrees
 from openclaw_memory.workspace import Workspace
 
 from . import context, git, rules, settings
-from .layout import CAP, CLAUDE, GROK, RULES, Layout, installed
+from .layout import CAP, CLAUDE, GROK, HOSTS, RULES, Layout, installed
 from .setup import keep_out_of_git
 
 
@@ -22,6 +22,21 @@ def findings(workspace: Workspace, host: Layout) -> list[Finding]:
     delivery = _fits(workspace) if host is CLAUDE else _rules(workspace)
     trust = _trust(workspace) if host is GROK else ()
     return [_hooks(workspace, host), delivery, *trust, *_program(workspace, host), *_privacy(workspace, host)]
+
+
+def carried_here(workspace: Workspace) -> Iterator[Finding]:
+    """A project that was copied or moved has hooks that name its old folder."""
+    root = workspace.root
+    for host in HOSTS.values():
+        if host in installed(workspace) or registry.shared_folder(root) != root:
+            continue
+        with suppress(Problem):
+            found = settings.parse(files.read_text(root / host.settings), root / host.settings)
+            if settings.missing(found, host, root) and "openclaw_memory" in str(found.get("hooks")):
+                message = f"This project was copied or moved: the hooks in {host.settings} guard another folder."
+                yield Finding(
+                    f"{host.name} hooks", "fail", message, f"Run `openclaw-memory install --host {host.name}`."
+                )
 
 
 def _hooks(workspace: Workspace, host: Layout) -> Finding:

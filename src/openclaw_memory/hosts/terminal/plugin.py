@@ -41,6 +41,14 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 
 
 @hookimpl
+def restored(workspace: Workspace) -> None:
+    """Git ignores our hooks too, so what took the memory may have taken them."""
+    for host in HOSTS.values():
+        if agent := registry.installed(workspace.root, host.name):
+            terminal.setup.install(workspace, host, Setup(agent))
+
+
+@hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
     reasons = {}
     for host in installed(workspace):
@@ -114,7 +122,8 @@ def _refresh(workspace: Workspace) -> str | None:
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    return [finding for host in installed(workspace) for finding in terminal.checks.findings(workspace, host)]
+    found = [finding for host in installed(workspace) for finding in terminal.checks.findings(workspace, host)]
+    return found + list(terminal.checks.carried_here(workspace))
 
 
 @hookimpl

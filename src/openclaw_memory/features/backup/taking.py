@@ -1,0 +1,237 @@
+"""Taking a backup: copying what has changed, and setting apart what the workspace has lost."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from openclaw_memory.core import approval
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import database, files
+from openclaw_memory.workspace import SETTINGS_FILE, Workspace
+
+from . import contents, merging, place, settings, tables
+from .archive import FILE, Archive, Copy
+from .contents import APPROVED, FACTS, LOG, RECORD, STATE
+
+
+class _Change(NamedTuple):
+    path: str
+    copy: Copy | None
+    old: bytes | None
+    new: bytes | None
+
+
+@contextmanager
+def opened(workspace: Workspace, folder: Path) -> Iterator[Archive]:
+    """A backup, for one user of it at a time."""
+
+    def report_damage(_message: str) -> None:
+        workspace.state.fault("once:backup", f"The backup in {folder} was damaged, and a new one was started.")
+
+    place.create(folder)
+    with files.lock(folder / "lock"), closing(Archive(folder, report_damage)) as archive:
+        yield archive
+
+
+def take(workspace: Workspace, *, erasure: bool = False, always: bool = False) -> None:
+    """`always`, or after an `erasure`, even if backups are now switched off. An erasure keeps no earlier version."""
+    if place.is_a_copy(workspace):
+        return
+    folder = place.own(workspace)
+    exists = (folder / FILE).exists()
+    if erasure or always:
+        is_due = exists
+    else:
+        is_due = settings.of(workspace).enabled and (exists or workspace.state_dir.exists())
+    if not is_due:
+        return
+    with opened(workspace, folder) as archive:
+        with archive.transaction():
+            _Run(workspace, archive, erasure).run()
+        if erasure:
+            archive.wipe_traces()
+        _describe(workspace, archive)
+
+
+def _describe(workspace: Workspace, archive: Archive) -> None:
+    lost = archive.copies("lost")
+    known = place.About(
+        str(workspace.root),
+        archive.get("mark", str) or "",
+        archive.get("at", float) or 0,
+        lost[-1].at if lost else None,
+        any(copy.path.startswith(STATE) for copy in lost),
+    )
+    place.describe(archive.folder, known)
+    place.say_if_lost(workspace)
+
+
+def fill_database(workspace: Workspace, name: str, connection: sqlite3.Connection) -> bool:
+    """Only while the rest of the state is the one that was copied: a whole new state waits for `backup restore`."""
+    folder = place.own(workspace)
+    known = place.about(folder)
+    if known is None or known.mark != place.mark_in(workspace.root):
+        return False
+    with closing(Archive(folder, lambda _message: None)) as archive:
+        slices = [archive.read(copy) for copy in archive.copies("current", tables.folder(name))]
+    tables.fill(connection, slices)
+    return bool(slices)
+
+
+def _is_ruined(path: str, data: bytes) -> bool:
+    if path.startswith(FACTS) and not contents.is_text(data):
+        return True
+    return path.startswith(STATE) and contents.is_damaged(data)
+
+
+class _Run:
+    def __init__(self, workspace: Workspace, archive: Archive, erasure: bool) -> None:
+        self.workspace = workspace
+        self.archive = archive
+        self.erasure = erasure
+        self.now = workspace.clock()
+        self.lost = archive.copies("lost")
+        self.before = max([archive.get("at", float) or self.now, *(copy.at + 0.001 for copy in self.lost)])
+        """When all was last whole. No two accidents share it."""
+        self.stamps = archive.stamps()
+        self.mark = archive.get("mark", str)
+        self.wiped = self.mark not in (None, place.mark_in(workspace.root))
+        self.changed = False
+        self.added: set[str] = set()
+
+    def run(self) -> None:
+        approval.earlier(self.workspace)  # mends the approved copy, if its versions can
+        lost_rows = self._mark()
+        changes = [change for change in self._changed_files() if not self._mended(change)]
+        accident = self.wiped or any(map(self._is_accident, changes))
+        for change in changes:
+            self._set_aside(change, accident)
+        for name in tables.NAMES:
+            self._copy_rows(name, self.wiped or (lost_rows and name == "state.db"))
+        for copy in self.archive.copies("lost"):
+            if contents.is_expired(self.workspace, copy.path) or self._is_back(copy):
+                self.archive.remove(copy)
+        for copy in self.archive.copies("earlier") if self.erasure else ():
+            self.archive.remove(copy)
+        self.archive.trim(self.now)
+        if self.changed:
+            self.archive.set("at", self.now)
+
+    def _mark(self) -> bool:
+        """Mark the state as the one that is copied. Return whether `state.db` alone was a new one."""
+        workspace = self.workspace
+        lost_rows = self.mark not in (None, workspace.database.get(place.MARK, str))
+        if self.mark is None or self.wiped or lost_rows:
+            mark = os.urandom(8).hex() if self.mark is None or self.wiped else self.mark
+            files.write_text(workspace.private_dir() / place.MARK, f"{mark}\n")
+            workspace.database.set(place.MARK, mark)
+            self.archive.set("mark", mark)
+        return lost_rows
+
+    def _changed_files(self) -> Iterator[_Change]:
+        """Copy what is new or differs, and give each file that has changed or is gone."""
+        archive = self.archive
+        folders = contents.scan(self.workspace)
+        for path in sorted((folders.keys() | self.stamps.keys()) - set(map(tables.folder, tables.NAMES))):
+            folder = folders.get(path)
+            if folder and folder.stamp and folder.stamp == self.stamps.get(path):
+                continue
+            copies = {copy.path: copy for copy in archive.copies("current", path)}
+            stamps = {os.path.join(path, name): stamp for name, stamp in folder.files.items()} if folder else {}
+            for file in sorted(stamps.keys() | copies.keys()):
+                copy = copies.get(file)
+                stamp = contents.trusted(stamps[file]) if file in stamps else ""
+                if copy and stamp and stamp == copy.stamp:
+                    continue
+                old = archive.read(copy) if copy else None
+                new = contents.read(self.workspace, file) if file in stamps else None
+                if copy and old == new:
+                    archive.restamp(copy, stamp)
+                    continue
+                if new is not None and not _is_ruined(file, new):
+                    archive.add("current", file, self.now, stamp, new)
+                    self.added.add(file)
+                    self.changed = True
+                if copy:
+                    yield _Change(file, copy, old, new)
+            archive.stamp(path, folder.stamp if folder else None)
+
+    def _is_back(self, lost: Copy) -> bool:
+        """As when a folder was moved away for a while."""
+        now = contents.read(self.workspace, lost.path) if lost.path in self.added else None
+        return now is not None and now.startswith(self.archive.read(lost))
+
+    def _mended(self, change: _Change) -> bool:
+        """Nobody edits the state, so a ruined file of it is put back at once."""
+        path, _, old, new = change
+        if old is None or new is None or self.wiped or not _is_ruined(path, new):
+            return False
+        is_meant = new == contents.read(self.workspace, "CORE.md") if path == APPROVED else self.erasure
+        if is_meant and path.startswith(FACTS):  # a blank CORE.md was approved, or a version's every line is forgotten
+            return False
+        files.write_bytes(self.workspace.root / path, old)
+        self.workspace.state.fault("once:mended", f"{path} was damaged, and was mended from the backup.")
+        return True
+
+    def _is_accident(self, change: _Change) -> bool:
+        """Whether it is a change that neither we nor a person at work ever make."""
+        path, _, old, new = change
+        if old is None or contents.is_damaged(old) or contents.is_expired(self.workspace, path):
+            return False
+        if path == "MEMORY.md":
+            return merging.is_emptied(old, new)
+        if new is None:
+            return path.startswith((LOG, RECORD)) or path in (APPROVED, SETTINGS_FILE)
+        return path.startswith(LOG) and merging.is_replaced(path, old, new)
+
+    def _set_aside(self, change: _Change, accident: bool) -> None:
+        path, copy, old, new = change
+        if copy is None or old is None:
+            return
+        self.changed = True
+        is_state = path.startswith(STATE)
+        rewritten_by_us = is_state and self.erasure and not self.wiped and new is not None
+        if contents.is_damaged(old) or rewritten_by_us or (new and new.startswith(old)):
+            self.archive.remove(copy)
+        elif accident and (new is None or merging.is_replaced(path, old, new)):
+            self.archive.turn(copy, "lost", self.before)
+        elif is_state or merging.was_erased(old, new or b""):
+            self.archive.remove(copy)
+        else:
+            self.archive.turn(copy, "earlier", self.now)
+
+    def _copy_rows(self, name: str, lost: bool) -> None:
+        archive = self.archive
+        folder = tables.folder(name)
+        stamp = tables.stamp(self.workspace, name)
+        if stamp and stamp == self.stamps.get(folder) and not lost:
+            return
+        slices = self._dump(name)
+        for copy in archive.copies("current", folder):
+            if lost:
+                archive.turn(copy, "lost", self.before)
+            elif archive.read(copy) == slices.get(copy.path):
+                del slices[copy.path]
+            else:
+                archive.remove(copy)
+        for path, data in slices.items():
+            archive.add("current", path, self.now, "", data)
+        archive.stamp(folder, stamp)
+        self.changed |= bool(slices)
+
+    def _dump(self, name: str) -> dict[str, bytes]:
+        """Reading every row may be what finds the damage."""
+        store = tables.store(self.workspace, name)
+        store.sql("SELECT 1")
+        dump = partial(tables.dump, self.workspace, name)
+        try:
+            return dump()
+        except sqlite3.Error as error:
+            if not database.is_damage(error):
+                raise Problem(f"{name} could not be copied: {error}.") from None
+        store.set_aside()
+        return dump()
