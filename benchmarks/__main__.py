@@ -30,6 +30,7 @@ for name, *options in [
     ("wiki", args.docs),
     ("backup",),
     ("learn",),
+    ("learn_model",),
     ("health",),
     ("fleet",),
     ("hooks",),
