@@ -139,6 +139,18 @@ def test_a_memory_moves_to_another_machine_without_what_was_forgotten_there(loop
         assert found(memory, "persimmon") == set()
 
 
+def test_a_removed_workspaces_backup_goes_only_to_a_workspace_with_no_past(loop, root, tmp_path):
+    shutil.rmtree(root)
+    namesake = tmp_path / "other" / root.name
+    run_cli("-w", namesake, "install", "--host", "none", "--timer", "none")
+    run_cli("-w", namesake, "log", "add", "--trigger", "done", "--event", "Began")
+    assert "Nothing is lost" in run_cli("-w", namesake, "backup", "restore", "--yes")
+    run_cli("-w", tmp_path / "new", "backup", "restore", "--yes")
+    assert_whole(tmp_path / "new")
+    run_cli("-w", tmp_path / "new", "forget", "persimmon", "--yes")
+    assert "persimmon" not in backed_up()
+
+
 def test_a_backup_cannot_write_outside_the_memory(loop, tmp_path):
     carried = shutil.copytree(place.own(loop.workspace), tmp_path / "carried")
     archive.Archive(carried, print).add("current", "memory/../../evil.md", 0, "", b"x")

@@ -127,8 +127,7 @@ def _protected(root: Path, member: Member) -> list[Protected]:
     fleet = Path(member.fleet)
     own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]
     found = [Protected(str(path), "secret", ours) for path in own]
-    if member.closed:
-        found.append(Protected(str(registry.backups()), "secret", theirs))
+    found.append(Protected(str(registry.backups()), "secret", "The backups hold what other roles were told."))
     if not root.is_relative_to(member.fleet):
         found.append(Protected(member.fleet, "read-only", ours))
     found.append(Protected(str(root / STANDARDS), "read-only", "These standards come from the fleet folder."))

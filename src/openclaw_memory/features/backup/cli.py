@@ -74,11 +74,13 @@ def restore(app: App, file: str | None, source: Path | None, yes: bool) -> Resul
         if not (own.exists() or source or restoring.orphan(workspace)):
             raise Problem(f"{workspace.root} does not exist and has no backup; check -w, or give --from.")
         workspace.root.mkdir(parents=True)
+    orphan = None
     if file:
         moments = restoring.earlier(workspace, os.path.relpath(workspace.path(file), workspace.root))
     else:
         moments = [] if source else restoring.lost(workspace)
-        source = source or (None if moments else restoring.orphan(workspace))
+        orphan = None if source or moments else restoring.orphan(workspace)
+        source = source or orphan
         moments = restoring.elsewhere(workspace, source.expanduser().resolve()) if source else moments
     steps = restoring.plan(workspace, moments)
     if not moments:
@@ -96,6 +98,8 @@ def restore(app: App, file: str | None, source: Path | None, yes: bool) -> Resul
             taking.take(workspace)
         else:
             restoring.settle(workspace, [step.path for step in steps if step.action == "keep"])
+        if orphan and orphan != own and own.exists():  # nothing that is forgotten from now on would reach it
+            shutil.rmtree(orphan)
         lines += ["Restored.", *restoring.next_steps(workspace)]
     else:
         lines.append("Nothing was changed; --yes does this.")

@@ -58,12 +58,13 @@ def elsewhere(workspace: Workspace, folder: Path) -> list[Files]:
 
 
 def orphan(workspace: Workspace) -> Path | None:
-    """The one backup whose workspace is gone and had this one's name, as after a move to another machine."""
+    """For a workspace with no past: the one backup whose workspace is gone, as after a move to another machine."""
+    if workspace.log_dir.exists():
+        return None
     backups = place.everyones()
     gone = [folder for folder, known in backups.items() if not os.path.isdir(known.workspace)]
     named = [folder for folder in gone if Path(backups[folder].workspace).name == workspace.root.name]
-    is_new = not workspace.core_file.exists() and not workspace.log_dir.exists()
-    candidates = named or (gone if is_new else [])
+    candidates = named if named or workspace.core_file.exists() else gone
     return candidates[0] if len(candidates) == 1 else None
 
 
