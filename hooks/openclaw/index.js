@@ -99,7 +99,9 @@ export default {
       const earlier = shared.runs.get(context.sessionKey);
       const shown = earlier?.ctx.runId === context.runId ? earlier?.shown : undefined;
       const { ctx } = Object.assign(begin(context), { shown });
-      const limits = [config()?.agents?.defaults, config()?.agents?.entries?.[ctx.agentId]].map((entry) => pick(entry, "bootstrapMaxChars", "bootstrapTotalMaxChars"));
+      const agents = config()?.agents;
+      const own = agents?.entries?.[ctx.agentId] ?? agents?.list?.find((entry) => entry.id === ctx.agentId);
+      const limits = [agents?.defaults, own].map((entry) => pick(entry, "bootstrapMaxChars", "bootstrapTotalMaxChars"));
       const fresh = await forward("before_prompt_build", ctx, { prompt: event.currentUserMessage ?? event.prompt, shown, limits });
       const answer = fresh ? keep(shared.answers, speaker(ctx), fresh) : { ...shared.answers.get(speaker(ctx)), turn: WARNING };
       return { appendSystemContext: answer.system || undefined, prependContext: answer.turn || undefined };
@@ -135,7 +137,12 @@ export default {
       if (!reported.delete(`${ctx.sessionKey} ${toolCallId} ${toolName}`)) await afterTool(ctx, toolName, params, result, error);
     });
 
-    api.on("before_agent_finalize", (event, ctx) => forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" }));
+    // In older releases a revision fails the whole turn, so there the reply only gets its correction as it is sent.
+    const revises = String(api.runtime?.version).localeCompare("2026.9.6", "en", { numeric: true }) >= 0;
+    api.on("before_agent_finalize", async (event, ctx) => {
+      const answer = await forward("before_agent_finalize", during(ctx), { text: event.lastAssistantMessage ?? "" });
+      return revises ? answer : undefined;
+    });
     api.on("message_sending", (event, ctx) => ctx.sessionKey && forward("message_sending", during(ctx), { text: event.content ?? "" }));
     api.on("reply_payload_sending", async ({ payload, kind, sessionKey }, ctx) => {
       if (kind !== "final" || !sessionKey) return;

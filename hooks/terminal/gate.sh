@@ -58,11 +58,12 @@ reaches_no_key() {
 
 in_background() {
     busy=$notes/busy.$session.$$
-    true >"$busy" || return
-    {
+    true 2>/dev/null >"$busy" || return
+    (
+        exec </dev/null >/dev/null 2>&1 # a redirection around the block would keep copies of the host's pipes open
         printf '%s' "$payload" | OPENCLAW_MEMORY_BACKGROUND=1 "$@"
         command -p rm -f "$busy"
-    } </dev/null >/dev/null 2>&1 &
+    ) &
     exit 0
 }
 
@@ -88,9 +89,9 @@ case $event:$kind in
 PreToolUse:read | pre_tool_use:read)
     field agent_id && agent=$value
     field $call
-    [ -n "$value" ] && true >"$notes/read.$session.$agent.$value" && reaches_no_key && exit 0
+    [ -n "$value" ] && true 2>/dev/null >"$notes/read.$session.$agent.$value" && reaches_no_key && exit 0
     ;;
 PostToolUse:read | post_tool_use:read) [ -e "$notes/note.$session" ] || exit 0 ;;
 PostToolUse:other | post_tool_use:other) [ -e "$notes/note.$session" ] || in_background "$@" ;;
-esac 2>/dev/null
+esac
 printf '%s' "$payload" 2>/dev/null | "$@"

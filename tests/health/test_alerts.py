@@ -6,7 +6,8 @@ import pytest
 
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.episodic import log
-from openclaw_memory.features.health import alerts, patrol
+from openclaw_memory.features.health import alerts, outbound, patrol
+from openclaw_memory.hookspecs.health import Alert
 from tests.support.doors import run_cli
 from tests.support.samples import GROUP, OWNER
 
@@ -111,13 +112,24 @@ def test_a_webhook_that_is_down_gets_its_alerts_later_and_in_order(memory, token
     assert len(list(log.read(memory.workspace, trigger="incident"))) == 2 and not memory.workspace.state.faults()
 
 
-def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, workspace, web, configure):
+def test_a_discord_webhook_gets_its_own_form(web):
+    alert = Alert(1, "key", "Ada", "@everyone " + "🔥" * 2000, "Mend it.", "A report.", 0)
+    outbound.to_webhook(f"{web.url}/api/webhooks/123/made-up", alert)
+    body = web.requests[0][-1]
+    assert 1990 < len(body["content"].encode("utf-16-le")) // 2 <= 2000
+    assert body["allowed_mentions"] == {"parse": []}
+
+
+@pytest.mark.parametrize("collection", ["workspaces", "projects"])
+def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, workspace, web, configure, collection):
     package = {"id": 12, "lockVersion": 0}
 
     def openproject(method, path, body):
-        if (method, path) == ("POST", "/api/v3/projects/ops/work_packages"):
+        if (method, path) == ("POST", f"/api/v3/{collection}/ops/work_packages"):
             package.update(body)
             return (201, package) if len(body["subject"]) <= 255 else (422, {"message": "Subject is too long."})
+        if method == "POST":
+            return 404, {"message": "An older release has no workspaces."}
         assert path == "/api/v3/work_packages/12"
         if method == "PATCH" and not package["lockVersion"]:  # a person edits between our read and our write
             package.update(lockVersion=1, description={"raw": "A person's note."})
@@ -133,7 +145,7 @@ def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, work
     alerts.open_incident(workspace, "long", "offline", "Очень длинно. " * 40, "Fix it.")
     alerts.clear_incident(workspace, "long")
     alerts.deliver(workspace, outward=True)
-    assert [request[0] for request in web.requests] == ["POST", "GET", "PATCH", "GET", "PATCH"]
+    assert [request[0] for request in web.requests[-5:]] == ["POST", "GET", "PATCH", "GET", "PATCH"]
     assert base64.b64decode(web.requests[0][2]["Authorization"].removeprefix("Basic ")) == b"apikey:made-up"
     assert package["description"]["raw"].startswith("A person's note.\n\nCleared: ")
     assert package["_links"] == {"status": {"href": "/api/v3/statuses/9"}} and not workspace.state.faults()

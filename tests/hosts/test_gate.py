@@ -28,7 +28,7 @@ def asks(request, claude, tmp_path):
         payload = claude.payload(event, {"tool_name": tool, "tool_input": given, "tool_use_id": "call-1", **fields})
         text = json.dumps(payload, separators=(",", ":"), ensure_ascii=False)
         argv = [request.param, GATE, echo, "-P", "-m", "x", "-w", claude.root, "hook", "claude-code"]
-        done = subprocess.run(argv, input=text, capture_output=True, text=True)
+        done = subprocess.run(argv, input=text, capture_output=True, text=True, timeout=60)
         assert (done.returncode, done.stdout, done.stderr) in [(0, "", ""), (2, text, "")]
         return bool(done.returncode)
 
@@ -50,9 +50,12 @@ def test_a_call_cannot_pass_for_a_read(asks):
     assert asks("Write", {"file_path": "notes.txt", "content": "строка\n" * 100_000, "hook_event_name": "PostToolUse"})
 
 
-def test_only_a_failure_is_waited_for(asks):
-    assert not asks("Bash", {"command": "true"}, "PostToolUse")
+def test_only_a_failure_is_waited_for(asks, tmp_path):
     assert asks("Bash", {"command": "false"}, "PostToolUseFailure")
+    os.mkfifo(tmp_path / "release")
+    save(tmp_path / "echo", f"#!/bin/sh\n/bin/cat >'{tmp_path}/release'\n")  # it cannot end before we read
+    assert not asks("Bash", {"command": "true"}, "PostToolUse")
+    assert '"command":"true"' in (tmp_path / "release").read_text()
 
 
 def test_with_its_files_lost_or_unusable_python_is_asked(asks, claude):

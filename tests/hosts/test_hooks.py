@@ -1,6 +1,7 @@
 """The adapter, through the commands that `install` wrote and the hosts' documented payloads."""
 
 import json
+import re
 import socket
 import sys
 
@@ -84,6 +85,22 @@ def test_a_fact_approved_during_a_conversation_arrives_once(host):
     assert "192.0.2.10" not in new + old
     assert "192.0.2.21" not in host.ask("again")
     assert "192.0.2.21" in host.start()
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_advice_names_only_what_the_host_has(host, language):
+    save(host.root / "openclaw-memory.yaml", f"language: {language}\n")
+    save(host.root / "shared/standards/tools.md", "# Quince tools\n\nThe quince bot calls memory_find nightly.\n")
+    host.cli("tick")
+    host.start()
+    save(host.root / "CORE.md", CORE + "- An edit that waits.\n")
+    text = host.start() + host.ask("Server 1 is now 203.0.113.5. What does the quince bot call nightly?")
+    text += host.cli("propose", "Server 1", "203.0.113.5", "--quote", "Server 1 is now 203.0.113.5") + host.ask("so?")
+    for command in ("rm CORE.md", "rm -r memory/sessions", "ssh 203.0.113.9"):
+        text += host.pre_tool("exec", {"command": command}).stderr
+    assert re.findall(r".{6}(?:/memory |memory_)\w+", text) == ["calls memory_find"]
+    for command in ("search WORDS", "propose KEY", "core approve", "log add", "guard allow 203.0.113.9", "read PATH"):
+        assert f"`openclaw-memory {command}" in text
 
 
 def test_an_unapproved_edit_reaches_no_host(host):

@@ -1,8 +1,10 @@
 """What calls `tick`. The tests' HOME is cut off from the account's real systemd."""
 
 import os
+import plistlib
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +13,17 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.hosts import HostJob, Setup
 from openclaw_memory.hosts import timer
+from openclaw_memory.hosts.timers import account
 from openclaw_memory.system import registry
+
+
+def stand_in(folder, name, script):
+    (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bin" / name).chmod(0o755)
+
+
+def failures(workspace):
+    return [finding.message for finding in timer.checks(workspace) if finding.level == "fail"]
 
 
 @pytest.fixture
@@ -21,6 +33,8 @@ def systemctl(tmp_path, monkeypatch):
     program.parent.mkdir()
     program.write_text(f'#!/bin/sh\necho "$XDG_RUNTIME_DIR $*" >> "{calls}"\n')
     program.chmod(0o755)
+    stand_in(tmp_path, "loginctl", "echo Linger=yes")
+    stand_in(tmp_path, "crontab", "exit 1")
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
     return calls
 
@@ -87,6 +101,49 @@ def test_with_no_systemd_the_hosts_cron_gets_the_job_once_the_host_runs(workspac
     assert list(cron.added) == [job.key]
     timer.uninstall(workspace, setup)
     assert cron.added == {}
+
+
+def test_a_timer_that_cannot_run_fails_preflight(cli, workspace, systemctl, tmp_path):
+    cli("install", "--host", "none", "--agent", "ada")
+    assert failures(workspace) == []
+    stand_in(tmp_path, "loginctl", "echo Linger=no")
+    assert "when you log out" in failures(workspace)[0]
+    stand_in(tmp_path, "systemctl", "exit 1")
+    assert "is not running" in failures(workspace)[0]
+    stand_in(tmp_path, "crontab", "echo '*/30 * * * * python3 -P -m openclaw_memory tick'")
+    assert failures(workspace) == []
+
+
+def test_a_key_that_only_the_shell_has_fails_preflight_until_tick_has_it(cli, workspace, systemctl, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    cli("install", "--host", "none", "--agent", "ada")
+    os.environ["WIKI_TOKEN"] = "made-up"
+    assert failures(workspace) == []
+    workspace.settings_file.write_text("wiki:\n  url: http://127.0.0.1:9\n")
+    assert "lacks WIKI_TOKEN" in failures(workspace)[0]
+    timer.variables_file().write_text('\ufeff# for the wiki\r\nexport WIKI_TOKEN="made-up"\r\n')
+    assert failures(workspace) == []
+    del os.environ["WIKI_TOKEN"]
+    cli("tick", code=1)  # the wiki is down
+    assert os.environ["WIKI_TOKEN"] == "made-up"
+
+
+def test_on_macos_launchd_runs_it(cli, workspace, home, systemctl, tmp_path, monkeypatch):
+    loaded = tmp_path / "loaded"
+    actions = f"bootstrap) cp $3 {loaded};; print) test -e {loaded};; bootout) rm {loaded};;"
+    stand_in(tmp_path, "launchctl", f"case $1 in {actions} esac")
+    monkeypatch.setattr(account, "is_own_home", lambda: True)
+    setup = Setup(registry.Agent("ada", str(workspace.root), "none"))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        timer.install(workspace, setup)
+        timer.install(workspace, setup)
+    job = plistlib.loads(loaded.read_bytes())
+    assert (len(setup.changes), job["StartInterval"], failures(workspace)) == (1, 1800, [])
+    assert subprocess.run(job["ProgramArguments"], env=job["EnvironmentVariables"] | {"HOME": home}).returncode == 0
+    cli("uninstall")
+    assert not loaded.exists()
+    assert list((home / "Library/LaunchAgents").iterdir()) == []
 
 
 def test_a_timer_that_never_fires_is_reported(cli, memory, clock, systemctl):

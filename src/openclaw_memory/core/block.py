@@ -5,9 +5,10 @@ from contextlib import suppress
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem, StateUnavailable, describe
-from openclaw_memory.system import files, resources
+from openclaw_memory.system import files, registry, resources
 from openclaw_memory.system.blocks import CORE_BLOCK
 from openclaw_memory.system.shared_state import LIMITS, Limits
+from openclaw_memory.text import advice
 from openclaw_memory.workspace import Workspace
 
 from .approval import approved, approved_text
@@ -32,12 +33,22 @@ def limits(workspace: Workspace) -> Limits:
     return Limits()
 
 
+def has_only_terminals(workspace: Workspace) -> bool:
+    """Whether all of a workspace's hosts run at a person's terminal, with a shell in place of our tools."""
+    with suppress(Problem, OSError):  # pre-flight reports a damaged map
+        hosts = {agent.host for agent in registry.agents() if agent.workspace == str(workspace.root)}
+        return bool(hosts) and hosts <= {"claude-code", "grok"}
+    return False
+
+
 def wording(workspace: Workspace, name: str) -> str:
     """A fixed text from the templates, in the workspace's language."""
     template = f"{workspace.settings.language}/{name}.md"
-    return workspace.state.memo(
+    text = workspace.state.memo(
         name, resources.template_stamp(template), str, lambda: resources.render(template).strip()
     )
+    # This text stands in AGENTS.md, where no host's adapter can reword it.
+    return advice.for_a_shell(text) if name == "usage" and has_only_terminals(workspace) else text
 
 
 def public_parts(workspace: Workspace) -> list[str]:

@@ -35,7 +35,10 @@ from .onboarding import Onboarding, Request
 by_option = click.option("--by", default=getpass.getuser, help="Who approves. By default your login name.")
 offline_option = click.option("--offline", is_flag=True, help="Leave out pre-flight's network checks.")
 timer_option = click.option(
-    "--timer", type=click.Choice(["auto", "systemd", "host", "none"]), default="auto", help="What runs `tick`."
+    "--timer",
+    type=click.Choice(["auto", "systemd", "launchd", "host", "none"]),
+    default="auto",
+    help="What runs `tick`.",
 )
 
 

@@ -1,21 +1,21 @@
-"""What calls `tick`: one systemd user timer for every agent or, with no user systemd, a job in the host's cron."""
+"""What calls `tick`: one systemd or launchd timer for every agent or, with neither, a job in the host's cron."""
 
-import os
-from pathlib import Path
+import sys
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from openclaw_memory import hookspecs, system
+from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Protected
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import HostJob, Scheduler, Setup
-from openclaw_memory.system import files, registry, resources
+from openclaw_memory.hosts import timers
+from openclaw_memory.hosts.timers import UNIT, variables_file
+from openclaw_memory.system import registry, resources
 from openclaw_memory.system.shared_state import last_seen
 from openclaw_memory.workspace import Workspace
-
-UNIT = "agent-learn-distill"
 
 
 class Settings(Struct, frozen=True):
@@ -31,25 +31,30 @@ def settings() -> dict[str, type[Struct]]:
 def install(workspace: Workspace, setup: Setup) -> None:
     kind = setup.options.get("timer", "auto")
     earlier = workspace.state.get("timer", str) if workspace.state_dir.exists() else None
-    if earlier == "host" and kind in ("none", "systemd"):
+    if earlier == "host" and kind not in ("auto", "host"):
         _remove_job(workspace, setup)
     if kind == "none":
         if earlier and not setup.dry_run:
             _record(workspace, None)
         return
     scheduler = _scheduler(workspace)
-    running = kind != "host" and _systemctl("show-environment")
+    minutes = workspace.section("timer", Settings).minutes
     if kind == "auto":
         hosted = scheduler is not None or (setup.dry_run and setup.agent.host == "openclaw")
-        kind = "host" if hosted and (earlier == "host" or not running) else "systemd"
+        if sys.platform == "darwin":
+            kind = "host" if hosted and earlier == "host" else "launchd"
+        else:
+            kind = "host" if hosted and (earlier == "host" or timers.systemd.environment() is None) else "systemd"
     if kind == "systemd":
-        _install_units(workspace, setup, running)
+        timers.systemd.install(setup, minutes)
+    elif kind == "launchd":
+        timers.launchd.install(setup, minutes)
     elif scheduler is not None:
         _install_job(workspace, setup, scheduler)
     elif setup.dry_run:
         setup.changes.append("Add a job that runs `tick` to the host's cron")
     else:
-        raise Problem(f"The host `{setup.agent.host}` has no cron of its own; use `--timer systemd` or `--timer none`.")
+        raise Problem(f"The host `{setup.agent.host}` has no cron of its own; choose another `--timer`.")
     if not setup.dry_run:
         _record(workspace, kind)
 
@@ -61,8 +66,16 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
         if not setup.dry_run:
             _record(workspace, None)
     alone = setup.options.get("last") and all(each.workspace == str(workspace.root) for each in registry.agents())
-    if alone and (_units() / f"{UNIT}.timer").exists():
-        setup.do(f"Remove the systemd timer {UNIT}", _remove_units)
+    if alone and timers.systemd.is_written():
+        setup.do(f"Remove the systemd timer {UNIT}", timers.systemd.remove)
+    if alone and timers.launchd.is_written():
+        setup.do(f"Remove the launchd agent {UNIT}", timers.launchd.remove)
+
+
+@hookimpl
+def protected() -> list[Protected]:
+    path = variables_file()
+    return [Protected(str(path), "secret", "it holds the timer's keys", holds_keys=True)] if path.exists() else []
 
 
 @hookimpl
@@ -84,11 +97,39 @@ def checks(workspace: Workspace) -> list[Finding]:
     since = workspace.state.get("timer since", float)
     if since is None:
         return []
+    kind = workspace.state.get("timer", str)
+    return [_runs(workspace, kind, since), *_has_variables(workspace, kind)]
+
+
+def _runs(workspace: Workspace, kind: str | None, since: float) -> Finding:
     last = last_seen("tick").get(workspace.state)
-    if workspace.clock() - max(since, last or 0) > 3 * 60 * workspace.section("timer", Settings).minutes:
+    patience = 3 * 60 * workspace.section("timer", Settings).minutes
+    has_run = last is not None and workspace.clock() - last <= patience
+    service = timers.launchd if kind == "launchd" else timers.systemd
+    if kind != "host" and not service.is_active():
+        if not has_run and not timers.account.crontab_has_tick():  # something else may be calling it
+            fix = f"Run `{service.START}`, or call `tick` from cron; `install` prints the line."
+            return Finding("timer", "fail", f"The {kind} timer is not running, so nothing is learned.", fix)
+    elif kind == "systemd" and not core.block.has_only_terminals(workspace) and timers.systemd.stops_at_logout():
+        message = "The timer stops when you log out, and the agent does not."
+        return Finding("timer", "fail", message, "Run `loginctl enable-linger`.")
+    if not has_run and workspace.clock() - since > patience:
         when = f"since {workspace.local(last):%Y-%m-%d %H:%M}" if last else "yet"
-        return [Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")]
-    return [Finding("timer", "ok", "`tick` runs." if last else "The first `tick` is not due yet.")]
+        return Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")
+    return Finding("timer", "ok", "`tick` runs." if last else "The first `tick` is not due yet.")
+
+
+def _has_variables(workspace: Workspace, kind: str | None) -> list[Finding]:
+    if kind == "host":
+        inherited = timers.variables.of_gateway(workspace)
+    else:
+        inherited = timers.systemd.environment() if kind == "systemd" else None
+    names = timers.variables.lacking(workspace, inherited)
+    if not names:
+        return []
+    message = f"The timer lacks {', '.join(names)}, which you have here, so its jobs will not work as yours do."
+    fix = f"Add a line `{names[0]}=…` for each to {variables_file()}, and `chmod 600` it."
+    return [Finding("timer variables", "fail", message, fix)]
 
 
 def _record(workspace: Workspace, kind: str | None) -> None:
@@ -130,68 +171,3 @@ def _remove_job(workspace: Workspace, setup: Setup) -> None:
             setup.next_steps.append(
                 f"Start the host and remove its job `{_key(workspace)}` ({describe(problem)[:200]})"
             )
-
-
-def _is_own_home() -> bool:
-    import pwd
-
-    try:
-        return Path(pwd.getpwuid(os.getuid()).pw_dir) == Path.home()
-    except KeyError:  # a container's user may have no account
-        return False
-
-
-def _units() -> Path:
-    config = os.environ.get("XDG_CONFIG_HOME") if _is_own_home() else None
-    return Path(config or Path.home() / ".config", "systemd", "user")
-
-
-def _systemctl(*args: str) -> bool:
-    """Whether it worked. Under a borrowed HOME it is cut off from the account's real systemd."""
-    nowhere = _units() / "no-session"
-    cut_off = {"XDG_RUNTIME_DIR": str(nowhere), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={nowhere}/bus"}
-    try:
-        return not system.processes.run(
-            ["systemctl", "--user", *args], "", 30, None if _is_own_home() else cut_off
-        ).returncode
-    except (OSError, Problem):
-        return False
-
-
-def _quoted(word: str) -> str:
-    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n") + '"'
-
-
-def _install_units(workspace: Workspace, setup: Setup, running: bool) -> None:
-    import shlex
-
-    argv, minutes = [*resources.own_command(), "tick"], workspace.section("timer", Settings).minutes
-    values = {"command": " ".join(map(_quoted, argv)), "path": _quoted(f"PATH={os.environ.get('PATH', os.defpath)}")}
-    texts = {
-        _units() / f"{UNIT}.{kind}": resources.render(f"systemd/{kind}", minutes=minutes, **values)
-        for kind in ("service", "timer")
-    }
-
-    def write() -> None:
-        for path, text in texts.items():
-            files.write_text(path, text)
-        if running and not (_systemctl("daemon-reload") and _systemctl("enable", "--now", f"{UNIT}.timer")):
-            raise Problem(f"systemd did not start the timer; see `systemctl --user status {UNIT}.timer`.")
-
-    stale = any(files.read_exact(path) != text for path, text in texts.items())
-    if stale or (running and not _systemctl("is-active", f"{UNIT}.timer")):
-        setup.do(f"Write the systemd timer {UNIT} to {_units()}{' and start it' if running else ''}", write)
-        if running:
-            setup.notes.append("For the timer to run while you are logged out, run `loginctl enable-linger`.")
-    if not running:
-        setup.next_steps.append(
-            f"No user systemd answers, so nothing runs `tick` yet. Run `systemctl --user enable --now {UNIT}.timer` "
-            f"once it does, or add this line with `crontab -e`: */{minutes} * * * * {shlex.join(argv)} >/dev/null"
-        )
-
-
-def _remove_units() -> None:
-    _systemctl("disable", "--now", f"{UNIT}.timer")
-    for name in (f"{UNIT}.timer", f"{UNIT}.service", f"timers.target.wants/{UNIT}.timer"):
-        (_units() / name).unlink(missing_ok=True)
-    _systemctl("daemon-reload")

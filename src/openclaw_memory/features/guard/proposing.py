@@ -33,11 +33,11 @@ def from_a_shell(workspace: Workspace, params: ProposeParams) -> str:
     for (scope,) in workspace.state.sql("SELECT scope FROM value WHERE key = ?", record.live.PROMPT.name):
         held = record.live.PROMPT.get(workspace.state, scope)
         if held and Phrase(params.quote).is_in(held.text):
-            return _propose(workspace, held.session, params)
-    return _propose(workspace, Session("a shell", "direct"), params)
+            return _propose(workspace, held.session, params, core.settling.TERMINAL_COMMAND)
+    return _propose(workspace, Session("a shell", "direct"), params, core.settling.TERMINAL_COMMAND)
 
 
-def _propose(workspace: Workspace, session: Session, params: ProposeParams) -> str:
+def _propose(workspace: Workspace, session: Session, params: ProposeParams, command: str = "/memory") -> str:
     if not spaced(params.quote):
         raise Problem("A proposal needs the owner's own words as its quote.")
     said = _owners_message(workspace, session, params.quote)
@@ -61,7 +61,7 @@ def _propose(workspace: Workspace, session: Session, params: ProposeParams) -> s
         return "Nothing was proposed: CORE.md already says so, or an owner has spoken of it since those words."
     core.settling.presume_seen(workspace, proposal.number)
     return (
-        f"{core.settling.card(workspace, proposal)}\n\n"
+        f"{core.settling.card(workspace, proposal, command)}\n\n"
         "CORE.md is unchanged until an owner approves. In your reply, give the name and the new value in full, and "
         f"say that it waits. In a terminal the command is `{core.settling.TERMINAL_COMMAND} approve {proposal.number}`."
     )

@@ -1,6 +1,7 @@
 """Sending an alert to a webhook or to OpenProject."""
 
 import base64
+import re
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -16,11 +17,17 @@ from .settings import OpenProjectSettings
 _TIMEOUT = 15
 _ATTEMPTS = 4
 _MAX_SUBJECT = 255
+_MAX_DISCORD = 2000
 
 
 def to_webhook(url: str, alert: Alert) -> None:
-    """`text` is the field that Slack, Mattermost and Rocket.Chat show."""
-    status, _ = _request("POST", url, {"version": 1, "text": alert.text, **msgspec.to_builtins(alert)})
+    """`text` is the field that Slack, Mattermost and Rocket.Chat show. Discord has a form of its own."""
+    body = {"version": 1, "text": alert.text, **msgspec.to_builtins(alert)}
+    path = urlsplit(url).path
+    if re.fullmatch(r"/api/(v\d+/)?webhooks/\d+/[^/]+/?", path):
+        text = alert.text.encode("utf-16-le")[: 2 * _MAX_DISCORD].decode("utf-16-le", "ignore")
+        body = {"content": text, "allowed_mentions": {"parse": []}}  # an alert may quote "@everyone"
+    status, _ = _request("POST", url, body)
     if status >= 300:
         raise Problem(f"The webhook at {urlsplit(url).hostname} answered HTTP {status}; check `alerts.webhook`.")
 
@@ -43,8 +50,12 @@ class _OpenProject:
 
     def create(self, alert: Alert) -> int:
         body = {"subject": f"{alert.agent}: {alert.title}"[:_MAX_SUBJECT], "description": {"raw": alert.report}}
-        path = f"projects/{quote(str(self._settings.project), safe='')}/work_packages"
-        return int(self._call("POST", path, body | _link("type", "types", self._settings.type))[1]["id"])
+        path = f"{quote(str(self._settings.project), safe='')}/work_packages"
+        body |= _link("type", "types", self._settings.type)
+        status, created = self._call("POST", f"workspaces/{path}", body, expected=404)
+        if status == 404:  # releases that have no workspaces know only the address that is now deprecated
+            _, created = self._call("POST", f"projects/{path}", body)
+        return int(created["id"])
 
     def close(self, number: int, alert: Alert) -> None:
         """Each write needs the current `lockVersion`; 409 means that someone else wrote in between."""
@@ -66,11 +77,13 @@ class _OpenProject:
     def _call(self, method: str, path: str, body: object, expected: int = 200) -> tuple[int, dict[str, Any]]:
         base = self._settings.url.rstrip("/").removesuffix("/api/v3")
         status, data = _request(method, f"{base}/api/v3/{path}", body, self._headers)
+        if status == expected >= 300:
+            return status, {}
         try:
             reply = msgspec.json.decode(data, type=dict[str, Any])
         except msgspec.MsgspecError:
             raise Problem(f"{base} answered HTTP {status} with no JSON; check `alerts.openproject.url`.") from None
-        if status >= 300 and status != expected:
+        if status >= 300:
             raise Problem(f"OpenProject answered HTTP {status} ({reply.get('message')}); check `alerts.openproject`.")
         return status, reply
 

@@ -1,9 +1,12 @@
 """The model that reads conversations: a command, an OpenAI-compatible endpoint, or the host's own."""
 
+import json
 import time
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from openclaw_memory import hookspecs, system
 from openclaw_memory.errors import Problem, describe
@@ -16,6 +19,7 @@ from openclaw_memory.hookspecs.learning import (
     ModelUnavailable,
     offered_model,
 )
+from openclaw_memory.hookspecs.refusals import model_failure
 from openclaw_memory.system import keyfiles
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -24,8 +28,34 @@ from openclaw_memory.workspace import Workspace
 from . import settings
 
 MAX_REPLY_TOKENS = 4000
+_MAX_THINKING_TOKENS = 16_000
+"""For a second try: a reasoning model spends the same allowance on its thoughts."""
 _SHORT_WAIT = 20
+_ATTEMPTS = 3
+_WINDOWS = (2048, 4096, 8192)
 _PAUSED = "learn:paused until"
+_PAUSED_FOR = "learn:paused for"
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: int | None = None
+    total_tokens: int | None = None
+
+
+class _Reply(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    usage: _Usage | None = None
+    system_fingerprint: str | None = None
 
 
 def choose(workspace: Workspace) -> Model | None:
@@ -54,9 +84,10 @@ def _command(workspace: Workspace, request: ModelRequest) -> Completion:
 
 def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
     chosen = settings.of(workspace)
-    url = str(chosen.url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
     if (until := workspace.state.get(_PAUSED, float) or 0) > workspace.clock():
-        raise ModelUnavailable(f"The model asked for a pause until {workspace.local(until):%Y-%m-%d %H:%M}.")
+        said = workspace.state.get(_PAUSED_FOR, str)
+        cause = f"The model asked for a pause until {workspace.local(until):%Y-%m-%d %H:%M}."
+        raise ModelUnavailable(f"{cause}{SAID}{said}" if said else cause)
     try:
         key = keyfiles.read(workspace.path(chosen.key_file), "learn.key_file") if chosen.key_file else None
     except Problem as problem:
@@ -71,21 +102,95 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
         "temperature": 0,
         "max_tokens": MAX_REPLY_TOKENS,
     }
-    for attempt in range(3):
+    reply = _ask(workspace, key, body, request)
+    spent = (reply.usage and reply.usage.total_tokens) or 0
+    if reply.choices[0].finish_reason == "length":
+        body["max_tokens" if "max_tokens" in body else "max_completion_tokens"] = _MAX_THINKING_TOKENS
+        reply = _ask(workspace, key, body, request)
+        spent += (reply.usage and reply.usage.total_tokens) or 0
+    choice = reply.choices[0]
+    if choice.finish_reason == "length":
+        raise Problem("The model's answer was cut off at its length limit, twice; choose another `learn.model`.")
+    if choice.message.refusal or choice.finish_reason == "content_filter":
+        said = one_line(redact(choice.message.refusal or "content_filter"))[:300]
+        raise Problem(f"The model declined to read this conversation.{SAID}{said}")
+    return Completion(choice.message.content or "", spent)
+
+
+def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: ModelRequest) -> _Reply:
+    """One completion. A parameter that the provider refuses is changed in `body`, and a short pause is waited out."""
+    url = str(settings.of(workspace).url).rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+    attempt = 0
+    while True:
         response = _post(url, key, body, request.timeout)
-        status = response.status
-        text = response.text
+        with suppress(msgspec.MsgspecError):
+            reply = msgspec.json.decode(response.body, type=_Reply, strict=False)
+            _require_whole_prompt(reply, request)
+            return reply
+        said = _providers_words(response.text.replace(key, "") if key else response.text)
+        if response.status in (400, 422) and _give_way(body, said, request):
+            continue
         retry_after = response.headers.get("Retry-After", "")
-        if status == 400 and "max_completion_tokens" in text and "max_tokens" in body:  # OpenAI's reasoning models
-            body = {name: value for name, value in body.items() if name not in ("max_tokens", "temperature")}
-        elif status != 429 and not (status == 503 and retry_after):
-            break
-        elif (wait := _seconds(retry_after, 2.0**attempt)) > _SHORT_WAIT or attempt == 2:
+        is_busy = (response.status == 429 and "insufficient_quota" not in response.text) or bool(
+            response.status in (503, 529) and retry_after
+        )
+        failure = model_failure(f"The model at `learn.url` answered HTTP {response.status}.", said)
+        if not is_busy:
+            raise failure
+        wait = _seconds(retry_after, 2.0**attempt)
+        attempt += 1
+        if wait > _SHORT_WAIT or attempt == _ATTEMPTS:
             workspace.state.set(_PAUSED, workspace.clock() + min(wait, 86400))
-            raise ModelUnavailable(f"The model is rate-limited (HTTP {status}); it will be asked again later.")
-        else:
-            time.sleep(wait)
-    return _completion(status, text.replace(key, "") if key and status != 200 else text)
+            workspace.state.set(_PAUSED_FOR, str(failure).partition(SAID)[2])
+            raise ModelUnavailable(str(failure))
+        time.sleep(wait)
+
+
+def _give_way(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
+    """Change the parameter that a refusal names. Each can give way only so often, so the asking ends."""
+    form = body.get("response_format", {}).get("type")
+    if "max_completion_tokens" in said and "max_tokens" in body:  # OpenAI's reasoning models
+        body["max_completion_tokens"] = max(body.pop("max_tokens"), _MAX_THINKING_TOKENS)
+        body.pop("temperature", None)
+    elif "temperature" in said and "temperature" in body:
+        del body["temperature"]
+    elif "max_tokens" in said and "max_tokens" in body:
+        del body["max_tokens"]
+    elif form and any(name in said for name in ("response_format", "json_schema", "json_object")):
+        del body["response_format"]
+        if form == "json_schema":  # DeepSeek promises JSON, but takes no schema
+            body["response_format"] = {"type": "json_object"}
+            schema = json.dumps(request.schema, ensure_ascii=False)
+            body["messages"][0]["content"] += f"\nAnswer with one JSON object that fits this JSON schema: {schema}"
+    else:
+        return False
+    return True
+
+
+def _require_whole_prompt(reply: _Reply, request: ModelRequest) -> None:
+    """Ollama cuts a prompt to its context and answers as usual. Only the count of tokens shows it."""
+    tokens = (reply.usage and reply.usage.prompt_tokens) or 0
+    if tokens < min(_WINDOWS) // 2:
+        return
+    characters_a_token = len(request.system + request.prompt) / tokens  # about four in English, and fewer in others
+    fills_a_window = any(abs(tokens - window) <= 4 for window in _WINDOWS)
+    is_suspect = reply.system_fingerprint == "fp_ollama" or characters_a_token > 5
+    if (fills_a_window and is_suspect) or characters_a_token > 8:
+        raise ModelUnavailable(
+            f"The model read only {tokens:,} tokens of the prompt, as its context is too small. "
+            "Give it 16,000 or more; for Ollama, start it with OLLAMA_CONTEXT_LENGTH=16384."
+        )
+
+
+def _providers_words(text: str) -> str:
+    """The message in an error's body, which each provider nests in its own way."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        data = json.loads(text)
+        error = (data[0] if isinstance(data, list) else data)["error"]
+        if isinstance(error, str):
+            return error
+        return f"{error['message']} ({error['code']})" if error.get("code") else str(error["message"])
+    return text or "nothing"
 
 
 def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "system.http.Response":
@@ -93,7 +198,7 @@ def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "s
     try:
         return system.http.request("POST", url, json=body, headers=headers, timeout=timeout)
     except system.http.TimedOut:
-        raise Problem(f"The model did not answer in {timeout:g} s; raise `learn.timeout`.") from None
+        raise ModelUnavailable(f"The model did not answer in {timeout:g} s; raise `learn.timeout`.") from None
     except system.http.Unreachable as error:
         raise ModelUnavailable(f"`learn.url` cannot be reached; start the model. {error}.") from None
 
@@ -106,16 +211,3 @@ def _seconds(retry_after: str, otherwise: float) -> float:
     with suppress(ValueError):
         return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     return otherwise
-
-
-def _completion(status: int, text: str) -> Completion:
-    import json
-
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        data = json.loads(text)
-        content = data["choices"][0]["message"]["content"]
-        return Completion(str(content or ""), int((data.get("usage") or {}).get("total_tokens") or 0))
-    # A wrong key or address, or a server that is down, is no fault of this conversation.
-    kind = ModelUnavailable if status in (401, 402, 403, 404, 502, 503) else Problem
-    cause = f"The model answered HTTP {status} with no completion; check `learn.url`, `learn.model` and the key."
-    raise kind(cause + SAID + one_line(redact(text))[:200])

@@ -19,10 +19,11 @@ from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 
+from . import stores
 from .messages import Event, turns_of
-from .sessions import Context, database, session_of
+from .sessions import Context, session_of
 
-SCHEMA_VERSIONS = (23,)
+SCHEMA_VERSIONS = range(19, 24)
 FILE_VERSION = 4
 MAX_EVENT_BYTES = 4 * 2**20
 _UNREADABLE: Event = {"type": "message", "message": {"role": "toolResult"}}  # it may have held anything
@@ -33,9 +34,10 @@ SELECT w.session_id, w.session_key, w.chat_type, w.spawned_by IS NOT NULL,
        coalesce(n.label, n.display_name, w.display_name, '')
 FROM session_windows w LEFT JOIN session_nodes n USING (session_key) WHERE updated >= ?
 """
-_PAGE = f"""
-SELECT a.active_position, CASE WHEN coalesce(e.event_utf8_bytes, 0) <= {MAX_EVENT_BYTES} THEN e.event_json END,
-       e.event_zstd
+_PLAIN = f"CASE WHEN length(e.event_json) <= {MAX_EVENT_BYTES} THEN e.event_json END, NULL"
+_PACKED = f"CASE WHEN coalesce(e.event_utf8_bytes, 0) <= {MAX_EVENT_BYTES} THEN e.event_json END, e.event_zstd"
+_PAGE = """
+SELECT a.active_position, {event}
 FROM session_transcript_active_events a
 JOIN transcript_events e ON e.session_id = a.session_id AND e.seq = a.event_seq
 WHERE a.session_id = ? AND a.active_position > ? ORDER BY a.active_position LIMIT 8
@@ -44,9 +46,16 @@ WHERE a.session_id = ? AND a.active_position > ? ORDER BY a.active_position LIMI
 
 def stored(agent: Agent, since: float) -> list[Conversation]:
     """The agent's conversations, in the database and in an older release's files."""
-    found = list(_in_database(agent, since))
+    known_paths = [path for path in stores.databases(agent.home, agent.id) if _version(path) in SCHEMA_VERSIONS]
+    found = [conversation for path in known_paths for conversation in _in_database(agent, path, since)]
     known = {each.id for each in found}
     return found + [each for each in _in_folder(agent, since) if each.id not in known]
+
+
+def unknown_schema(agent: Agent) -> int | None:
+    """The version of a store that is newer than we can read. The hooks do not need it, so only the past waits."""
+    versions = map(_version, stores.databases(agent.home, agent.id))
+    return next((version for version in versions if version > max(SCHEMA_VERSIONS)), None)
 
 
 def in_file(path: Path, session: Session | None, agent: Agent | None, vouch: bool = False) -> Conversation | None:
@@ -79,40 +88,40 @@ def _session(agent: Agent, key: str, chat_type: str | None = None) -> Session:
 
 
 @contextmanager
-def _opened(agent: Agent) -> Iterator[sqlite3.Connection]:
-    path = database(agent.home, agent.id)
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-            if version not in SCHEMA_VERSIONS:
-                raise Problem(
-                    f"{path} has schema version {version}, and only {', '.join(map(str, SCHEMA_VERSIONS))} is known, "
-                    "so nothing is learned from it; upgrade openclaw-memory."
-                )
             yield db
     except sqlite3.Error as error:
         raise Problem(f"{path} cannot be read ({error}); run `openclaw doctor`.") from None
 
 
-def _in_database(agent: Agent, since: float) -> Iterator[Conversation]:
-    if not database(agent.home, agent.id).exists():
-        return
-    with _opened(agent) as db:
+def _version(path: Path) -> int:
+    with _opened(path) as db:
+        return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _in_database(agent: Agent, path: Path, since: float) -> Iterator[Conversation]:
+    with _opened(path) as db:
         rows = db.execute(_LIST, (since * 1000,)).fetchall()
     for name, key, chat_type, spawned, external, updated, title in rows:
+        if Context(session_key=key).agent not in (None, agent.id):  # agents may share a store
+            continue
         session = _session(agent, key, chat_type)
         if spawned or external:
             session = Session(key, "subagent" if spawned else "unknown", agent.id)
-        turns = partial(_database_turns, agent, name, session)
+        turns = partial(_database_turns, agent, path, name, session)
         yield Conversation(f"openclaw:{name}", session, updated / 1000, turns, title)
 
 
-def _database_turns(agent: Agent, name: str, session: Session) -> Iterator[Turn]:
+def _database_turns(agent: Agent, path: Path, name: str, session: Session) -> Iterator[Turn]:
     def events() -> Iterator[Event]:
         position, unpacker = -1, zstandard.ZstdDecompressor()
-        with _opened(agent) as db:
+        with _opened(path) as db:
+            columns = {row[1] for row in db.execute("PRAGMA table_info(transcript_events)")}
+            page = _PAGE.format(event=_PACKED if "event_zstd" in columns else _PLAIN)
             # In pages, so that no read stays open, and holds up the host's checkpoints, while the model thinks.
-            while rows := db.execute(_PAGE, (name, position)).fetchall():
+            while rows := db.execute(page, (name, position)).fetchall():
                 position = rows[-1][0]
                 for _, text, packed in rows:
                     yield _decode(unpacker.stream_reader(packed).read(MAX_EVENT_BYTES) if packed else text or "")
@@ -121,10 +130,11 @@ def _database_turns(agent: Agent, name: str, session: Session) -> Iterator[Turn]
 
 
 def _in_folder(agent: Agent, since: float) -> Iterator[Conversation]:
-    folder = Path(agent.home, "agents", agent.id, "sessions")
-    if not folder.is_dir():
+    listing = stores.index(agent.home, agent.id)
+    folder = listing.parent
+    if listing.suffix == ".sqlite" or not folder.is_dir():
         return
-    index: dict[str, Any] = _decode(files.read_text(folder / "sessions.json") or "{}")
+    index: dict[str, Any] = _decode(files.read_text(listing) or "{}")
     keys = {entry.get("sessionId"): key for key, entry in index.items() if isinstance(entry, dict)}
     for entry in os.scandir(folder):
         name, _, rest = entry.name.partition(".jsonl")
@@ -132,8 +142,9 @@ def _in_folder(agent: Agent, since: float) -> Iterator[Conversation]:
         with suppress(FileNotFoundError):  # the host renames a file on /new
             if ours and not (".trajectory" in name or ".checkpoint" in name) and entry.stat().st_mtime >= since:
                 key = keys.get(name)
+                is_own = Context(session_key=key).agent == agent.id if key else agent.id in folder.parts
                 session = _session(agent, key, index[key].get("chatType")) if key else None
-                if conversation := in_file(Path(entry.path), session, agent):
+                if is_own and (conversation := in_file(Path(entry.path), session, agent)):
                     yield conversation
 
 

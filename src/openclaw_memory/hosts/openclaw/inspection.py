@@ -19,7 +19,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import setup
 from .events import USER_LIMIT, limits_of
-from .program import PLUGIN_ID, OpenClaw
+from .program import PLUGIN_ID, OpenClaw, agent_settings
 
 _SHOWN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 """In the order in which the host spends its total."""
@@ -122,8 +122,7 @@ def _groups_in_main(agent: Agent, config: dict[str, Any], admitted: list[str]) -
 
 
 def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterator[Finding]:
-    agents = config.get("agents", {})
-    limits = limits_of(agents.get("defaults", {}) | agents.get("entries", {}).get(agent.id, {}))
+    limits = limits_of(agent_settings(config, agent.id))
     with suppress(StateUnavailable):
         if limits != block.limits(workspace):
             LIMITS.set(workspace.state, limits)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 
 PLUGIN_ID = "openclaw-memory"
+OLDEST = (2026, 8, 1)
 
 
 class HostError(Problem):
@@ -48,6 +50,13 @@ class OpenClaw:
         result: dict[str, Any] = _load(self.config_file, depth=0) or {}
         return result
 
+    def require_supported(self) -> None:
+        """Refuse a release that we cannot be installed into. One whose number we cannot read is tried."""
+        found = re.search(r"\b(\d{4})\.(\d+)\.(\d+)", self.run("--version"))
+        if found and tuple(map(int, found.groups())) < OLDEST:
+            oldest = ".".join(map(str, OLDEST))
+            raise Problem(f"OpenClaw {found[0]} is too old, and nothing was changed; upgrade to {oldest} or later.")
+
     def run(self, *args: str, stdin: str = "", timeout: float = 180) -> str:
         environment = dict(os.environ)
         if self.home != (Path.home() / ".openclaw").resolve():
@@ -76,6 +85,16 @@ class OpenClaw:
         """Call a method of the running gateway."""
         args = ("gateway", "call", method, "--params", json.dumps(params), "--timeout", str(int(timeout * 1000)))
         return self.json(*args, timeout=timeout + 60)
+
+
+def agent_entries(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each agent's settings by its id. They are a mapping under `entries`, or else the older `list`."""
+    section = config.get("agents", {})
+    return {entry.get("id"): entry for entry in section.get("list", [])} | dict(section.get("entries", {}))
+
+
+def agent_settings(config: dict[str, Any], agent_id: str) -> dict[str, Any]:
+    return dict(config.get("agents", {}).get("defaults", {})) | agent_entries(config).get(agent_id, {})
 
 
 def _load(path: Path, depth: int) -> Any:

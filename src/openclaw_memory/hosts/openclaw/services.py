@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import HostJob
 from openclaw_memory.hookspecs.learning import Completion, ModelRequest, ModelUnavailable
+from openclaw_memory.hookspecs.refusals import model_failure
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 from openclaw_memory.workspace import Workspace
@@ -15,6 +15,8 @@ from openclaw_memory.workspace import Workspace
 from .program import HostError, OpenClaw
 
 _JOB_FIELDS = ("name", "description", "schedule", "sessionTarget", "wakeMode", "payload", "delivery", "deleteAfterRun")
+_LONGEST_JOB = 7200
+"""Seconds. By default the host stops a command after ten minutes."""
 
 
 class Cron:
@@ -43,7 +45,7 @@ class Cron:
             "schedule": {"kind": "every", "everyMs": minutes * 60_000},
             "sessionTarget": "isolated",
             "wakeMode": "now",
-            "payload": {"kind": "command", "argv": argv},
+            "payload": {"kind": "command", "argv": argv, "timeoutSeconds": _LONGEST_JOB},
             "delivery": {"mode": "none"},
         }
         return HostJob(key, key, spec=spec)
@@ -74,7 +76,7 @@ def complete(workspace: Workspace, agent: Agent, request: ModelRequest) -> Compl
     finally:
         path.unlink()
     if "error" in reply:
-        raise Problem(f"The host's model failed: {reply['error']}")
+        raise model_failure("The host's model failed.", str(reply["error"]))
     return msgspec.convert(reply, Completion)
 
 

@@ -4,12 +4,13 @@ import re
 import sqlite3
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from openclaw_memory import audience
+from openclaw_memory.errors import Problem
+from openclaw_memory.hosts import openclaw
 from openclaw_memory.session import Session
 
 OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
@@ -41,11 +42,6 @@ class Context(Struct, rename="camel"):
         """The agent's id; the sending hooks give it only inside the session key."""
         key = _KEY.fullmatch(self.session_key or "")
         return self.agent_id or (key[1] if key else None)
-
-
-def database(home: str, agent: str) -> Path:
-    """An agent's transcript store."""
-    return Path(home, "agents", agent, "agent", "openclaw-agent.sqlite")
 
 
 def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Session:
@@ -108,8 +104,9 @@ def _in_shared_group(ctx: Context) -> bool:
 
 def _parent(home: str, agent: str, key: str) -> str | None:
     query = "SELECT json_extract(entry_json, '$.spawnedBy') FROM session_nodes WHERE session_key = ?"
-    address = f"{database(home, agent).absolute().as_uri()}?mode=ro"
-    with suppress(sqlite3.Error), closing(sqlite3.connect(address, timeout=0.2, uri=True)) as db:
-        for (parent,) in db.execute(query, (key,)):
-            return parent and str(parent).partition(":run:")[0]
+    with suppress(sqlite3.Error, Problem, OSError):
+        for path in openclaw.stores.databases(home, agent):
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", timeout=0.2, uri=True)) as db:
+                for (parent,) in db.execute(query, (key,)):
+                    return parent and str(parent).partition(":run:")[0]
     return None

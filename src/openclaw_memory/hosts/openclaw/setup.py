@@ -21,7 +21,7 @@ from openclaw_memory.system.shared_state import LIMITS
 from openclaw_memory.workspace import Workspace
 
 from .events import FALLBACK, limits_of
-from .program import PLUGIN_ID, OpenClaw
+from .program import PLUGIN_ID, OpenClaw, agent_entries, agent_settings
 
 PERMISSIONS = {
     "hooks": {"allowConversationAccess": True},
@@ -34,6 +34,7 @@ def agents() -> list[Agent]:
     host = OpenClaw.find()
     if host is None:
         return []
+    host.require_supported()
     found = []
     for entry in sorted(host.json("agents", "list"), key=lambda entry: not entry.get("isDefault")):
         workspace, store = Path(entry["workspace"]).expanduser().resolve(), host.home / "agents" / entry["id"]
@@ -62,7 +63,8 @@ def add_agent(folder: Path, agent_id: str) -> None:
     host = OpenClaw.find()
     if host is None:
         raise Problem("The `openclaw` command was not found; put it on PATH, or use `--host none`.")
-    if agent_id != "main" and agent_id not in host.config().get("agents", {}).get("entries", {}):
+    if agent_id != "main" and agent_id not in agent_entries(host.config()):
+        host.require_supported()
         back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
         host.run("agents", "add", agent_id, "--workspace", str(folder), "--non-interactive")
 
@@ -82,9 +84,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     if not permitted:
         setup.do("Grant the plugin its hook and model permissions", lambda: grant_permissions(host))
     if not setup.dry_run:
-        section = config.get("agents", {})
-        own = section.get("entries", {}).get(setup.agent.id, {})
-        LIMITS.set(workspace.state, limits_of(section.get("defaults", {}) | own))
+        LIMITS.set(workspace.state, limits_of(agent_settings(config, setup.agent.id)))
         block.refresh(workspace)
     _propose_trust(workspace, setup, config)
     for skill in (resources.DATA / "skills").iterdir():

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.learning import Conversation
 from openclaw_memory.hosts import openclaw
 from openclaw_memory.session import Session
@@ -16,6 +17,19 @@ def conversations(workspace: Workspace, since: float) -> list[Conversation] | No
     if agent is None:
         return None
     return openclaw.history.stored(agent, since)
+
+
+@hookimpl
+def status(workspace: Workspace) -> Panel | None:
+    agent = registry.installed(workspace.root, "openclaw")
+    version = openclaw.history.unknown_schema(agent) if agent else None
+    if version is None:
+        return None
+    summary = (
+        f"its store has schema version {version}, which is newer than we read, so the import of the past waits "
+        "for an upgrade of openclaw-memory; recording and learning go on"
+    )
+    return Panel("openclaw", summary, {"schema": version})
 
 
 @hookimpl

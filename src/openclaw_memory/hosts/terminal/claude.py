@@ -7,6 +7,7 @@ from pathlib import Path
 
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.system.state import Key
+from openclaw_memory.text import advice
 
 from . import context
 from .calls import Call
@@ -47,7 +48,7 @@ def for_prompt(call: Call, prompt: str) -> str:
         shown = None if _block_never_came(call) else SHOWN.get(call.workspace.state, call.session.id)
         SHOWN.set(call.workspace.state, context.whole(standing), call.session.id)
     news = context.changes(shown, context.whole(standing)) if shown else context.capped(standing)
-    return context.joined(news, turn)
+    return context.joined(news, advice.for_a_shell(turn))
 
 
 def _reads_our_block(call: Call) -> bool:

@@ -3,12 +3,15 @@
 from contextlib import suppress
 from pathlib import Path
 
-from openclaw_memory.core import prompt
+from msgspec.structs import replace
+
+from openclaw_memory.core import block, prompt
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK
 from openclaw_memory.system.state import Key
+from openclaw_memory.text import advice
 from openclaw_memory.workspace import Workspace
 
 from .layout import CAP, CLAUDE, Layout
@@ -25,13 +28,11 @@ def pieces(workspace: Workspace, host: Layout, *, beside_agents_file: bool = Fal
     budget = CAP if host is CLAUDE else None
     delivered = ["AGENTS.md"] if beside_agents_file else []
     gathered = prompt.gather(workspace, host.session(""), budget=budget, delivered=delivered, standing=True)
-    commands = (
-        "## Memory in this host\n"
-        'Without the memory tools, the shell does the same: `openclaw-memory search "WORDS"` for `memory_find`, '
-        '`openclaw-memory propose KEY VALUE --quote "WORDS"` for `memory_propose`, and '
-        '`openclaw-memory log add --trigger decision --event "TEXT"` for `memory_log`.'
-    )
-    return [*(piece for piece in gathered if piece.slot == "system"), Piece("a note", commands, priority=21)]
+    standing = [piece for piece in gathered if piece.slot == "system"]
+    # AGENTS.md then names the tools of another host.
+    if beside_agents_file and not block.has_only_terminals(workspace):
+        standing.append(Piece("a note", advice.for_a_shell(block.wording(workspace, "usage")), priority=20))
+    return [replace(piece, text=advice.for_a_shell(piece.text)) if piece.priority else piece for piece in standing]
 
 
 def whole(standing: list[Piece]) -> str:

@@ -16,6 +16,7 @@ from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.hosts import terminal
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
+from openclaw_memory.text import advice
 from openclaw_memory.text.addresses import address_texts
 from openclaw_memory.workspace import Workspace
 
@@ -110,6 +111,7 @@ def _pre_tool(call: Call) -> Answer | None:
         reason = reason or _TOO_LARGE
     if not reason:
         return None
+    reason = advice.for_a_shell(reason)
     # From stderr alone, Grok would show only the first line, and Claude Code our whole command before it.
     if call.host is GROK:
         return Answer({"decision": "deny", "reason": terminal.grok.refusal(call, reason)}, reason)
@@ -134,7 +136,7 @@ def _post_tool(call: Call) -> Answer | None:
         waiting = terminal.grok.take_waiting(call)
     else:
         waiting = terminal.notes.take(call.workspace, call.session)
-    return call.context(terminal.context.joined(note, *waiting))
+    return call.context(terminal.context.joined(advice.for_a_shell(note), *waiting))
 
 
 def _stop(call: Call) -> Answer | None:
@@ -147,7 +149,7 @@ def _stop(call: Call) -> Answer | None:
     with suppress(StateUnavailable):
         first_answer = call.workspace.state.take(_FIRST_ANSWER.name, str, call.session.id)
     reply = event.last_assistant_message
-    reason = call.memory.pre_reply(call.session, reply)["reason"] if reply else ""
+    reason = advice.for_a_shell(call.memory.pre_reply(call.session, reply)["reason"]) if reply else ""
     late = terminal.grok.too_late_to_wait(call) if call.host is GROK and not event.stop_hook_active else ""
     if reason and (first_answer is not None or not event.stop_hook_active):
         return Answer(objection="\n\n".join(filter(None, [reason, late])))

@@ -44,6 +44,8 @@ class Layout(Struct, frozen=True):
     """Where our hooks go. They hold this machine's paths, so it is not a file that a team shares."""
     loads: tuple[str, ...]
     """The notes that it always shows the model."""
+    credentials: tuple[str, ...]
+    """The variables by which it finds its model and its key."""
 
     def record(self, workspace: Workspace) -> Record:
         return workspace.state.get(f"installed:{self.name}", Record) or Record()
@@ -69,9 +71,17 @@ CLAUDE = Layout(
     "CLAUDE_CONFIG_DIR",
     ".claude/settings.local.json",
     ("CLAUDE.md", "CLAUDE.local.md"),
+    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
 )
 GROK = Layout(
-    "grok", "Grok Build", "grok", ".grok", "GROK_HOME", ".grok/hooks/openclaw-memory.json", ("AGENTS.md", "CLAUDE.md")
+    "grok",
+    "Grok Build",
+    "grok",
+    ".grok",
+    "GROK_HOME",
+    ".grok/hooks/openclaw-memory.json",
+    ("AGENTS.md", "CLAUDE.md"),
+    ("XAI_API_KEY",),
 )
 HOSTS = {host.name: host for host in (CLAUDE, GROK)}
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,6 +10,7 @@ from urllib.parse import quote
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import DISTILLING, SAID, Completion, ModelRequest, ModelUnavailable
+from openclaw_memory.hookspecs.refusals import model_failure
 from openclaw_memory.system import processes
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -18,7 +18,8 @@ from openclaw_memory.workspace import Workspace
 
 from .layout import CLAUDE, Layout
 
-_UNAVAILABLE = r"(?i)log(ged)?.?in|authenticat|api.key|(usage|rate|your).limit|credit|overloaded|connect"
+_GROKS_EXTRAS = ("GROK_MEMORY", "GROK_TURN_SUMMARY", "GROK_TITLE_REFRESH", "GROK_SESSION_SEARCH")
+"""Each would send the prompt to a model again, or keep it."""
 
 
 def complete(workspace: Workspace, host: Layout, program: str, request: ModelRequest) -> Completion:
@@ -36,10 +37,12 @@ def complete(workspace: Workspace, host: Layout, program: str, request: ModelReq
             if host is CLAUDE:
                 done = processes.run([*argv, *_claude(request)], request.prompt, request.timeout, env, folder)
             else:
-                env["GROK_MEMORY"] = "0"
+                env |= dict.fromkeys(_GROKS_EXTRAS, "0")
                 done = processes.run([*argv, *_grok(request, folder)], "", request.timeout, env, folder)
         except OSError as error:
             raise ModelUnavailable(f"{program} cannot be started ({error.strerror}); run `install` again.") from None
+        except Problem as late:  # both retry a provider that is down for longer than we wait
+            raise ModelUnavailable(str(late)) from None
         finally:  # Grok has no flag against saving a session
             shutil.rmtree(home / "sessions" / quote(str(folder), safe=""), ignore_errors=True)
     return _completion(host, done.returncode, done.stdout, done.stderr)
@@ -67,10 +70,11 @@ def _completion(host: Layout, code: int, out: str, errors: str) -> Completion:
     answer = reply.get("structured_output", reply.get("structuredOutput"))
     if code or answer is None or reply.get("is_error"):
         said = next(filter(None, map(reply.get, ("structuredOutputError", "message", "result", "text"))), None)
-        cause = one_line(redact(str(said or errors or out or "nothing")))[:300]
-        # A lapsed login or a spent allowance is no fault of this conversation, which must not be set aside for it.
-        kind = ModelUnavailable if code and re.search(_UNAVAILABLE, cause) else Problem
-        raise kind(f"`{host.program}` gave no answer; check that it works and is logged in.{SAID}{cause}")
+        cause = f"`{host.program}` gave no answer."
+        words = str(said or errors or out or "nothing")
+        if code and not str(reply.get("subtype")).startswith("error_max"):
+            raise model_failure(cause, words)
+        raise Problem(cause + SAID + one_line(redact(words))[:300])  # it answered, but not by the schema
     usage = reply.get("usage") or {}
     counted = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     return Completion(json.dumps(answer, ensure_ascii=False), sum(usage.get(name) or 0 for name in counted))

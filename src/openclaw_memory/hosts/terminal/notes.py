@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.session import Session
+from openclaw_memory.text import advice
 from openclaw_memory.workspace import Workspace
 
 from . import gate
@@ -41,7 +42,9 @@ def take(workspace: Workspace, session: Session) -> list[str]:
     """Tools run side by side, and only one of them gets the notes. The newest come first, as the end may be cut."""
     with suppress(StateUnavailable):
         gate.flag_note(workspace, _host_id(session), waits=False)
-        return [note.text for note in reversed(workspace.state.take(_KEY, list[Note], session.id) or [])]
+        return [
+            advice.for_a_shell(note.text) for note in reversed(workspace.state.take(_KEY, list[Note], session.id) or [])
+        ]
     return []
 
 

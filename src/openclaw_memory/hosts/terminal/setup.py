@@ -54,8 +54,6 @@ def install(workspace: Workspace, host: Layout, setup: Setup) -> None:
     if host is GROK:
         setup.do(f"Write the private facts and the lessons to {RULES}", lambda: rules.write(workspace))
         setup.do("Add our hooks to the repository's other worktrees", lambda: reach_worktrees(workspace))
-    if not shutil.which("openclaw-memory"):
-        setup.next_steps.append("Put `openclaw-memory` on PATH: the agent searches and logs with that command.")
     if not setup.dry_run:
         gate.renew(workspace)
         setup.notes += [
