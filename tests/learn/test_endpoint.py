@@ -11,21 +11,30 @@ from tests.support.learning import add, configure
 SOUND = "Lunch is at noon"
 
 
+def completion(finish="stop", **fields):
+    content = json.dumps({"summary": "Lunch.", "changes": [add(SOUND)]})
+    choice = {"message": {"content": content if finish == "stop" else content[:20]}, "finish_reason": finish}
+    return {"choices": [choice], "usage": {"total_tokens": 321}} | fields
+
+
+def error(message, **fields):
+    return {"error": {"message": message, **fields}}
+
+
 @pytest.fixture
 def endpoint(loop):
-    """Gives the (status, Retry-After) pairs in `refusals`, and then a completion."""
+    """Gives the status, Retry-After and body of each of `refusals`, and then a completion."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.requests.append((self.path, self.headers["Authorization"], body))
-            status, wait = server.refusals.pop(0) if server.refusals else (200, "")
-            content = json.dumps({"summary": "Lunch.", "changes": [add(SOUND)]})
-            reply = {"choices": [{"message": {"content": content}}], "usage": {"total_tokens": 321}}
+            status, wait, *given = server.refusals.pop(0) if server.refusals else (200, "")
+            reply = completion() if status == 200 else {"error": "bad key made-up-key"}
             self.send_response(status)
             self.send_header("Retry-After", wait)
             self.end_headers()
-            self.wfile.write(json.dumps(reply if status == 200 else {"error": "bad key made-up-key"}).encode())
+            self.wfile.write(json.dumps(given[0] if given else reply).encode())
 
         def log_message(self, *_):
             pass
@@ -63,3 +72,62 @@ def test_a_wrong_key_leaves_the_work_queued_and_is_not_echoed(loop, endpoint):
     endpoint.refusals = [(401, "")]
     loop.tick()
     assert ("HTTP 401" in loop.status.summary, loop.status.data["queued"], loop.holders("made-up-key")) == (True, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "words"),
+    [
+        (400, {"code": "Client specified an invalid argument", "error": "Incorrect API key"}, "Incorrect API key"),
+        (400, error("Your credit balance is too low"), "credit balance"),
+        (400, [error("API key not valid", code=400)], "API key not valid"),
+        (429, error("You exceeded your current quota", code="insufficient_quota"), "insufficient_quota"),
+        (500, error("The server had an error"), "The server had an error"),
+        (504, "Gateway Time-out", "Gateway Time-out"),
+        (529, error("Overloaded", type="overloaded_error"), "Overloaded"),
+        (200, error("Upstream is down", code=502), "Upstream is down"),
+    ],
+)
+def test_a_providers_fault_leaves_the_work_queued_and_is_shown_in_its_words(loop, endpoint, clock, status, body, words):
+    endpoint.refusals = [(status, "", body)] * 5
+    for _ in range(5):
+        loop.tick()
+        clock.now += 1800
+    assert (len(endpoint.requests), loop.status.data["errors"]) == (5, [])
+    assert words in loop.status.summary
+    loop.tick()
+    assert loop.lessons() == [SOUND]
+
+
+@pytest.mark.parametrize(
+    ("refusals", "sent"),
+    [
+        ([error("'temperature' does not support 0 with this model.")], {"temperature": None, "max_tokens": 4000}),
+        ([error("Use 'max_completion_tokens' instead.")], {"max_tokens": None, "max_completion_tokens": 16000}),
+        ([error("This response_format type is unavailable now")], {"response_format": {"type": "json_object"}}),
+        ([error("response_format is not supported")] * 2, {"response_format": None}),
+    ],
+)
+def test_a_parameter_that_the_provider_refuses_gives_way(loop, endpoint, refusals, sent):
+    endpoint.refusals = [(400, "", body) for body in refusals]
+    loop.tick()
+    body = endpoint.requests[len(refusals)][2]
+    assert ({name: body.get(name) for name in sent}, loop.lessons()) == (sent, [SOUND])
+    assert ('"required"' in body["messages"][0]["content"]) == ("response_format" in sent)
+
+
+def test_an_answer_that_was_cut_off_is_asked_for_again_with_more_room(loop, endpoint):
+    endpoint.refusals = [(200, "", completion("length"))] * 3
+    assert "cut off at its length limit" in loop.tick()[0]["message"]
+    loop.tick()
+    assert ([body["max_tokens"] for *_, body in endpoint.requests[2:4]], loop.lessons()) == ([4000, 16000], [SOUND])
+
+
+def test_a_prompt_that_the_model_cut_teaches_nothing_and_is_named(loop, endpoint):
+    endpoint.refusals = [(200, "", completion(usage={"prompt_tokens": 4096}, system_fingerprint="fp_ollama"))]
+    loop.tick()
+    assert ("OLLAMA_CONTEXT_LENGTH" in loop.status.summary, loop.status.data["queued"], loop.lessons()) == (True, 1, [])
+
+
+def test_a_text_that_the_model_cannot_take_counts_against_its_conversation(loop, endpoint):
+    endpoint.refusals = [(400, "", error("Too many tokens.", code="context_length_exceeded"))]
+    assert not loop.tick()[0]["ok"]

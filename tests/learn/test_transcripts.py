@@ -46,11 +46,30 @@ def test_the_database_gives_its_live_branch_and_its_packed_rows_and_is_not_writt
     assert ("the kept answer" in loop.model.prompts[0], "draft" in loop.model.prompts[0]) == (True, False)
 
 
-def test_an_unknown_schema_is_refused_by_name(loop, sessions):
+def test_with_a_newer_store_only_the_import_of_the_past_waits(loop, sessions, cli, clock):
     with closing(sqlite3.connect(write_database(sessions.parent, {"agent:ada:main": ["a", "b"]}, time.time()))) as db:
         db.execute("PRAGMA user_version = 99")
-    assert "schema version 99" in distiller.run(loop.workspace, forced=True).errors[0]
-    assert not loop.tick()[0]["ok"]
+    session = {"id": "agent:ada:main", "kind": "direct", "conversation": "openclaw:today"}
+    for prompt in ("Remember: Lunch is at noon", "That is all."):
+        loop.memory.bootstrap_inject(session, prompt)
+        loop.memory.turn_end(session, "Noted.")
+    clock.now += 3600
+    assert all(outcome["ok"] for outcome in loop.memory.tick())
+    assert loop.lessons() == ["Lunch is at noon"]
+    assert "schema version 99, which is newer than we read" in cli("status")
+
+
+@pytest.mark.parametrize(
+    ("store", "file"),
+    [("~/talk/all.sqlite", "all.sqlite"), ("~/talk/sessions.json", "openclaw-agent.ada.sqlite")],
+)
+def test_a_store_that_was_moved_or_is_shared_gives_only_this_agents_talk(loop, sessions, home, store, file):
+    chats = {"agent:ada:main": ["Remember: Lunch is at noon", "b"], "agent:bob:main": ["Remember: Tea is at five", "b"]}
+    (home / "talk").mkdir()
+    write_database(sessions.parent, chats, time.time() - 3600).rename(home / "talk" / file)
+    (home / ".openclaw" / "openclaw.json").write_text(json.dumps({"session": {"store": store}}))
+    loop.tick()
+    assert loop.lessons() == ["Lunch is at noon"]
 
 
 def test_a_file_gives_its_live_branch_however_it_was_saved(tmp_path):

@@ -9,7 +9,7 @@ from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.system.state import Key
 from openclaw_memory.text import advice
 
-from . import context
+from . import context, notes
 from .calls import Call
 from .context import SHOWN
 from .layout import CLAUDE
@@ -48,7 +48,7 @@ def for_prompt(call: Call, prompt: str) -> str:
         shown = None if _block_never_came(call) else SHOWN.get(call.workspace.state, call.session.id)
         SHOWN.set(call.workspace.state, context.whole(standing), call.session.id)
     news = context.changes(shown, context.whole(standing)) if shown else context.capped(standing)
-    return context.joined(news, advice.for_a_shell(turn))
+    return context.joined(news, advice.for_a_shell(turn), *notes.take(call.workspace, call.session))
 
 
 def _reads_our_block(call: Call) -> bool:

@@ -22,7 +22,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import gate, payloads
 from .calls import Answer, Call
-from .layout import CLAUDE, GROK, Layout, auto_memory, workspace_above
+from .layout import CLAUDE, GROK, Layout, auto_memory, installed, workspace_above
 from .payloads import Event
 
 if TYPE_CHECKING:
@@ -175,9 +175,14 @@ def _proposals(call: Call) -> list[str]:
     return []
 
 
-def _saved_transcript(event: Event) -> str | None:
-    """A session in which nothing was said may have no file."""
-    return event.transcript if event.transcript and os.path.isfile(event.transcript) else None
+def _unlisted_transcript(call: Call) -> str | None:
+    """The conversation's file, unless learning finds it by itself and would queue it twice. There may be none."""
+    path = call.event.transcript
+    if not path or not os.path.isfile(path):
+        return None
+    home = call.host.record(call.workspace).home or Path.home() / call.host.folder
+    is_listed = call.host in installed(call.workspace) and Path(path).is_relative_to(home)
+    return None if is_listed else path
 
 
 def _pre_compact(call: Call) -> None:
@@ -185,7 +190,7 @@ def _pre_compact(call: Call) -> None:
     if call.host is GROK:
         terminal.transcripts.keep_before_compaction(call.workspace, call.event.session_id)
         terminal.grok.at_compaction(call)
-    call.memory.session_end(call.session, "compaction", _saved_transcript(call.event))
+    call.memory.session_end(call.session, "compaction", _unlisted_transcript(call))
 
 
 def _session_end(call: Call) -> None:
@@ -197,7 +202,7 @@ def _session_end(call: Call) -> None:
     oriented = None
     with suppress(StateUnavailable):
         oriented = reason == "shutdown" and record.conversation.ORIENTED.get(call.workspace.state, call.session.id)
-    call.memory.session_end(call.session, reason, _saved_transcript(call.event))
+    call.memory.session_end(call.session, reason, _unlisted_transcript(call))
     with suppress(StateUnavailable):
         if oriented:  # it comes back whole, so it need not be told where it stopped
             record.conversation.ORIENTED.set(call.workspace.state, True, call.session.id)

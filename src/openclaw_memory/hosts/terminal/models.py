@@ -69,7 +69,9 @@ def _completion(host: Layout, code: int, out: str, errors: str) -> Completion:
     reply = reply if isinstance(reply, dict) else {}
     answer = reply.get("structured_output", reply.get("structuredOutput"))
     if code or answer is None or reply.get("is_error"):
-        said = next(filter(None, map(reply.get, ("structuredOutputError", "message", "result", "text"))), None)
+        said = next(
+            filter(None, map(reply.get, ("structuredOutputError", "message", "result", "errors", "text"))), None
+        )
         cause = f"`{host.program}` gave no answer."
         words = str(said or errors or out or "nothing")
         if code and not str(reply.get("subtype")).startswith("error_max"):
