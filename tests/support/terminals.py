@@ -78,7 +78,8 @@ class Model:
 
     def _distil(self, prompt):
         self.distilled += prompt
-        return {"verdicts": [{"n": 1, "holds": True}]} if "[openclaw-memory check]" in prompt else self.distil(prompt)
+        verdict = {"n": 1, "why": "It was said.", "holds": True, "replaces": False}
+        return {"verdicts": [verdict]} if "[openclaw-memory check]" in prompt else self.distil(prompt)
 
     def _step(self, body):
         tools = [tool.get("name") or tool["function"]["name"] for tool in body.get("tools") or []]

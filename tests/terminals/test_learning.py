@@ -14,8 +14,6 @@ LESSON = "Always build the quince service with make"
 
 def teach(prompt, text=LESSON):
     """Both hosts hold the answer to the whole schema."""
-    if "[openclaw-memory check]" in prompt:
-        return {"verdicts": [{"n": 1, "why": "It was said.", "holds": True, "replaces": False}]}
     change = {"op": "add", "id": "new", "kind": "learned", "text": text, "quote": text}
     change |= {"until": "", "conflict": "", "value": ""}
     return {"summary": "A chat.", "changes": [change] if text in prompt else []}
