@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Protected
+from openclaw_memory.hookspecs.agent import Job, Protected
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import HostJob, Scheduler, Setup
 from openclaw_memory.hosts import timers
@@ -70,6 +70,11 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
         setup.do(f"Remove the systemd timer {UNIT}", timers.systemd.remove)
     if alone and timers.launchd.is_written():
         setup.do(f"Remove the launchd agent {UNIT}", timers.launchd.remove)
+
+
+@hookimpl(tryfirst=True)  # the other jobs need them
+def jobs() -> list[Job]:
+    return [Job("variables", 0, lambda _workspace: timers.variables.load())]
 
 
 @hookimpl

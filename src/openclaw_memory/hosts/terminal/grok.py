@@ -11,6 +11,7 @@ from openclaw_memory.core import approval, block, prompt
 from openclaw_memory.episodic import record
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.system.state import Key
+from openclaw_memory.text import fence
 
 from . import context, gate, notes, rules
 from .calls import Call
@@ -90,12 +91,18 @@ def refusal(call: Call, reason: str) -> str:
     """Grok cuts a refusal short. Keep what is wrong and the remedy, which ends it, and send the whole as a note."""
     if len(reason) <= _MAX_REFUSAL:
         return reason
-    first, *rest = re.split(r"(?<=[.!?])\s+", reason.partition("\n")[0])
+    first_line, _, further = reason.partition("\n")
+    cause, *rest = re.split(r"(?<=[.!?])\s+", first_line)
     remedy = rest.pop() if rest and len(rest[-1]) < _MAX_REFUSAL - _SHORTEST_START else ""
-    while rest and remedy and len(f"{first} {rest[-1]} {remedy}") <= _MAX_REFUSAL:
+    if quote := re.search(rf"(?s)<{fence.TAG} [^>]*>\n(.*?)\n</{fence.TAG}>", further):
+        cause = f"{cause.partition(',')[0]}: “{quote[1]}”"  # a finding, without which the refusal says nothing
+    elif not remedy:
+        cause = reason
+    while rest and remedy and len(f"{cause} {rest[-1]} {remedy}") <= _MAX_REFUSAL:
         remedy = f"{rest.pop()} {remedy}"
-    notes.add(call.workspace, call.session, Note(f"An earlier refusal, in full:\n{reason}", urgent=not remedy))
-    start = textwrap.shorten(first if remedy else reason, _MAX_REFUSAL - len(remedy) - 1, placeholder="…")
+    start = textwrap.shorten(cause, _MAX_REFUSAL - len(remedy) - 1, placeholder="…")
+    whole = Note(f"An earlier refusal, in full:\n{reason}", urgent=start.endswith("…"))
+    notes.add(call.workspace, call.session, whole)
     return f"{start} {remedy}".rstrip()
 
 
