@@ -103,12 +103,16 @@ def test_with_no_systemd_the_hosts_cron_gets_the_job_once_the_host_runs(workspac
     assert cron.added == {}
 
 
-def test_a_timer_that_cannot_run_fails_preflight(cli, workspace, systemctl, tmp_path):
+def test_a_timer_that_cannot_run_fails_preflight(cli, workspace, systemctl, tmp_path, clock):
     cli("install", "--host", "none", "--agent", "ada")
     assert failures(workspace) == []
     stand_in(tmp_path, "loginctl", "echo Linger=no")
     assert "when you log out" in failures(workspace)[0]
+    stand_in(tmp_path, "systemctl", "test $2 != is-active")
+    assert "is not running" in failures(workspace)[0]
     stand_in(tmp_path, "systemctl", "exit 1")
+    assert [finding.level for finding in timer.checks(workspace)] == ["warn"]
+    clock.now += 2 * 3600
     assert "is not running" in failures(workspace)[0]
     stand_in(tmp_path, "crontab", "echo '*/30 * * * * python3 -P -m openclaw_memory tick'")
     assert failures(workspace) == []
