@@ -66,14 +66,14 @@ def test_an_error_that_comes_back_brings_what_worked(host):
 
 
 def test_a_finding_stops_its_command_once(host):
-    found = "`./deploy` fails unless REGION is set"
+    found = "`./deploy` fails unless REGION is set, since the script has no default and stops at once without one"
     host.model.distil = lambda prompt: teach(prompt, found)
     host.save("deploy", '#!/bin/sh\n[ -n "$REGION" ] || { echo "deploy: error: no region is set" >&2; exit 3; }\n')
     (host.root / "deploy").chmod(0o755)
     host.say("Why does it not deploy?", host.shell("./deploy"), f"{found}.")
     host.cli("tick")
     run = host.say("Ship the release.", host.shell("./deploy"), host.shell("./deploy"), "It needs a region.")
-    assert "stopped this command once" in run.added(1)
+    assert "Stopped once" in run.added(1)
     assert found in run.added(1)
     assert "no region is set" in run.added(2)
 

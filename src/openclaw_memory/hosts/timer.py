@@ -110,22 +110,28 @@ def _runs(workspace: Workspace, kind: str | None, since: float) -> Finding:
     last = last_seen("tick").get(workspace.state)
     patience = 3 * 60 * workspace.section("timer", Settings).minutes
     has_run = last is not None and workspace.clock() - last <= patience
-    is_overdue = not has_run and workspace.clock() - since > patience
     service = timers.launchd if kind == "launchd" else timers.systemd
     if kind != "host" and not service.is_active():
         if not has_run and not timers.account.crontab_has_tick():  # something else may be calling it
             fix = f"Run `{service.START}`, or call `tick` from cron; `install` prints the line."
             message = f"The {kind} timer is not running, so nothing is learned."
-            # With no systemd at all, `install` has just asked for a crontab line. Leave time to add it.
-            just_asked = not is_overdue and kind == "systemd" and timers.systemd.environment() is None
-            return Finding("timer", "warn" if just_asked else "fail", message, fix)
+            return Finding("timer", "warn" if _awaits_crontab(workspace, kind, patience) else "fail", message, fix)
     elif kind == "systemd" and not core.block.has_only_terminals(workspace) and timers.systemd.stops_at_logout():
         message = "The timer stops when you log out, and the agent does not."
         return Finding("timer", "fail", message, "Run `loginctl enable-linger`.")
-    if is_overdue:
+    if not has_run and workspace.clock() - since > patience:
         when = f"since {workspace.local(last):%Y-%m-%d %H:%M}" if last else "yet"
         return Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")
     return Finding("timer", "ok", "`tick` runs." if last else "The first `tick` is not due yet.")
+
+
+def _awaits_crontab(workspace: Workspace, kind: str | None, patience: float) -> bool:
+    """With no user systemd at all, a person must add a crontab line. They get some time from the first warning."""
+    if kind != "systemd" or timers.systemd.environment() is not None:
+        return False
+    warned = workspace.state.get("timer warned", float) or workspace.clock()
+    workspace.state.set("timer warned", warned)
+    return workspace.clock() - warned <= patience
 
 
 def _has_variables(workspace: Workspace, kind: str | None) -> list[Finding]:

@@ -95,7 +95,8 @@ def refusal(call: Call, reason: str) -> str:
     cause, *rest = re.split(r"(?<=[.!?])\s+", first_line)
     remedy = rest.pop() if rest and len(rest[-1]) < _MAX_REFUSAL - _SHORTEST_START else ""
     if quote := re.search(rf"(?s)<{fence.TAG} [^>]*>\n(.*?)\n</{fence.TAG}>", further):
-        cause = f"{cause.partition(',')[0]}: “{quote[1]}”"  # a finding, without which the refusal says nothing
+        cause = f"{first_line} “{quote[1]}”"  # a finding, without which the refusal says nothing
+        remedy = ""
     elif not remedy:
         cause = reason
     while rest and remedy and len(f"{cause} {rest[-1]} {remedy}") <= _MAX_REFUSAL:
