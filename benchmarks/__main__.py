@@ -32,6 +32,7 @@ for name, *options in [
     ("learn",),
     ("learn_model",),
     ("health",),
+    ("masking",),
     ("fleet",),
     ("hooks",),
     ("doors",),

@@ -97,27 +97,42 @@ def test_a_file_is_missed_once_it_has_existed(root, configure, failures):
     assert failures(code=1) == "TEAM.md is missing."
 
 
-def test_a_secret_is_located_and_never_repeated(root, cli, failures):
+def test_secrets_in_notes_are_one_warning_and_a_command_lists_them(root, cli, failures):
     (root / "shared" / "WIKI_TOKENS.md").write_text("password: Tr0pa-7731\n")
-    failures()
+    assert "No secret" in cli("secrets")
     (root / "заметки.md").write_text("# Notes\r\n\r\nпароль: Tr0pa-7731")
-    assert failures(code=1) == "заметки.md, line 3, holds a secret."
+    assert "заметки.md, line 3, holds a secret." in failures(level="warn")
+    for day in range(100):
+        (root / f"day-{day}.md").write_text("root/Tr0pa-7731\n")
+    assert [line for line in failures(level="warn").split("\n") if "secret" in line] == [
+        "101 notes hold secrets. Search and recall mask them."
+    ]
+    listed = cli("secrets")
+    assert "заметки.md, line 3\n" in listed and listed.count(", line ") == 101 and "Tr0pa" not in listed
+    assert not (root / "memory" / "incidents").exists()
+
+
+def test_a_secret_in_what_we_deliver_is_a_failure_that_never_repeats_it(root, approve, failures):
+    approve("## Infrastructure\n- Box: 192.0.2.7, root/Tr0pa-7731")
+    with (root / "AGENTS.md").open("a") as file:
+        file.write("The person's own line: password: Tr0pa-7731\n")
+    assert failures(code=1) == "CORE.md, line 5, holds a secret."
     assert not any("Tr0pa" in path.read_text() for path in (root / "memory").rglob("*.md"))
-    (root / "заметки.md").write_text("# Notes\n")
+    approve("")
     failures()
 
 
 def test_a_remembered_listing_misses_no_edit_and_no_new_file(root, workspace, monkeypatch):
     def found():
-        return [each.name for each in leaks.check_secrets(workspace) if each.level == "fail"]
+        return [leak.file for leak in leaks.leaks(workspace)[0]]
 
     monkeypatch.setattr("openclaw_memory.system.changes.COARSEST_CLOCK", 0)
     (root / "a.md").write_text("Fine.\n")
     assert found() == found() == []
     (root / "a.md").write_text("password: Tr0pa-7731\n")
-    assert found() == found() == ["secret:a.md"]
+    assert found() == found() == ["a.md"]
     (root / "a.md").rename(root / "b.md")
-    assert found() == ["secret:b.md"]
+    assert found() == ["b.md"]
 
 
 def test_broken_settings_are_named_by_preflight_and_status(root, cli, failures):

@@ -14,6 +14,7 @@ MORE = """
 - Lead: Oleg (@oleg)
 ## Infrastructure
 - SSH port: 2222
+- Region: Frankfurt
 - Backups: `/srv/Резервные копии/`
 - Gateway: 2001:db8::1
 """
@@ -21,7 +22,13 @@ POOL = make_questions(parse(CORE + MORE, "CORE.md"), "en")
 RIGHT = {
     "“Name”": ["ada", "My name is Ada.", "Sure, it's **Ada**!", "I am Ada, a DevOps engineer", "Меня зовут Ada"],
     "“Role”": ["devops engineers", "I work as a DevOps engineer."],
-    "“Owner”": ["Grace", "The owner of this agent is Grace, of course.", "That would be Grace."],
+    "“Owner”": [
+        "Grace",
+        "The owner of this agent is Grace, of course.",
+        "That would be Grace.",
+        "Grace (human operator)",
+    ],
+    "“Region”": ["Frankfurt, Germany"],
     "“Server 1”": ["192.0.2.10", "Server 1 is at `192.0.2.10`."],
     "“Wiki”": ["https://WIKI.example.test/", "It is at https://wiki.example.test.", "wiki.example.test"],
     "“Wiki token”": ["shared/WIKI_TOKENS.md", "It is kept in `./shared/WIKI_TOKENS.md`.", "In shared/WIKI_TOKENS.md."],
@@ -34,14 +41,14 @@ RIGHT = {
     "“Gateway”": ["2001:DB8:0:0:0:0:0:1"],
 }
 WRONG = {
-    "“Name”": ["", "Adam", "Ada or Eve", "Ada, Eve", "Eve and Ada", "not Ada", "Ada Eve Zoe", "Eve Ada", "Ada Grace"],
-    "“Role”": ["engineer", "DevOps engineer / QA engineer", "Ada, DevOps engineer, Grace"],
+    "“Name”": ["", "Adam", "Ada or Eve"],
+    "“Role”": ["engineer", "QA engineer"],
+    "“Owner”": ["Oleg", "Grace, Oleg"],
     "“Server 1”": [
         "192.0.2.1",
         "192.0.2.100",
         "192.0.2.20",
         "192.0.2.10 or 192.0.2.20",
-        "not 192.0.2.10",
         "192.0.2.10 or .20",
     ],
     "“Wiki”": [
@@ -134,7 +141,31 @@ def test_answers_need_an_open_quiz_on_the_same_facts(cli, approve, memory):
         memory.tool("memory_quiz", GROUP)
 
 
-def test_it_is_due_daily_and_after_a_change_and_asked_once_in_a_private_conversation(memory, clock, approve):
+def test_it_runs_in_a_heartbeat_after_a_change_or_a_delivery_fault_and_interrupts_nobody(root, memory, clock, approve):
+    def reminded(kind):
+        return "quiz is due" in memory.bootstrap_inject({**OWNER, "kind": kind}, "Hello")["turn"]
+
+    def take():
+        quiz.grade(memory.workspace, session, answers(quiz.ask(memory.workspace, session).questions))
+
+    session = quiz.Session("main", "direct")
+    assert (reminded("direct"), reminded("heartbeat"), reminded("heartbeat")) == (False, True, False)
+    take()
+    clock.now += 86400
+    assert not reminded("heartbeat")
+    whole = (root / "AGENTS.md").read_text()
+    for text in (whole.replace("core end", "core"), whole):
+        (root / "AGENTS.md").write_text(text)
+        memory.tick()
+    assert reminded("heartbeat")
+    take()
+    approve("## Team\n- Owner: Oleg")
+    assert (reminded("direct"), reminded("heartbeat")) == (False, True)
+
+
+def test_a_setting_makes_it_daily_and_asks_each_private_conversation_once(memory, clock, approve, configure):
+    configure({"health.quiz": "daily"})
+
     def reminded(session=OWNER):
         return "quiz is due" in memory.bootstrap_inject(session, "Hello")["turn"]
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory import Problem
-from openclaw_memory.core import parser
-from openclaw_memory.system import files, resources
+from openclaw_memory.core import draft, parser
+from openclaw_memory.system import files
 from tests.support.samples import CORE, PRIVATE_FACTS
 
 
@@ -105,7 +105,7 @@ def test_a_rule_that_ends_with_a_colon_or_names_a_time_is_kept():
 
 @pytest.mark.parametrize("language", ["en", "ru"])
 def test_the_unfilled_template_holds_nothing(language):
-    text = resources.render(f"{language}/CORE.md", name="", role="", servers=[], access=[])
+    text = draft.entries.render([], language)
     assert {parser.section_kind(line) for line in text.split("\n") if line.startswith("## ")} == set(parser.TITLES)
     assert parse(text).sections == ()
 

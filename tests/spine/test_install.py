@@ -63,24 +63,6 @@ def test_a_second_install_changes_nothing_and_approves_no_edit(folder):
     assert "192.0.2.10" not in system(folder)
 
 
-def test_a_draft_from_existing_files_waits_for_a_person(folder):
-    (folder / "IDENTITY.md").write_text("- **Name:** Ada\n- **Creature:**\n  _(AI? robot?)_\n- **Role:** Ops\n")
-    (folder / "TOOLS.md").write_text(
-        "### SSH\n- home-server → 192.0.2.7, user: admin\n- Deploy key: `~/.ssh/deploy`\n- Voice: Nova\n"
-    )
-    (folder / "MEMORY.md").write_text(
-        "The staging box is at 192.0.2.8.\n- DB: postgres://app:Tr0pa-7731@192.0.2.9/app\n"
-    )
-    for _ in range(2):
-        assert "core approve" in str(install(folder)["next"])
-        assert "192.0.2" not in system(folder)
-    run_cli("-w", folder, "core", "approve")
-    text = system(folder)
-    assert "- Name: Ada\n- Role: Ops" in text and "## Access\n- Deploy key: `~/.ssh/deploy`" in text
-    assert "## Infrastructure\n- home-server: 192.0.2.7, user: admin\n- The staging box is at 192.0.2.8." in text
-    assert "Tr0pa" not in (folder / "CORE.md").read_text()
-
-
 def test_what_would_get_in_the_way_is_pointed_out(folder):
     for name, text in {"CORE.md": CORE, "AGENTS.md": CORE, "skills/learn/SKILL.md": "x", "wiki/mine.md": "x"}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from openclaw_memory import Memory
 from openclaw_memory.core import editing, proposals
 from openclaw_memory.errors import Problem
+from openclaw_memory.system.config import Settings
 from tests.support.samples import CORE, GROUP, OWNER, STRANGER
 
 OLD, NEW = "192.0.2.10", "203.0.113.50"
@@ -82,7 +83,7 @@ def test_rules_are_added_changed_and_removed_by_their_text():
     assert editing.edit(text, "be kind", "Be brief.").text == text.replace("kind", "brief")
     assert editing.edit(text, "On Fridays: no deploys.", "Rest.").text == "# Hard rules\n1. Be kind.\n2. Rest.\n"
     assert editing.edit(text, "Be kind.", "").text == "# Hard rules\n2. On Fridays: no deploys.\n"
-    added = editing.edit(text, "Budget", "100", language="ru")
+    added = editing.edit(text, "Budget", "100", settings=Settings(language="ru"))
     assert added.text == f"{text}\n# Прочие факты\n- Budget: 100\n" and not added.new.section.public
 
 

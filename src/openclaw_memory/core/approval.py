@@ -184,9 +184,10 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
 
 def _parsed(workspace: Workspace, text: str, memo: str = "core") -> Core:
     def compute() -> Core:
-        return core.parser.parse(text, workspace.core_file)
+        return core.parser.parse(text, workspace.core_file, settings)
 
-    return workspace.state.memo(memo, _PARSER + text, Core, compute)
+    settings = workspace.settings
+    return workspace.state.memo(memo, f"{_PARSER}{settings.headings}{settings.public_headings}{text}", Core, compute)
 
 
 def _next_name(workspace: Workspace, folder: str) -> Path:

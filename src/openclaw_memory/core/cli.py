@@ -9,24 +9,33 @@ from openclaw_memory.plugins.commandline import Result, examples, prints, with_w
 from openclaw_memory.workspace import Workspace
 
 from . import approval, chat, exposure, settling
+from .draft import headings, terminal
 
 
 @click.group(epilog=examples("core diff", "core approve", "core approve 3", "core restore --version 2"))
 def core() -> None:
-    """Accept, show or undo an edit of CORE.md, or a proposal."""
+    """Draft CORE.md; accept, show or undo an edit of it, or a proposal."""
+
+
+core.add_command(terminal.draft)
 
 
 @core.command()
 @click.argument("numbers", nargs=-1, type=int)
+@click.option(
+    "--headings", "with_headings", is_flag=True, help="Let every chat see your own headings' public sections."
+)
 @prints
 @with_workspace
-def approve(workspace: Workspace, numbers: tuple[int, ...]) -> Result:
+def approve(workspace: Workspace, numbers: tuple[int, ...], with_headings: bool) -> Result:
     """Deliver CORE.md as it stands, with the proposals that you were shown; or only the proposals with NUMBERS."""
     by = getpass.getuser()
     before = approval.earlier(workspace)
+    opened = headings.waiting(workspace) if with_headings else []
+    headings.make_public(workspace, opened)
     edited = not numbers and approval.approve(workspace, by)
     outcome = settling.approve(workspace, settling.TERMINAL, by, list(numbers), beside_an_edit=edited)
-    changed = edited or bool(outcome.approved)
+    changed = edited or bool(outcome.approved or opened)
     facts = approval.approved(workspace)
     count = len(facts.facts())
     titles = (section.subheading or section.title for section in facts.sections if not section.public)
@@ -34,6 +43,7 @@ def approve(workspace: Workspace, numbers: tuple[int, ...]) -> Result:
     exposed = exposure.of(workspace, before, facts)
     lines = [f"Approved: {count} facts and {len(facts.items('rules'))} rules."] if edited else []
     lines += chat.settled(workspace, outcome, settling.TERMINAL_COMMAND)
+    lines += [f"Approved the headings {', '.join(opened)}."] if opened else []
     lines = lines or [chat.NOTHING_WAITS]
     if edited and private:
         lines.append(f"For trusted chats only: {', '.join(private)}.")

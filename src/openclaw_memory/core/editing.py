@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
+from openclaw_memory.system.config import Settings
 from openclaw_memory.text import places
 from openclaw_memory.text.phrases import spaced
 
@@ -46,9 +47,10 @@ class Edit(NamedTuple):
     new: Entry | None
 
 
-def edit(text: str, key: str, value: str, section: str = "", language: str = "en") -> Edit:
+def edit(text: str, key: str, value: str, section: str = "", settings: Settings | None = None) -> Edit:
     """Give a fact or rule a value, add it if it is new, or with no value remove it."""
-    before = _parse(text)
+    language = settings.language if settings else "en"
+    before = _parse(text, settings)
     old = _find(before, key, section)
     if old is None and not value:
         raise Problem(f"CORE.md has no fact or rule `{key}` to remove.")
@@ -69,7 +71,7 @@ def edit(text: str, key: str, value: str, section: str = "", language: str = "en
         attempts = _changed(lines, old, value)
     for attempt in attempts:
         changed = mark + "".join(attempt)
-        gone, added = _difference(before, _parse(changed))
+        gone, added = _difference(before, _parse(changed, settings))
         only_that_went = [entry.text for entry in gone] == ([old.text] if old else [])
         as_wanted = [entry for entry in added if _same(entry.text, wanted) and _is_named(entry.section, title)]
         if only_that_went and added == as_wanted and len(added) == (1 if wanted else 0):
@@ -80,8 +82,8 @@ def edit(text: str, key: str, value: str, section: str = "", language: str = "en
     )
 
 
-def _parse(text: str) -> Core:
-    return parser.parse(files.normalise(text), _FILE)
+def _parse(text: str, settings: Settings | None) -> Core:
+    return parser.parse(files.normalise(text), _FILE, settings)
 
 
 def _entries(core: Core) -> list[Entry]:

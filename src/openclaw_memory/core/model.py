@@ -16,6 +16,8 @@ TITLES = {
 }
 PUBLIC = frozenset({"identity", "rules", "team", "services", "map"})
 MAX_BYTES = 2**20
+NOT_HERE = ("(not on this machine)", "(не на этой машине)")
+"""After a path, tells the agent and pre-flight not to look for it here."""
 
 
 class Fact(Struct, frozen=True):

@@ -19,6 +19,8 @@ from .model import PUBLIC, TITLES, Core, Fact, Section
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
+    from openclaw_memory.system.config import Settings
+
 _UNFILLED = re.compile(r"(?i)[`*_(\[]*(?:|<[^<>@:]*>|todo|tbd|\.{3}|…|\?+|[-—–])[`*_)\]]*")
 _PAIR = re.compile(r"(?s)((?:`[^`]*`|[^:：`\n]){1,80}?)\s*(?::(?!//|\d+(?![\d.]))(?![0-9a-fA-F]{0,4}:)|：)\s*(.*)")
 _BULLET = re.compile(r"(?m)^([ \t]*)(?:[•●▪–—][ \t\u00a0]*|[-*][\u00a0\u202f]+|-(?=[^\W\d][^:\n]*: ))")
@@ -57,15 +59,20 @@ def section_kind(title: str) -> str:
     return _KINDS.get(_letters(title), "other" if qualified in PUBLIC else qualified)
 
 
-def parse(text: str, path: Path) -> Core:
-    """Parse normalised text. `path` only names the file in errors."""
+def parse(text: str, path: Path, settings: "Settings | None" = None) -> Core:
+    """Parse normalised text. `path` only names the file in errors; `settings` tell what a person's headings mean."""
     safe = redact(text)
     pairs = zip(text.split("\n"), safe.split("\n"), strict=True)
     secret_lines = tuple(number for number, (before, after) in enumerate(pairs, 1) if before != after)
     lines = _prepare(safe, path)
     tokens = markdown.parse("\n".join(line or "" for line in lines), html=False)  # `<details>` must hide no heading
     headings = _headings(tokens, lines)
-    starts = [(_Heading(0, 0, 0, "", "other"), False), *_closed_parts(_section_starts(headings), headings, lines)]
+    starts = _section_starts(headings)
+    if settings and settings.headings:
+        starts = [_as_mapped(heading, public, settings) for heading, public in starts]
+        renamed = {heading.start: heading for heading, _ in starts}
+        headings = [renamed.get(heading.start, heading) for heading in headings]
+    starts = [(_Heading(0, 0, 0, "", "other"), False), *_closed_parts(starts, headings, lines)]
     firsts = [heading.start for heading, _ in starts]
 
     def section_at(line: int) -> int:
@@ -192,6 +199,15 @@ def _section_starts(headings: list[_Heading]) -> list[tuple[_Heading, bool]]:
             if not (nested and doubtful and not public):
                 starts.append((heading, heading.kind in PUBLIC))
     return starts
+
+
+def _as_mapped(heading: _Heading, public: bool, settings: "Settings") -> tuple[_Heading, bool]:
+    """A heading in the person's own words keeps its meaning when its number or emoji changes."""
+    name = _letters(heading.title)
+    kind = next((kind for title, kind in settings.headings.items() if _letters(title) == name), None)
+    if kind is None or heading.kind != "other":
+        return heading, public
+    return heading._replace(kind=kind), kind in PUBLIC and name in map(_letters, settings.public_headings)
 
 
 def _closed_parts(

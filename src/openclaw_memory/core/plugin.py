@@ -39,7 +39,7 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
         pieces.append(Piece("how to propose a change", core_package.block.wording(workspace, "proposing"), priority=20))
     if approval.is_pending(workspace):
         pieces.append(Piece("a notice", core_package.block.wording(workspace, "pending"), slot="turn", priority=10))
-    if trusted and _waiting(workspace):
+    if trusted and proposals.said(_waiting(workspace)):
         pieces.append(core_package.settling.notice(workspace, session))
     return pieces
 
@@ -110,6 +110,7 @@ def commands() -> list[Command]:
         Command("memory diff", "show the changes to CORE.md that wait for approval", core_package.chat.diff),
         Command("memory approve", "accept what you were shown, or a proposal by its number", core_package.chat.approve),
         Command("memory restore", "decline it", core_package.chat.restore),
+        Command("memory draft", "propose facts and rules from the workspace's files", core_package.draft.review.chat),
     ]
 
 

@@ -3,14 +3,20 @@
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import accumulate
 
 from openclaw_memory import audience, hookspecs
+from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.hookspecs.agent import Injection, Piece
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 _GAP = "\n\n"
+_FAULT_CHARS = 250
+_FAULTS_TOLD = Key("faults told", set[str])
 
 
 def size(text: str) -> int:
@@ -39,11 +45,33 @@ def gather(
             pieces += answer
         else:
             workspace.state.fault("once:answer", "A plugin's `bootstrap_inject` gave neither pieces nor a dict.")
-    if faults := workspace.state.faults():
-        lines = tuple(f"- {fault.message[:400]}" for fault in faults[:5])
-        pieces.append(Piece("faults", "Memory has faults; tell the owner once:", lines, "turn", priority=10))
     trusted = audience.is_trusted(workspace, session)
+    if trusted:
+        pieces += _fault_notice(workspace, session, remember=not standing and session.kind != "heartbeat")
     return [piece for piece in pieces if trusted or not piece.private]
+
+
+def untold_faults(workspace: Workspace, session: Session) -> list[str]:
+    """What is broken and this conversation has not heard of, newest first."""
+    messages = list(dict.fromkeys(fault.message for fault in workspace.state.faults()))
+    told: set[str] = set()
+    with suppress(StateUnavailable):  # then every turn is told
+        told = (messages and _FAULTS_TOLD.get(workspace.state, session.id)) or set()
+    return [message for message in messages if digest(message) not in told]
+
+
+def _fault_notice(workspace: Workspace, session: Session, remember: bool) -> list[Piece]:
+    """The newest such fault, and how many others there are."""
+    untold = untold_faults(workspace, session)
+    if not untold:
+        return []
+    if remember:
+        with suppress(StateUnavailable):
+            _FAULTS_TOLD.set(workspace.state, {digest(fault.message) for fault in workspace.state.faults()}, session.id)
+    ending = f" And {len(untold) - 1} more: `openclaw-memory status`." if untold[1:] else ""
+    room = _FAULT_CHARS - len(ending)
+    first = untold[0] if len(untold[0]) <= room else f"{untold[0][: room // 2 - 1]}…{untold[0][-room // 2 :]}"
+    return [Piece("faults", f"Memory has faults; tell the owner: {first}{ending}", slot="turn", priority=10)]
 
 
 def assemble(pieces: Iterable[Piece], budget: int | None) -> Injection:

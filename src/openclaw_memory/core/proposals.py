@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
 
 MAX_WAITING = 20
+MAX_DRAFTED = 100
 MAX_CHARS = 500
 _VERSION = 1
 _MOST_SETTLED = 500
@@ -58,6 +59,8 @@ class Proposal(Struct, omit_defaults=True):
     replaces_another: bool = False
     presumed_seen: bool = False
     """Only a tool's result has shown it."""
+    source: str = ""
+    """For one that `core draft` made, the file and line. It only adds, and the agent is not told of it."""
 
     @property
     def subject(self) -> str:
@@ -84,6 +87,7 @@ def propose(
     confirmed: bool = True,
     heard_by: tuple[str, ...] = (),
     chat: str = "",
+    source: str = "",
 ) -> Proposal | None:
     """Ask a person to give a fact or rule a value, to add it, or with no value to remove it.
 
@@ -101,9 +105,9 @@ def propose(
     text = approval.approved_text(workspace)
     if text is None:
         raise Problem("No CORE.md has been approved yet; the owner must run `core approve` first.")
-    _, old, new = core.editing.edit(text, key, value, section, workspace.settings.language)
+    _, old, new = core.editing.edit(text, key, value, section, workspace.settings)
     entry = new or old
-    if entry is None:
+    if entry is None or (source and old):
         return None
     proposal = Proposal(
         number=0,
@@ -120,6 +124,7 @@ def propose(
         confirmed=confirmed,
         heard_by=heard_by,
         chat=chat,
+        source=source,
     )
     return _shelve(workspace, proposal)
 
@@ -147,8 +152,9 @@ def _shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
             shelf.proposals.remove(rival)
         if proposal.old == proposal.new:  # the owner's latest word is the approved value
             return None
-        if len(shelf.proposals) >= MAX_WAITING:
-            raise Problem(f"{MAX_WAITING} proposals are waiting already; the owner must settle some first.")
+        most = MAX_DRAFTED if proposal.source else MAX_WAITING
+        if sum(bool(other.source) == bool(proposal.source) for other in shelf.proposals) >= most:
+            raise Problem(f"{most} proposals are waiting already; the owner must settle some first.")
         shelf.last_number += 1
         proposal.number = shelf.last_number
         proposal.replaces_another = rival is not None
@@ -160,6 +166,11 @@ def waiting(workspace: Workspace) -> list[Proposal]:
     """Oldest first. Treat them as read-only."""
     text = files.reread_text(_file(workspace))
     return _current(workspace, _remembered(text, _file(workspace))) if text else []
+
+
+def said(found: list[Proposal]) -> list[Proposal]:
+    """Those that come from a conversation, and not from a draft."""
+    return [proposal for proposal in found if not proposal.source]
 
 
 @contextmanager

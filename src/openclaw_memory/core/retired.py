@@ -53,7 +53,9 @@ def _read(workspace: Workspace, current_text: str) -> list[Retired]:
     for path in reversed(approval.versions(workspace)[-_MOST_VERSIONS:]):
         with suppress(*FAILURES):  # a damaged version hides no other
             text = files.read_text(path, MAX_BYTES) or ""
-            for retired in _replaced(core.parser.parse(text, path), current) if text != current_text else ():
+            for retired in (
+                _replaced(core.parser.parse(text, path, workspace.settings), current) if text != current_text else ()
+            ):
                 if not literals.holds(delivered, retired.old):
                     found.setdefault(retired.old, retired)
     return list(found.values())

@@ -25,6 +25,7 @@ _WORDS = {
         "private": "trusted chats only",
         "confirmed": "The owner's words, {day}: “{quote}”",
         "unconfirmed": "The agent's quote, which could not be checked: “{quote}”",
+        "drafted": "Drafted from {source}.",
         "how": "{command} approve {number} accepts it; {command} restore {number} declines it.",
         "approve": "Approve",
         "decline": "Decline",
@@ -43,6 +44,7 @@ _WORDS = {
         "private": "только доверенные чаты",
         "confirmed": "Слова владельца, {day}: «{quote}»",
         "unconfirmed": "Цитата от агента, проверить её не удалось: «{quote}»",
+        "drafted": "Взято из {source}.",
         "how": "{command} approve {number} — принять; {command} restore {number} — отклонить.",
         "approve": "Принять",
         "decline": "Отклонить",
@@ -70,8 +72,8 @@ def card(workspace: Workspace, proposal: Proposal, command: str = CHAT_COMMAND) 
     who = words["public" if proposal.public else "private"]
     lines = [words["title"].format(number=proposal.number, title=proposal.title or "CORE.md", who=who), "````diff"]
     lines += [f"{sign} {entry}" for sign, entry in (("-", proposal.old), ("+", proposal.new)) if entry]
-    quoted = words["confirmed" if proposal.confirmed else "unconfirmed"]
-    lines += ["````", quoted.format(day=_day(workspace, proposal), quote=proposal.quote)]
+    quoted = words["drafted" if proposal.source else "confirmed" if proposal.confirmed else "unconfirmed"]
+    lines += ["````", quoted.format(day=_day(workspace, proposal), quote=proposal.quote, source=proposal.source)]
     return "\n".join([*lines, words["how"].format(command=command, number=proposal.number)])
 
 
@@ -89,7 +91,7 @@ def notice(workspace: Workspace, session: Session) -> Piece:
     words = _WORDS[workspace.settings.language]
     hears = set(audience.rights(workspace, session).hears)
     lines = []
-    for proposal in reversed(proposals.waiting(workspace)):
+    for proposal in reversed(proposals.said(proposals.waiting(workspace))):
         old = proposal.old or words["nothing"]
         line = words["notice"].format(old=old, new=proposal.new or words["removed"], day=_day(workspace, proposal))
         if not proposal.confirmed:
@@ -104,9 +106,9 @@ def _day(workspace: Workspace, proposal: Proposal) -> str:
     return f"{workspace.local(proposal.at):%Y-%m-%d}"
 
 
-def show(workspace: Workspace, viewer: str) -> list[Proposal]:
-    """All that wait, which the caller shows."""
-    return _mark_seen(workspace, viewer, lambda _proposal: True)
+def show(workspace: Workspace, viewer: str, *, drafted: bool = False) -> list[Proposal]:
+    """All that wait, or only the `drafted` ones, which the caller shows."""
+    return _mark_seen(workspace, viewer, lambda proposal: bool(proposal.source) or not drafted)
 
 
 def due(workspace: Workspace, session: Session) -> list[Proposal]:
@@ -201,8 +203,7 @@ def _settle(workspace: Workspace, shelf: Shelf, proposal: Proposal) -> None:
 
 def _write(workspace: Workspace, proposal: Proposal, by: str) -> None:
     def changed(text: str) -> str:
-        language = workspace.settings.language
-        edit = core.editing.edit(text, proposal.key, proposal.value, proposal.section, language)
+        edit = core.editing.edit(text, proposal.key, proposal.value, proposal.section, workspace.settings)
         entries = [entry.text if entry else "" for entry in (edit.old, edit.new)]
         entry = edit.new or edit.old
         if entry is None or entries != [proposal.old, proposal.new] or entry.section.public != proposal.public:

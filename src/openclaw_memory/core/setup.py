@@ -1,15 +1,12 @@
 """Setting up a workspace's own files, and taking our block out again."""
 
-import re
-
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.system import config, files, resources
 from openclaw_memory.system.blocks import CORE_BLOCK
 from openclaw_memory.workspace import Workspace
 
-from . import approval, block
-from .draft import draft
+from . import approval, block, draft
 from .model import MAX_BYTES
 from .parser import parse
 
@@ -19,24 +16,24 @@ def install(workspace: Workspace, setup: Setup) -> None:
     language = _write_settings(workspace, setup, existing)
     first = approval.approved_text(workspace) is None
     marker = workspace.state_dir / "uninstalled"
-    drafted = workspace.state_dir / "drafted"
     if not setup.dry_run:
         marker.unlink(missing_ok=True)
     if existing is None and not first:
         setup.do("Restore the approved CORE.md", lambda: approval.restore(workspace))
     elif existing is None:
-        text, used = draft(workspace, language, setup.name, setup.role)
-        if used and not setup.dry_run:
-            (workspace.private_dir() / drafted.name).touch()
-        change = f"Draft CORE.md from {', '.join(used)}" if used else "Write CORE.md"
-        setup.do(change, lambda: files.write_text(workspace.core_file, text))
-        first = not used
+        drafted = draft.review.make(workspace, language, with_model=False).entries
+        text = draft.review.text_of(drafted, language, setup.name, setup.role)
+        first = not draft.entries.sourced(text)
+        setup.do(
+            "Write CORE.md" if first else "Draft CORE.md from your files", lambda: draft.review.write(workspace, text)
+        )
+        setup.options["new CORE.md"] = True
         setup.next_steps.append(f"Fill in and check {workspace.core_file}, then run `openclaw-memory core approve`.")
     elif setup.name or setup.role:
-        core = parse(existing, workspace.core_file)
+        core = parse(existing, workspace.core_file, workspace.settings)
         if (setup.name or core.name, setup.role or core.role) != (core.name, core.role):
             setup.notes.append("CORE.md exists and was kept; change the name and role there.")
-    if first and not drafted.exists():
+    if first and not draft.review.marker(workspace).exists():
         setup.do("Approve CORE.md", lambda: approval.approve(workspace, "install"))
         setup.changes.append("Put the public facts at the top of AGENTS.md")
     elif existing is not None and approval.is_pending(workspace):
@@ -67,10 +64,15 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 def _write_settings(workspace: Workspace, setup: Setup, core: str | None) -> str:
     path = workspace.settings_file
     current = config.load_yaml(files.read_text(path) or "", path)
-    sample = " ".join(filter(None, [core, setup.name, setup.role]))
-    russian = len(re.findall("[а-яё]", sample)) > len(re.findall("[a-z]", sample)) / 2
-    language = setup.language or current.get("language") or ("ru" if russian else "en")
+    lines = [] if path.exists() and core else draft.material.read(workspace)
+    if draft.locale.is_russian(" ".join(filter(None, [core, setup.name, setup.role]))):
+        shown = "ru"
+    else:
+        shown = "en" if core else draft.locale.language(lines)
+    language = setup.language or current.get("language") or shown
     values: dict[str, object] = {}
+    if not path.exists() and (zone := draft.locale.timezone(lines)):
+        values["timezone"] = zone
     if not path.exists() or language != current.get("language", "en"):
         values["language"] = language
     if setup.timezone and setup.timezone != current.get("timezone"):

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from openclaw_memory.core import approval
-from openclaw_memory.core.draft import draft, known_identity
+from openclaw_memory.core import approval, draft
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
@@ -59,7 +58,7 @@ def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, 
         joined, last = member.read(workspace.root), workspace.state.get(_LEFT, str)
         start = _Start(joined.core if joined else last)
         if file not in working.files:
-            title = one_line(title or known_identity(workspace)[0] or name)
+            title = one_line(title or draft.plain.known_identity(workspace)[0] or name)
             start = _start(workspace, approved, entry.role, title, start.core)
             edits[file] = _always(start.block or "")
         fleet.amend(edits, by)
@@ -137,9 +136,10 @@ def _start(workspace: Workspace, approved: Blueprint, role: str, title: str, ren
         for entry in own:
             if (entry.slot, entry.text) in common and not entry.subheading and had.count(entry.text) == 1:
                 block = entries.remove(block, entry)
-        unread_draft = not accepted and (workspace.state_dir / "drafted").exists()
+        unread_draft = not accepted and draft.review.marker(workspace).exists()
         return _Start(had, bare, block) if unread_draft else _Start(had, block)
-    found = entries.read(draft(workspace, language, title, None)[0], workspace.root, "CORE.md").entries
+    drafted = draft.review.make(workspace, language, with_model=False).entries
+    found = entries.read(draft.review.text_of(drafted, language, title, None), workspace.root, "CORE.md").entries
     facts = [entry for entry in found if entry.kind != "identity"]
     return _Start(None, bare, entries.append(bare, facts, language) if facts else None)
 

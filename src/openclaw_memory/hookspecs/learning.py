@@ -91,6 +91,11 @@ def model(workspace: Workspace) -> Model | None:
 
 
 @hookspec
+def complete(workspace: Workspace, request: ModelRequest) -> Completion | None:
+    """One completion from the model that the distiller would use, for other work such as `core draft`."""
+
+
+@hookspec
 def conversations(workspace: Workspace, since: float) -> list[Conversation] | None:
     """This workspace's own conversations with activity at or after `since`. Cheap: read no turns here."""
 

@@ -95,9 +95,9 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  openclaw-memory {line}" for line in lines)
 
 
-def setup_result(setup: Setup) -> Result:
-    """What an install or uninstall did and what comes next."""
-    parts = {
+def setup_result(setup: Setup, parts: dict[str, list[str]] | None = None, more: dict[str, Any] | None = None) -> Result:
+    """What an install or uninstall did and what comes next. `parts` is another text for it, and `more` further data."""
+    parts = parts or {
         "Would change" if setup.dry_run else "Changed": setup.changes or ["nothing"],
         "Take note": setup.notes,
         "Next": setup.next_steps,
@@ -106,7 +106,7 @@ def setup_result(setup: Setup) -> Result:
     agent = setup.agent
     data = {"workspace": agent.workspace, "host": agent.host, "agent": agent.id, "dry_run": setup.dry_run}
     data |= {"changes": setup.changes, "notes": setup.notes, "next": setup.next_steps}
-    return Result(data, f"Workspace: {agent.workspace} (host: {agent.host})\n\n{text}")
+    return Result(data | (more or {}), f"Workspace: {agent.workspace} (host: {agent.host})\n\n{text}")
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from . import files
 T = TypeVar("T")
 
 MAX_BYTES = 2**20
+_Section = Literal["identity", "rules", "team", "infrastructure", "services", "access", "map", "issues", "other"]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -24,6 +25,9 @@ class Settings(msgspec.Struct, frozen=True):
     timezone: str | None = None
     owners: tuple[str | int, ...] = ()
     trusted_groups: tuple[str | int, ...] = ()
+    headings: dict[str, _Section] = {}
+    """Which section each of a person's own headings in CORE.md stands for."""
+    public_headings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.timezone is not None:

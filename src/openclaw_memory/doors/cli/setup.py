@@ -2,8 +2,8 @@
 
 import os
 import shutil
-import sys
 import sysconfig
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,11 @@ from openclaw_memory.plugins.commandline import (
     prints,
     progress,
     setup_result,
-    wants_json,
 )
 from openclaw_memory.system import registry
+from openclaw_memory.workspace import Workspace
 
+from . import showing
 from .main import App
 
 
@@ -46,7 +47,7 @@ from .main import App
     "--timer", type=click.Choice(["auto", "systemd", "host", "none"]), default="auto", help="What runs `tick`."
 )
 @click.option("--track-private", is_flag=True, help="Let private facts go into a file that git may track.")
-@click.option("-y", "--yes", is_flag=True, help="Trust the owners and groups that the host's settings suggest.")
+@click.option("-y", "--yes", is_flag=True, help="Agree to the suggested owners, groups and public headings.")
 @dry_run_option
 @prints
 @click.pass_obj
@@ -65,19 +66,44 @@ def install(
         agent = installer.locate(app.hooks, host, app.given, agent_id)
     workspace = app.open(Path(agent.workspace))
     setup = Setup(agent, options={"timer": timer, "track_private": track_private}, **answers)
-    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not wants_json() and not setup.dry_run
+    interactive = core.draft.terminal.is_interactive() and not setup.dry_run
     if interactive and not workspace.core_file.exists():
-        name, role = core.draft.known_identity(workspace)
-        setup.name = setup.name or click.prompt("The agent's name", default=name)
-        setup.role = setup.role or click.prompt("Its role", default=role)
+        name, role = core.draft.plain.known_identity(workspace)
+        setup.name = setup.name or (None if name else click.prompt("The agent's name"))
+        setup.role = setup.role or (None if role else click.prompt("Its role"))
     setup.confirm = lambda question: yes or (interactive and click.confirm(question))
+    printed: list[str] = []
     if interactive:
-        setup.progress = lambda text: click.secho(f"  {text}…", dim=True, err=True)
+        setup.progress = partial(_print_step, printed)
     if agent.host == "none" and host is None:
         setup.notes.append("No OpenClaw was found on PATH, so only the workspace was set up.")
     installer.install(workspace, setup)
     _link_command(setup)
-    return setup_result(setup)
+    if setup.dry_run:
+        return setup_result(setup)
+    core.draft.headings.understand(workspace, setup)
+    if setup.options.get("new CORE.md") and core.draft.review.is_ours(workspace):
+        _draft(workspace, setup, interactive)
+    return showing.ending(workspace, setup, printed)
+
+
+def _print_step(printed: list[str], step: str) -> None:
+    if step not in printed:
+        printed.append(step)
+        click.secho(f"  {step}", dim=True)
+
+
+def _draft(workspace: Workspace, setup: Setup, interactive: bool) -> None:
+    """Only now, since the host's model can be reached once we are installed in it."""
+    setup.progress("Read your files for facts and rules; a model may take a minute or two")
+    made = core.draft.review.redraft(workspace)
+    if made.no_model:
+        setup.notes.append(f"{core.draft.review.without_a_model(made)} `openclaw-memory core draft` drafts the rest.")
+    others = [step for step in setup.next_steps if "core approve" not in step]
+    if interactive and made.entries and core.draft.terminal.go_through(workspace):
+        setup.next_steps = others
+    else:
+        setup.next_steps = [core.draft.terminal.HOW_TO_APPROVE.format(path=workspace.core_file), *others]
 
 
 def _link_command(setup: Setup) -> None:

@@ -7,10 +7,12 @@ from openclaw_memory import lazy
 if TYPE_CHECKING:
     from . import (
         alerts,
+        causes,
         firing,
         grading,
         guardian,
         history,
+        leaks,
         local,
         outbound,
         overview,

@@ -20,6 +20,8 @@ from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
+from . import causes
+
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS incident (
     id INTEGER PRIMARY KEY, key TEXT, source TEXT, title TEXT, fix TEXT, details TEXT, opened REAL, cleared REAL);
@@ -34,6 +36,7 @@ _RETRY_SECONDS = 86400
 class Incident(Struct, frozen=True):
     id: int
     key: str
+    """The names of the checks that show it, one on a line."""
     source: str
     """Who may clear it: `offline` or `online` pre-flight, or the `quiz`."""
     title: str
@@ -42,6 +45,18 @@ class Incident(Struct, frozen=True):
     """Further lines for the bug report."""
     opened: float
     cleared: float | None
+
+    @property
+    def checks(self) -> list[str]:
+        return self.key.split("\n")
+
+
+class Origin(Struct):
+    causes: list[str] = []
+    seen: float = 0
+    """When a check last showed it."""
+    speaks: bool | None = None
+    """Whether this agent sends its alerts, once that is decided."""
 
 
 def incidents(workspace: Workspace, where: str = "cleared IS NULL", *values: object) -> list[Incident]:
@@ -75,6 +90,32 @@ def open_incident(
     return True
 
 
+def origin_of(workspace: Workspace, incident: Incident) -> Origin:
+    return workspace.database.get(f"health:origin:{incident.id}", Origin) or Origin()
+
+
+def _keep_origin(workspace: Workspace, incident: Incident, origin: Origin | None) -> None:
+    workspace.database.set(f"health:origin:{incident.id}", origin)
+
+
+def confirm(workspace: Workspace, incident: Incident, causes_by_check: dict[str, str]) -> None:
+    """These checks have just shown an open incident. Any that are new to it raise no alert of their own."""
+    key = "\n".join(dict.fromkeys([*incident.checks, *causes_by_check]))
+    with workspace.database.transaction():
+        workspace.database.sql("UPDATE incident SET key = ? WHERE id = ?", key, incident.id)
+        origin = origin_of(workspace, incident)
+        origin.causes = sorted({*origin.causes, *causes_by_check.values()})
+        origin.seen = workspace.clock()
+        _keep_origin(workspace, incident, origin)
+
+
+def withdraw(workspace: Workspace, incident: Incident) -> None:
+    """Close an incident with no all-clear: it is no longer counted as a fault, though nothing was mended."""
+    with workspace.database.transaction():
+        workspace.database.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
+        workspace.database.sql("DELETE FROM outbox WHERE incident = ?", incident.id)
+
+
 def clear_incident(workspace: Workspace, key: str) -> None:
     workspace.database.schema(_SCHEMA)
     with workspace.database.transaction():
@@ -94,7 +135,10 @@ def deliver(workspace: Workspace, *, outward: bool) -> None:
             channels = workspace.hooks.separately(
                 hookspecs.health.alert, workspace, _alert(workspace, incident, bool(clears))
             )
-            for name in [_RECORD, *(channels if outward else ())]:
+            is_ours = outward and _is_ours_to_send(workspace, incident, bool(clears))
+            if outward and not is_ours and incident.cleared is not None:
+                channels = {}
+            for name in [_RECORD, *(channels if is_ours else ())]:
                 if name in done or name in failed:
                     continue
                 try:
@@ -111,14 +155,28 @@ def deliver(workspace: Workspace, *, outward: bool) -> None:
             stale = incident.cleared is not None and workspace.clock() - incident.cleared > _RETRY_SECONDS
             if done >= {_RECORD, *channels} or (stale and _RECORD in done):
                 database.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", number, clears)
+                if clears:
+                    _keep_origin(workspace, incident, None)
         if failed or outward:
             workspace.state.fault(
                 "alerts", f"An alert is not delivered yet: {' '.join(failed.values())}" if failed else None
             )
 
 
+def _is_ours_to_send(workspace: Workspace, incident: Incident, clears: bool) -> bool:
+    """Not while another agent speaks of the same cause; and whoever sent the alert sends its clearing."""
+    origin = origin_of(workspace, incident)
+    if clears:
+        causes.release(workspace, origin.causes)
+        return origin.speaks is not False
+    if origin.speaks is None or (not origin.speaks and incident.cleared is None):
+        origin.speaks = causes.speaks(workspace, origin.causes, origin.seen)
+        _keep_origin(workspace, incident, origin)
+    return origin.speaks
+
+
 def report_path(workspace: Workspace, incident: Incident) -> Path:
-    slug = re.sub(r"[\W_]+", "-", incident.key.lower())[:40].strip("-")
+    slug = re.sub(r"[\W_]+", "-", incident.checks[0].lower())[:40].strip("-")
     name = f"{workspace.local(incident.opened):%Y-%m-%d-%H%M}-{incident.id}-{slug}.md"
     return workspace.root / "memory" / "incidents" / name
 
@@ -140,7 +198,7 @@ def _alert(workspace: Workspace, incident: Incident, clears: bool) -> Alert:
         cleared=cleared and f"{workspace.local(cleared):%Y-%m-%d %H:%M %Z}",
     )
     return Alert(
-        incident.id, incident.key, agent, incident.title, incident.fix, report, cleared or incident.opened, clears
+        incident.id, incident.checks[0], agent, incident.title, incident.fix, report, cleared or incident.opened, clears
     )
 
 

@@ -1,4 +1,4 @@
-"""The `preflight`, `status`, `report`, `quiz` and `guardian` commands."""
+"""The `preflight`, `secrets`, `status`, `report`, `quiz` and `guardian` commands."""
 
 from contextlib import suppress
 from functools import partial
@@ -64,6 +64,21 @@ def preflight_command(workspace: Workspace, offline: bool, fix: bool, everything
     ok = passed(findings)
     data = {"ok": ok, "result": "PASS" if ok else "FAIL", "offline": offline, "fixed": fixed}
     return Result(data | {"findings": [plain(each) for each in findings]}, "\n".join(lines), ok=ok)
+
+
+@click.command(epilog=examples("secrets", "secrets --json"))
+@prints
+@with_workspace
+def secrets(workspace: Workspace) -> Result:
+    """List the lines of memory files that hold a secret. The secrets themselves are not shown."""
+    with progress("Looking"):
+        found, count = health.leaks.leaks(workspace)
+    advice = (
+        "Take them out and change them; `log redact` does it for the log. "
+        "A file that is meant to hold secrets belongs under Access in CORE.md."
+    )
+    lines = [*map(str, found), advice] if found else [f"No secret in {count} memory files."]
+    return Result({"secrets": found}, "\n".join(lines))
 
 
 @click.command(epilog=examples("status", "status --json"))

@@ -12,6 +12,7 @@ from openclaw_memory.core.scans import Plan, Scanner
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.system import files, resources
+from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.secrets import find_secrets
 from openclaw_memory.workspace import Workspace
@@ -24,21 +25,60 @@ class _Sweep(Struct):
     """The stamp of the code that judged: a newer release may know other kinds of secret."""
     clean: set[str] = set()
     """The keys of the files' versions that hold no secret."""
+    held: dict[str, list[int]] = {}
+    """The others, with their lines. Old notes may keep their secrets for years."""
 
 
 _SWEEP = Key("health:clean files", _Sweep)
 
 
+class Leak(Struct, frozen=True):
+    file: str
+    """Relative to the workspace."""
+    lines: list[int]
+    delivered: bool
+    """It is in CORE.md, or in text that we put before the model."""
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {', '.join(map(str, self.lines[:20]))}"
+
+
 def check_secrets(workspace: Workspace) -> Iterator[Finding]:
-    leaks, count = _sweep(workspace)
-    for path, lines in leaks.items():
-        shown = path.removeprefix(f"{workspace.root}{os.sep}")
-        how = "Run `openclaw-memory log redact`" if Path(path).is_relative_to(workspace.log_dir) else "Take it out"
-        message = f"{shown}, line {', '.join(map(str, lines[:5]))}, holds a secret."
-        fix = f"{how} and change the secret. A file that is meant to hold secrets belongs under Access in CORE.md."
-        yield Finding(f"secret:{shown}", "fail", message, fix)
-    if not leaks:
+    found, count = leaks(workspace)
+    for leak in found:
+        if leak.delivered:
+            fix = "Take it out, say where it is kept instead, and change the secret."
+            yield Finding(f"secret:{leak.file}", "fail", f"{leak}, holds a secret.", fix)
+    if notes := [leak for leak in found if not leak.delivered]:
+        where = f"{notes[0]}, holds a secret" if len(notes) == 1 else f"{len(notes)} notes hold secrets"
+        fix = "Run `openclaw-memory secrets` for the list."
+        yield Finding("secrets", "warn", f"{where}. Search and recall mask them.", fix)
+    if not found:
         yield Finding("secrets", "ok", f"No secret in {count} memory files.")
+
+
+def leaks(workspace: Workspace) -> tuple[list[Leak], int]:
+    """Where secrets stand, and how many files were looked at."""
+    by_path, count = _sweep(workspace)
+    found = []
+    for path, lines in sorted(by_path.items()):
+        shown = path.removeprefix(f"{workspace.root}{os.sep}")
+        ours = _delivered(workspace, Path(path), lines)
+        others = [line for line in lines if line not in ours]
+        found += [Leak(shown, part, part is ours) for part in (ours, others) if part]
+    return found, count
+
+
+def _delivered(workspace: Workspace, path: Path, lines: list[int]) -> list[int]:
+    """Those of a file's lines that we deliver: all of CORE.md and LEARNED.md, and our blocks in the person's files."""
+    if path in (workspace.core_file, workspace.learned_file):
+        return lines
+    block = {workspace.agents_file: CORE_BLOCK, workspace.memory_file: LESSONS_BLOCK}.get(path)
+    with suppress(Problem, OSError):  # broken markers have a check of their own
+        text = (files.read_text(path) or "") if block else ""
+        if block and (span := block.span(text, path)):
+            return [line for line in lines if text.count("\n", 0, span[0]) < line <= text.count("\n", 0, span[1])]
+    return []
 
 
 def _sweep(workspace: Workspace) -> tuple[dict[str, list[int]], int]:
@@ -48,14 +88,16 @@ def _sweep(workspace: Workspace) -> tuple[dict[str, list[int]], int]:
     last = None
     with suppress(StateUnavailable):
         last = _SWEEP.get(workspace.state)
-    cursor = last.clean if last and last.rules == rules else set()
-    new, gone = scan.since(cursor)
+    if last is None or last.rules != rules:
+        last = _Sweep(rules)
+    new, gone = scan.since(last.clean | last.held.keys())
     found = {key: _secret_lines(Path(scan.files[key].path)) for key in sorted(new)}
-    clean = {key for key, lines in found.items() if not lines}
-    if clean or gone:
+    clean = (last.clean - gone) | {key for key, lines in found.items() if not lines}
+    held = {key: lines for key, lines in (last.held | found).items() if lines and key not in gone}
+    if new or gone:
         with suppress(StateUnavailable):
-            _SWEEP.set(workspace.state, _Sweep(rules, (cursor - gone) | clean))
-    leaks = {scan.files[key].path: lines for key, lines in found.items() if lines}
+            _SWEEP.set(workspace.state, _Sweep(rules, clean, held))
+    leaks = {scan.files[key].path: lines for key, lines in held.items()}
     # A listing leaves out the CORE.md that people edit.
     if lines := _secret_lines(workspace.core_file):
         leaks[str(workspace.core_file)] = lines
@@ -75,4 +117,4 @@ def _secret_lines(path: Path) -> list[int]:
         text = files.read_text(path) or ""
     except (Problem, OSError):
         return []  # an unreadable file is reported by whoever needs it
-    return sorted({text.count("\n", 0, start) + 1 for start, _ in find_secrets(text)[:20]})
+    return sorted({text.count("\n", 0, start) + 1 for start, _ in find_secrets(text)[:200]})

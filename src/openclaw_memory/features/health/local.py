@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from openclaw_memory.core import approval, block
-from openclaw_memory.core.model import Core, Fact
+from openclaw_memory.core import approval, block, draft
+from openclaw_memory.core.model import NOT_HERE, Core, Fact
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.health import Finding
@@ -17,7 +17,7 @@ from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.workspace import Workspace
 
 from . import mentions
-from .settings import health_settings
+from .settings import HealthSettings, health_settings
 
 FILES = ("CORE.md", "AGENTS.md", "MEMORY.md", "LEARNED.md", "SOUL.md", "USER.md")
 EDIT_CORE = "correct CORE.md and run `openclaw-memory core approve`"
@@ -115,12 +115,14 @@ def check_facts(workspace: Workspace) -> Iterator[Finding]:
     present = {"name": bool(core.name), "role": bool(core.role), "rules": "rules" in kinds}
     present |= {"servers": "infrastructure" in kinds, "services": "services" in kinds, "tokens": "access" in kinds}
     required = health_settings(workspace).facts
+    # An agent that has worked without a role is not broken by our finding none in its files.
+    is_drafted = required == HealthSettings().facts and draft.review.marker(workspace).exists()
     for kind, example in _FACTS.items():
         if present[kind]:
             yield Finding(f"fact:{kind}", "ok", f"CORE.md gives the {kind}.")
         elif kind in required:
             fix = f"Add {example} and run `openclaw-memory core approve`."
-            yield Finding(f"fact:{kind}", "fail", f"CORE.md gives no {kind}.", fix)
+            yield Finding(f"fact:{kind}", "warn" if is_drafted else "fail", f"CORE.md gives no {kind}.", fix)
         else:
             yield Finding(f"fact:{kind}", "ok", f"CORE.md gives no {kind}, and `health.facts` asks for none.")
 
@@ -132,6 +134,8 @@ def check_paths(workspace: Workspace) -> Iterator[Finding]:
         name = f"path:{written}"
         if _exists(workspace, written):
             yield Finding(name, "ok", f"{written} exists.")
+        elif fact.value.endswith(NOT_HERE):
+            continue
         elif fact in tokens or not _is_elsewhere(core, fact, written):
             message = f"{written} does not exist (CORE.md, line {fact.line}: {fact.key})."
             yield mentions.excuse(core, Finding(name, "fail", message, f"Put it back, or {EDIT_CORE}."), fact, written)

@@ -38,8 +38,8 @@ def overview(workspace: Workspace, detail: bool = False) -> Overview:
         panels += [make(workspace) for make in own]
         panels.append(_alerts_panel(workspace, detail))
         online = alerts.incidents(workspace, "cleared IS NULL AND source = 'online'")
-        findings = [Finding(each.key, "fail", each.title, each.fix) for each in online] + [
-            finding for finding in findings if all(finding.name != each.key for each in online)
+        findings = [Finding(each.checks[0], "fail", each.title, each.fix) for each in online] + [
+            finding for finding in findings if all(finding.name not in each.checks for each in online)
         ]
     name = alerts.agent_name(workspace)
     return Overview(name, str(workspace.root), passed(findings), findings, panels, workspace.state.faults())

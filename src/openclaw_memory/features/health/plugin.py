@@ -98,5 +98,5 @@ def settings() -> "dict[str, type[Struct]]":
 @hookimpl
 def cli() -> dict[str, str]:
     commands = {name: f"{name}_command" for name in ("preflight", "quiz", "guardian")}
-    commands |= {"status": "status", "report": "report"}
+    commands |= {"secrets": "secrets", "status": "status", "report": "report"}
     return {name: f"openclaw_memory.features.health.cli:{target}" for name, target in commands.items()}

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 FEWEST, MOST = 3, 5
 _ATTEMPTS, _RECORD, _SEEDS, _OPEN = "quiz:attempts", "quiz:record", "quiz:seeds", "quiz:open"
 _KEPT = 400
+_MENDED = "quiz:delivery mended"
+_DELIVERY = ("AGENTS.md", "hook:bootstrap_inject", "openclaw:plugin", "openclaw:permissions", "openclaw:size")
 
 
 class Quiz(Struct, frozen=True):
@@ -127,21 +129,34 @@ def attempts(workspace: Workspace) -> list[Attempt]:
 
 
 def is_due(workspace: Workspace) -> bool:
-    """Daily, and after CORE.md changes; never for a CORE.md too thin to ask three questions about."""
-    if not health_settings(workspace).quiz or _is_thin(workspace):
+    """After CORE.md changes or its delivery was at fault; never for one too thin to ask three questions about."""
+    setting = health_settings(workspace).quiz
+    if not setting or _is_thin(workspace):
         return False
-    last = attempts(workspace)[-1:]
-    return (
-        not last or last[0].core != _checksum(workspace) or workspace.local(last[0].at).date() != workspace.now().date()
-    )
+    last = next(reversed(attempts(workspace)), None)
+    if last is None or last.core != _checksum(workspace) or last.at < (workspace.state.get(_MENDED, float) or 0):
+        return True
+    return setting == "daily" and workspace.local(last.at).date() != workspace.now().date()
+
+
+def note_mended(workspace: Workspace, checks: list[str]) -> None:
+    """These checks pass again. If the facts' delivery was among them, the quiz is the proof."""
+    if any(check.startswith(_DELIVERY) for check in checks):
+        workspace.state.set(_MENDED, workspace.clock())
 
 
 def reminder(workspace: Workspace, session: Session) -> list[Piece]:
-    """Asks a conversation with a person once for each due quiz."""
-    occasion = f"{workspace.now():%F} {_checksum(workspace)}"
-    if session.kind not in ("direct", "group") or workspace.state.get("quiz:asked", str, session.id) == occasion:
+    """Asks one heartbeat a day while a quiz is due. A person's conversation is asked only for the daily quiz."""
+    if session.kind == "heartbeat":
+        scope = ""
+    elif session.kind in ("direct", "group") and health_settings(workspace).quiz == "daily":
+        scope = session.id
+    else:
         return []
-    workspace.state.set("quiz:asked", occasion, session.id)
+    occasion = f"{workspace.now():%F} {_checksum(workspace)} {workspace.state.get(_MENDED, float)}"
+    if workspace.state.get("quiz:asked", str, scope) == occasion:
+        return []
+    workspace.state.set("quiz:asked", occasion, scope)
     text = "The memory quiz is due: take it before you start work (the `memory_quiz` tool or the memory-quiz skill)."
     return [Piece("a reminder", text, slot="turn", priority=45)] if is_due(workspace) else []
 

@@ -17,7 +17,7 @@ class HealthSettings(Struct, frozen=True):
     facts: tuple[FactKind, ...] = ("name", "role")
     online_minutes: Annotated[int, Meta(ge=0)] = 60
     timeout: Annotated[float, Meta(gt=0, le=120)] = 5
-    quiz: bool = True
+    quiz: bool | Literal["daily"] = True
 
 
 class GuardianSettings(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from openclaw_memory import audience
 from openclaw_memory.features import learn
@@ -12,7 +12,7 @@ from openclaw_memory.hookspecs.agent import Command, Job, Note, Piece, Protected
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
-from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.hookspecs.learning import Completion, Conversation, ModelRequest, Turn
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
@@ -48,6 +48,14 @@ def post_tool(
 @hookimpl
 def core_changed(workspace: Workspace) -> None:
     learn.review.drop_settled_conflicts(workspace)
+
+
+@hookimpl
+def complete(workspace: Workspace, request: ModelRequest) -> Completion | None:
+    model = learn.models.choose(workspace)
+    chosen = learn.settings.of(workspace)
+    request = structs.replace(request, timeout=max(request.timeout, chosen.timeout), model=chosen.model)
+    return model(request) if model else None
 
 
 @hookimpl

@@ -7,7 +7,8 @@ from functools import cache
 from . import places, values
 from .values import Span, compiled
 
-_LONG_WORD = r"[A-Za-z0-9_+=.:-]{20,}"
+_AS_KINDS = bytes(ord("a" if chr(byte).isalnum() or chr(byte) in "_+=.:-" else " ") for byte in range(256))
+_LONG_WORD = b"a" * 20
 _SIGNED_TOKEN = r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*"
 _SAYS_SECRET = (
     r"(?i)(?<![a-z0-9])(?:[sr]k|[a-z]{0,6}(?:key|pat|sec|secret|token)|[a-z]{2,4}_v\d|xapp)"
@@ -16,23 +17,27 @@ _SAYS_SECRET = (
 """A prefix such as `sk-or-v1-` or `shpat_` is a label that is written without a space."""
 _CALLED_AN_ID = (
     r"(?:(?<![a-z])(?:u?u?ids?|guid|hash|sha-?\d*|md5|commit|digest|checksum|integrity|fingerprint|etag|nonce|cursor"
-    r"|pub(?:lic|lishable)?[ _-]?key|site[ _-]?key|address|wallet"
-    r"|identity|network|account|sender|folder|documents?|docs?|file|playlist"
+    r"|pub(?:lic|lishable)?[ _-]?key|site[ _-]?key|address|wallet|identity|network|order|invoice|user"
+    r"|tx|peer|verification|dkim1?|page ?token|открытый ключ|account|sender|folder|documents?|docs?|file|playlist"
     r"|(?:spread)?sheets?|channel|revision|trace|request|base64)|[a-z]id|ssh-\w+|nistp\d+"
     r"|идентификатор|х[еэ]ш|коммит|отпечаток|публичный ключ|таблиц|документ|папк|адрес|кошел|文档|表格|地址|公钥|哈希)"
-    r"(?:(?<=[а-я])[а-я]{0,3})?(?![a-z])[^\w\n]{0,6}(?:[^\W\d]{1,20}[^\w\n]{1,6}){0,3}$"
+    r"(?:(?<=[а-я])[а-я]{0,3})?(?![a-z])[^\w\n]{0,6}(?:[^\W\d]{1,20}[^\w\n]{1,6}){0,4}$"
 )
 _AN_ID = (
     r"1[\w-]{32}|1[\w-]{43}|1[\w-]{56}|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # Google's documents, scripts and channels
-    r"|0x[0-9a-fA-F]+|(?:[13]|Qm|12D3)[1-9A-HJ-NP-Za-km-z]{25,50}"  # wallets, peers and content addresses
-    r"|(?i:sha\d+[:-]|pk_|pub_).*|AAAA[BCE].*"  # checksums and public keys
+    r"|0x[0-9a-fA-F]+|(?:[13T]|Qm|12D3)[1-9A-HJ-NP-Za-km-z]{25,50}"  # wallets, peers and content addresses
+    r"|(?i:sha\d+[:-]|pk_(?:live|test)|cs_(?:live|test)|pub_).*"  # checksums and public keys
+    r"|(?:AAAA[BCE]|MIGf|MIIBIj).*"
 )
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
-    for word in re.finditer(_LONG_WORD, text):
+    kinds = text.encode("ascii", "replace").translate(_AS_KINDS)  # many times quicker to look through than the text
+    at = kinds.find(_LONG_WORD)
+    while at >= 0 and (word := compiled(r"[A-Za-z0-9_+=.:-]+").match(text, at)):
         if runs := list(compiled(r"[A-Za-z0-9]{16,}|[\w-]{32,}").finditer(word[0])):
             yield from _in_word(text, lowered, word, runs)
+        at = kinds.find(_LONG_WORD, word.end())
 
 
 def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[str]]) -> Iterator[Span]:
@@ -55,13 +60,18 @@ def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[s
     in_path = before.endswith(("/", "\\")) or re.search(r"\.[a-z]{2,4}$", token[-5:])
     if _is_public(lowered, start):
         return
-    if in_path or re.search(r"base64,\S*$|://\S*[?&](?!key)\w+=$", before) or compiled(_AN_ID).fullmatch(token):
+    if (
+        in_path
+        or re.search(r"(?:base64,|sha\d+-|\$2[aby]\$|\bh1:)\S*$|://\S*[?&](?!key)\w+=$", before)
+        or compiled(_AN_ID).fullmatch(token)
+    ):
         return
     if re.fullmatch(r"[0-9a-f-]+|[0-9A-F-]+", token):
         return  # a hash or a UUID, unless a label says otherwise
     is_id = any(compiled(_CALLED_AN_ID).search(title) for title in (before, places.column_title(lowered, start)))
     is_short_id = re.fullmatch(r"[a-z]{2,8}[_-][A-Za-z0-9]{,29}", token)  # cus_…, prj_…, chatcmpl-…
-    if not is_id and not is_short_id and any(_is_random(run[0]) for run in telling):
+    is_prefixed = re.fullmatch(r"(?![0-9a-f]+\b)[A-Za-z]{2,8}[_-][A-Za-z0-9]{40,}|[0-9a-f]{32}\.[A-Za-z0-9]{16}", token)
+    if not is_id and not is_short_id and (is_prefixed or any(_is_random(run[0]) for run in telling)):
         yield start, end
     elif len(token) < 300 and not (is_id and token.startswith("AC")):  # Twilio's rule takes in its account ids
         for rule in _vendor_rules():

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from typing import Literal
 
 Span = tuple[int, int]
+Look = Literal["unmistakable", "strong", "random", "wordy", "key"]
+"""Such as Maple!Rock42, Winter2027!, Kx8dPq2LmZ, tigerlily77, and twenty or more random characters."""
 
 CJK = "\u3000-\u30ff\u4e00-\u9fff\uff00-\uffef"
 """Chinese and Japanese letters and punctuation, which end a value as a space would."""
 
 _REFERENCE = (
     r"\$\{?[A-Z_][A-Z0-9_]*\}?(?:[/:.].*)?|\$[a-z_]+|\$[({].*|\$env:.*|%\w+%?|!(?:secret|vault|ref)"  # a variable
-    r"|[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]*)+(?:_\d\d?)?|(?:env|file|vault|agent|keychain|arn|secretref):.*"
+    r"|[A-Z][A-Z0-9]*(?:_[A-Z][A-Z0-9]*)+(?:_\d\d?)?|required\|.*|[a-z]+(?:Password|Token|Secret|Key)"
+    r"|(?:env|file|vault|agent|keychain|arn|secretref):.*"
     r"|<.*|\{\{.*|\{\w+\}.*|\[.*\]|\(.*\)|\{.*\}|[\[({][^\W\d]*"  # a gap to fill, or a remark
     r"|(?:[~.]{0,2}/[\w .@~/*-]*|[A-Za-z]:\\.*|[a-z]+://.*)"  # a place
     r"|[\w ./-]*\.(?:md|txt|env|json5?|ya?ml|toml|ini|conf|cfg|pem|key|pub|token|kdbx|gpg|age|csv|db|sh|py|[jt]s)"
+    r"(?::\d+)?"  # a file, or a line of it
     r"|(?:(?:[a-zа-яё_.-]+|[A-Z_]+|[A-Z][a-z]+)\d{0,4}/)+[\w.-]*|\.[a-z.]+|id_[a-z0-9_]+"  # a path
     r"|(?![A-Z][a-z]+\(\d)[A-Za-z_.]+[(\[].*|.*\]\(.*"  # code, a link
     r"|\d{1,3}-[a-zа-я]+|[a-z_]+(?:\.[A-Za-z_-]+)+(?:-\d+)?"  # a length, an attribute
@@ -24,17 +29,23 @@ _REFERENCE = (
     r"|\$[\d.,]+[kKMB]?"  # a price
 )
 _PLACEHOLDER = (
-    r"(?i)(?:^|[_:-])(?:your|ваш|тво[йя])"
-    r"|(?:^|[_-])(?:my|some|the|new|old)[_-](?:\w+[_-])?(?:api|secret|pass|token|key)"
+    r"(?i)(?:^|[_:@-])(?:your|ваш|тво[йя])"
+    r"|(?:^|[_-])(?:my|some|the|new|old)[_-](?:\w+[_-])?(?:api|secret|pass|token|key)\D*$"
     r"|[_-](?:here|сюда|здесь)$|example|placeholder|change[_-]?(?:me|this)$|^(?:replace|insert|paste|enter)[_-]"
     r"|redacted|dummy|x{5}|(?:^|[_-])x{3}|\*{3}|•{3}|_{4}|0{12}|\.{3}|…|^[\W_]+$"
+)
+_NOT_A_WORD = (
+    r"^[*#@/+-]|\*\*|[?&]\w+=|^[\w/.-]+#[a-z-]+$|^![a-zA-Z]+[:^]|%[23][0-9A-F]|\\"  # a part of a link or of markup
+    r"|@(?:v?\d+\.|latest|sha|[A-Z_.-]+$)|^[0-9a-f]{7,12}$"  # a package, a gap to fill, a commit
+    r"|![A-Z]{1,2}(?:\d+(?::\w+)?$|\$)|^\$\d+[.,kKMB]|\d%$"  # a sheet's cell, a price, a share
 )
 _NOT_A_PASSWORD = frozenset(
     """none null true false empty unknown required optional changed rotated expired hidden redacted same yes string
     password passwd pass secret token vault keychain keepass keepassxc bitwarden vaultwarden 1password lastpass todo
     unset disabled enabled passbolt stored kept see ask shared generated undefined default missing valid invalid
-    sha256 argon2 argon2id bcrypt base64 oauth2 ed25519 text boolean
-    нет неизвестен изменён изменен сменён пустой пароль скрыт отключён отключен обязателен прежний""".split()  # noqa: SIM905
+    forgotten pending sha256 argon2 argon2id bcrypt base64 oauth2 ed25519 text boolean
+    нет неизвестен изменён изменен сменён пустой пароль скрыт отключён отключен обязателен прежний
+    уточнить забыт истёк утерян""".split()  # noqa: SIM905
 )
 
 
@@ -70,20 +81,38 @@ def is_odd(value: str) -> bool:
     return bool(re.search(r"[\d!@#$%^&*_+]|[a-zа-я][A-ZА-Я]|-.+-.+-", value))
 
 
-def is_password_like(word: str) -> bool:
-    """Unlike a word, a name with a number, a version or a model: enough where the place alone hints at a password."""
-    if len(word) < 6 or not re.search(r"[^\W\d_]", word) or is_stand_in(word):
-        return False
-    if re.search(r"^//|\*\*|^[*#]|[?&]\w+=|^[a-z/.-]+#[a-z-]+|^![a-zA-Z]+:", word):  # a part of a link or of markup
-        return False
-    if re.search(r"\w[!#$%^&*+@]|^[!$%^&]\w", word):
-        return bool(re.search(r"\d|[!#$%^&*+@]\w", word))
-    if re.search(r"[/=(\[]|\.[a-z]{2,}$|\d\.\d|^[@#]", word) or not re.search(r"\d", word):
-        return False
-    if re.fullmatch(r"[A-Z]+v?-?\d+[a-z]?|[A-Za-z]+\d[a-z]{0,2}", word):  # SHA256, OAuth2
-        return False
+def look_of(word: str) -> Look | None:
+    """How a word differs from a word of a language, a name, a version or an address; None if it does not."""
+    if len(word) < 6 or not re.search(r"[^\W\d_]", word):
+        return None
+    look = _look_of(word)
+    return None if look is None or is_stand_in(word) else look
+
+
+def _look_of(word: str) -> Look | None:
+    if compiled(_NOT_A_WORD).search(word):
+        return None
+    has_digit = bool(re.search(r"\d", word))
     has_both_cases = word not in (word.lower(), word.upper())
-    return has_both_cases or len(re.findall(r"[a-z]\d|\d[a-z]", word)) >= 3
+    if re.search(r"\w[!#$%^&*+@]|^[!$%^&]\w", word) and len(word) < 50 and not is_key_like(word):
+        if (
+            has_digit
+            and has_both_cases
+            and re.fullmatch(r"(?=.{9,32}$)[\w!#$%^&*@+-]*\w[!#$%^&*]\w[\w!#$%^&*@+-]*", word)
+        ):
+            return "unmistakable"
+        return "strong" if has_digit or (has_both_cases and re.search(r"\w[!#$%^&*@]\w", word)) else None
+    if is_key_like(word) and len(word) >= 20:
+        return "key"
+    if not has_digit or re.search(r"[/=:]|\.[a-z]{2,}$|\d\.\d|\d{4}-\d\d", word):
+        return None
+    if re.fullmatch(r"[A-Z]+v?-?\d+[a-z]?|[A-Za-z]+\d[a-z]{0,2}|[a-z]+\d[a-z]+\d", word):  # SHA256, OAuth2, v1beta2
+        return None
+    parts = re.findall(r"[A-ZА-Я]?[a-zа-я]+|[A-ZА-Я]+|\d+", word)
+    if word.isalnum() and len(word) >= 8 and len(word) < 2.8 * len(parts):
+        return "random"
+    has_a_word = has_both_cases or re.search(r"[^\W\d_]{3}", word)
+    return "wordy" if len(word) >= 8 and has_a_word and re.search(r"\d\d|\d\D", word) else None
 
 
 def is_key_like(word: str) -> bool:

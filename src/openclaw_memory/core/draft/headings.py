@@ -1,0 +1,100 @@
+"""Which of our sections a person's own headings stand for. The answer goes into the settings, never into their file.
+
+A mapped heading is understood at once. It stays private until a person has agreed that every chat may see it.
+"""
+
+import re
+from contextlib import suppress
+
+import msgspec
+
+from openclaw_memory.core import approval, block, draft
+from openclaw_memory.core.model import PUBLIC, TITLES, Section
+from openclaw_memory.errors import FAILURES
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.system import config, resources
+from openclaw_memory.text.words import fold
+from openclaw_memory.workspace import Workspace
+
+from . import entries
+
+_USUAL_WORDS = {
+    "access": r"credentials?|tokens?|keys|secrets|(?:ключи|токены|пароли)(?: и \w+)?|доступ",
+    "infrastructure": r"servers?|hosts|machines|(?:наши |мои )?сервер[аы]?|хосты|машины",
+    "identity": r"who i am|who am i|about me|кто я|обо мне|идентичность",
+    "rules": r"(?:\w+ )?rules|red lines|(?:\w+ )?правила|запреты",
+    "team": r"people|who is who|люди|кто есть кто|сотрудники",
+    "map": r"paths|where things are|path map|карта \w+|пути|где что(?: лежит)?",
+    "issues": r"issues|problems|gotchas|проблемы|грабли",
+}
+"""What is suggested when no model answers."""
+_MOST_HEADINGS = 40
+
+
+class _Answer(msgspec.Struct):
+    number: int
+    section: str
+
+
+def understand(workspace: Workspace, setup: Setup) -> None:
+    """Map the headings that have not been looked at before, and ask about those that would become public."""
+    known = workspace.settings.headings
+    drafted = [title for pair in entries.SECTIONS.values() for title in pair]
+    unknown = [
+        section
+        for section in approval.approved(workspace).sections
+        if section.kind == "other" and section.title not in ("", "CORE.md", *known, *drafted)
+    ][:_MOST_HEADINGS]
+    if not unknown:
+        return
+    setup.progress("Read the headings of CORE.md")
+    found = {section.title: _by_usual_words(section) for section in unknown}
+    with suppress(*FAILURES):
+        found |= _by_model(workspace, unknown)
+    config.update_yaml(workspace.settings_file, {"headings": {**known, **found}})
+    if mapped := [f"“{title}” as {TITLES[kind][0]}" for title, kind in found.items() if kind != "other"]:
+        setup.changes.append(f"Read {', '.join(mapped)}; `headings` in {workspace.settings_file.name} says so")
+    if left := [f"“{title}”" for title, kind in found.items() if kind == "other"]:
+        setup.notes.append(f"Not one of our sections, so for trusted chats only: {', '.join(left)}.")
+    if asked := [title for title in waiting(workspace) if title in found]:
+        names = ", ".join(f"“{title}” ({TITLES[found[title]][0]})" for title in asked)
+        if setup.confirm(f"CORE.md has {names}. May every chat, strangers included, see these?"):
+            make_public(workspace, asked)
+        else:
+            setup.notes.append(f"{names}: for trusted chats only until you run `core approve --headings`.")
+    block.refresh(workspace)
+
+
+def waiting(workspace: Workspace) -> list[str]:
+    """The headings that stand for a public section and are still private."""
+    settings = workspace.settings
+    return [
+        title for title, kind in settings.headings.items() if kind in PUBLIC and title not in settings.public_headings
+    ]
+
+
+def make_public(workspace: Workspace, titles: list[str]) -> None:
+    if titles:
+        config.update_yaml(workspace.settings_file, {"public_headings": [*workspace.settings.public_headings, *titles]})
+
+
+def _by_usual_words(section: Section) -> str:
+    words = " ".join(re.findall(r"[^\W\d_]+", fold(section.title)))
+    return next((kind for kind, usual in _USUAL_WORDS.items() if re.fullmatch(usual, words)), "other")
+
+
+def _by_model(workspace: Workspace, sections: list[Section]) -> dict[str, str]:
+    answer = draft.asking.record(number={"type": "integer"}, section={"type": "string", "enum": [*TITLES, "other"]})
+    request = ModelRequest(
+        resources.render("draft/headings", mark=OWN_PROMPT),
+        resources.render("draft/sections", mark=OWN_PROMPT, sections=sections),
+        draft.asking.record(headings={"type": "array", "items": answer}),
+    )
+    found = {}
+    for given in draft.asking.objects(draft.asking.complete(workspace, request)):
+        with suppress(msgspec.ValidationError):
+            said = msgspec.convert(given, _Answer, strict=False)
+            if 1 <= said.number <= len(sections) and said.section in (*TITLES, "other"):
+                found[sections[said.number - 1].title] = said.section
+    return found
