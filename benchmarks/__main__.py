@@ -27,6 +27,7 @@ for name, *options in [
     ("search", "--locomo", data("locomo*.json"), "--xquad", data("xquad*.ru.json"), "--docs", args.docs),
     ("said_once", args.data, args.docs),
     ("guard", data("nl2bash*.txt")),
+    ("guard_jobs", Path(__file__).with_name("jobs") / "set-aside.json"),
     ("wiki", args.docs),
     ("backup",),
     ("learn",),

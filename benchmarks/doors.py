@@ -150,6 +150,11 @@ export default { id: "probe", name: "probe", register(api) {
     const record = () => appendFileSync(FILE, `${hook} ${performance.now() - globalThis.probeStart}\\n`);
     api.on(hook, record, { priority: -1000 });
   }
+  // How much of that time the gateway had nothing else to do.
+  const idle = () => performance.nodeTiming.idleTime;
+  api.on("before_tool_call", () => { globalThis.probeIdle = idle(); }, { priority: 1001 });
+  const recordIdle = () => appendFileSync(FILE, `idle ${idle() - globalThis.probeIdle}\\n`);
+  api.on("before_tool_call", recordIdle, { priority: -1001 });
 } };
 """
 
@@ -176,6 +181,8 @@ def gateway_doors(home, days, pages):
         for _ in range(25):
             gateway.say(words(12), ("read", {"path": "shared/standards/a.md"}), f"{words(80)} 192.0.2.10")
         rows = [line.split() for line in record.read_text().splitlines()][15:]
+        idle = median(float(ms) for name, ms in rows if name == "idle")
+        print(f"While it waits for `pre_tool`, the gateway is idle for {idle:.2f} ms.")
         names = {
             "before_prompt_build": "bootstrap_inject",
             "before_tool_call": "pre_tool",

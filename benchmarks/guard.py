@@ -52,7 +52,8 @@ def measure(serve, commands):
         return Counter(answer["verdict"] for _, answer in answers)
 
     judge("exec", {"command": "ls"})
-    shell("The first unknown address, which indexes the notes", ["ssh 10.9.0.1"])
+    shell("The first unknown address, with no note indexed yet", ["ssh 10.9.0.1"])
+    time.sleep(5)  # it is indexing them now
     shell("An address from the notes", [f"ssh 10.1.0.{n % 250 + 1} uptime" for n in range(500)])
     shell("A new unknown address", [f"ssh 10.9.{n // 250 + 1}.{n % 250 + 1}" for n in range(500)])
     table = cases.load("/nowhere") * 3

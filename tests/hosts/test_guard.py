@@ -91,3 +91,11 @@ def test_a_tool_call_loads_no_heavy_library(claude, event):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "pluggy" in loaded
     assert not loaded & {"gql", "aiohttp", "jinja2", "rich", "click", "markdown_it", "ruamel", "asyncio", "subprocess"}
+
+
+def test_claude_code_shows_a_proposal_when_the_turn_ends(root, cli):
+    host = Claude(root).install()
+    host.fire("UserPromptSubmit", prompt="Server 1 moved to 203.0.113.50")
+    done = host.fire("Stop", stop_hook_active=False, last_assistant_message="Noted.")
+    assert "openclaw-memory core approve 1" in json.loads(done.stdout)["systemMessage"]
+    assert "now says Server 1: 203.0.113.50" in cli("core", "approve")

@@ -127,3 +127,12 @@ def test_an_owner_reports_a_move_and_approves_it_from_telegram(gateway):
         core.write_text(before)
         gateway.cli("core", "approve")
         gateway.cli("core", "restore")
+
+
+def test_web_chat_cannot_add_to_a_reply_so_the_owner_is_shown_the_proposal_first(gateway):
+    session = "agent:main:guard-web"
+    try:
+        assert gateway.say("Server 2 moved to 203.0.113.60", "Noted.", session=session).reply == "Noted."
+        assert "had not been shown" in gateway.say("/memory approve", session=session).reply
+    finally:
+        gateway.cli("core", "restore")

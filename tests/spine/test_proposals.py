@@ -306,13 +306,17 @@ def test_search_and_recall_mark_a_former_value_and_preflight_lists_it(memory, ro
     (root / "shared/standards/deploy.md").write_text(f"# Deploy the storefront\nCopy the storefront to {OLD}.\n")
     (root / "hosts.md").write_text(f"# Hosts\n\n| Web | {OLD} |\n")
     (root / "move.md").write_text(f"We went from {OLD} to {NEW}, not {OLD}0.\n")
+    (root / "LEARNED.md").write_text(f"- [learned] Builds go to {OLD}\n")
     approve_edit(root, cli, OLD, NEW)
     mark = f"[{OLD} is former; Server 1 is now {NEW}]"
     assert mark in memory.bootstrap_inject(OWNER, "Deploy the storefront")["turn"]
+    assert mark in memory.bootstrap_inject(OWNER)["system"]
     assert mark in memory.tool("memory_find", OWNER, {"query": "storefront"})
     assert mark in memory.tool("memory_read", OWNER, {"path": "hosts.md"})
     report = cli("preflight", "--offline")
-    assert report.count("is still in") == 1 and "hosts.md:3, shared/standards/deploy.md:2." in " ".join(report.split())
+    assert report.count("is still in") == 1 and "LEARNED.md:1, hosts.md:3, shared/standards/deploy.md:2." in " ".join(
+        report.split()
+    )
 
 
 def test_a_host_with_no_tools_proposes_through_the_shell(memory, cli):

@@ -4,19 +4,25 @@ import os
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate
 
+from msgspec.structs import replace
+
 from openclaw_memory import audience, hookspecs
-from openclaw_memory.errors import StateUnavailable
+from openclaw_memory.errors import FAILURES, StateUnavailable
 from openclaw_memory.hookspecs.agent import Injection, Piece
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
+from . import retired
+
 _GAP = "\n\n"
 _FAULT_CHARS = 250
 _FAULTS_TOLD = Key("faults told", set[str])
+_NOTICES = 10
 
 
 def size(text: str) -> int:
@@ -48,7 +54,17 @@ def gather(
     trusted = audience.is_trusted(workspace, session)
     if trusted:
         pieces += _fault_notice(workspace, session, remember=not standing and session.kind != "heartbeat")
-    return [piece for piece in pieces if trusted or not piece.private]
+    return [_marked(workspace, piece, trusted) for piece in pieces if trusted or not piece.private]
+
+
+def _marked(workspace: Workspace, piece: Piece, trusted: bool) -> Piece:
+    """Lessons and quotes say so where they hold a former value. Facts and notices are current."""
+    if piece.priority <= _NOTICES:
+        return piece
+    with suppress(*FAILURES):  # core's own hook reports an approved copy that cannot be read
+        mark = partial(retired.marked, workspace, trusted=trusted)
+        return replace(piece, text=mark(piece.text), items=tuple(map(mark, piece.items)))
+    return piece
 
 
 def untold_faults(workspace: Workspace, session: Session) -> list[str]:

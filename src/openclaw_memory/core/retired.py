@@ -11,6 +11,7 @@ from openclaw_memory import core
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.system import changes, files, resources
+from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text import literals, places
 from openclaw_memory.text.addresses import parse_address
 from openclaw_memory.workspace import Workspace
@@ -129,6 +130,8 @@ def _left_in_file(path: Path, known: list[Retired]) -> Iterator[tuple[Retired, i
     """Each value with its first line."""
     with suppress(*FAILURES):  # the check of search names a file that cannot be read
         text = files.read_text(path) or ""
+        if mirror := LESSONS_BLOCK.body(text, path):  # the lessons are listed where they are kept
+            text = text.replace(mirror, "\n" * mirror.count("\n"))
         for retired in known:
             lines = enumerate(text.split("\n"), 1) if retired.old in text else ()
             if first := next((number for number, line in lines if retired.is_left_in(line)), None):

@@ -34,6 +34,7 @@ class Notes:
         self._scanner: core.scans.Scanner | None = None
         self._indexed: core.scans.Scan | None = None
         self._refreshing = threading.Lock()
+        self._searching = threading.Lock()
         self._warming: threading.Thread | None = None
         self._closing = False
 
@@ -57,27 +58,29 @@ class Notes:
             return found | self._find(addresses)  # the index may have been finished meanwhile
         unread = scan.since(self._cursor()).new
         if len(unread) <= _FILES_A_COMMIT and not self._refreshing.locked():
-            return found | self.refresh(addresses)
-        found |= _searched([scan.files[key] for key in unread], addresses - found)
+            return found | self.refresh(addresses, scan)
+        with self._searching:
+            found |= _searched([scan.files[key] for key in unread], addresses - found)
         if self._workspace.long_lived:
             self._indexed = None
             self.warm_up()
         return found | self._find(addresses)
 
-    def refresh(self, wanted: set[str] | None = None) -> set[str]:
+    def refresh(self, wanted: set[str] | None = None, scan: "core.scans.Scan | None" = None) -> set[str]:
         """Read the files that changed, and return those of the wanted addresses that the memory then holds."""
         wanted = wanted or set()
         with self._refreshing:
-            scan = self._scan()
+            scan = scan or self._scan()
             if scan is self._indexed:
-                return set()
+                return self._find(wanted)
             new, gone = scan.since(self._cursor())
             keys = sorted(new)
             found: set[str] = set()
             saved = self._save(scan, gone, {})
             for start in range(0, len(keys), _FILES_A_COMMIT):
-                if self._closing:
-                    return found
+                with self._searching:  # a call that waits for its verdict comes first
+                    if self._closing:
+                        return found
                 read = {key: _addresses_in(scan.files[key]) for key in keys[start : start + _FILES_A_COMMIT]}
                 found |= wanted & set().union(*read.values())
                 saved = saved and self._save(scan, set(), read)

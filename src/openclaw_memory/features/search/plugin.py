@@ -1,13 +1,10 @@
 """Search's hooks."""
 
 import sys
-from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from openclaw_memory import audience, core
 from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Piece, Tool
@@ -52,9 +49,7 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str, delive
         return []
     if not workspace.section("search", search_package.settings.SearchSettings).recall:
         return []
-    pieces = search_package.recall.recall(workspace, session, prompt, delivered)
-    mark = partial(core.retired.marked, workspace, trusted=audience.is_trusted(workspace, session))
-    return [replace(piece, items=tuple(map(mark, piece.items))) for piece in pieces]
+    return search_package.recall.recall(workspace, session, prompt, delivered)
 
 
 @hookimpl

@@ -125,6 +125,8 @@ def _sending(memory: "Memory", session: Session, event: Event) -> object:
 def _proposals(memory: "Memory", session: Session, event: Event) -> object:
     """What the turn proposed goes under its reply, in our words, with a button for each answer."""
     workspace = memory.workspace
+    if session.sender is None:  # web chat shows the model's own text, whatever the hook returns
+        return None
     due = core.settling.due(workspace, session)
     rows = []
     for proposal in due:
