@@ -100,7 +100,7 @@ class Agent:
 
 @contextmanager
 def new_agent(template, replies):
-    root = Path(shutil.copytree(template, template.with_name("agent")))
+    root = Path(shutil.copytree(template, Path(tempfile.mkdtemp(dir=template.parent), "agent")))
     agent = Agent(root, replies)
     with agent.memory:
         yield agent
