@@ -44,7 +44,10 @@ from .main import App
 @click.option("--owner", "owners", multiple=True, help="Trust a person, as channel:id. Repeatable.")
 @click.option("--trust-group", "groups", multiple=True, help="Trust a group chat, as channel:id. Repeatable.")
 @click.option(
-    "--timer", type=click.Choice(["auto", "systemd", "host", "none"]), default="auto", help="What runs `tick`."
+    "--timer",
+    type=click.Choice(["auto", "systemd", "launchd", "host", "none"]),
+    default="auto",
+    help="What runs `tick`.",
 )
 @click.option("--track-private", is_flag=True, help="Let private facts go into a file that git may track.")
 @click.option("-y", "--yes", is_flag=True, help="Agree to the suggested owners, groups and public headings.")
