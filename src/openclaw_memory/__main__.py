@@ -1,8 +1,12 @@
 """The `openclaw-memory` command."""
 
+import atexit
 import gc
 import os
 import sys
+
+_YOUNG_OBJECTS = 50_000
+"""Start-up makes about so many, and none of them is garbage."""
 
 
 def main() -> None:
@@ -14,6 +18,8 @@ def main() -> None:
         from openclaw_memory.doors.hook import run
 
         os._exit(run(args[:at] + args[at + 1 :]))
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or the last collection takes a tenth of a short command
     from openclaw_memory.doors.cli.main import cli
 
     cli(prog_name="openclaw-memory")

@@ -9,8 +9,7 @@ from typing import Any, Self
 
 import msgspec
 
-from openclaw_memory import audience, episodic, hookspecs
-from openclaw_memory.core import prompt as prompts
+from openclaw_memory import audience, core, episodic, hookspecs
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.agent import CONTINUES, Command, Injection, Note, Tool, Verdict
 from openclaw_memory.hookspecs.search import Query
@@ -58,8 +57,8 @@ class Memory:
         workspace.check_database()
         audience.remember(workspace, session)
         self._note_fired("bootstrap_inject")
-        pieces = prompts.gather(workspace, session, prompt, budget, delivered)
-        result = prompts.assemble(pieces, budget)
+        pieces = core.prompt.gather(workspace, session, prompt, budget, delivered)
+        result = core.prompt.assemble(pieces, budget)
         if audience.is_trusted(workspace, session):
             with suppress(StateUnavailable):
                 INJECTED.set(workspace.state, {slot: len(str(text)) for slot, text in result.items()})

@@ -7,6 +7,7 @@ from openclaw_memory import lazy
 if TYPE_CHECKING:
     from . import (
         access,
+        approval,
         block,
         chat,
         draft,

@@ -15,7 +15,12 @@ from .model import MAX_BYTES, Core, Section
 
 _FOLDER = "core-v1"
 _PARSER = resources.stamp(
-    "core/parser.py", "core/model.py", "text/secrets/__init__.py", "text/frontmatter.py", "text/literals.py"
+    "core/parser.py",
+    "core/model.py",
+    "text/secrets",
+    "text/secrets/__init__.py",
+    "text/frontmatter.py",
+    "text/literals.py",
 )
 
 

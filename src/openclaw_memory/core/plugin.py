@@ -14,15 +14,13 @@ from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
-from . import access, approval, proposals
-
 if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
 
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str]) -> list[Piece]:
-    core = approval.approved(workspace)
+    core = core_package.approval.approved(workspace)
     in_file = core_package.block.refresh(workspace)
     arrived = in_file if "AGENTS.md" in delivered else frozenset()
     trusted = audience.is_trusted(workspace, session)
@@ -37,17 +35,17 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
         pieces.append(Piece("how to use memory", usage, priority=20, private=False))
     if trusted and core.sections:
         pieces.append(Piece("how to propose a change", core_package.block.wording(workspace, "proposing"), priority=20))
-    if approval.is_pending(workspace):
+    if core_package.approval.is_pending(workspace):
         pieces.append(Piece("a notice", core_package.block.wording(workspace, "pending"), slot="turn", priority=10))
-    if trusted and proposals.said(_waiting(workspace)):
+    if trusted and core_package.proposals.said(_waiting(workspace)):
         pieces.append(core_package.settling.notice(workspace, session))
     return pieces
 
 
-def _waiting(workspace: Workspace) -> list[proposals.Proposal]:
+def _waiting(workspace: Workspace) -> list[core_package.proposals.Proposal]:
     """Damaged proposals must not cost the agent its facts."""
     try:
-        found = proposals.waiting(workspace)
+        found = core_package.proposals.waiting(workspace)
     except FAILURES as error:
         workspace.state.fault("proposals", describe(error))
         return []
@@ -73,7 +71,7 @@ def checks(workspace: Workspace) -> list[Finding]:
 
 @hookimpl
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
-    return proposals.holders(workspace, phrase)
+    return core_package.proposals.holders(workspace, phrase)
 
 
 @hookimpl
@@ -83,7 +81,7 @@ def jobs() -> list[Job]:
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
-    return [Source("core", approval.approved_file(workspace), shown_as="CORE.md")]
+    return [Source("core", core_package.approval.approved_file(workspace), shown_as="CORE.md")]
 
 
 @hookimpl
@@ -92,7 +90,7 @@ def protected(workspace: Workspace) -> list[Protected]:
         Protected(key.path, key.rule, f"it holds the key that `{key.setting}` names", holds_keys=True)
         for key in workspace.key_files()
     ]
-    named = dict.fromkeys(place.path for place in access.places(workspace) if place.exists)
+    named = dict.fromkeys(place.path for place in core_package.access.places(workspace) if place.exists)
     return keys + [Protected(path, "stays", "CORE.md names it under Access") for path in named]
 
 
@@ -116,10 +114,15 @@ def commands() -> list[Command]:
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    core, pending = approval.approved(workspace), approval.is_pending(workspace)
+    core, pending = core_package.approval.approved(workspace), core_package.approval.is_pending(workspace)
     facts, rules = len(core.facts()), len(core.items("rules"))
     standing = "an edit waits for approval" if pending else "approved" if core.sections else "empty"
-    data = {"facts": facts, "rules": rules, "pending": pending, "versions": len(approval.versions(workspace))}
+    data = {
+        "facts": facts,
+        "rules": rules,
+        "pending": pending,
+        "versions": len(core_package.approval.versions(workspace)),
+    }
     data["proposals"] = len(_waiting(workspace))
     if data["proposals"]:
         standing += f"; proposals that wait: {data['proposals']}"

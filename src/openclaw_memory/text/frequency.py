@@ -1,13 +1,13 @@
 """How common a word is in its language. A small memory cannot tell that "bastion" says more than "back"."""
 
 import gzip
-import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
+from .stemming import script_of
 from .words import fold, stems
 
 RAREST = 3.0
@@ -23,7 +23,7 @@ _CODES = {
     "spanish": "es", "swedish": "sv", "tamil": "ta", "turkish": "tr",
 }  # fmt: skip
 _RUSSIAN_ENDINGS = ("", "а", "е", "и", "о", "у", "ы", "ь", "ю", "я", "ой", "ом", "ый", "ий", "ые", "ить", "ать", "ите")
-_BY_SCRIPT = {"[а-я]": "ru", "[\u3400-\u9fff]": "zh", "[\u3040-\u30ff]": "ja", "[\uac00-\ud7af]": "ko"}
+_BY_SCRIPT = {"CYRILLIC": "ru", "CJK": "zh", "HIRAGANA": "ja", "KATAKANA": "ja", "HANGUL": "ko"}
 
 
 def telling(word: str, languages: tuple[str, ...] = ()) -> float:
@@ -39,8 +39,8 @@ def zipf(word: str, languages: tuple[str, ...] = ()) -> float:
     codes = [_CODES[name] for name in languages if name in _CODES]
     if word.isascii():
         codes.append("en")
-    else:
-        codes += [code for script, code in _BY_SCRIPT.items() if re.search(script, word)]
+    elif code := _BY_SCRIPT.get(script_of(word)):
+        codes.append(code)
     forms = {word}
     if "ru" in codes:  # a common word has rare cases
         forms.update(stem + ending for stem in stems(word) if len(stem) > 2 for ending in _RUSSIAN_ENDINGS)
@@ -59,6 +59,6 @@ def _frequencies(code: str) -> dict[str, float]:
     bands = msgspec.msgpack.decode(gzip.decompress(packed))[1:]
     frequencies: dict[str, float] = {}
     for number in reversed(range(len(bands))):
-        words = " ".join(bands[number]).replace("ё", "е").split()
+        words = [word.replace("ё", "е") for word in bands[number]] if code == "ru" else bands[number]
         frequencies.update(dict.fromkeys(words, 9 - number / 100))
     return frequencies

@@ -45,7 +45,7 @@ class Stemmers:
 
     def stem_all(self, words: list[str], like: str) -> list[str]:
         """The distinct stems of words that are in the script of `like`."""
-        script = "LATIN" if like.isascii() else unicodedata.name(like[-1], "").partition(" ")[0]
+        script = script_of(like)
         stemmers = self._stemmers.get(script, [])
         with self._stemming:
             stems = [stem for stemmer in stemmers for stem in stemmer.stemWords(words)] if stemmers else words
@@ -57,6 +57,11 @@ class Stemmers:
         if script == "LATIN" and not like.isascii():
             stems = _ACCENTS.sub("", unicodedata.normalize("NFD", " ".join(stems))).split()
         return list(dict.fromkeys(stems))
+
+
+def script_of(word: str) -> str:
+    """As Unicode names it, by the word's last letter."""
+    return "LATIN" if word.isascii() else unicodedata.name(word[-1], "").partition(" ")[0]
 
 
 @cache

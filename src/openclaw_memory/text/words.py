@@ -3,9 +3,6 @@
 import re
 import unicodedata
 from functools import lru_cache
-from hashlib import blake2b
-
-from .stemming import stemmers
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """Thai, Japanese, Chinese and Korean, as the inside of a character class."""
@@ -28,6 +25,8 @@ def stems(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
+    from .stemming import stemmers  # loaded by the few hooks that compare words
+
     return next(iter(stemmers().stems(word)), word)
 
 
@@ -38,4 +37,6 @@ def counted(number: int, noun: str) -> str:
 
 def digest(text: str) -> str:
     """Sixteen hexadecimal digits. They are stored, so this must not change."""
+    from hashlib import blake2b  # it loads OpenSSL, which most hooks can do without
+
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()

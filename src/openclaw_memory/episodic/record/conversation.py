@@ -63,6 +63,11 @@ def may_keep(workspace: Workspace, session: Session) -> bool:
     return not is_confidential(workspace, session)
 
 
+def is_recording(workspace: Workspace, session: Session) -> bool:
+    """Whether a prompt waits for its answer."""
+    return workspace.state.get(HELD_PROMPT, dict[str, Any], session.id) is not None
+
+
 def is_confidential(workspace: Workspace, session: Session) -> bool:
     """Whether a person wants no trace of this turn."""
     if session.incognito:

@@ -49,7 +49,8 @@ def post_tool(
 
 @hookimpl
 def pre_reply(workspace: Workspace, session: Session, text: str) -> None:
-    record.live.note_reply(workspace, session, text)
+    if record.conversation.is_recording(workspace, session):
+        record.live.note_reply(workspace, session, text)
 
 
 @hookimpl

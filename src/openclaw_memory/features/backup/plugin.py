@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from openclaw_memory import hookspecs
-from openclaw_memory.core import approval
+from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import backup
 from openclaw_memory.hookspecs import hookimpl
@@ -33,7 +32,7 @@ def settings() -> dict[str, type[Struct]]:
 def bootstrap_inject(workspace: Workspace) -> None:
     """A turn takes no backup, unless that may mend the facts which it is about to be given."""
     try:
-        is_damaged = approval.approved_text(workspace) == ""
+        is_damaged = core.approval.approved_text(workspace) == ""
     except Problem:
         is_damaged = True
     if is_damaged:
@@ -53,7 +52,7 @@ def worth_keeping(workspace: Workspace) -> None:
 
 @hookimpl
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
-    if paths == [approval.approved_file(workspace)]:
+    if paths == [core.approval.approved_file(workspace)]:
         backup.taking.take(workspace)
 
 

@@ -1,5 +1,6 @@
 """The guard's hooks."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -46,7 +47,7 @@ def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | No
 
 @hookimpl
 def session_end(workspace: Workspace, session: Session, reason: str | None) -> None:
-    if reason not in CONTINUES:
+    if reason not in CONTINUES and f"{__package__}.knowledge" in sys.modules:  # or this process has nothing unsaved
         guard.knowledge.forget_unsaved(workspace, session)
 
 

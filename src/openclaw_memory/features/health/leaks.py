@@ -84,7 +84,7 @@ def _delivered(workspace: Workspace, path: Path, lines: list[int]) -> list[int]:
 def _sweep(workspace: Workspace) -> tuple[dict[str, list[int]], int]:
     """The lines that hold a secret, by file, and how many files there are."""
     scan = workspace.service(Scanner).scan(_plan(workspace))
-    rules = resources.stamp("text/secrets/__init__.py")
+    rules = resources.stamp("text/secrets", "text/secrets/__init__.py")
     last = None
     with suppress(StateUnavailable):
         last = _SWEEP.get(workspace.state)

@@ -45,7 +45,7 @@ def before(workspace: Workspace, session: Session, tool: str, params: dict[str, 
     """Why to stop a command once: a finding is about it, and it has not worked since."""
     command = commands.command_of(tool, params)
     query = "SELECT finding FROM finding_command WHERE command = ? AND NOT works ORDER BY rowid DESC"
-    rows = _state(workspace).sql(query, _mark(command)) if command else []
+    rows = _state(workspace).sql(query, _mark(command)) if command and _has_any(workspace) else []
     return _show(workspace, session, [row[0] for row in rows], "reminder")
 
 
@@ -54,7 +54,7 @@ def after(
 ) -> str | None:
     """The findings about a command or its error that the conversation has not been shown."""
     command = commands.command_of(tool, params)
-    if not command or failures.is_unfinished(result):
+    if not command or not _has_any(workspace) or failures.is_unfinished(result):
         return None
     state = _state(workspace)
     has_failed = failures.has_failed(result, failed)
@@ -88,6 +88,10 @@ def _show(workspace: Workspace, session: Session, findings: list[str], lead: str
 
 def _mark(command: str) -> str:
     return digest(" ".join(command.split()))
+
+
+def _has_any(workspace: Workspace) -> bool:
+    return bool(_state(workspace).sql("SELECT 1 FROM finding_command LIMIT 1"))
 
 
 def _state(workspace: Workspace) -> State:

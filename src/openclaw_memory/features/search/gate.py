@@ -10,7 +10,7 @@ from operator import mul
 from typing import NamedTuple
 
 from openclaw_memory.text.frequency import RAREST, telling, zipf
-from openclaw_memory.text.words import UNSPACED
+from openclaw_memory.text.stemming import script_of
 
 from .index import View
 from .question import Question
@@ -31,6 +31,7 @@ _OF_A_JOINT = 0.3
 """What the terms that join an identifier's parts tell, beside the parts."""
 _OF_A_FRAGMENT = 0.15
 """The weight of a character, or of a pair that is no word, in a script without spaces."""
+_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI")
 _SLIGHT = 0.05
 """The weight below which a term is not counted as a shared word."""
 _QUESTION = re.compile(
@@ -97,7 +98,7 @@ class Message(Question):
         unspaced = set()
         for word in set(re.findall(r"[^\W_]+", text)):
             for term in self.terms(word):
-                if not term.isascii() and re.match(f"[{UNSPACED}]", term):
+                if script_of(term) in _UNSPACED:
                     self.tells[term] = _telling_unspaced(term)
                     unspaced.add(term)
                 else:

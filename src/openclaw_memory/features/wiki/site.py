@@ -1,6 +1,5 @@
 """Where pages are: wiki paths, URLs, prefixes and the mirror's file names."""
 
-import hashlib
 import os
 import re
 import unicodedata
@@ -26,7 +25,9 @@ class Ref(NamedTuple):
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    from hashlib import sha256  # it loads OpenSSL, and every search asks this module for the sources
+
+    return sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 class Site:

@@ -5,6 +5,21 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import checks, claude, context, events, gate, git, grok, models, notes, reads, rules, setup, transcripts
+    from . import (
+        checks,
+        claude,
+        context,
+        events,
+        gate,
+        git,
+        grok,
+        models,
+        notes,
+        reads,
+        rules,
+        settings,
+        setup,
+        transcripts,
+    )
 else:
     __getattr__ = lazy.submodules(__name__)
