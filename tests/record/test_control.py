@@ -171,3 +171,25 @@ def test_a_redacted_text_is_not_imported_later(cli, memory, transcript, holders)
 
 def test_forget_refuses_a_text_that_would_match_everything(cli):
     assert "at least three" in cli("forget", "a", code=1)
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [[f"Do not remember this: {FACT}"], [FACT, "do not remember this"], ["Off the record", FACT, "on the record"]],
+)
+def test_an_imported_reply_does_not_bring_back_the_names_of_a_withheld_message(cli, transcript, holders, messages):
+    path = transcript(*messages, "What is left to do?", assistant("Dust the Vermeer and water the figs."))
+    cli("learn", "--short", "--transcript", path, code=1)
+    assert holders("Vermeer") == [] and holders("water the")
+
+
+def test_nor_those_of_a_message_that_was_said_after_the_off_command(memory, cli, clock, transcript, holders):
+    memory.command("memory", OWNER, "off")
+    transcript(FACT, at=clock.now + 10)
+    clock.now += 60
+    memory.command("memory", OWNER, "on")
+    path = transcript("What is left?", assistant("Dust the Vermeer and water the figs."), at=clock.now + 600)
+    memory.session_end(OWNER, "new", str(path))
+    clock.now += 3600
+    memory.tick()
+    assert holders("Vermeer") == [] and holders("water the")

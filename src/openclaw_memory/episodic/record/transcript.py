@@ -67,6 +67,7 @@ class Transcript:
             off &= not first.opens
             wish = wish_in(first.text) if first.role == "user" else None
             if wish == "not that" and waiting and waiting[0].session == first.session and not first.opens:
+                self.masks.withhold(waiting[0].text)
                 waiting = []
             if waiting:
                 yield waiting
@@ -77,6 +78,8 @@ class Transcript:
             if wish or off:
                 self._held_back = True
                 self.masks.note(first.text)
+                if first.role == "user":
+                    self.masks.withhold(first.text)
             elif not is_command(first.text):
                 waiting = exchange
                 first.opens = opens
@@ -118,7 +121,10 @@ class Transcript:
                 basis = "outside" if turn.role == "user" else basis
             elif any(is_withheld(turn) for is_withheld in self._tests):
                 self._held_back = True
-                speaker = None if turn.role == "user" else speaker
+                if turn.role == "user":
+                    self.masks.note(turn.text)
+                    self.masks.withhold(turn.text)
+                    speaker = None
             elif turn.text.strip():
                 del exchange[len(exchange) - remarks :]
                 remarks = 0
