@@ -16,6 +16,14 @@ _LOOKING_PROGRAMS = r"""(?x)
     | ping | dig | ss | lsof | findmnt | journalctl | man
 """
 _LOOKING_VERBS = r"status|log|logs|diff|show|get|list|ls|ps|history|describe|inspect|info|cat|--version|-V|--help"
+_ASIDES = r"""(?mx)
+    ^[ \t]*\#.* | \\\n | \d?>&\d | (?:\d|&)?>>?[ ]*[^\s;&|]+    # a comment, a continued line, a redirection
+    | (?<!\S)\w+=(?:"[^"]*"|'[^']*')                              # a variable with spaces in its value
+    | \bsudo[ ]+(?:-\w[ ]+)*?-u[ ]+\S+ | \b(?:uv|poetry|pipenv)[ ]+run\b | \bbundle[ ]+exec\b | \bnpx\b
+    | (?<!\S)(?:ba|z)?sh[ ]+(?:-l?c[ ]+)?                         # what only starts another program
+"""
+_SETTING_PROGRAMS = ("export", "unset", "source", ".", "nvm")
+_SCENERY = (*_SETTING_PROGRAMS, "set", "pushd", "popd", "mkdir", "tee")
 
 
 def command_of(tool: str, params: dict[str, Any]) -> str:
@@ -38,6 +46,22 @@ def program(command: str) -> str:
     return acting[0][0] if acting else ""
 
 
+def programs(command: str) -> list[str]:
+    """All that may have failed, in order."""
+    return list(dict.fromkeys(call[0] for call in _main_calls(command))) or [program(command)]
+
+
+def last_call(command: str) -> str:
+    """What the command is run for, without what leads up to it or trims its output."""
+    calls = _main_calls(command)
+    return " ".join(calls[-1]) if calls else ""
+
+
+def prepares(command: str) -> bool:
+    """Whether it changes what any later command runs with."""
+    return any(call[0] in _SETTING_PROGRAMS or {"install", "login"} & set(call[1:3]) for call in _calls(command))
+
+
 def only_looks(command: str) -> bool:
     writes = re.search(r"(?<![\d&])>\s*(?!/dev/null|&)\S", command)
     return not writes and all(map(_looks, _calls(command)))
@@ -47,6 +71,15 @@ def likeness(failed: str, later: str) -> float:
     """How surely a later command is the failed one tried again: 0 if it is not, and 1 if it differs in no word."""
     if later.startswith(EDITED) or (only_looks(later) and not only_looks(failed)):
         return 0
+    if whole := _likeness(failed, later):
+        return whole
+    # A chain is often tried again in part. That may leave out the call that failed, so every program must run again.
+    if set(programs(failed)) <= set(programs(later)):
+        return _likeness(last_call(failed), last_call(later)) / 2
+    return 0
+
+
+def _likeness(failed: str, later: str) -> float:
     before = _own_words(failed)
     after = _own_words(later)
     kept = [word for word in before if word in after]
@@ -64,6 +97,11 @@ def likeness(failed: str, later: str) -> float:
 def _own_words(command: str) -> list[str]:
     """Without those that only set the scene: a folder, variables, `sudo`."""
     return [word for call in _calls(command) if call[0] != "cd" for word in call]
+
+
+def _main_calls(command: str) -> list[list[str]]:
+    calls = [call for call in _calls(re.sub(_ASIDES, " ", command)) if call[0] not in ("cd", *_SCENERY)]
+    return [call for call in calls if not _looks(call)] or calls[:1]
 
 
 def _calls(command: str) -> list[list[str]]:

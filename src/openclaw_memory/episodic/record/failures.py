@@ -28,12 +28,19 @@ _PASSING = r"[\W\d_]*[a-z]{0,3}|[\dTZ:.+-]+|(?:0x)?(?=.*\d)[\da-f-]{7,}"  # a nu
 
 class Signature(Struct):
     program: str
+    """The one that most likely failed."""
     words: frozenset[str]
     """The error's own wording."""
     names: frozenset[str]
     """What it names: files, hosts, the command's arguments."""
     subjects: frozenset[str] = frozenset()
     """What another error must name too, since the fix is about it."""
+    others: frozenset[str] = frozenset()
+    """The command's other programs."""
+
+    @property
+    def programs(self) -> list[str]:
+        return [self.program, *sorted(self.others)]
 
     def likeness(self, later: "Signature") -> float:
         """0 unless the later error is this one again."""
@@ -42,12 +49,12 @@ class Signature(Struct):
         if len(self.words) < _TELLING and 2 * len(self.names & later.names) < len(self.names | later.names):
             return 0
         share = len(self.words & later.words) / max(len(self.words | later.words), 1)
-        return share if share >= _ALIKE and self.program == later.program else 0
+        return share if share >= _ALIKE and self.program in later.programs else 0
 
     def about(self, changed: Iterable[str]) -> "Signature":
         """The signature for a fix that brings in or drops these words."""
         parts = {part.lower() for word in changed for part in (word, word.rpartition("=")[2])}
-        return Signature(self.program, self.words, self.names, frozenset(parts & self.names))
+        return Signature(self.program, self.words, self.names, frozenset(parts & self.names), self.others)
 
 
 def has_failed(result: str, failed: bool | None) -> bool:
@@ -78,7 +85,7 @@ def error_in(result: str) -> str:
 
 
 def signature(command: str, error: str) -> Signature:
-    program = commands.program(command)
+    programs = commands.programs(command)
     arguments = set(commands.words(command)[2:])
     words = set()
     names = set()
@@ -88,4 +95,7 @@ def signature(command: str, error: str) -> Signature:
             words.add(token.lower())
         elif quote or not re.fullmatch(_PASSING, token):
             names.add(re.sub(r"(?::\d+)+$", "", token).lower())
-    return Signature(program, frozenset(words - {program}), frozenset(names - {program, ""}))
+    named = [name for name in programs if name in words | names]
+    program = (named or programs)[-1]
+    others = frozenset(programs) - {program}
+    return Signature(program, frozenset(words - {program}), frozenset(names - {program, ""}), others=others)

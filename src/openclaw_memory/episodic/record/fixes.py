@@ -106,10 +106,11 @@ def keep(workspace: Workspace, session: Session, fix: Fix, at: float) -> None:
 def _best(workspace: Workspace, session: Session, signature: Signature) -> tuple[Fix, float] | None:
     """The latest for the most similar error, of those that this session may hear, and when it was found."""
     hears = set(audience.rights(workspace, session).hears)
-    query = "SELECT at, labels, json FROM fix WHERE program = ? ORDER BY at DESC"
+    marks = ", ".join("?" * len(signature.programs))
+    query = f"SELECT at, labels, json FROM fix WHERE program IN ({marks}) ORDER BY at DESC"
     best = None
     best_likeness = 0.0
-    for row in _state(workspace).sql(query, signature.program):
+    for row in _state(workspace).sql(query, *signature.programs):
         if not hears.isdisjoint(row["labels"].split("\n")):
             fix = msgspec.json.decode(row["json"], type=Fix)
             likeness = fix.signature.likeness(signature)

@@ -33,6 +33,16 @@ class Fix(Struct):
         """The words that the failed command did not have."""
         return set(commands.words(" ".join(self.commands))) - set(commands.words(self.failed.command))
 
+    @property
+    def teaches(self) -> bool:
+        """A command that simply worked the second time, whole or in part, teaches nothing."""
+        if len(self.commands) > 1 or self.news:
+            return True
+        retry = self.commands[0]
+        lost = set(commands.words(self.failed.command)) - set(commands.words(retry))
+        lost_setting = any("=" in word or word == "sudo" for word in lost)
+        return lost_setting or commands.last_call(retry) != commands.last_call(self.failed.command)
+
 
 class Failure(Struct):
     step: Step
@@ -86,8 +96,7 @@ class Work(Struct):
         if is_step or retried:
             self._trace(step)
         self.open = [failure for failure in self.open if failure.likeness < 1 and len(failure.since) < _PATIENCE]
-        # A command that simply worked the second time teaches nothing.
-        return [] if step.outside else [fix for fix in found if fix.commands != [fix.failed.command]]
+        return [] if step.outside else [fix for fix in found if fix.teaches]
 
     def _trace(self, step: Step) -> None:
         self.steps.append(step)
@@ -99,8 +108,12 @@ def _fix(failure: Failure, retry: str) -> Fix:
     failed = failure.step
     before = set(commands.words(failed.command))
     between = list(dict.fromkeys(failure.since))
-    if retry != failed.command:  # then the change is the likely cure, and what shares no word with it was other work
-        between = [command for command in between if before & set(commands.words(command))]
+    added = set(commands.words(retry)) - before
+    if any(word.startswith("-") or "=" in word or word == "sudo" for word in added):
+        # That is the likely cure, so what neither shares a word with the command nor prepares for it was other work.
+        between = [
+            command for command in between if before & set(commands.words(command)) or commands.prepares(command)
+        ]
     run = [*between[-_FIX_STEPS:], retry]
     changed = (set(commands.words(" ".join(run))) - before) | (before - set(commands.words(retry)))
     if retry == failed.command and all(command.startswith(commands.EDITED) for command in between):

@@ -63,7 +63,8 @@ def after(
     if any(bool(row["works"]) == has_failed for row in rows):
         state.sql("UPDATE finding_command SET works = ? WHERE command = ?", not has_failed, _mark(command))
     query = "SELECT finding, signature FROM finding_command WHERE program = ? ORDER BY rowid DESC LIMIT 100"
-    if has_failed and (alike := state.sql(query, commands.program(command))):
+    programs = commands.programs(command) if has_failed else []
+    if alike := [row for program in programs for row in state.sql(query, program)]:
         signature = failures.signature(command, failures.error_in(result))
         for row in alike:
             if msgspec.json.decode(row["signature"], type=failures.Signature).likeness(signature):
