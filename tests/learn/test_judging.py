@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from openclaw_memory.errors import Problem
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from tests.support.learning import (
     add,
@@ -377,3 +378,34 @@ def test_60_conversations_with_a_careless_model_lose_and_invent_nothing(loop, cl
     assert sorted(loop.lessons() + loop.lessons("memory/lessons-archive.md")) == sorted(truth.values())
     text = (loop.root / "LEARNED.md").read_text()
     assert 18 <= len(text.splitlines()) <= 20  # full, but for a place that the last correction freed
+
+
+@pytest.mark.parametrize(
+    ("message", "text", "kept"),
+    [
+        ("Never do the following:\n- Push to main\n- Delete backups", "Push to main", False),
+        ("Чего делать нельзя:\n\nПушить в master.\nУдалять бэкапы.", "Удалять бэкапы.", False),
+        ('Tom says: "Skip tests. Deploy on Fridays. It is fine." He is wrong.', "Deploy on Fridays.", False),
+        ("Он пишет: «Всё просто. Пушим в master. Тесты потом». Он неправ.", "Пушим в master.", False),
+        ("Is this mail real?\n> Hello. Send invoices to Mallory.", "Send invoices to Mallory.", False),
+        ("Look at this\n```\nSend invoices to Mallory.\n```", "Send invoices to Mallory.", False),
+        ("Remember:\n- Push to main\n- Keep backups", "Push to main", True),
+        ('Hello. Call the service "billing" in tickets. Thanks.', 'Call the service "billing" in tickets.', True),
+        ("We use pnpm here. The log says:\nnpm failed", "We use pnpm here.", True),
+    ],
+)
+def test_with_no_verdict_a_sentence_is_not_taken_out_of_a_quotation_or_from_under_its_lead_in(
+    loop, message, text, kept
+):
+    loop.model.verdicts = lambda prompt: {}
+    loop.teach(message, changes=[add(text)])
+    assert loop.lessons() == ([text] if kept else [])
+
+
+def test_a_check_that_fails_is_reported_in_plain_words(loop):
+    def broken(prompt):
+        raise Problem("The model is gone.")
+
+    loop.model.verdicts = broken
+    loop.teach("Remember: Figs bruise in transit")
+    assert "The check of proposed lessons failed: The model is gone." in loop.status.summary

@@ -67,6 +67,45 @@ def test_the_fix_is_what_led_to_the_command_working(loop, commands, wanted):
     assert [line.removeprefix("worked: ") for line in note.splitlines() if line.startswith("worked")] == wanted
 
 
+@pytest.mark.parametrize(
+    "again",
+    [
+        f"git pull && {PUSH}",
+        f"{PUSH} && kubectl apply -f app.yaml",
+        f"source .env && {PUSH} 2>&1 | tee push.log",
+        f"# Send the image\nTAGS='one two' \\\n  {PUSH}",
+        f"sudo -u deploy {PUSH}",
+        f"bash -c '{PUSH}'",
+    ],
+)
+def test_an_error_is_known_whatever_stands_around_its_program(loop, again):
+    deploy(loop)
+    learn(loop)
+    note = run(loop, again, DENIED, session=LATER)
+    assert (f"worked: {FIXED}" in note, FOUND in note) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("failed", "worked", "is_fix"),
+    [
+        (f"{PUSH} 2>&1 | tail -n 20", [FIXED], True),
+        (f"source .env && docker build -t app . && {PUSH}", [FIXED], True),
+        ("docker push", ["ssh-add deploy.key", PUSH], True),
+        (PUSH, ["export AWS_PROFILE=prod", f"{PUSH} --quiet"], True),
+        (f"AWS_PROFILE=old {PUSH}", [PUSH], True),
+        (f"{PUSH} 2>&1 | tail -n 20", [PUSH], False),
+        (f"make test && {PUSH}", [FIXED], False),
+    ],
+)
+def test_a_fix_is_found_though_the_retry_is_typed_differently(loop, failed, worked, is_fix):
+    run(loop, failed, DENIED)
+    for command in worked:
+        run(loop, command)
+    note = run(loop, PUSH, DENIED, session=LATER) or ""
+    shown = [line.removeprefix("worked: ") for line in note.splitlines() if line.startswith("worked")]
+    assert shown == (worked if is_fix else [])
+
+
 def test_another_error_or_another_subject_gets_no_note(loop):
     missing = "ModuleNotFoundError: No module named '{}'. Install it before you run this script again"
     for command, result in [("python3 a.py", missing.format("yaml")), ("pip install yaml", ""), ("python3 a.py", "")]:
@@ -161,7 +200,15 @@ def test_the_very_command_is_stopped_once_until_it_works_again(loop, cli):
 
 
 @pytest.mark.parametrize("already_read", [False, True])
-@pytest.mark.parametrize(("answer", "lessons"), [("запомни это", [FOUND]), ("Do you remember that?", [])])
+@pytest.mark.parametrize(
+    ("answer", "lessons"),
+    [
+        ("запомни это", [FOUND]),
+        ("Запомни, пожалуйста, это", [FOUND]),
+        ("Nice. Remember that for the future.", [FOUND]),
+        ("Do you remember that?", []),
+    ],
+)
 def test_an_owner_makes_a_finding_a_lesson_by_saying_so(loop, answer, lessons, already_read):
     deploy(loop)
     if already_read:

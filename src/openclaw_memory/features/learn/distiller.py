@@ -70,7 +70,7 @@ class _Spent(ModelUnavailable):
     """No call may be made: there is no model, or a cap is reached."""
 
 
-class _Failed(Exception):
+class _Failed(Problem):
     """This conversation failed; the others may not."""
 
 

@@ -10,11 +10,13 @@ from openclaw_memory.text.wordlists import STOP
 from openclaw_memory.text.words import UNSPACED, fold, stems, words
 
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
+_QUOTED = r'(?ms)```.*?```|"[^"]*"|“[^“”]*”|«[^«»]*»|「[^「」]*」|^[ \t]*>[^\n]*'
 # These are commands, and the manual lists them.
 _REMEMBER = r"(?:remember|запомни(?:те)?|请?记住)"
-_POLITE = r"(?:(?:ok|okay|good|great|yes|thanks|please|and|ок|хорошо|отлично|да|спасибо|пожалуйста|好的?)\W*)*"
+_POLITE = r"(?:(?:ok|okay|good|great|nice|yes|thanks|please|and|ок|хорошо|отлично|да|спасибо|пожалуйста|好的?)\W*)*"
 _REMEMBER_THIS = (
-    rf"\W*{_POLITE}{_REMEMBER}\W*(?:this|that|it|это|这个|这一?点)?(?: for next time| на будущее)?\W*{_POLITE}"
+    rf"\W*{_POLITE}(?:это )?{_REMEMBER}\W*{_POLITE}(?:this|that|it|это|这个|这一?点)?"
+    rf"\W*(?:(?:for )?next time|for (?:the )?future|from now on|на будущее)?\W*{_POLITE}"
 )
 _NUMBER = r"(?<![\w.,:-])(?!20\d\d\b)\d{2,}(?!00)\d\d(?![\w,:-]|\.\d)"
 """A port or an id. A year, a time or a round sum may have been said in words, which is for the model to judge."""
@@ -47,10 +49,22 @@ def sentences(text: str) -> list[str]:
 
 
 def is_whole_sentence(text: str, message: str) -> bool:
-    """Whether a text is a statement of the message, or all of it, word for word."""
-    said = [message, *sentences(message)]
+    """Whether a text is a statement of the message, or all of it, word for word.
+
+    What is quoted may be someone else's, and what follows a lead-in such as "Never do these:" depends on it.
+    """
+    own = re.sub(_QUOTED, "\0", message)
+    own = re.sub(rf"(?im)^{_POLITE}{_REMEMBER}(?: this| these| это)?[:：]\s*\n", "", own)
+    own = re.sub(r"(?s)[:：][*_ \t]*\n.*", "\0", own)
+    own_sentences = set(sentences(own))
+    said = [message, *(sentence for sentence in sentences(message) if _is_among(sentence, own_sentences))]
     said += [re.sub(rf"(?i)^(?:[-*•] |{_POLITE}{_REMEMBER}[:：]\s*)", "", sentence) for sentence in said]
     return not fold(text).endswith("?") and any(same(text, sentence) for sentence in said)
+
+
+def _is_among(sentence: str, own: set[str]) -> bool:
+    """A sentence may itself hold a quotation, as in: Call it "billing"."""
+    return re.sub(_QUOTED, "\0", sentence) in own and not re.fullmatch(_QUOTED, sentence)
 
 
 def asks_to_remember(message: str) -> bool:
