@@ -112,3 +112,34 @@ def test_a_server_that_was_replaced_is_still_screened(fleet):
     assert "db1 is slow" in fleet.prompt("ops")
     assert "Never reboot [withheld] or [withheld]." in fleet.prompt("web")
     assert b"db1" not in fleet.on_disk("web")
+
+
+@pytest.mark.parametrize(
+    ("setting", "secret"),
+    [
+        ("wiki: {url: 'http://192.0.2.10:3000', token_file: ~/wiki-token.md}", "192.0.2.10"),
+        ("learn: {url: 'http://192.0.2.10:11434/v1', model: local-model}", "local-model"),
+        ("learn: {command: [ssh, quartermaster@db1.corp.example, llm]}", "db1.corp"),
+        ("search: {embeddings: {url: 'http://192.0.2.10/v1', model: m}}", "192.0.2.10"),
+    ],
+)
+def test_a_setting_that_names_a_server_reaches_only_its_roles(fleet, setting, secret):
+    fleet.replace("fleet.yaml", "# settings:\n", f"settings:\n  timezone: Europe/Riga\n  {setting}\n")
+    assert "is withheld, since it names a server" in fleet("diff")
+    fleet("apply")
+    assert secret in (fleet.folder / "ops/openclaw-memory.yaml").read_text()
+    assert secret.encode() not in fleet.on_disk("web")
+    with fleet.memory("web") as memory:
+        assert memory.workspace.settings.timezone == "Europe/Riga"
+
+
+def test_a_setting_is_taken_back_once_its_address_is_a_servers(fleet):
+    settings = "settings:\n  guard: {allow: [203.0.113.5, 203.0.113.6]}\n  alerts: {webhook: 'http://203.0.113.5/a'}\n"
+    fleet.replace("fleet.yaml", "# settings:\n", f"{settings}  learn: {{url: 'https://db1.corp.example', model: m}}\n")
+    fleet("apply")
+    delivered = fleet.folder / "web/openclaw-memory.yaml"
+    assert delivered.read_text().count("203.0.113.5") == 2
+    fleet.replace("blocks/infrastructure.md", "- Server 1", "- Server 2: 203.0.113.5\n- Server 1")
+    fleet("apply")
+    assert [text in delivered.read_text() for text in ("113.5", "113.6", "https://db1")] == [False, True, True]
+    assert "Mira" in fleet.prompt("web")

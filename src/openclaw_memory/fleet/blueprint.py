@@ -10,6 +10,7 @@ from openclaw_memory.core.model import PUBLIC, TITLES
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import resources
 from openclaw_memory.text import literals
+from openclaw_memory.text.addresses import parse_address
 
 from . import entries, spec
 from .entries import Entry
@@ -74,6 +75,14 @@ class Blueprint:
         own = secrets_of(self._own(name) if name else ())
         known = None if general.known is None else general.known | own.hidden | own.logins
         return Screen(general.hidden - own.hidden, known, general.logins - own.logins)
+
+    def names_a_server(self, name: str, setting: str) -> bool:
+        """Whether a setting's text gives away a server that an agent may not see. A web address may name its host."""
+        hidden = self.screen(name).hidden
+        servers = frozenset(word for word in hidden if parse_address(word))
+        if not setting.startswith(("http://", "https://")):
+            servers |= hidden & self.hosts
+        return not Screen(servers, None, frozenset()).passes(setting)
 
     @cached_property
     def wiki_screen(self) -> Screen:

@@ -26,6 +26,8 @@ from .folder import Fleet, Seat, digest
 from .member import Member, Page
 
 _OWN_PREFIXES = ("agents", "lessons", "standards")
+_WITH_THEIR_ADDRESS = {"learn.url": ("learn.model", "learn.key_file"), "wiki.url": ("wiki.publish",)}
+"""Settings that mean nothing, or something else, without the address."""
 _VIEW = "fleet: role and view"
 WRITERS = 4
 """Agents written to at once, so that their waits for the disk overlap."""
@@ -153,13 +155,14 @@ class Delivery:
     def _plan(self, workspace: Workspace, seat: Seat) -> tuple[Outcome, Member, Member, str | None]:
         old, rendered = _joined(seat), self.blueprint.render(seat.name)
         standards = self._standards(seat)
+        settings, withheld = self._settings(seat)
         new = Member(
             member.VERSION,
             str(self.fleet.root),
             seat.name,
             seat.role,
             core=rendered.core,
-            settings=self._settings(seat.role),
+            settings=settings,
             standards={name: digest(text) for name, text in standards.items()},
             lessons=lessons.of(self.blueprint, seat.name),
             pages=self._pages(seat),
@@ -188,14 +191,32 @@ class Delivery:
             lessons=[f"-{x}" for x in old.lessons if x not in new.lessons]
             + [f"+{x}" for x in new.lessons if x not in old.lessons],
             conflicts=rendered.conflicts,
-            notes=list(rendered.notes),
+            notes=[*rendered.notes, *withheld],
         )
         return outcome, old, new, found
 
-    def _settings(self, role: str) -> dict[str, object]:
+    def _settings(self, seat: Seat) -> tuple[dict[str, object], list[str]]:
+        """What an agent gets, and a note for each setting that would have told it of a server."""
         plan = self.blueprint.spec
-        prefixes = plan.role(role).wiki or (() if plan.sees(role, "infrastructure") else _OWN_PREFIXES)
-        return _dotted(plan.settings) | ({"wiki.prefixes": list(prefixes)} if prefixes else {})
+        settings = _dotted(plan.settings)
+        is_telling = partial(self.blueprint.names_a_server, seat.name)
+        notes = []
+        for name, value in list(settings.items()):
+            telling = list(filter(is_telling, _texts(value)))
+            if not telling or name == "guard.rules":  # without its rule, the agent could do what is forbidden
+                continue
+            if name == "guard.allow":
+                settings[name] = [address for address in _texts(value) if address not in telling]
+                continue
+            for unwanted in (name, *_WITH_THEIR_ADDRESS.get(name, ())):
+                settings.pop(unwanted, None)
+            notes.append(
+                f"{spec.FILE}: `{name}` is withheld, since it names a server that this role may not see; "
+                "use a web address with a host name."
+            )
+        if prefixes := plan.role(seat.role).wiki or (() if plan.sees(seat.role, "infrastructure") else _OWN_PREFIXES):
+            settings["wiki.prefixes"] = list(prefixes)
+        return settings, notes
 
     def _pages(self, seat: Seat) -> tuple[Page, ...]:
         pages = [Page(f"agents/{seat.name.lower()}", seat.name, self.blueprint.page(seat.name))]
@@ -259,6 +280,14 @@ def _dotted(settings: dict[str, Any]) -> dict[str, object]:
     for name, value in settings.items():
         flat |= {f"{name}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {name: value}
     return flat
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _differences(old: dict[str, object], new: dict[str, object]) -> dict[str, object]:
