@@ -75,6 +75,11 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 
 
 @hookimpl
+def quotes(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return core_package.proposals.holders(workspace, phrase)
+
+
+@hookimpl
 def jobs() -> list[Job]:
     return [Job("old sessions", 86400, audience.forget_old_sessions)]
 

@@ -15,7 +15,7 @@ from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.system import files, stored
 from openclaw_memory.text import markdown, private
 from openclaw_memory.text.secrets import redact
-from openclaw_memory.text.words import digest
+from openclaw_memory.text.words import digest, words
 from openclaw_memory.workspace import Workspace
 
 from . import approval
@@ -218,6 +218,36 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 def withdraw(workspace: Workspace, number: int) -> None:
     with changing(workspace) as shelf:
         shelf.proposals = [proposal for proposal in shelf.proposals if proposal.number != number]
+
+
+def take_back(workspace: Workspace, chat: str, message: str) -> None:
+    """Withdraw what rests on a message that is not to be remembered."""
+    spoken = set(words(message))
+    for proposal in waiting(workspace):
+        if proposal.chat == chat and spoken.issuperset(words(proposal.quote)):
+            withdraw(workspace, proposal.number)
+
+
+def joined(older: str, newer: str, path: Path) -> str:
+    """A backup's proposals beside those made since, which keep their numbers."""
+    old = _decode(older, path)
+    shelf = _decode(newer, path)
+    shelf.settled = {
+        subject: max(at, old.settled.get(subject, 0)) for subject, at in (old.settled | shelf.settled).items()
+    }
+    subjects = {proposal.subject for proposal in shelf.proposals}
+    used = shelf.last_number
+    shelf.last_number = max(used, old.last_number)
+    for proposal in old.proposals:
+        if proposal.subject in subjects or proposal.at < shelf.settled.get(proposal.subject, 0):
+            continue
+        if proposal.number <= used:
+            shelf.last_number += 1
+            proposal.number = shelf.last_number
+        proposal.seen_by = ()  # an approval of what was shown since must not take it along
+        shelf.proposals.append(proposal)
+    shelf.proposals.sort(key=lambda proposal: proposal.number)
+    return msgspec.json.encode(shelf).decode()
 
 
 def _file(workspace: Workspace) -> Path:

@@ -17,7 +17,7 @@ from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
 
 from . import log
-from .record import erasing
+from .record import erasing, fixes
 
 _SHORTEST = 3
 _OURS = ("log", "conversations", "lessons", "archive", "findings", "core")
@@ -48,6 +48,18 @@ def erase(workspace: Workspace, phrase: Phrase, holders: list[Holder], by: str) 
     if actions:
         log.add(workspace, "change", f"{by} had a text forgotten.")
     workspace.hooks.strict(hookspecs.forgetting.text_erased, workspace)
+
+
+def erase_quotes(workspace: Workspace, phrase: Phrase) -> None:
+    """What is redacted must not live on as evidence, or in a turn that is yet to be recorded."""
+    if not phrase.words:  # punctuation alone would be found in every text
+        return
+    answers = workspace.hooks.strict(hookspecs.forgetting.quotes, workspace, phrase)
+    found = [holder for answer in answers for holder in answer]
+    found += fixes.holders(workspace, phrase)
+    found += _in_state(workspace, phrase)
+    for action in dict.fromkeys(holder.erase for holder in found if holder.erase):
+        action()
 
 
 def _in_state(workspace: Workspace, phrase: Phrase) -> Iterator[Holder]:

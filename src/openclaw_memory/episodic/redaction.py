@@ -18,7 +18,7 @@ from openclaw_memory.text.terms import analyzer
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import log
+from . import forgetting, log
 from .entry import HEADER, parse
 from .record import erasing
 
@@ -42,6 +42,7 @@ def redact(workspace: Workspace, text: str, by: str) -> int:
     if len(text.strip()) < 3:
         raise Problem("Give at least three characters to redact.")
     workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, partial(redact, text=text, by=by))
+    forgetting.erase_quotes(workspace, Phrase(text))
     _old_marks(workspace)
     mark = f"[redacted {workspace.now():%Y-%m-%d}]"
     count = 0

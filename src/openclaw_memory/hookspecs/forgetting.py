@@ -32,6 +32,11 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
 
 
 @hookspec
+def quotes(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
+    """Those of your holders that only quote what was said or run. `log redact` erases them without asking."""
+
+
+@hookspec
 def erasing(workspace: Workspace, erasure: Callable[[Workspace], object]) -> None:
     """Text is about to be erased, and not by `forget`. Run the erasure on any copy of the workspace that you keep."""
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from openclaw_memory import hookspecs
+from openclaw_memory import core, hookspecs
+from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.session import Session
@@ -65,6 +66,8 @@ def take_back(workspace: Workspace, session: Session) -> str:
 
     for part in reversed(store.parts(workspace, store.mark(session.conversation or session.id), moment)):
         if store.rewrite(workspace, part.path, without_last):
+            with suppress(Problem):  # damaged proposals are reported by themselves
+                core.proposals.take_back(workspace, session.id, taken[0].text)
             workspace.hooks.each(hookspecs.search.files_changed, workspace, [Path(part.path)])
             workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
             return taken[0].text
@@ -131,9 +134,6 @@ def replace(workspace: Workspace, text: str, mark: str) -> int:
         ]
 
     withhold(workspace, Phrase(text))
-    for holder in fixes.holders(workspace, Phrase(text)):
-        if holder.erase:
-            holder.erase()
     for part in store.parts(workspace):
         store.rewrite(workspace, part.path, marked, lambda line: text in line)
     return count

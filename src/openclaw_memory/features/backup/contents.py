@@ -8,6 +8,8 @@ from collections.abc import Callable
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
+import msgspec
+
 from openclaw_memory.episodic.record import settings as record
 from openclaw_memory.system import changes, files
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
@@ -19,6 +21,7 @@ LOG = "memory/sessions/"
 RECORD = f"{STATE}{record.FOLDER}/"
 FACTS = f"{STATE}core-v1/"
 APPROVED = f"{FACTS}approved.md"
+PROPOSALS = f"{FACTS}proposals.json"
 
 AT_THE_TOP = ("CORE.md", "LEARNED.md", "MEMORY.md", SETTINGS_FILE)
 _PASSED_OVER = re.compile(
@@ -106,6 +109,14 @@ def is_damaged(data: bytes) -> bool:
 
 def is_text(data: bytes) -> bool:
     return b"\0" not in data and data.decode(errors="ignore").encode() == data
+
+
+def is_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(text(data))
+    except msgspec.DecodeError:
+        return False
+    return True
 
 
 def trusted(stamp: Stamp) -> str:

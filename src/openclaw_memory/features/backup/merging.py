@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from openclaw_memory.core import proposals
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import config, files
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.workspace import SETTINGS_FILE
 
-from .contents import LOG, RECORD, STATE, is_damaged
+from .contents import LOG, PROPOSALS, RECORD, STATE, is_damaged, is_json
 
 _LESSONS = "<!-- openclaw-memory lessons v"
 _BY_INSTALL = {"language", "timezone"}
@@ -39,6 +40,8 @@ def is_replaced(path: str, old: bytes, new: bytes) -> bool:
 
 
 def can_join(path: str, old: bytes, new: bytes) -> bool:
+    if path == PROPOSALS:
+        return is_json(old) and is_json(new)
     return path.startswith(RECORD) or not (path.startswith(STATE) or b"\0" in old + new)
 
 
@@ -50,7 +53,9 @@ def merged(path: str, old: bytes, new: bytes | None) -> bytes:
         return new
     before = _text(old)
     now = _text(new)
-    if path.endswith(".jsonl"):
+    if path == PROPOSALS:
+        result = proposals.joined(before, now, Path(path))
+    elif path.endswith(".jsonl"):
         result = "".join(f"{line}\n" for line in dict.fromkeys([*before.splitlines(), *now.splitlines()]))
     elif path.startswith((LOG, RECORD)):
         title, *entries = _entries(before)

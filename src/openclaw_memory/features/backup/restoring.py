@@ -22,7 +22,7 @@ from .contents import APPROVED, FACTS
 Files = dict[str, bytes]
 """What a workspace held at one moment, by path."""
 
-_LOCKS = ("lessons", "core", "log", "record", "withheld")
+_LOCKS = ("lessons", "proposals", "core", "log", "record", "withheld")
 _VERSIONS = f"{FACTS}versions/"
 
 

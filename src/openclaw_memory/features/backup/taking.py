@@ -85,6 +85,8 @@ def fill_database(workspace: Workspace, name: str, connection: sqlite3.Connectio
 def _is_ruined(path: str, data: bytes) -> bool:
     if path.startswith(FACTS) and not contents.is_text(data):
         return True
+    if path.startswith(STATE) and path.endswith(".json"):
+        return not contents.is_json(data)
     return path.startswith(STATE) and contents.is_damaged(data)
 
 
@@ -171,8 +173,8 @@ class _Run:
         if old is None or new is None or self.wiped or not _is_ruined(path, new):
             return False
         is_meant = new == contents.read(self.workspace, "CORE.md") if path == APPROVED else self.erasure
-        if is_meant and path.startswith(FACTS):  # a blank CORE.md was approved, or a version's every line is forgotten
-            return False
+        if is_meant and path.startswith(FACTS) and path.endswith(".md"):
+            return False  # a blank CORE.md was approved, or a version's every line is forgotten
         files.write_bytes(self.workspace.root / path, old)
         self.workspace.state.fault("once:mended", f"{path} was damaged, and was mended from the backup.")
         return True

@@ -85,6 +85,11 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 
 
 @hookimpl
+def quotes(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return guard.record.holders(workspace, phrase)
+
+
+@hookimpl
 def text_erased(workspace: Workspace) -> None:
     workspace.service(guard.notes.Notes).empty()
 

@@ -66,6 +66,11 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     return found
 
 
+def quotes(workspace: Workspace, phrase: Phrase) -> list[Holder]:
+    erase = partial(_erase, workspace, phrase, lessons_too=False)
+    return [Holder("lessons' evidence", erase=erase)] if holders(workspace, phrase) else []
+
+
 def _evidence(lesson: Lesson) -> str:
     fields = [getattr(lesson, field) for field in _EVIDENCE]
     return "\n".join([*fields, *(f"{step.command} {step.error}" for step in lesson.failed)])

@@ -105,6 +105,11 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 
 
 @hookimpl
+def quotes(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
+    return learn.forgetting.quotes(workspace, phrase)
+
+
+@hookimpl
 def merge_rows(workspace: Workspace, table: str, rows: list[dict[str, Any]]) -> bool:
     return learn.restoring.merge(workspace, table, rows)
 
