@@ -22,6 +22,9 @@ _ASIDES = r"""(?mx)
     | \bsudo[ ]+(?:-\w[ ]+)*?-u[ ]+\S+ | \b(?:uv|poetry|pipenv)[ ]+run\b | \bbundle[ ]+exec\b | \bnpx\b
     | (?<!\S)(?:ba|z)?sh[ ]+(?:-l?c[ ]+)?                         # what only starts another program
 """
+_TEXTS = r"""(?msx)
+    <<-?[ ]*['"]?(\w+).*?(?:^[ \t]*\1$|\Z) | '[^']*'? | "(?:\\.|[^"\\])*"?    # a here-document, a quoted text
+"""
 _SETTING_PROGRAMS = ("export", "unset", "source", ".", "nvm")
 _SCENERY = (*_SETTING_PROGRAMS, "set", "pushd", "popd", "mkdir", "tee")
 
@@ -100,7 +103,9 @@ def _own_words(command: str) -> list[str]:
 
 
 def _main_calls(command: str) -> list[list[str]]:
-    calls = [call for call in _calls(re.sub(_ASIDES, " ", command)) if call[0] not in ("cd", *_SCENERY)]
+    plain = re.sub(_ASIDES, " ", command)
+    plain = re.sub(_TEXTS, lambda text: re.sub(r"[;&|\n]", " ", text[0]), plain)  # a script's lines are no calls
+    calls = [call for call in _calls(plain) if call[0] not in ("cd", *_SCENERY)]
     return [call for call in calls if not _looks(call)] or calls[:1]
 
 
