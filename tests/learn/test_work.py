@@ -106,6 +106,17 @@ def test_a_fix_is_found_though_the_retry_is_typed_differently(loop, failed, work
     assert shown == (worked if is_fix else [])
 
 
+@pytest.mark.parametrize(
+    "failed", ["python3 - <<'EOF'\nimport boto3\nupload()\nEOF", 'python3 -c "import boto3; upload()"']
+)
+def test_the_lines_of_an_inline_script_are_not_taken_for_programs(loop, failed):
+    run(loop, failed, DENIED)
+    run(loop, "python3 - <<'EOF'\nprint(1)\nEOF")
+    assert run(loop, "python3 upload.py", DENIED, session={**OWNER, "id": "early"}) is None
+    run(loop, f"AWS_PROFILE=prod {failed}")
+    assert "AWS_PROFILE=prod" in run(loop, "python3 upload.py", DENIED, session=LATER)
+
+
 def test_another_error_or_another_subject_gets_no_note(loop):
     missing = "ModuleNotFoundError: No module named '{}'. Install it before you run this script again"
     for command, result in [("python3 a.py", missing.format("yaml")), ("pip install yaml", ""), ("python3 a.py", "")]:
@@ -179,6 +190,16 @@ def test_one_turn_of_work_is_read_and_its_finding_is_recalled_but_never_standing
     assert loop.status.data["helped"]["findings"] == 1
     cli("inbox", "accept", "L1")
     assert (FOUND in loop.system, FOUND in (loop.root / "memory" / "findings.md").read_text()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_shown"),
+    [("deploy it", True), ("Deploy it again", True), ("I need it", False), ("Draw an image of a heron", False)],
+)
+def test_a_bare_order_brings_the_finding_about_it(loop, message, is_shown):
+    deploy(loop)
+    learn(loop)
+    assert (f"[finding] {FOUND}" in loop.memory.bootstrap_inject(LATER, message)["turn"]) == is_shown
 
 
 def test_the_very_command_is_stopped_once_until_it_works_again(loop, cli):

@@ -19,6 +19,9 @@ _WEAKEST = 0.3
 """The share of the best score below which a passage is not worth its room."""
 _NEARLY_SURE = -2.0
 """Once one source is sure, the best passages of a source with this confidence join in."""
+_FOR_A_FINDING = 2.5
+"""Added to the confidence in findings: a task shares few words with its pitfall, and a miss repeats a mistake."""
+_WHOLLY = 0.99
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
 _FOLLOW_UP_TERMS = 3
 _NEW_WORDS = 1.5
@@ -37,7 +40,12 @@ class Attempt(NamedTuple):
 
     @property
     def confidence(self) -> float:
-        return gate.confidence(self.signs)
+        confidence = gate.confidence(self.signs)
+        if self.ranked[0].passage.source != "findings":
+            return confidence
+        if self.message.telling and self.signs.coverage > _WHOLLY:  # a bare order, such as "deploy it"
+            return max(confidence, 0) + _FOR_A_FINDING
+        return confidence + _FOR_A_FINDING
 
 
 class Choice(NamedTuple):
