@@ -72,6 +72,16 @@ def test_a_query_stays_text(wiki, cli, query):
     }
 
 
+def test_get_names_former_values_and_leaves_the_text_as_it_is(standin, root, cli):
+    standin.configure(root)
+    standin.add("hosts", "Deploy to 192.0.2.10")
+    (root / "CORE.md").write_text((root / "CORE.md").read_text().replace("192.0.2.10", "203.0.113.50"))
+    cli("core", "approve")
+    got = cli("wiki", "get", "hosts", "--json")
+    assert got["note"] == "[192.0.2.10 is former; Server 1 is now 203.0.113.50]"
+    assert got["text"].splitlines()[-1] == "Deploy to 192.0.2.10"
+
+
 def test_get_takes_either_form_of_path_or_a_url(standin, root, cli):
     standin.configure(root, locale="ru")
     standin.add("hr/правила", "По-русски", locale="ru")

@@ -97,13 +97,19 @@ def marked(workspace: Workspace, text: str, trusted: bool) -> str:
     held = [retired for retired in values(workspace) if (trusted or retired.public) and retired.old in text]
     if not held:
         return text
+    return "\n".join(" ".join([line, *_marks(workspace, held, line)]) for line in text.split("\n"))
+
+
+def marks_for(workspace: Workspace, text: str) -> list[str]:
+    """The marks alone, for a trusted reader of a text that may be edited and saved again."""
+    held = [retired for retired in values(workspace) if retired.old in text]
+    return list(dict.fromkeys(mark for line in text.split("\n") for mark in _marks(workspace, held, line)))
+
+
+def _marks(workspace: Workspace, held: list[Retired], line: str) -> list[str]:
     wording = _MARKS[workspace.settings.language]
-    lines = []
-    for line in text.split("\n"):
-        stale = [retired for retired in held if retired.is_left_in(line)]
-        marks = [wording.format(old=retired.old, key=retired.key, new=retired.new) for retired in stale]
-        lines.append(" ".join([line, *marks]))
-    return "\n".join(lines)
+    stale = [retired for retired in held if retired.is_left_in(line)]
+    return [wording.format(old=retired.old, key=retired.key, new=retired.new) for retired in stale]
 
 
 def findings(workspace: Workspace) -> list[Finding]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 
 from openclaw_memory import hookspecs
+from openclaw_memory.core import retired
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs.search import Hit, Query
@@ -157,6 +158,12 @@ class Got(Struct):
 
 def get(workspace: Workspace, name: str) -> Got:
     """A page as it is on the wiki now or, failing that, in the mirror. For people and trusted agents."""
+    got = _page(workspace, name)
+    got.note = " ".join([got.note, *retired.marks_for(workspace, got.text)]).strip()
+    return got
+
+
+def _page(workspace: Workspace, name: str) -> Got:
     site = Site(workspace).require()
     mirror, refs = Mirror(site), site.readings(name)
     mirrored = {ref: path for path, ref in mirror.files().items()}
