@@ -14,7 +14,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import networks
 from .calls import strings
-from .claims import Mention, hosts_in, is_for_documentation, mentions
+from .claims import Mention, hosts_in, is_beside_ours, is_for_documentation, mentions
 from .knowledge import Knowledge, core_addresses, is_first_reminder
 from .provenance import EXPLAINING, written
 from .record import Objection
@@ -51,7 +51,7 @@ def objections(
     knowledge = Knowledge(workspace, session)
     core = knowledge.core
     own = written(params)
-    if own - core_addresses(core) and (effects.programs or effects.touches):
+    if effects.programs or (effects.touches and own - core_addresses(core)):
         for text in _settings(params, effects):
             knowledge.learn_assigned(networks.assigned(text, partial(_is_in_our_range, knowledge)))
     unknown = knowledge.unknown(own)
@@ -71,10 +71,14 @@ def objections(
             text = str(mention.address)
             if mention.fact and _contradicts(knowledge, mention.fact, mention, said.text):
                 yield _wrong(workspace, text, mention.fact, mention.fact in visible.facts())
-            elif mention.pointed_at and text in unknown and networks.is_private(text):
-                yield from (
-                    _unknown_host(workspace, session, text) if said.live else [_unknown(workspace, text, "state")]
-                )
+            elif text in unknown and networks.is_private(text):
+                is_claimed = mention.occupied and _is_in_a_real_network(workspace, session, knowledge, text)
+                if mention.pointed_at or (is_claimed and said.code):
+                    yield from _unknown_host(workspace, session, text)
+                elif is_claimed and (
+                    is_beside_ours(core, text) or is_first_reminder(workspace, session, f"said:{text}")
+                ):
+                    yield _unknown(workspace, text, "state")
             elif mention.stated and text in unknown and not _illustrates(workspace, session, said, text):
                 yield _unknown(workspace, text, "state")
     if own - unknown and any(touch.op in ("write", "append", "edit") for touch in effects.touches):
@@ -84,17 +88,31 @@ def objections(
 def _settings(params: dict[str, Any], effects: Effects) -> set[str]:
     """The texts of a call that can give out an address: a command or a configuration, but no note."""
     found = {said.text for said in effects.texts if said.code}
+    commands = effects.programs + effects.remote_commands
+    found |= {" ".join(argv) for argv in commands if argv[0] not in ("echo", "printf")}
     if any(touch.path.lower().endswith((".md", ".txt")) and touch.op != "read" for touch in effects.touches):
-        commands = effects.programs + effects.remote_commands
-        return found | {" ".join(argv) for argv in commands if argv[0] not in ("echo", "printf")}
+        return found
     return found | {text for _, text in strings(params)}
 
 
 def _illustrates(workspace: Workspace, session: Session, said: Text, address: str) -> bool:
     """The ranges kept for documentation are what an explanation should use."""
+    return not said.live and is_for_documentation(address) and _is_explaining(workspace, session)
+
+
+def _is_explaining(workspace: Workspace, session: Session) -> bool:
     with suppress(StateUnavailable):
-        return not said.live and is_for_documentation(address) and bool(EXPLAINING.get(workspace.state, session.id))
+        return bool(EXPLAINING.get(workspace.state, session.id))
     return False
+
+
+def _is_in_a_real_network(workspace: Workspace, session: Session, knowledge: Knowledge, address: str) -> bool:
+    """A private address is a claim only beside machines that exist. Anywhere else it is an illustration."""
+    if "." not in address:
+        return False
+    if is_beside_ours(knowledge.core, address):
+        return True
+    return knowledge.was_shown_a_neighbour(address) and not _is_explaining(workspace, session)
 
 
 def _is_in_our_range(knowledge: Knowledge, address: str) -> bool:

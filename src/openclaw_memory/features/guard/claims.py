@@ -34,7 +34,8 @@ _NETWORK = (
 )
 _VERSION = (
     r"(\b(\w*version\w*|верси\w+)(\W+(is|to|now|was|до|на))*|\b(ver|v|rev|release|build|firmware|kernel|patch|tag|"
-    r"section|clause|chapter|oid|iso|гост|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§)\W{0,6}$"
+    r"section|clause|chapter|oid|iso|гост|релиз\w*|сборк\w+|прошивк\w+|ядр\w+|раздел\w*|пункт\w*|п)|§|"
+    r"\b((up|down)graded from|обновил\w* с))\W{0,6}$"
 )
 _IN_A_NAME = r"(==|>=|<=|~=|\^|[a-z]-|[a-z]/|[a-z]_)$"
 _INDENTED = r"\n\n {4}[^\s*+-].*$"
@@ -44,19 +45,33 @@ _FROM_TO = r"\b(\d\d?\.\d\d?\.)\d+\.\d+ (to|до|на|->|→) \1"
 _UPGRADE = r"version|up(grad|dat)|downgrad|bump|install|releas|верси|обнов|установ|релиз"
 _NOT_A_PRODUCT = r"(\b(is|are|to|from|via|use|try|это|к|с)|[:=|—])[\s`*\"']*$"
 _FOR_EXAMPLE = (
-    r"\b(examples?|e\.g|such as|for instance|placeholder|sample|like(?=\W+\d)|rfc ?\d+|"
+    r"\b(examples?|e\.g|such as|for instance|placeholder|sample|like(?=\W+\d)|rfc ?\d+|выглядит (так|как)|"
+    r"(an? \w+( \w+)? looks|something|address(es)?) like|"
     r"(?<!\w )say|let['’]s say|suppose|imagine|hypothetical\w*|as in|usage(?=:)|documentation|вида|документаци\w+|"
     r"например|пример\w*|допустим|скажем|предположим|представ(ь|ьте|им)|условн\w+|вроде)\b(?!\.\w)"
 )
 _ASKS_TO_EXPLAIN = (
-    r"(?i)\b(explain|an example|difference between|what(['’]s| is| are) an? |what does .{1,60} mean|"
+    r"(?i)\b(explain|primer|tutorial|cheat ?sheet|шпаргалк\w+|ликбез\w*|"
+    r"an example|difference between|what(['’]s| is| are) an? |what does .{1,60} mean|"
     r"how do(es)? .{1,60} work|объясни\w*|поясни\w*|пример\w?\b|что такое|что значит|как работает|чем отлича\w+)"
 )
 _STATED_AS_FACT = (
-    r"\b((is|are|lives?|runs?|listens?) (at|on)|(жив[её]т|находится|работает|доступ\w+) (на|по адресу))[ `*]+$"
+    r"(\b(is|are|it['’]s|at|(is|are|lives?|runs?|running|listens?|listening|up) on|это|адресу?|"
+    r"(жив[её]т|находится|работает|доступ\w+|слушает) на)( now)?|\w\**( —|:| \())[ `*]*(\w+://)?$"
 )
-_PLANNED = r"\b(if|once|when|will|would|could|can|might|probably|usually|often|если|будет|можно|обычно|наверное)\b"
-_POINTS_AT = r"(?i)^\s*$|(://(\S+@)?|(host(name)?|server|endpoint|upstream|_pass|_proxy|remote)[\s=:\"']+)$"
+_PLANNED = (
+    r"\b(if|once|when|will|would|could|can|might|probably|usually|often|shall|suggest\w*|propos\w+|plan\w*|"
+    r"next|free|unused|range|pool|usable|broadcast|default|typical\w*|если|будет|можно|обычно|наверное|предлага\w+|"
+    r"план\w*|следующ\w+|свободн\w+|диапазон\w*|пул\w?|широковещательн\w+|умолчанию)\b|['’]ll\b|\?"
+)
+_POINTS_AT = (
+    r"(?i)^\s*$|(://(\S+@)?|(host(name)?|server|endpoint|upstream|_pass|_proxy|remote|broker|"
+    r"dnat( ip6?)? to|--to-destination|to-?addr|\bvia)[\s=:\"']+)$"
+)
+_OWN_PORT = r"(?i)listen|bind|advertise|publish"
+_OPENS_AN_EXAMPLE = (
+    r"(?i)\b(for (example|instance)|suppose|imagine|let['’]s say|например|допустим|представ(ь|ьте|им))\b"
+)
 _RETRACTED = (
     r"\b(was (wrong|incorrect|a mistake)|mistaken\w*|by mistake|made (\w+ )?up|invented|hallucinat\w+|"
     r"ошибочн\w+|ошиб(ся|лась)|выдума\w+|придума\w+)\b"
@@ -98,7 +113,9 @@ class Mention(Struct, frozen=True):
     loosely: bool = False
     """It only stands near that fact's name."""
     pointed_at: bool = False
-    """A setting makes some system connect to it, or a sentence says that something of ours is there."""
+    """A setting makes some system connect to it."""
+    occupied: bool = False
+    """A sentence says that something is there, or a setting gives it with a port. It may be an illustration."""
 
 
 def asks_to_explain(message: str) -> bool:
@@ -137,16 +154,42 @@ def mentions(core: Core, said: Text) -> Iterator[Mention]:
             continue
         live = said.live and not re.search(r"(^|\s)[#;]", before)
         stated = not host_bits and _is_stated(address, before.lower(), after, sentence, code, live)
+        is_a_host = address.packed[-1] != 0 and not host_bits
+        pointed_at = live and is_a_host and points_at(before)
         if live:
-            pointed_at = bool(re.search(_POINTS_AT, before)) and address.packed[-1] != 0 and not host_bits
+            occupied = is_a_host and has_a_service(before, after)
         else:
-            claimed = not code and bool(re.search(_STATED_AS_FACT, before)) and _is_beside_ours(core, address)
-            pointed_at = claimed and not re.search(f"{_PLANNED}|{_FOR_EXAMPLE}|{_DOUBTED}", sentence)
-        yield Mention(address, stated, *_named(core, str(address), lead, after, code), pointed_at)
+            earlier = text[max(0, start - 500) : start]
+            occupied = is_a_host and not address.is_global and _is_occupied(earlier, after, sentence, code)
+            paragraph = earlier.rpartition("\n\n")[2]
+            if (stated or occupied) and not address.is_global and re.search(_OPENS_AN_EXAMPLE, paragraph):
+                stated = False
+                occupied = False
+        yield Mention(address, stated, *_named(core, str(address), lead, after, code), pointed_at, occupied)
 
 
-def _is_beside_ours(core: Core, address: Address) -> bool:
-    network = str(address).rpartition(".")[0]
+def _is_occupied(earlier: str, after: str, sentence: str, code: bool) -> bool:
+    """Whether prose or source code takes it for granted that something is at the address."""
+    before = earlier.rpartition("\n")[2].lower()
+    is_said = bool(before.strip()) and points_at(before) if code else re.search(_STATED_AS_FACT, before)
+    if not is_said and not has_a_service(before, after):
+        return False
+    heading = "".join(re.findall(r"(?m)^(?:#.*|.*:)$", earlier)[-1:]).lower()
+    return not re.search(f"{_PLANNED}|{_FOR_EXAMPLE}|{_DOUBTED}", f"{heading} {sentence}")
+
+
+def points_at(before: str) -> bool:
+    """Whether a setting's line sends traffic to the address that follows."""
+    return re.search(_POINTS_AT, before) is not None
+
+
+def has_a_service(before: str, after: str) -> bool:
+    """Whether the address comes with a port or an exported path of another machine's."""
+    return bool(re.match(r":(\d++(?![:-])|/\w)", after)) and not re.search(_OWN_PORT, before)
+
+
+def is_beside_ours(core: Core, address: str) -> bool:
+    network = address.rpartition(".")[0]
     return any(own.rpartition(".")[0] == network for _, _, right in _names(core) for own in right)
 
 

@@ -19,7 +19,7 @@ from .settings import settings_of
 from .shell.effects import Effects, Text
 
 _MAX_RULE_TEXT = 100_000
-_ADDRESS_SHAPE = r"\.\d+\.\d+\.\d|::|:\w+:\w+:"
+_ADDRESS_SHAPE = r"\.\d+\.\d+\.[\d${]|::|:\w+:\w+:"
 
 
 def call(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:

@@ -278,6 +278,11 @@ class Knowledge:
             given = given | {word for word in words if self._rows(query, *values, f" {word} ", f" {hidden(word)} ")}
         return {word for word in words if word in given or hidden(word) in given}
 
+    def was_shown_a_neighbour(self, address: str) -> bool:
+        """Whether a tool showed this conversation an address in the same /24."""
+        query = "SELECT 1 FROM guard_seen WHERE talk = ? AND origin = 'shown' AND instr(addresses, ?) LIMIT 1"
+        return bool(self._rows(query, self.talk, f" {address.rpartition('.')[0]}."))
+
     def _rows(self, query: str, *values: object) -> list[Any]:
         """The verdict stands without the database. The prompt hook reports that it is gone."""
         try:

@@ -2,26 +2,33 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from openclaw_memory.text.addresses import address_texts, parse_address
+from openclaw_memory.text.addresses import Address, address_texts, parse_address
 
-from .claims import head_and_tail
+from .claims import has_a_service, head_and_tail, points_at
 
 _PRIVATE = [
     ipaddress.ip_network(network)
     for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7", "fe80::/10")
 ]
+_IN_A_CLOUD_NAME = r"-(?:(?<=\bip-)|(?<=\bec2-))(\d{1,3}(?:-\d{1,3}){3})\b"
+_TAIL = (
+    r"(?P<middle>\.\d{1,3}\.\d{1,3}\.)(?P<low>\d{1,3})"
+    r"(?:\.\w+(?=[:\s]|$)|[-–](?:\d{1,3}(?P=middle)|\.)?(?P<high>\d{1,3})\b(?!\.\d))"
+)
+_LONGEST_RANGE = 16
 _SUBNET = r"/(?<=[\d:]/)(\d{1,3})\b"
 # What stands just before an address that is being given out.
 _ON_AN_INTERFACE = r"""(?ix)
-    (?: \bip\ (?:-\S+\ )*a\w*\ (?:add|replace|change)(?:\ dev\ \S+)?  # ip addr add
+    (?: \bip\ (?:-\S+\ )*a\w*\ (?:add|replace|change)(?:\ dev\ \S+|\ \S+\ peer)?  # ip addr add
       | \bifconfig\ \S+(?:\ inet6?)?
     ) [ "']+ $"""
 _BY_AN_OPTION = r"""(?isx)
     \b(?:run|create|connect|attach|expose|launch|set|mod|add|dockerd)\b .*
-    (?: --(?:ip6?|ip-?address|private-ip(?:-address)?|cluster-?ip|gateway|subnet|bip)  # docker run --ip
+    (?: --(?:ip6?|ip-?address|private-[\w-]*ip[\w-]*|cluster-?ip|gateway|subnet|bip)  # docker run --ip
+      | --(?:(?:static|fixed|node|load-balancer)-ip|address(?:es)?|aux-address[ ="']+[\w-]+)
       | \bipv[46]\.address(?:es)?                                                      # nmcli, lxc
       | [ ,:](?:ip|gw)(?==)                                                                # Proxmox
     ) [ ="']+ $"""
@@ -31,6 +38,9 @@ _BY_A_SETTING = r"""(?ix)
       | \b(?:cluster|loadbalancer|private|static|fixed|floating|external|virtual)[_-]?ips? | \bvip
       | (?<=[.])ip | \bip(?=:) | (?<=['"]\ )ip(?==['"])                   # lease.ip=, ip: and <host ip='
     ) [\s=:"'\[{-]* (?:[\da-f.:/]+["']?\s*[,-]\s*["']?)* $"""
+_IN_A_BLOCK = r"virtual_ipaddress\w*\s*\{[^}]*$"
+_DECLARES_A_NETWORK = r"""(?i)(?:addresses|subnet|cidr(?:_block)?|ip_range)[\s=:"'\[-]+([\d.]+\.0/(?:1[6-9]|2\d))\b"""
+_A_VALUE = r"""[=:\[,]\s*["']?$"""
 _PROBES = ("ping", "ping6", "traceroute", "tracepath", "mtr", "arping")
 
 
@@ -42,7 +52,24 @@ def is_private(text: str) -> bool:
 
 def given_by(text: str) -> set[str]:
     """The addresses in a source's text, and the first host of each subnet in it: a gateway, or a server's `::1`."""
-    return address_texts(text) | _first_hosts(text)
+    text = re.sub(r"\x1b\[[\d;]*[mK]", "", text)  # colours
+    text = re.sub(r"\\(?:[nrt]|u001b\[[\d;]*[mK])", " ", text)  # escapes in JSON
+    text = text.replace("[.]", ".")  # as reports of abuse write it
+    in_names = {name.replace("-", ".") for name in re.findall(_IN_A_CLOUD_NAME, text)}
+    return address_texts(text) | in_names | set(_with_a_tail(text)) | _first_hosts(text)
+
+
+def _with_a_tail(text: str) -> Iterator[str]:
+    """An address before a dotted port, as tcpdump prints it, and each one of a short range such as `10.0.0.11-13`."""
+    for tail in re.finditer(_TAIL, text):
+        lead = text[max(0, tail.start() - 4) : tail.start()]
+        first = re.search(r"(?<![\w.])\d{1,3}$", lead)
+        if first is None:
+            continue
+        low = int(tail["low"])
+        high = int(tail["high"] or low)
+        if high - low < _LONGEST_RANGE:  # a pool says nothing of which hosts exist
+            yield from (f"{first[0]}{tail['middle']}{last}" for last in range(low, high + 1))
 
 
 def _first_hosts(text: str) -> set[str]:
@@ -64,14 +91,36 @@ def assigned(text: str, is_in_our_range: Callable[[str], bool]) -> set[str]:
     """The addresses that a command or a configuration gives out. A public one is not the agent's to choose."""
     found = set()
     for address, start, end in head_and_tail(text):
+        if address.version == 4 and not is_private(str(address)):
+            continue
         before = text[max(0, start - 200) : start]
-        is_given = any(re.search(pattern, before) for pattern in (_ON_AN_INTERFACE, _BY_AN_OPTION, _BY_A_SETTING))
+        line = before.rpartition("\n")[2]
+        after = text[end : end + 20]
+        patterns = (_ON_AN_INTERFACE, _BY_AN_OPTION, _BY_A_SETTING, _IN_A_BLOCK)
+        is_given = any(re.search(pattern, before) for pattern in patterns) or _is_an_interfaces(address, after)
+        if not is_given and re.search(_A_VALUE, before) and not points_at(line) and not has_a_service(line, after):
+            is_given = any(address in network for network in _declared(text[max(0, start - 2000) : start]))
         if is_given and (is_private(str(address)) or is_in_our_range(str(address))):
             found.add(str(address))
             found |= _first_hosts(text[start : end + 4])
         elif is_private(str(address)) and text.startswith(" 255.255.", end) and str(address).endswith(".0"):
             found.add(str(address + 1))  # OpenVPN's `server 10.8.0.0 255.255.255.0`
     return found
+
+
+def _is_an_interfaces(address: Address, after: str) -> bool:
+    """A host written with its network's prefix, as in `10.0.0.5/24`."""
+    mask = re.match(r"/(\d{1,3})\b", after)
+    if mask is None or not 8 <= int(mask[1]) < address.max_prefixlen:
+        return False
+    return ipaddress.ip_network(f"{address}/{int(mask[1])}", strict=False).network_address != address
+
+
+def _declared(text: str) -> Iterator[ipaddress.IPv4Network]:
+    """The networks that a configuration creates. Their hosts are its own to give out."""
+    for network in re.findall(_DECLARES_A_NETWORK, text):
+        with suppress(ValueError):
+            yield ipaddress.IPv4Network(network)
 
 
 def first_of_its_range(address: str) -> str | None:

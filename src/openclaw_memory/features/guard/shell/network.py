@@ -18,10 +18,13 @@ _CURL = (
 )
 _WGET = f"{_SENT.replace('-d ', '')} --header -O --output-document -o -P -U -t -T -i --post-file"
 _QUERIES = "-c --command -e --execute --eval -q --query"
+_GRANTS = r"(?i)\s*(grant|change (master|replication)|(create|alter) (user|server|subscription))\b"
 _HOST_KEY = (
     r"(?i)(?:^|[\s;,?&])-{0,2}[\w.-]*(?:host(?:name|addr|s)?|server|addr(?:ess)?|endpoint|proxy|target)=([^\s;&]+)"
 )
 _HOST_VARIABLE = r"(?i)(?!no_proxy)\w*(host|hostaddr|_addr|_url|_uri|_proxy|_server|_endpoint)"
+_ENDPOINT = r"[a-z][\w+:-]*://|(\d{1,3}\.){3}\d{1,3}:\d"
+_NOT_REACHED = r"(?i)no_proxy|bind|listen|origin|publish|ports?$|^[\d@*]+$"
 
 
 def host_of(word: str) -> str:
@@ -52,7 +55,10 @@ def guess(shell: Shell, args: list[str]) -> None:
         value = arg.partition("=")[2] if re.match(r"[\w.-]+=", arg) else arg
         if re.search(r"(?i)version|tag|release|bind|listen|advertise|mask|^-v$", before + arg[: -len(value) or None]):
             continue
-        if re.match(r"--(set|filter|(field-)?selector)", before):
+        if re.match(r"--(filter|(field-)?selector)", before):
+            continue
+        if before.startswith("--set") or re.fullmatch(r"[\d.]+/32", value):  # a chart's value, a cloud's firewall
+            shell.effects.texts.append(Text(arg, code=True, live=True))
             continue
         if re.match(r"[\w+:-]+://|[\w.:-]+@\S+$", value) or before in ("-h", "-H", "--host", "--server"):
             shell.reach(host_of(value))
@@ -66,8 +72,11 @@ def guess(shell: Shell, args: list[str]) -> None:
 
 
 def environment(shell: Shell) -> None:
-    """Hosts that variables such as PGHOST and https_proxy give to a program."""
-    shell.reach(*(host_of(value) for key, value in shell.variables.items() if re.fullmatch(_HOST_VARIABLE, key)))
+    """Hosts that variables such as PGHOST and https_proxy give to a program, by their name or their value's form."""
+    for key, value in shell.variables.items():
+        is_an_endpoint = re.match(_ENDPOINT, value) and not re.search(_NOT_REACHED, key)
+        if is_an_endpoint or re.fullmatch(_HOST_VARIABLE, key):
+            shell.reach(host_of(value))
 
 
 def _ssh(shell: Shell, _name: str, args: list[str], stdin: str) -> str | None:
@@ -109,11 +118,13 @@ def _client(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
             shell.touch("write", arg)
         if arg.startswith("1.3.6.") or (name, before) in (("ping", "-I"), ("nc", "-s")):  # SNMP object, own address
             continue
+        if asks and re.match(_GRANTS, arg):
+            shell.effects.texts.append(Text(arg.replace(";", " "), code=True, live=True))
         if (asks and before in _QUERIES.split()) or re.fullmatch(r"[\d.:a-fA-F]+/\d{1,3}", arg):
             continue
         if (
             name in ("redis-cli", "valkey-cli")
-            and before not in ("-h", "-u")
+            and before.lower() not in ("-h", "-u", "replicaof", "slaveof")
             and not arg.startswith("-h")
             and "--cluster" not in args
         ):

@@ -196,7 +196,11 @@ def _xargs(shell: Shell, name: str, args: list[str], stdin: str) -> str:
 
 def _container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """The command inside `docker exec` or `kubectl exec` reaches hosts, but not our files."""
-    valued = "-H --host -s --server -e --env -v --volume -u --user -w -p --name --network -n --namespace -c -f --ip"
+    valued = (
+        "-H --host -s --server -e --env -v --volume -u --user -w -p --name --network -n --namespace -c -f --ip --ip6 "
+        "--net --restart --publish --env-file --add-host --dns --hostname --label --mount --cap-add --device --sysctl "
+        "--entrypoint --workdir --platform --memory --cpus --log-driver --log-opt --context --image"
+    )
     options = Options(args, valued, stop=True)
     shell.reach(*map(network.host_of, options.values("-H --host -s --server")))
     network.guess(shell, [])
@@ -204,12 +208,14 @@ def _container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     if verb in ("exec", "run"):
         options, inner = Options(rest, valued, stop=True), shell.child(remote=True)
         inner.variables |= dict(each.partition("=")[::2] for each in options.values("-e --env"))
+        settings = options.values("-e --env --add-host --dns")
+        shell.effects.texts += [Text(setting, code=True, live=True) for setting in settings]
         inner.call(rest[rest.index("--") + 1 :] if "--" in rest else options.operands[1:], stdin)
     elif verb == "cp":
         filetools.copy(shell, "scp", [word if ":" not in word else f":{word}" for word in rest], stdin)
     elif verb in ("get", "describe"):  # a node may be named after its address
         shell.reach(*map(network.host_of, Options(rest, valued).values("-s --server")))
-    elif verb in ("login", "pull", "push") or name != "docker":
+    elif verb in ("login", "pull", "push", "swarm", "context") or name != "docker":
         network.guess(shell, rest)
 
 
@@ -235,7 +241,13 @@ def _local(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
 def _firewall(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """These connect to nothing, but the system acts on the addresses that they are given."""
     _local(shell, name, args, stdin)
-    shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
+    if "get" not in args[:3]:  # `ip route get` only asks
+        shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
+
+
+def _crontab(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+    _local(shell, name, args, stdin)
+    shell.effects.texts.append(Text(stdin, code=True, live=True))
 
 
 def _packages(shell: Shell, name: str, args: list[str], stdin: str) -> None:
@@ -278,10 +290,11 @@ _TABLE: dict[str, Program] = {
     "aws gsutil rclone": _bucket,
     "mail mailx sendmail mutt wall logger": _mail,
     ": true false test [ stat du df tree mkdir mktemp type man sleep date export unset set exit kill": _nothing,
-    "ip route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset wg": _firewall,
+    "ip route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset wg nmcli": _firewall,
+    "crontab": _crontab,
     # These name addresses and connect to none of them.
     "ifconfig ipcalc sipcalc whois geoiplookup "
-    "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more nmcli expr pgrep "
+    "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more expr pgrep "
     "envsubst apt apt-get dnf yum brew dpkg rpm gem cargo dotnet nuget mvn choco "
     "pyenv asdf sdk nvm mise pytest": _local,
     **filetools.PROGRAMS,
