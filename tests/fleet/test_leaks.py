@@ -2,9 +2,12 @@
 
 import pytest
 
+from openclaw_memory.core import proposals
 from openclaw_memory.fleet import lessons
 from openclaw_memory.system import registry
+from tests.backup.helpers import backed_up
 from tests.fleet.test_blocks import blueprint
+from tests.support.doors import run_cli
 from tests.support.samples import OWNER
 
 PRIVATE = {
@@ -143,3 +146,30 @@ def test_a_setting_is_taken_back_once_its_address_is_a_servers(fleet):
     fleet("apply")
     assert [text in delivered.read_text() for text in ("113.5", "113.6", "https://db1")] == [False, True, True]
     assert "Mira" in fleet.prompt("web")
+
+
+def test_an_agent_that_loses_the_servers_keeps_them_in_no_proposal_index_or_backup(fleet):
+    with fleet.memory("ops") as memory:
+        for key, value in [("Server 1", "192.0.2.88"), ("Spare", "192.0.2.99"), ("Office", "Riga")]:
+            proposals.propose(
+                memory.workspace, key, value, f"{key} is {value}", "Infrastructure" if "." in value else "Team"
+            )
+        memory.search("server")
+        memory.tick()
+    fleet.replace("fleet.yaml", "role: devops", "role: sales")
+    fleet("apply")
+    assert (b"192.0.2." in fleet.on_disk("ops"), "192.0.2." in backed_up()) == (False, False)
+    assert "Office: Riga" in run_cli("-w", fleet.folder / "ops", "core", "diff")
+
+
+def test_forget_reaches_a_shared_lesson_in_other_backups_and_a_discarded_edit(fleet):
+    ops = fleet.folder / "ops"
+    (ops / "CORE.md").write_text("- The quokka rattles.\n")
+    fleet("apply", "--edits", "discard")
+    fleet.teach("ops", "The quokka job needs a retry.")
+    run_cli("-w", ops, "inbox", "accept", "L1")
+    run_cli("-w", fleet.folder / "web", "tick")
+    assert b"quokka" in fleet.on_disk("web")
+    run_cli("-w", ops, "forget", "quokka", "--yes")
+    assert "quokka" not in backed_up()
+    assert b"quokka" not in fleet.on_disk("ops") + fleet.on_disk("web")

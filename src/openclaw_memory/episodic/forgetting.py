@@ -82,11 +82,13 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _in_copies(workspace: Workspace, phrase: Phrase) -> Iterator[Holder]:
-    """Earlier versions of CORE.md, and databases that were set aside as damaged."""
+    """Earlier versions of CORE.md, edits that a fleet replaced, and databases that were set aside as damaged."""
     current = approval.approved_text(workspace)
     for path in approval.approved_file(workspace).parent.glob("*/*.md"):
         if files.normalise(_text(path)) != current:
             yield from lines_holding(workspace, path, phrase)
+    for path in workspace.state_dir.glob("replaced/*.md"):
+        yield from lines_holding(workspace, path, phrase)
     for path in workspace.state_dir.glob("*.damaged-*"):
         if phrase.is_in(_text(path)):
             yield Holder(str(path.relative_to(workspace.root)), "a damaged database, deleted whole", path.unlink)

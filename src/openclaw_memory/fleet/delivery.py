@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
-from openclaw_memory.core import approval, block
+from openclaw_memory.core import approval, block, proposals
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.system import config, files, resources
@@ -113,6 +113,8 @@ class Delivery:
                     raise Problem(EDITED)
                 files.write_text(workspace.core_file, new.core or "")
             approval.approve(workspace, by, new.core)
+            if former:
+                self._drop_traces(workspace, seat)
             workspace.state.set(_VIEW, (seat.role, sorted(self.blueprint.spec.view(seat.role))))
         else:
             block.refresh(workspace)
@@ -123,6 +125,8 @@ class Delivery:
         old = _joined(seat)
         new = replace(old, lessons=lessons.of(self.blueprint, seat.name), pages=self._pages(seat))
         member.write(workspace, new)
+        if set(old.lessons) - set(new.lessons):  # one that was forgotten must leave this agent's backup too
+            workspace.hooks.each(hookspecs.backup.worth_keeping, workspace)
         return Outcome(seat.name, seat.role, ["lessons"] * (new.lessons != old.lessons))
 
     def refresh_others(self, name: str) -> None:
@@ -151,6 +155,15 @@ class Delivery:
         for path in (*history.glob("*/*.md"), *workspace.state_dir.glob("replaced/CORE-*.md")):
             shutil.move(path, former / f"{path.stem}-{digest(path.read_bytes().hex())}.md")
         return former
+
+    def _drop_traces(self, workspace: Workspace, seat: Seat) -> None:
+        """The facts that it may no longer see are also in proposals, the index and the backup."""
+        screen = self.blueprint.screen(seat.name)
+        with proposals.changing(workspace) as shelf:
+            shelf.proposals = [
+                proposal for proposal in shelf.proposals if screen.passes(f"{proposal.new}\n{proposal.quote}")
+            ]
+        workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
 
     def _plan(self, workspace: Workspace, seat: Seat) -> tuple[Outcome, Member, Member, str | None]:
         old, rendered = _joined(seat), self.blueprint.render(seat.name)

@@ -173,7 +173,7 @@ class _Run:
         if old is None or new is None or self.wiped or not _is_ruined(path, new):
             return False
         is_meant = new == contents.read(self.workspace, "CORE.md") if path == APPROVED else self.erasure
-        if is_meant and path.startswith(FACTS) and path.endswith(".md"):
+        if is_meant and path.endswith(".md") and not path.startswith(RECORD):
             return False  # a blank CORE.md was approved, or a version's every line is forgotten
         files.write_bytes(self.workspace.root / path, old)
         self.workspace.state.fault("once:mended", f"{path} was damaged, and was mended from the backup.")
