@@ -323,3 +323,24 @@ def test_a_host_with_no_tools_proposes_through_the_shell(memory, cli):
     memory.bootstrap_inject(OWNER, "Linus is the owner now")
     assert "The owner's words" in cli("propose", "Owner", "Linus", "--quote", "Linus is the owner")
     assert "now says Owner: Linus" in cli("core", "approve")
+
+
+@pytest.mark.parametrize(
+    ("said", "is_proposed"),
+    [
+        (f"Server 1 is no longer at {OLD}, use {NEW}", True),
+        (f"Сервер 1 больше не на {OLD}, бери {NEW}", True),
+        (f"Server 2 hasn't moved. {MOVED}", True),
+        (f"Server 1 has not moved to {NEW}", False),
+        (f"Сервер 1 ещё не переехал на {NEW}", False),
+    ],
+)
+def test_a_denied_move_is_no_move_and_a_denied_address_is(memory, said, is_proposed):
+    say(memory, said)
+    assert waiting(memory) == ([f"Server 1: {NEW}"] if is_proposed else [])
+
+
+def test_a_reply_may_call_the_former_address_the_old_one(memory, root, cli):
+    approve_edit(root, cli, OLD, NEW)
+    replies = [f"The old Server 1 ({OLD}) can go.", f"Старый Сервер 1 ({OLD}) выключен.", f"Server 1 ({OLD}) is up."]
+    assert [memory.pre_reply(OWNER, reply)["verdict"] for reply in replies] == ["allow", "allow", "block"]

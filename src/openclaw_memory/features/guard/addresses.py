@@ -128,7 +128,7 @@ def _contradicts(knowledge: Knowledge, fact: Fact, mention: Mention, text: str) 
     if not mention.loosely and any((":" in own) == (":" in address) for own in address_texts(fact.value)):
         for former in knowledge.former:
             if (former.key, former.old) == (fact.key, address):  # whatever still shows it is out of date
-                return former.is_left_in(text)
+                return former.is_left_in(text) and not mention.as_past
         return not address.startswith(("127.", "0.", "255.")) and not knowledge.supplied(address)
     return bool(knowledge.unknown([address]))
 

@@ -68,6 +68,7 @@ _POINTS_AT = (
     r"(?i)^\s*$|(://(\S+@)?|(host(name)?|server|endpoint|upstream|_pass|_proxy|remote|broker|"
     r"dnat( ip6?)? to|--to-destination|to-?addr|\bvia)[\s=:\"']+)$"
 )
+_THE_OLD_ONE = r"(?i)\b(old|former|previous|(стар|прежн|бывш)(ый|ий|ого|его|ом|ем|ому|ему))\b[^.,;!?]*$"
 _OWN_PORT = r"(?i)listen|bind|advertise|publish"
 _OPENS_AN_EXAMPLE = (
     r"(?i)\b(for (example|instance)|suppose|imagine|let['’]s say|например|допустим|представ(ь|ьте|им))\b"
@@ -116,6 +117,8 @@ class Mention(Struct, frozen=True):
     """A setting makes some system connect to it."""
     occupied: bool = False
     """A sentence says that something is there, or a setting gives it with a port. It may be an illustration."""
+    as_past: bool = False
+    """The words before it call it the old one."""
 
 
 def asks_to_explain(message: str) -> bool:
@@ -165,7 +168,8 @@ def mentions(core: Core, said: Text) -> Iterator[Mention]:
             if (stated or occupied) and not address.is_global and re.search(_OPENS_AN_EXAMPLE, paragraph):
                 stated = False
                 occupied = False
-        yield Mention(address, stated, *_named(core, str(address), lead, after, code), pointed_at, occupied)
+        as_past = not code and re.search(_THE_OLD_ONE, before[-50:]) is not None
+        yield Mention(address, stated, *_named(core, str(address), lead, after, code), pointed_at, occupied, as_past)
 
 
 def _is_occupied(earlier: str, after: str, sentence: str, code: bool) -> bool:

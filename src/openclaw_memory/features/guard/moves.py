@@ -29,10 +29,12 @@ _SENTENCE_END = r"(?<=[.!?])\s+|\n"
 _PASTED = r"(?ms)^```.*?(?:^```|\Z)|^>[^\n]*"
 _MOVED = r"""(?ix)
     \b(?: moved | migrated | relocated | renumbered | rebuilt | replaced | from\ now\ on
+        | no\ longer\ (?:at|on) | больше\ не\ на
         | (?:new|another|different|changed)\ (?:\w+\ )?(?:ip|address) | (?:ip|address)\ (?:has\ )?changed
         | переех\w+ | перее?зд\w* | перенес\w+ | перенёс | перев[её]з\w* | мигрир\w+ | отныне
         | (?:нов|друг|смени|поменя|измени)\w+\ (?:ip|адрес\w*|айпи) | (?:ip|адрес|айпи)\ (?:смени|поменя|измени)\w+
     )\b"""
+_NOT_MOVED = r"(?i)(?:\bnot|n['’]t|\bnever|\bне) (?:yet |been )*(?:moved|migrated|changed|переех|перенес|мигрир)"
 
 
 class Earlier(Struct):
@@ -64,7 +66,8 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     named = claims.facts_named(knowledge.core, text)
     if named or has_moved or earlier.moved:  # the guard accepts these, whatever the sentence turns out to mean
         knowledge.learn_from_owner(set(map(hidden, addresses - core_addresses(knowledge.core))))
-    subjects = claims.facts_named(knowledge.core, text, as_subject=True) if has_moved else []
+    text = "\n".join(sentence for sentence in re.split(_SENTENCE_END, text) if not re.search(_NOT_MOVED, sentence))
+    subjects = claims.facts_named(knowledge.core, text, as_subject=True) if re.search(_MOVED, text) else []
     subjects = subjects or [fact for fact in knowledge.core.facts() if fact.key == earlier.moved and not named]
     now = Earlier(subjects[0].key if len(subjects) == 1 and not addresses else "")
     for fact, address, quote in _reports(knowledge.core, text, subjects):
