@@ -9,6 +9,7 @@ from openclaw_memory.text.secrets import MASK, find_secrets, redact
 RANDOM = "q7Zk2Vx9Lm4Tb8Rw1Hn6Yc3Jd5Fg0PsA1b2C"
 HASH = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 SHAPES = ["| pass |\n|--|--|\n", "## Passwords\n", "root/", "login a / ", "password?\n", "密码", f"|{RANDOM}", "aB1/"]
+SHAPES += [" -p", "login(", "aBcD", "Ab1'", "\nA: pin?", "keypad ", "pins\n \n"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,37 @@ SHAPES = ["| pass |\n|--|--|\n", "## Passwords\n", "root/", "login a / ", "passw
         ("New API key:\n```\n{}\n```", HASH),
         ("Passphrase: {}", "correct horse battery staple"),
         ("App password: {}", "qwrt yuip sdfg hjkl"),
+        ("App password: {}\r\n", "qwrt yuip sdfg hjkl"),
+        ("Passphrase: {}\r\n", "correct horse battery staple"),
         ("Ada: what is the password?\nGrace: {}", "hunter22"),
+        ("Q: PIN for the card?\r\nA: {}\r\n", "4471"),
+        ("Бот: Пришлите пароль от почты.\nОлег: держи {}", "Metel'2026z"),
+        ("Security question: first pet? Answer: {}", "Biscuit"),
+        ("The temporary password will be {} until Monday.", "Maple-Rock-7"),
+        ("Log in as deploy with {}", "vQ8rTz2mLk"),
+        ("use {} to get into the NAS", "Granite_Owl88"),
+        ("Secrets\n=======\n\nbroker: {}", "hTrwQpzLkaBNq"),
+        ("## Пароли\n- почта — {}\n- владелец: ivanov\n- вики: bitwarden", "ромашка"),
+        ("service,user,password\nnas,bob,{}\n", "sprucelane"),
+        ('dbPass = "{}"', "sprucelane"),
+        ("rootpw {}", "sprucelane"),
+        ("Server=db;Password={};", "spruce lane 7"),
+        ('Environment="BORG_PASSPHRASE={}"', "green tea at noon"),
+        ("Парольная фраза: {}", "синий тюлень везёт лёд"),
+        ("TOTP secret: {}", "JBSW Y3DP EHPK 3PXQ"),
+        ("Backup codes:\n{0}\n{0}\nPrinted on 2027-01-02", "4471-9920"),
+        ("сигнализация снимается кодом {}", "4471"),
+        ("padlock combination: {}", "12-34-56"),
+        ("门禁码：{}", "4471"),
+        ("sshpass -p {} ssh -p 2222 ada@web01", "sprucelane"),
+        ("mysql -P 3306 -p{} app", "sprucelane"),
+        ("mosquitto_pub -p 8883 -u gw -P {} -t a", "sprucelane"),
+        ("ldapsearch -D cn=admin -w {} -b dc=a", "sprucelane"),
+        ("7z x a.7z -p{}", "sprucelane"),
+        ("gpg --passphrase {} -d a", "sprucelane"),
+        ("echo 'bob:{}' | chpasswd", "sprucelane"),
+        ("db.example.test:5432:stats:reader:{}", "sprucelane"),
+        ('smtp.login("bob", "{}")', "sprucelane"),
     ],
 )
 def test_a_secret_is_masked_and_nothing_else(template, secret):
@@ -150,6 +181,18 @@ def test_a_secret_is_masked_and_nothing_else(template, secret):
         "## Access\n- Wiki token: `shared/WIKI_TOKENS.md`\n- Server: root@192.0.2.10\n- User: Deploy2027",
         "root/admin and admin/settings, user:U02AB3cd9",
         "What is the password?\nGrace: ask Linus",
+        "Q: When did the password change?\nA: 2026",
+        "Second pass: 14,220 rows; bypass: always",
+        "Password reset: DONE\nPassword: unchanged\nПароль: обновлён",
+        "Password: minimum twelve characters",
+        "Sign in with Office365",
+        "Сменил пароль на сервере srv-db02.",
+        "ssh -p 2222 ada@web01",
+        "mysql -u root -p appdb2027",
+        'echo "$DB_PASSWORD" | sudo -S true',
+        "Error code 4471; the door code changed in 2026",
+        f"example.test/lib v1.4.0 h1:{RANDOM}abcdefg=",
+        f"v=DKIM1; k=ed25519; p={RANDOM}abcdefg=",
     ],
 )
 def test_what_is_no_secret_stays(text):

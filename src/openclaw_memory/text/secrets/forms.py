@@ -19,15 +19,17 @@ _CALLED_AN_ID = (
     r"(?:(?<![a-z])(?:u?u?ids?|guid|hash|sha-?\d*|md5|commit|digest|checksum|integrity|fingerprint|etag|nonce|cursor"
     r"|pub(?:lic|lishable)?[ _-]?key|site[ _-]?key|address|wallet|identity|network|order|invoice|user"
     r"|tx|peer|verification|dkim1?|page ?token|открытый ключ|account|sender|folder|documents?|docs?|file|playlist"
+    r"|form|survey|calendar|video|serial|tracking"
     r"|(?:spread)?sheets?|channel|revision|trace|request|base64)|[a-z]id|ssh-\w+|nistp\d+"
     r"|идентификатор|х[еэ]ш|коммит|отпечаток|публичный ключ|таблиц|документ|папк|адрес|кошел|文档|表格|地址|公钥|哈希)"
     r"(?:(?<=[а-я])[а-я]{0,3})?(?![a-z])[^\w\n]{0,6}(?:[^\W\d]{1,20}[^\w\n]{1,6}){0,4}$"
 )
 _AN_ID = (
-    r"1[\w-]{32}|1[\w-]{43}|1[\w-]{56}|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # Google's documents, scripts and channels
+    r"1[\w-]{32}|1[\w-]{43}|1[\w-]{56}|1FAIpQL[\w-]+"
+    r"|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # Google's documents, scripts and channels
     r"|0x[0-9a-fA-F]+|(?:[13T]|Qm|12D3)[1-9A-HJ-NP-Za-km-z]{25,50}"  # wallets, peers and content addresses
     r"|(?i:sha\d+[:-]|pk_(?:live|test)|cs_(?:live|test)|pub_).*"  # checksums and public keys
-    r"|(?:AAAA[BCE]|MIGf|MIIBIj).*"
+    r"|(?:AAAA[BCE]|MIGf|MIIBIj|age1|h1:).*"
 )
 
 
@@ -62,7 +64,7 @@ def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[s
         return
     if (
         in_path
-        or re.search(r"(?:base64,|sha\d+-|\$2[aby]\$|\bh1:)\S*$|://\S*[?&](?!key)\w+=$", before)
+        or re.search(r"(?:base64,|sha\d+-|\$2[aby]\$|\bh1:)\S*$|v=dkim1;.*$|://\S*[?&](?!key)\w+=$", before)
         or compiled(_AN_ID).fullmatch(token)
     ):
         return

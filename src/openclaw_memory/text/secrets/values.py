@@ -39,6 +39,11 @@ _NOT_A_WORD = (
     r"|@(?:v?\d+\.|latest|sha|[A-Z_.-]+$)|^[0-9a-f]{7,12}$"  # a package, a gap to fill, a commit
     r"|![A-Z]{1,2}(?:\d+(?::\w+)?$|\$)|^\$\d+[.,kKMB]|\d%$"  # a sheet's cell, a price, a share
 )
+_OUTCOME = (
+    r"(?i)[a-z]{4,}ed|done|okay|fail|error|success|weak|strong|wrong|correct|unavailable"
+    r"|[а-яё]{3,}(?:[её]н[аоы]?|ан[оы]|ется|ится|ует|ает|шно|рно|[рнж]ый)"
+)
+"""How a password stands, or how a check of it went."""
 _NOT_A_PASSWORD = frozenset(
     """none null true false empty unknown required optional changed rotated expired hidden redacted same yes string
     password passwd pass secret token vault keychain keepass keepassxc bitwarden vaultwarden 1password lastpass todo
@@ -76,6 +81,10 @@ def is_stand_in(value: str) -> bool:
     return value.lower() in _NOT_A_PASSWORD or bool(compiled(_REFERENCE).fullmatch(value)) or is_placeholder(value)
 
 
+def is_outcome(value: str) -> bool:
+    return bool(compiled(_OUTCOME).fullmatch(value))
+
+
 def is_odd(value: str) -> bool:
     """No word of a language is written so."""
     return bool(re.search(r"[\d!@#$%^&*_+]|[a-zа-я][A-ZА-Я]|-.+-.+-", value))
@@ -104,7 +113,9 @@ def _look_of(word: str) -> Look | None:
         return "strong" if has_digit or (has_both_cases and re.search(r"\w[!#$%^&*@]\w", word)) else None
     if is_key_like(word) and len(word) >= 20:
         return "key"
-    if not has_digit or re.search(r"[/=:]|\.[a-z]{2,}$|\d\.\d|\d{4}-\d\d", word):
+    if not has_digit:
+        return _look_of_letters(word)
+    if re.search(r"[/=:]|\.[a-z]{2,}$|\d\.\d|\d{4}-\d\d", word):
         return None
     if re.fullmatch(r"[A-Z]+v?-?\d+[a-z]?|[A-Za-z]+\d[a-z]{0,2}|[a-z]+\d[a-z]+\d", word):  # SHA256, OAuth2, v1beta2
         return None
@@ -112,7 +123,20 @@ def _look_of(word: str) -> Look | None:
     if word.isalnum() and len(word) >= 8 and len(word) < 2.8 * len(parts):
         return "random"
     has_a_word = has_both_cases or re.search(r"[^\W\d_]{3}", word)
-    return "wordy" if len(word) >= 8 and has_a_word and re.search(r"\d\d|\d\D", word) else None
+    return (
+        "wordy"
+        if len(word) >= 8 and has_a_word and re.search(r"\d\d|\d\D|[a-z][-._][A-Z][a-z]+[-._]\d", word)
+        else None
+    )
+
+
+def _look_of_letters(word: str) -> Look | None:
+    """Random letters change case more often than a name in camel case does, and have fewer vowels."""
+    if len(word) < 8 or not word.isalpha() or not word.isascii() or len(re.findall(r"[a-z][A-Z]", word)) < 2:
+        return None
+    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", word)
+    vowels = len(re.findall(r"(?i)[aeiou]", word))
+    return "random" if len(word) < 3 * len(parts) or 5 * vowels < len(word) else None
 
 
 def is_key_like(word: str) -> bool:
