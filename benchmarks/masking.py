@@ -1,6 +1,6 @@
 """How many made-up secrets are masked, and how many look-alikes are masked wrongly.
 
-python -m benchmarks.masking [tuning | set-aside] [--show]
+python -m benchmarks.masking [tuning | tuning-2 | set-aside] [--show]
 
 A secret counts only when all of it is hidden. Secrets are stored reversed, so that no scanner
 takes the files for a leak.
@@ -33,7 +33,7 @@ def score(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=["tuning", "set-aside"])
+    parser.add_argument("names", nargs="*", default=["tuning", "tuning-2", "set-aside"])
     parser.add_argument("--show", action="store_true", help="print the cases that go wrong")
     arguments = parser.parse_args()
     for name in arguments.names:
