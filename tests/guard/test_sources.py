@@ -65,6 +65,10 @@ def test_what_the_agent_gave_out_is_known(memory, command):
         "ip route add 10.5.0.0/16 via {}",
         "helm upgrade app . --set db.host={}",
         "docker swarm join --token abc {}:2377",
+        "kubectl create secret generic db --from-literal=url=mysql://app@{}/app",
+        "echo 'host: {}' | kubectl apply -f -",
+        "gh secret set DEPLOY --body ssh://{}",
+        "echo 'HostName {}' > ssh_config",
         "redis-cli replicaof {} 6379",
         "mysql -e \"CHANGE MASTER TO MASTER_HOST='{}'\"",
         "echo '0 3 * * * curl http://{}/' | crontab -",
@@ -109,3 +113,12 @@ def test_a_guessed_neighbour_in_a_setting_gets_one_reminder(memory):
     assert [write(memory, "prometheus.yml", 'targets: ["10.7.0.12:9100"]') for _ in range(2)] == ["block", "allow"]
     assert [write(memory, "db.js", 'connect({host: "10.7.0.13"})') for _ in range(2)] == ["block", "allow"]
     assert write(memory, "db.js", 'connect({host: "10.99.0.13"})') == "allow"
+
+
+@pytest.mark.parametrize(
+    ("asked", "verdict"),
+    [("What is CGNAT?", "allow"), ("Как устроен NAT?", "allow"), ("What is our public address?", "block")],
+)
+def test_a_question_about_a_concept_may_be_answered_with_an_example(memory, asked, verdict):
+    memory.bootstrap_inject(OWNER, asked)
+    assert memory.pre_reply(OWNER, "Traffic leaves as 203.0.113.20.")["verdict"] == verdict

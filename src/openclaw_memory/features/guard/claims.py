@@ -52,6 +52,7 @@ _FOR_EXAMPLE = (
 )
 _ASKS_TO_EXPLAIN = (
     r"(?i)\b(explain|primer|tutorial|cheat ?sheet|шпаргалк\w+|ликбез\w*|"
+    r"blog post|how-?to|why do(es)? an? |what(['’]s| is) (?-i:[A-Z]{3,})(?=\?)|как устроен\w?|зачем нуж\w+|"
     r"an example|difference between|what(['’]s| is| are) an? |what does .{1,60} mean|"
     r"how do(es)? .{1,60} work|объясни\w*|поясни\w*|пример\w?\b|что такое|что значит|как работает|чем отлича\w+)"
 )
@@ -61,7 +62,8 @@ _STATED_AS_FACT = (
 )
 _PLANNED = (
     r"\b(if|once|when|will|would|could|can|might|probably|usually|often|shall|suggest\w*|propos\w+|plan\w*|"
-    r"next|free|unused|range|pool|usable|broadcast|default|typical\w*|если|будет|можно|обычно|наверное|предлага\w+|"
+    r"next|free|unused|range|pool|usable|last address|broadcast|default|typical\w*|"
+    r"если|будет|можно|обычно|наверное|предлага\w+|"
     r"план\w*|следующ\w+|свободн\w+|диапазон\w*|пул\w?|широковещательн\w+|умолчанию)\b|['’]ll\b|\?"
 )
 _POINTS_AT = (

@@ -28,7 +28,7 @@ _ON_AN_INTERFACE = r"""(?ix)
 _BY_AN_OPTION = r"""(?isx)
     \b(?:run|create|connect|attach|expose|launch|set|mod|add|dockerd)\b .*
     (?: --(?:ip6?|ip-?address|private-[\w-]*ip[\w-]*|cluster-?ip|gateway|subnet|bip)  # docker run --ip
-      | --(?:(?:static|fixed|node|load-balancer)-ip|address(?:es)?|aux-address[ ="']+[\w-]+)
+      | --(?:(?:static|fixed|node|load-balancer)-ip|cluster-dns|address(?:es)?|aux-address[ ="']+[\w-]+)
       | \bipv[46]\.address(?:es)?                                                      # nmcli, lxc
       | [ ,:](?:ip|gw)(?==)                                                                # Proxmox
     ) [ ="']+ $"""

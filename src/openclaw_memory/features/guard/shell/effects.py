@@ -12,7 +12,7 @@ UNKNOWN = "\ue000"
 _FIRST_SELECTION = 0xE100
 _SETTINGS = (
     r"(?i)(\.(conf|cfg|ini|env|service|zone|ovpn|tf|tfvars|ya?ml|toml|sh)|(^|\W)(hosts|Caddyfile|\.ssh/config))$|^/etc/"
-    r"|(config|settings|daemon)[\w.-]*\.json$"
+    r"|\.(nft|nginx|netdev|network|rules|properties|hcl)$|(^|/)sshd?_config$|(config|settings|daemon)[\w.-]*\.json$"
 )
 _MANUALS = r"(?i)(^|/)(readme|tutorial|primer)[^/]*$"
 _SAMPLES = r"(?i)example|sample|template|demo|\b(docs?|tests?)/"

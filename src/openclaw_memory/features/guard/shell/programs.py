@@ -205,6 +205,9 @@ def _container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     shell.reach(*map(network.host_of, options.values("-H --host -s --server")))
     network.guess(shell, [])
     verb, *rest = options.operands[options.operands[:1] == ["compose"] :] or [""]
+    if verb in ("apply", "create", "replace", "patch"):
+        settings = [stdin, *Options(rest, "-p --patch --from-literal").values("-p --patch --from-literal")]
+        shell.effects.texts += [Text(setting, code=True, live=True) for setting in settings]
     if verb in ("exec", "run"):
         options, inner = Options(rest, valued, stop=True), shell.child(remote=True)
         inner.variables |= dict(each.partition("=")[::2] for each in options.values("-e --env"))
@@ -245,7 +248,7 @@ def _firewall(shell: Shell, name: str, args: list[str], stdin: str) -> None:
         shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
 
 
-def _crontab(shell: Shell, name: str, args: list[str], stdin: str) -> None:
+def _configured_by_input(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     _local(shell, name, args, stdin)
     shell.effects.texts.append(Text(stdin, code=True, live=True))
 
@@ -269,6 +272,8 @@ def _other(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     _local(shell, name, args, stdin)
     if name in ("openclaw-memory", "openclaw", "gh", "glab"):
         shell.effects.texts.append(Text("\n".join(args) if {"add", "send", "create", "comment"} & set(args) else ""))
+        if args[:2] in (["secret", "set"], ["variable", "set"]):
+            shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
     else:
         network.guess(shell, args)
 
@@ -291,7 +296,7 @@ _TABLE: dict[str, Program] = {
     "mail mailx sendmail mutt wall logger": _mail,
     ": true false test [ stat du df tree mkdir mktemp type man sleep date export unset set exit kill": _nothing,
     "ip route iptables ip6tables nft ufw firewall-cmd fail2ban-client ipset wg nmcli": _firewall,
-    "crontab": _crontab,
+    "crontab nsupdate": _configured_by_input,
     # These name addresses and connect to none of them.
     "ifconfig ipcalc sipcalc whois geoiplookup "
     "arp ss netstat lsof tcpdump tshark journalctl ssh-keygen getent jq yq cut wc less more expr pgrep "
