@@ -4,7 +4,6 @@ import os
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
 from itertools import accumulate
 
 from msgspec.structs import replace
@@ -62,7 +61,7 @@ def _marked(workspace: Workspace, piece: Piece, trusted: bool) -> Piece:
     if piece.priority <= _NOTICES:
         return piece
     with suppress(*FAILURES):  # core's own hook reports an approved copy that cannot be read
-        mark = partial(retired.marked, workspace, trusted=trusted)
+        mark = retired.marker(workspace, trusted)
         return replace(piece, text=mark(piece.text), items=tuple(map(mark, piece.items)))
     return piece
 

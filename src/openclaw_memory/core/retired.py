@@ -1,7 +1,7 @@
 """The addresses, hosts and paths that approved changes replaced. They are read from the versions of CORE.md."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -92,12 +92,17 @@ def _telling_part(old: places.Place, new: places.Place) -> tuple[str, str]:
     return "url", rest
 
 
-def marked(workspace: Workspace, text: str, trusted: bool) -> str:
-    """The text, with the current value at the end of each line that holds a former one."""
-    held = [retired for retired in values(workspace) if (trusted or retired.public) and retired.old in text]
-    if not held:
-        return text
-    return "\n".join(" ".join([line, *_marks(workspace, held, line)]) for line in text.split("\n"))
+def marker(workspace: Workspace, trusted: bool) -> Callable[[str], str]:
+    """A function that puts the current value at the end of each line that holds a former one."""
+    known = [retired for retired in values(workspace) if trusted or retired.public]
+
+    def marked(text: str) -> str:
+        held = [retired for retired in known if retired.old in text]
+        if not held:
+            return text
+        return "\n".join(" ".join([line, *_marks(workspace, held, line)]) for line in text.split("\n"))
+
+    return marked
 
 
 def marks_for(workspace: Workspace, text: str) -> list[str]:

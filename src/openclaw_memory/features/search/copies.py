@@ -3,6 +3,7 @@
 import os
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from . import dates
 from .store import Passage
@@ -27,20 +28,26 @@ def is_copy(path: str) -> bool:
 
 def earlier_versions(paths: set[str]) -> set[str]:
     """Those that are named as copies of another: `MEMORY (1).md` and `backups/MEMORY.md` beside `MEMORY.md`."""
-    names = {path: os.path.splitext(os.path.basename(path))[0].lower() for path in paths}
-    in_copies = {path for path in paths if is_copy(f"{os.path.dirname(path)}/")}
-    live = {name for path, name in names.items() if path not in in_copies}
-    found = set()
-    for path, name in names.items():
-        original = _original(name)
-        if original in live and (original != name or path in in_copies):
-            found.add(path)
-    return found
+    names = {path: _name_of(path) for path in paths}
+    live = {name.own for name in names.values() if not name.among_copies}
+    return {path for path, name in names.items() if name.is_marked and name.original in live}
+
+
+class _Name(NamedTuple):
+    own: str
+    original: str
+    among_copies: bool
+
+    @property
+    def is_marked(self) -> bool:
+        return self.among_copies or self.original != self.own
 
 
 @lru_cache(maxsize=4096)
-def _original(name: str) -> str:
-    return _VERSION.sub("", name)
+def _name_of(path: str) -> _Name:
+    folder, file = os.path.split(path)
+    name = os.path.splitext(file)[0].lower()
+    return _Name(name, _VERSION.sub("", name), is_copy(f"{folder}/"))
 
 
 def repeated(ranked: list[Passage], periods: list[str]) -> dict[int, int]:

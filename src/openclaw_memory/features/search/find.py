@@ -35,6 +35,8 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
     scope, text = _scope(workspace, query), query.text.encode(errors="replace").decode()
     embedders = workspace.hooks.each(hookspecs.search.embedder, workspace)
 
+    marked = retired.marker(workspace, query.trusted)
+
     def answer(view: View) -> list[Hit]:
         question = Question(text, view, workspace.now().date(), shelves=scope.shelves)
         depth = min(40 + query.budget // 200, 2000)
@@ -50,7 +52,7 @@ def search(workspace: Workspace, query: Query) -> list[Hit]:
             if hits and room < min(len(passage.text) + len(passage.header) + 1, _SHORTEST_CUT):
                 break
             line, shown = excerpt(passage, question.weights, view.analyzer, min(room, MAX_HIT))
-            shown = retired.marked(workspace, shown, query.trusted)
+            shown = marked(shown)
             room -= len(shown)
             about = passage.heading, passage.date, passage.title, passage.url, passage.speaker or None
             hits.append(Hit(passage.path, line, shown, passage.source, round(score, 3), *about))
@@ -77,7 +79,7 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple
         raise refusal
     if file.source.name == "conversations":
         if text := search_package.messages.around(file, line, hears, MAX_READ):
-            return retired.marked(workspace, text, trusted)
+            return retired.marker(workspace, trusted)(text)
         raise refusal
     document = search_package.document.Document(workspace, file)
     lines, sections = document.lines, document.sections
@@ -100,7 +102,7 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple
         low -= 1
     while high < end and (high < line or size + len(lines[high]) < MAX_READ):
         size, high = size + len(lines[high]) + 1, high + 1
-    text = retired.marked(workspace, "\n".join(lines[low:high]).strip("\n"), trusted)
+    text = retired.marker(workspace, trusted)("\n".join(lines[low:high]).strip("\n"))
     more = f"\n[The section goes on at line {high + 1}.]" if "".join(lines[high:end]).strip() else ""
     return (text if len(text) <= 2 * MAX_READ else f"{text[: 2 * MAX_READ]}…") + more
 

@@ -63,7 +63,7 @@ class _Subject:
         share = sum(self._weights[term] for term in held) / sum(self._weights.values())
         numbers = self._values(_NUMBER, self._best)
         other_numbers = self._values(_NUMBER, passage) - numbers
-        if share >= _SAME_THING and (other_numbers or (self._best.date and not numbers)):
+        if share >= _SAME_THING and (other_numbers or (self._best.date and is_close and not numbers)):
             return True
         if numbers:
             differs = any(_look_alike(old, new) for old in numbers for new in other_numbers)
