@@ -21,6 +21,15 @@ def error(message, **fields):
     return {"error": {"message": message, **fields}}
 
 
+def relayed(message):
+    """OpenRouter's wrapping of another provider's error."""
+    return error("Upstream failed", code=400, metadata={"raw": json.dumps(error(message))})
+
+
+def choice(finish, **fields):
+    return {"choices": [{"finish_reason": finish, **fields}]}
+
+
 @pytest.fixture
 def endpoint(loop):
     """Gives the status, Retry-After and body of each of `refusals`, and then a completion."""
@@ -85,6 +94,14 @@ def test_a_wrong_key_leaves_the_work_queued_and_is_not_echoed(loop, endpoint):
         (504, "Gateway Time-out", "Gateway Time-out"),
         (529, error("Overloaded", type="overloaded_error"), "Overloaded"),
         (200, error("Upstream is down", code=502), "Upstream is down"),
+        (200, choice("error", message={"content": "{"}, **error("The line dropped", code=502)), "The line dropped"),
+        (200, choice("error", message={"content": "The log is too long"}), "It said: error"),
+        (200, completion("insufficient_system_resource"), "insufficient_system_resource"),
+        (200, completion("aborted"), "aborted"),
+        (200, choice(None, message={"content": ""}), "generated nothing"),
+        (400, relayed("This key has lapsed"), "This key has lapsed"),
+        (502, error("Upstream failed", metadata={"raw": error("No free machine")}), "No free machine"),
+        (408, error("The upstream took too long"), "took too long"),
     ],
 )
 def test_a_providers_fault_leaves_the_work_queued_and_is_shown_in_its_words(loop, endpoint, clock, status, body, words):
@@ -104,11 +121,14 @@ def test_a_providers_fault_leaves_the_work_queued_and_is_shown_in_its_words(loop
         ([error("'temperature' does not support 0 with this model.")], {"temperature": None, "max_tokens": 4000}),
         ([error("Use 'max_completion_tokens' instead.")], {"max_tokens": None, "max_completion_tokens": 16000}),
         ([error("This response_format type is unavailable now")], {"response_format": {"type": "json_object"}}),
+        ([[error("Unknown field in response_schema")]], {"response_format": {"type": "json_object"}}),
+        ([relayed("Leave temperature out")], {"temperature": None}),
         ([error("response_format is not supported")] * 2, {"response_format": None}),
     ],
 )
-def test_a_parameter_that_the_provider_refuses_gives_way(loop, endpoint, refusals, sent):
-    endpoint.refusals = [(400, "", body) for body in refusals]
+@pytest.mark.parametrize("status", [400, 200])
+def test_a_parameter_that_the_provider_refuses_gives_way(loop, endpoint, status, refusals, sent):
+    endpoint.refusals = [(status, "", body) for body in refusals]
     loop.tick()
     body = endpoint.requests[len(refusals)][2]
     assert ({name: body.get(name) for name in sent}, loop.lessons()) == (sent, [SOUND])
@@ -128,6 +148,22 @@ def test_a_prompt_that_the_model_cut_teaches_nothing_and_is_named(loop, endpoint
     assert ("OLLAMA_CONTEXT_LENGTH" in loop.status.summary, loop.status.data["queued"], loop.lessons()) == (True, 1, [])
 
 
-def test_a_text_that_the_model_cannot_take_counts_against_its_conversation(loop, endpoint):
-    endpoint.refusals = [(400, "", error("Too many tokens.", code="context_length_exceeded"))]
+@pytest.mark.parametrize(
+    ("status", "body", "words"),
+    [
+        (400, error("Too many tokens.", code="context_length_exceeded"), "Too many tokens."),
+        (400, error("We will not read this", code="invalid_prompt"), "We will not read this"),
+        (400, [error("An input token count of 9 is over 8", code=400)], "9 is over 8"),
+        (400, relayed("This prompt is too long for us"), "too long for us"),
+        (403, error("That input was flagged as violent", code=403), "as violent"),
+        (403, error("Stopped as a prompt injection", code=403), "prompt injection"),
+        (200, choice("content_filter: PROHIBITED_CONTENT"), "PROHIBITED_CONTENT"),
+        (200, completion("content_filter: RECITATION"), "RECITATION"),
+        (200, choice("SAFETY", message={}), "SAFETY"),
+        (200, choice("stop", message={"content": ""}) | {"usage": {"completion_tokens": 9}}, "no usable reply"),
+    ],
+)
+def test_a_text_that_the_model_cannot_take_counts_against_its_conversation(loop, endpoint, status, body, words):
+    endpoint.refusals = [(status, "", body)]
     assert not loop.tick()[0]["ok"]
+    assert words in str(loop.status.data["errors"])

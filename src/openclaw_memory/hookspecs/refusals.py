@@ -8,7 +8,10 @@ from openclaw_memory.text.secrets import redact
 
 from .learning import SAID, ModelUnavailable
 
-_ABOUT_THE_TEXT = r"(?i)too (long|large)|context.(length|window|size)|prompt length|content.(filter|policy|exists risk)"
+_ABOUT_THE_TEXT = (
+    r"(?i)(?<!took )too (long|large)|context.(length|window|size)|prompt length|input token count"
+    r"|content.(filter|policy|exists risk)|(input|prompt) was flagged|invalid_prompt|prompt.injection"
+)
 
 
 def model_failure(cause: str, said: str) -> Problem:

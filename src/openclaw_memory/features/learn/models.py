@@ -33,6 +33,8 @@ _MAX_THINKING_TOKENS = 16_000
 _SHORT_WAIT = 20
 _ATTEMPTS = 3
 _WINDOWS = (2048, 4096, 8192)
+_BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
+"""Finish reasons of OpenRouter and DeepSeek for a fault of their own, which they send with HTTP 200."""
 _PAUSED = "learn:paused until"
 _PAUSED_FOR = "learn:paused for"
 
@@ -43,12 +45,14 @@ class _Message(msgspec.Struct):
 
 
 class _Choice(msgspec.Struct):
-    message: _Message
+    message: _Message | None = None  # Gemini leaves it out when its filter strikes
     finish_reason: str | None = None
+    error: Any = None
 
 
 class _Usage(msgspec.Struct):
     prompt_tokens: int | None = None
+    completion_tokens: int | None = None
     total_tokens: int | None = None
 
 
@@ -108,13 +112,21 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
         body["max_tokens" if "max_tokens" in body else "max_completion_tokens"] = _MAX_THINKING_TOKENS
         reply = _ask(workspace, key, body, request)
         spent += (reply.usage and reply.usage.total_tokens) or 0
-    choice = reply.choices[0]
-    if choice.finish_reason == "length":
+    return Completion(_answer(reply), spent)
+
+
+def _answer(reply: _Reply) -> str:
+    message = reply.choices[0].message or _Message()
+    finish = reply.choices[0].finish_reason or "stop"
+    text = message.content or ""
+    if finish == "length":
         raise Problem("The model's answer was cut off at its length limit, twice; choose another `learn.model`.")
-    if choice.message.refusal or choice.finish_reason == "content_filter":
-        said = one_line(redact(choice.message.refusal or "content_filter"))[:300]
+    if message.refusal or finish.startswith("content_filter") or (finish != "stop" and not text):
+        said = one_line(redact(message.refusal or finish))[:300]
         raise Problem(f"The model declined to read this conversation.{SAID}{said}")
-    return Completion(choice.message.content or "", spent)
+    if not text and not (reply.usage and reply.usage.completion_tokens):  # a model that is still starting
+        raise ModelUnavailable("The model at `learn.url` generated nothing; the next run asks again.")
+    return text
 
 
 def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: ModelRequest) -> _Reply:
@@ -125,10 +137,11 @@ def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: M
         response = _post(url, key, body, request.timeout)
         with suppress(msgspec.MsgspecError):
             reply = msgspec.json.decode(response.body, type=_Reply, strict=False)
-            _require_whole_prompt(reply, request)
-            return reply
+            if not reply.choices[0].error and reply.choices[0].finish_reason not in _BROKEN_OFF:
+                _require_whole_prompt(reply, request)
+                return reply
         said = _providers_words(response.text.replace(key, "") if key else response.text)
-        if response.status in (400, 422) and _give_way(body, said, request):
+        if response.status in (200, 400, 422) and _give_way(body, said, request):
             continue
         retry_after = response.headers.get("Retry-After", "")
         is_busy = (response.status == 429 and "insufficient_quota" not in response.text) or bool(
@@ -156,7 +169,7 @@ def _give_way(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
         del body["temperature"]
     elif "max_tokens" in said and "max_tokens" in body:
         del body["max_tokens"]
-    elif form and any(name in said for name in ("response_format", "json_schema", "json_object")):
+    elif form and any(name in said for name in ("response_format", "response_schema", "json_schema", "json_object")):
         del body["response_format"]
         if form == "json_schema":  # DeepSeek promises JSON, but takes no schema
             body["response_format"] = {"type": "json_object"}
@@ -186,10 +199,15 @@ def _providers_words(text: str) -> str:
     """The message in an error's body, which each provider nests in its own way."""
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         data = json.loads(text)
-        error = (data[0] if isinstance(data, list) else data)["error"]
+        if isinstance(data, list):
+            data = data[0]
+        error = data.get("error") or data["choices"][0].get("error") or data["choices"][0]["finish_reason"]
         if isinstance(error, str):
             return error
-        return f"{error['message']} ({error['code']})" if error.get("code") else str(error["message"])
+        words = f"{error['message']} ({error['code']})" if error.get("code") else str(error["message"])
+        if relayed := (error.get("metadata") or {}).get("raw"):  # OpenRouter's own message names no cause
+            words += ": " + _providers_words(relayed if isinstance(relayed, str) else json.dumps(relayed))
+        return words
     return text or "nothing"
 
 
