@@ -116,9 +116,7 @@ def test_placeholders_are_not_facts():
 
 
 def test_unknown_sections_and_the_preamble_are_private():
-    core = parse(
-        "Desk 4711\n\n## Team\n- A: b\n### Night shift\n- C: d\n## Billing\n- Account: 99\n### Team\n- E: f\n"
-    )
+    core = parse("Desk 4711\n\n## Team\n- A: b\n### Night shift\n- C: d\n## Billing\n- Account: 99\n### Team\n- E: f\n")
     assert public_text(core) == "## Team\n- A: b"
     assert "4711" in core.sections[0].body
 
