@@ -70,7 +70,9 @@ def read(text: str, root: Path, file: str) -> Block:
     core, lines = parse(text, root / file), text.split("\n")
     entries = []
     for section in core.sections:
-        kind, title, above = section.kind, "", section.subheading
+        kind = section.kind
+        title = ""
+        above = section.subheading
         if kind == "other":
             on_top = section is core.sections[0] and (not section.title or lines[section.line - 1].startswith("# "))
             if kind_named(section.title) in _SYNONYMS.values():

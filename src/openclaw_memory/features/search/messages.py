@@ -38,7 +38,8 @@ def around(file: File, line: int, hears: tuple[str, ...], room: int) -> str:
     for message in sorted(heard, key=lambda message: _distance(message, line)):
         if not chosen and len(message.text) > room:
             skipped = max(line - message.line - 5, 0)
-            message.text = "…" * bool(skipped) + "\n".join(message.text.split("\n")[skipped:])[:room] + "…"
+            rest = "\n".join(message.text.split("\n")[skipped:])[:room]
+            message.text = f"…{rest}…" if skipped else f"{rest}…"
         elif len(message.text) > room:
             break
         chosen.append(message)

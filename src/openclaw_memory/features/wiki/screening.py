@@ -22,7 +22,8 @@ _SHORTEST_NAME = 6
 
 class Screen:
     def __init__(self, workspace: Workspace, key: str) -> None:
-        self._key, cores = key, [marking(workspace)]
+        self._key = key
+        cores = [marking(workspace)]
         with suppress(Problem, OSError):  # a fact that waits for approval is as private
             cores.append(parse(files.read_text(workspace.core_file, MAX_BYTES) or "", workspace.core_file))
         self._private = {phrase: title for core in cores for phrase, title in _private(core)}
