@@ -29,10 +29,15 @@ class Quote(NamedTuple):
     """All of the passage's, or its best part."""
 
 
+def page_among(found: list[Passage]) -> Passage | None:
+    """The standard or wiki page among the best passages, if there is one."""
+    return next((passage for passage in found[:3] if passage.source in PROCEDURES), None)
+
+
 def with_context(view: View, scope: Scope, found: list[Passage]) -> list[Passage]:
     """The passages, and what stands around the best of them, in the order in which they deserve room."""
     best = found[0]
-    page = next((passage for passage in found[:3] if passage.source in PROCEDURES), None)
+    page = page_among(found)
     wanted = list(found)
     if page:
         place = wanted.index(page) + 1

@@ -23,7 +23,6 @@ from .choosing import Choice, Chooser
 from .gate import Message
 from .index import Index, View
 from .messages import window_tag
-from .quoting import PROCEDURES
 from .store import RECORDED, SEARCH_ONLY, Passage, Scope
 
 MAX_CHARS = 2000
@@ -98,7 +97,7 @@ class _Turn:
         found = self._new(choice) if choice else []
         weights = choice.message.weights if choice else {}
         wanted = quoting.with_context(view, self._scope, found) if found else []
-        if task and not any(passage.source in PROCEDURES for passage in found[:3]):
+        if task and quoting.page_among(found) is None:
             page = self._page_of(view, task)
             if page and self._goes_on(view, page):
                 wanted = page + [passage for passage in wanted if passage not in page]
@@ -161,7 +160,7 @@ class _Turn:
         return any(not message.telling.isdisjoint((passage.own + passage.topic).split()) for passage in page)
 
     def _note_task(self, task: Task | None, found: list[Passage]) -> None:
-        page = next((passage for passage in found[:3] if passage.source in PROCEDURES), None)
+        page = quoting.page_among(found)
         if page:
             paths = list(dict.fromkeys([page.path, *(task.paths if task else ())]))[:3]
             task = Task(page.line, self._workspace.clock(), TASK_TURNS, paths)
