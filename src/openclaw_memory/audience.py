@@ -48,6 +48,13 @@ def is_trusted(workspace: Workspace, session: Session) -> bool:
     return False
 
 
+def is_member(workspace: Workspace, session: Session) -> bool:
+    """Whether this is the direct chat of a person in `members` who is no owner."""
+    if session.kind != "direct" or is_owner(workspace, session):
+        return False
+    return any(listed(name, workspace.settings.members) for name in _names(session))
+
+
 def rights(workspace: Workspace, session: Session) -> Rights:
     if not is_trusted(workspace, session):
         return Rights()

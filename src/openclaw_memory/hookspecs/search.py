@@ -29,6 +29,8 @@ class Source(Struct, frozen=True):
     """For one file: the path that hits report, when it is not `path`."""
     hidden: bool = False
     """An exception to a wider source: it is not searched at all."""
+    members: bool = False
+    """Members may see it, though it is not public."""
 
 
 class Query(Struct, frozen=True):
@@ -42,6 +44,8 @@ class Query(Struct, frozen=True):
     trigger: str | None = None
     hears: tuple[str, ...] = ()
     """Which recorded conversations may be found: `audience.rights(...).hears`."""
+    member: bool = False
+    """Though not trusted, it also finds what is open to members, and the conversations in `hears`."""
 
 
 class Hit(Struct, omit_defaults=True):

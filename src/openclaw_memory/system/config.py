@@ -24,6 +24,7 @@ class Settings(msgspec.Struct, frozen=True):
     language: Literal["en", "ru"] = "en"
     timezone: str | None = None
     owners: tuple[str | int, ...] = ()
+    members: tuple[str | int, ...] = ()
     trusted_groups: tuple[str | int, ...] = ()
     headings: dict[str, _Section] = {}
     """Which section each of a person's own headings in CORE.md stands for."""

@@ -47,24 +47,24 @@ class Found(Struct):
         return "\n\n".join([*(parts or ["Nothing found in the wiki. Try other words."]), self.note]).strip()
 
 
-def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Found:
+def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5, *, member: bool = False) -> Found:
     """The best passage of each of the best pages."""
     if not text.strip():
         raise Problem("Say what to look for, such as: backup policy")
     site = Site(workspace)
     mirror = Mirror(site)
-    hits = _local(workspace, text, trusted, limit)
+    hits = _local(workspace, text, trusted, member, limit)
     found = Found(hits, mirror_age=mirror.age())
     if not site.url:
         if not hits and trusted:
             site.require()
-    elif not (trusted or site.public):
+    elif not (trusted or site.public or (member and site.members)):
         found.note = "The wiki is private memory, and this chat is not trusted."
     elif mirror.is_stale() or _is_miss(text, hits) or (not trusted and any_undated(workspace)):
         try:
             with wiki.client.Client(site, LIVE_SECONDS) as client:
-                changed = _live(client, mirror, text, trusted, hits)
-            found.live, found.hits = True, _local(workspace, text, trusted, limit) if changed else hits
+                changed = _live(client, mirror, text, trusted, member, hits)
+            found.live, found.hits = True, _local(workspace, text, trusted, member, limit) if changed else hits
             if mirror.is_stale():
                 found.note = (
                     f"The mirror {mirror.describe_age()}, so other pages may be missed; `wiki sync` updates it."
@@ -76,8 +76,8 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5) -> Fo
     return found
 
 
-def _local(workspace: Workspace, text: str, trusted: bool, limit: int) -> list[Hit]:
-    query = Query(text, trusted, budget=8000 * limit, sources=("wiki",))
+def _local(workspace: Workspace, text: str, trusted: bool, member: bool, limit: int) -> list[Hit]:
+    query = Query(text, trusted, budget=8000 * limit, sources=("wiki",), member=member)
     best: dict[str, Hit] = {}
     further: dict[str, list[float]] = defaultdict(list)
     for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query):
@@ -119,7 +119,7 @@ def _is_miss(text: str, hits: list[Hit]) -> bool:
     return not hits or 2 * len(shown.intersection(wanted)) <= len(wanted)
 
 
-def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, hits: list[Hit]) -> bool:
+def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, member: bool, hits: list[Hit]) -> bool:
     """Mirror the pages that `pages.search` finds and refresh the local hits. Return whether any file changed."""
     site, listed = client.site, client.refresh()
     # The default engine takes the query as one substring, and on SQLite it minds the case of Cyrillic.
@@ -132,10 +132,11 @@ def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, hits: list
     matches: dict[str, set[Ref]] = {stem: set() for stem in spellings.values()}
     for stem, refs in zip(spellings.values(), client.search(list(spellings)), strict=True):
         matches[stem].update(refs)
+    may_see = site.is_open if member else site.is_public
     scores: dict[Ref, float] = defaultdict(float)
     for pages in matches.values():
         for ref in pages:
-            if ref in listed and site.is_mirrored(ref) and (trusted or site.is_public(ref)):
+            if ref in listed and site.is_mirrored(ref) and (trusted or may_see(ref)):
                 scores[ref] += 1 / len(pages)
     paths = {site.workspace.path(hit.path) for hit in hits}
     wanted = sorted(scores, key=lambda ref: (-scores[ref], ref))[:_LIVE_PAGES]

@@ -166,7 +166,7 @@ class _Pull:
     def fetch(self, only: Collection[Ref] | None, progress: Callable[[str], object]) -> None:
         names = Names((ref, row.file) for ref, row in self.rows.items())
         due = []
-        for ref, page in sorted(self.listed.items(), key=lambda item: not self.site.is_public(item[0])):
+        for ref, page in sorted(self.listed.items(), key=lambda item: not self.site.is_open(item[0])):
             if not self.is_wanted(page) or (only is not None and ref not in only):
                 continue
             row = self.rows.setdefault(ref, Row(names.file(ref)))
@@ -284,7 +284,8 @@ class _Pull:
                 if dated.ends_at < math.inf:
                     ends[name] = dated.ends_at
             elif sight.live is None:
-                checked = self.site.settings.public if only is None or checked is None else checked
+                opened = (*self.site.settings.public, *self.site.settings.members)
+                checked = opened if only is None or checked is None else checked
             elif not sight.live:
                 private.add(name)
                 self.note("warning", page.ref, _UNDATED)

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from openclaw_memory.audience import is_trusted
+from openclaw_memory.audience import is_member, is_trusted
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs import hookimpl
@@ -80,7 +80,8 @@ def commands() -> list[Command]:
 
 
 def _search(workspace: Workspace, session: Session, text: str, limit: int = 5) -> str:
-    return str(wiki.find.search(workspace, text, is_trusted(workspace, session), limit))
+    member = is_member(workspace, session)
+    return str(wiki.find.search(workspace, text, is_trusted(workspace, session), limit, member=member))
 
 
 @hookimpl

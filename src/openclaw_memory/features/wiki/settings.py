@@ -17,6 +17,7 @@ class WikiSettings(Struct, frozen=True):
     locale: str | None = None
     prefixes: tuple[str, ...] = ()
     public: tuple[str, ...] = ()
+    members: tuple[str, ...] = ()
     publish: dict[str, str] = {}
     update: Literal["recreate", "in-place"] = "recreate"
     sync_minutes: Annotated[float, Meta(gt=0)] = 15
@@ -27,7 +28,7 @@ class WikiSettings(Struct, frozen=True):
             raise ValueError("`url` is the wiki's address with no password in it, such as https://wiki.example.com")
         if self.locale and not re.fullmatch(LOCALE, self.locale):
             raise ValueError("`locale` is a Wiki.js locale code in lower case, such as en or ru")
-        if not all(map(str.strip, (*self.public, *self.prefixes, *self.publish))):
+        if not all(map(str.strip, (*self.public, *self.members, *self.prefixes, *self.publish))):
             raise ValueError("a prefix or folder is empty; write `/` for the whole wiki")
         if self.token_file and self.token_file.startswith("eyJ"):
             raise ValueError("`token_file` names a file that holds the key, not the key itself")

@@ -53,7 +53,7 @@ def look(client: "Client", page: Page, known: Sight | None = None) -> Sight:
         if not view.is_shown:
             return replace(sight, key="denied" if view.is_denied else "doubt", asked_at=now)
         sight = replace(sight, writable=writable or bool(view.may("write")))
-    if sight.dates is not None or (sight.writable and not client.site.is_public(page.ref)):
+    if sight.dates is not None or (sight.writable and not client.site.is_open(page.ref)):
         return sight
     if not sight.writable:
         return replace(sight, live=True, asked_at=now)
@@ -98,12 +98,12 @@ class Sights:
             sight = self.of(page)
             if sight is None or not self.dated(page).is_shown(now) or (named is not None and page.ref not in named):
                 continue
-            public = self._client.site.is_public(page.ref)
-            matters = public or sight.key == "denied"
+            is_open = self._client.site.is_open(page.ref)
+            matters = is_open or sight.key == "denied"
             overdue = named is not None or abs(now - sight.asked_at) > _TRUSTED_SECONDS
             if page.tags or sight.key == "doubt" or (sight.dates is None and matters and overdue):
                 due.append(page)
-            elif sight.dates is None and (public or not sight.writable):
+            elif sight.dates is None and (is_open or not sight.writable):
                 waiting.append((not matters, sight.asked_at, page))
         waiting.sort(key=lambda entry: entry[:2])
         self.learn(due + [page for _, _, page in waiting[:_SPARE_REQUESTS]])

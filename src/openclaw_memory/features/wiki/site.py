@@ -38,6 +38,7 @@ class Site:
         self.url = (self.settings.url or "").strip().rstrip("/").removesuffix("/graphql")
         self.locale = self.settings.locale or workspace.settings.language
         self.public = [self._prefix(text) for text in self.settings.public]
+        self.members = [self._prefix(text) for text in self.settings.members]
         self._mirrored = [self._prefix(text) for text in self.settings.prefixes or ("/",)]
 
     def require(self) -> "Site":
@@ -54,6 +55,10 @@ class Site:
 
     def is_public(self, ref: Ref) -> bool:
         return _under(ref, self.public)
+
+    def is_open(self, ref: Ref) -> bool:
+        """Whether it reaches chats that are not trusted: everyone's, or members'."""
+        return self.is_public(ref) or _under(ref, self.members)
 
     def target(self, text: str) -> Ref:
         """The place that a path or URL names for writing. In a path, only `en`, `ru` or our own locale is a locale."""
@@ -85,7 +90,7 @@ class Site:
         return found
 
     def public_paths(self, prefixes: Iterable[str]) -> list[Path]:
-        """The mirror's files and folders under some prefixes of `wiki.public`."""
+        """The mirror's files and folders under some prefixes of `wiki.public` or `wiki.members`."""
         found = []
         locales = [name for name in _names(self.workspace.wiki_dir) if re.fullmatch(LOCALE, name)]
         for prefix in map(self._prefix, prefixes):

@@ -31,7 +31,7 @@ class Withheld(Struct, frozen=True, omit_defaults=True):
     ends: dict[str, float] = {}
     """When each page's end date comes, which may be before the next sync."""
     checked: tuple[str, ...] | None = None
-    """The value of `wiki.public`, when the dates were read for those pages alone."""
+    """The prefixes of `wiki.public` and `wiki.members`, when the dates were read for those pages alone."""
 
     def hidden_at(self, now: float) -> list[str]:
         return [*self.hidden, *(name for name, end in self.ends.items() if end < now)]
@@ -71,12 +71,20 @@ def sources(workspace: Workspace) -> list[Source]:
     if "" in withheld.hidden:
         return [Source("wiki", folder, hidden=True)]
     found = {folder: Source("wiki", folder, recall=True)}
-    if public := settings_of(workspace).public:
-        prefixes = [text for text in public if withheld.checked is None or text in withheld.checked]
-        for path in Site(workspace).public_paths(prefixes):
-            found[path] = Source("wiki", path, public=True, recall=True)
+    settings = settings_of(workspace)
+    public = _opened(workspace, withheld, settings.public)
+    for path in public:
+        found[path] = Source("wiki", path, public=True, recall=True)
+    for path in _opened(workspace, withheld, settings.members):
+        if not any(map(path.is_relative_to, public)):
+            found[path] = Source("wiki", path, recall=True, members=True)
     for name in withheld.private:
         found[folder / name] = Source("wiki", folder / name, recall=True)
     for name in withheld.hidden_at(workspace.clock()):
         found[folder / name] = Source("wiki", folder / name, hidden=True)
     return list(found.values())
+
+
+def _opened(workspace: Workspace, withheld: Withheld, prefixes: tuple[str, ...]) -> list[Path]:
+    checked = [text for text in prefixes if withheld.checked is None or text in withheld.checked]
+    return Site(workspace).public_paths(checked) if checked else []
