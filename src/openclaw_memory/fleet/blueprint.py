@@ -18,6 +18,7 @@ from .member import FOLDERS
 from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 
 _DEFAULT = "(default)"
+_OWN_PREFIXES = ("agents", "lessons", "standards")
 _NO_OVERRIDE = ("rules", "issues")
 _KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
 
@@ -76,6 +77,14 @@ class Blueprint:
         known = None if general.known is None else general.known | own.hidden | own.logins
         return Screen(general.hidden - own.hidden, known, general.logins - own.logins)
 
+    def role_screen(self, role: str) -> Screen:
+        """What a role may be told, before an agent's own blocks."""
+        return self._role(role)[1]
+
+    def wiki_prefixes(self, role: str) -> tuple[str, ...]:
+        """The prefixes that a role mirrors; none when the fleet does not limit it."""
+        return self.spec.role(role).wiki or (() if self.spec.sees(role, "infrastructure") else _OWN_PREFIXES)
+
     def names_a_server(self, name: str, setting: str) -> bool:
         """Whether a setting's text gives away a server that an agent may not see. A web address may name its host."""
         hidden = self.screen(name).hidden
@@ -86,7 +95,7 @@ class Blueprint:
 
     @cached_property
     def wiki_screen(self) -> Screen:
-        """For the wiki, which any role may mirror and which takes no private fact at all."""
+        """For the fleet's own wiki pages, which any role may mirror and which take no private fact at all."""
         general = self.screen(None)
         private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
         return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))

@@ -25,7 +25,6 @@ from .blueprint import Blueprint
 from .folder import Fleet, Seat, digest
 from .member import Member, Page
 
-_OWN_PREFIXES = ("agents", "lessons", "standards")
 _WITH_THEIR_ADDRESS = {"learn.url": ("learn.model", "learn.key_file"), "wiki.url": ("wiki.publish",)}
 """Settings that mean nothing, or something else, without the address."""
 _VIEW = "fleet: role and view"
@@ -227,7 +226,7 @@ class Delivery:
                 f"{spec.FILE}: `{name}` is withheld, since it names a server that this role may not see; "
                 "use a web address with a host name."
             )
-        if prefixes := plan.role(seat.role).wiki or (() if plan.sees(seat.role, "infrastructure") else _OWN_PREFIXES):
+        if prefixes := self.blueprint.wiki_prefixes(seat.role):
             settings["wiki.prefixes"] = list(prefixes)
         return settings, notes
 

@@ -1,16 +1,19 @@
-"""The fleet's pages in the wiki."""
+"""The fleet's pages in the wiki, and its roles as the wiki's readers."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import PurePosixPath
 
 from openclaw_memory import hookspecs
-from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.errors import FAILURES, describe
+from openclaw_memory.hookspecs.wiki import PageTaken, Published, Reader
 from openclaw_memory.workspace import Workspace
 
-from . import lessons, member
+from . import entries, lessons, member, spec
 from .blueprint import Blueprint
-from .folder import digest
+from .folder import Fleet, digest
 from .member import Page
+from .screen import Screen
 
 
 def standards(blueprint: Blueprint) -> list[Page]:
@@ -28,13 +31,20 @@ def publish(workspace: Workspace, pages: Iterable[Page], *, dry_run: bool = Fals
     """Send pages through a workspace's wiki; nothing when it has none."""
     done: list[Published] = []
     for page in pages:
-        if answers := workspace.hooks.strict(
-            hookspecs.wiki.publish_page, workspace, page.path, page.title, page.text, dry_run
-        ):
+        if answers := _send(workspace, page, dry_run):
             done += answers
             if not dry_run:
                 workspace.state.set(f"fleet: page {page.path}", digest(page.text))
     return done
+
+
+def _send(workspace: Workspace, page: Page, dry_run: bool) -> list[Published]:
+    try:
+        return workspace.hooks.strict(hookspecs.wiki.publish_page, workspace, page.path, page.title, page.text, dry_run)
+    except PageTaken as taken:
+        if not page.path.startswith("agents/"):
+            raise
+        return [Published(taken.url, False, f"{taken.url} was there already, so it is left alone.")]
 
 
 def publish_changed(workspace: Workspace) -> str | None:
@@ -43,3 +53,40 @@ def publish_changed(workspace: Workspace) -> str | None:
     pages = joined.pages if joined else ()
     done = publish(workspace, (x for x in pages if workspace.state.get(f"fleet: page {x.path}", str) != digest(x.text)))
     return " ".join(each.message for each in done) or None
+
+
+def readers(workspace: Workspace) -> list[Reader]:
+    """Every role, also one with no agent yet: a page outlasts the day it is written."""
+    try:
+        blueprint = Fleet.of(workspace).approved()
+        found = [_reader(blueprint, role) for role in blueprint.spec.roles]
+    except FAILURES as error:
+        return [Reader(f"the fleet's roles, which cannot be read ({describe(error).rstrip('.')})", ())]
+    return found or [Reader("the fleet's roles, which are not approved on this machine", ())]
+
+
+def _reader(blueprint: Blueprint, role: str) -> Reader:
+    agents = [name for name, agent in blueprint.spec.agents.items() if agent.role == role]
+    own = [f"vendor/roles/{role}.md", f"roles/{role}.md"]
+    screen = blueprint.role_screen(role)
+    if len(agents) == 1:
+        own.append(f"personal/{agents[0]}.md")
+        screen = blueprint.screen(agents[0])
+    known = [*blueprint.shared_with(role), *(entry for file in own for entry in blueprint.block(file).entries)]
+    for kind in spec.GUARDED:
+        if blueprint.spec.sees(role, kind):  # so it may know of the servers in others' own blocks too
+            others = [*blueprint.under("vendor/roles"), *blueprint.under("roles"), *blueprint.under("personal")]
+            known += [entry for file in others for entry in blueprint.block(file).entries if entry.kind == kind]
+    sections = entries.sections(known, blueprint.spec.language)
+    facts = "\n\n".join(f"## {title or 'CORE.md'}\n{body}" for title, body in sections.items() if body)
+    prefixes = blueprint.wiki_prefixes(role) or _set_for_all(blueprint)
+    return Reader(f"the role {role}", prefixes, screen.mask(facts, strict=False), partial(_passes, screen))
+
+
+def _set_for_all(blueprint: Blueprint) -> tuple[str, ...]:
+    settings = blueprint.spec.settings.get("wiki")
+    return tuple(settings.get("prefixes") or ()) if isinstance(settings, dict) else ()
+
+
+def _passes(screen: Screen, line: str) -> bool:
+    return screen.mask(line, strict=False) == line

@@ -9,6 +9,7 @@ from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Query, Source
+from openclaw_memory.hookspecs.wiki import Reader
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -31,6 +32,11 @@ def shared_instructions(workspace: Workspace) -> list[str] | None:
 @hookimpl
 def sends_digest(workspace: Workspace) -> bool | None:
     return True if member.of(workspace) else None
+
+
+@hookimpl
+def wiki_readers(workspace: Workspace) -> list[Reader] | None:
+    return fleet.pages.readers(workspace) if member.of(workspace) else None
 
 
 @hookimpl

@@ -82,6 +82,14 @@ def search(workspace: Workspace, query: Query) -> list[Hit] | None:
 
 
 @hookspec
+def refresh_hits(workspace: Workspace, hits: list[Hit]) -> bool | None:
+    """A search is about to return these. Update those that are copies, and answer true to have it search again.
+
+    It may use the network: recall does not call it.
+    """
+
+
+@hookspec
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
     """These source files were just written or removed: the next search must see that, and old text must go."""
 

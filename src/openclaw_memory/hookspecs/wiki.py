@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+from openclaw_memory.errors import Problem
 
 from . import hookspec
 
@@ -20,10 +23,36 @@ class Published(Struct, frozen=True):
     """One line on what was done, or in a dry run what would be."""
 
 
+class PageTaken(Problem):
+    """The path already has a page with other text, which we never published."""
+
+    def __init__(self, message: str, url: str) -> None:
+        super().__init__(message)
+        self.url = url
+
+
+class Reader(Struct, frozen=True):
+    """Someone who gets a part of the wiki."""
+
+    name: str
+    """As a refusal calls them: `the role marketing`."""
+    prefixes: tuple[str, ...]
+    """As in `wiki.prefixes`; none means the whole wiki."""
+    facts: str = ""
+    """The private facts that they may know, written as in CORE.md."""
+    may_read: Callable[[str], bool] | None = None
+    """False for a line with something else that is kept from them."""
+
+
+@hookspec
+def wiki_readers(workspace: Workspace) -> list[Reader] | None:
+    """Who else reads the wiki. A private fact is not written under the prefixes of one who may not know it."""
+
+
 @hookspec
 def publish_page(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published | None:
     """Publish generated Markdown at a wiki path; None when the workspace has no wiki. Call it with `strict`.
 
-    Raises `Problem` for a secret or a private fact of this workspace, an edit on the wiki that cannot be merged,
-    and a failed write. It uses the network, so never call it from a turn's hook.
+    Raises `Problem` for a secret, a private fact that a reader may not know, an edit on the wiki that cannot be merged
+    and a failed write; `PageTaken` for someone else's page. It uses the network, so never call it from a turn's hook.
     """

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from openclaw_memory import hookspecs
 from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Piece, Tool
@@ -26,7 +27,10 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def search(workspace: Workspace, query: Query) -> list[Hit]:
-    return search_package.find.search(workspace, query)
+    hits = search_package.find.search(workspace, query)
+    if any(workspace.hooks.each(hookspecs.search.refresh_hits, workspace, hits)):
+        return search_package.find.search(workspace, query)
+    return hits
 
 
 @hookimpl
