@@ -80,7 +80,7 @@ def test_an_agent_that_loses_the_servers_loses_its_earlier_versions(fleet, way):
     fleet("apply", "--edits", "discard")
     texts = [path for path in (fleet.folder / "ops").rglob("*") if path.suffix in (".md", ".json")]
     assert [path for path in texts if "192.0.2.10" in path.read_text()] == []
-    assert any("192.0.2.10" in path.read_text() for path in (fleet.root / ".state/former/ops").iterdir())
+    assert any("192.0.2.10" in path.read_text() for path in (fleet.root / ".state/former/ops").glob("*.md"))
 
 
 @pytest.mark.parametrize("change", [("remove", "ops"), ("apply",)])

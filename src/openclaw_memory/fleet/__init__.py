@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import chat, inbox, logs, pages, standing
+    from . import chat, inbox, logs, narrowing, pages, standing
 else:
     __getattr__ = lazy.submodules(__name__)

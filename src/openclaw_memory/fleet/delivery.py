@@ -14,16 +14,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
-from openclaw_memory.core import approval, block, proposals
+from openclaw_memory.core import approval, block
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.system import config, files, resources
 from openclaw_memory.workspace import Workspace
 
-from . import entries, lessons, member, spec
+from . import entries, lessons, member, narrowing, spec
 from .blueprint import Blueprint
 from .folder import Fleet, Seat, digest
 from .member import Member, Page
+from .screen import Screen
 
 _WITH_THEIR_ADDRESS = {"learn.url": ("learn.model", "learn.key_file"), "wiki.url": ("wiki.publish",)}
 """Settings that mean nothing, or something else, without the address."""
@@ -60,6 +61,7 @@ class Delivery:
         views = {role: blueprint.spec.view(role) for role in blueprint.spec.roles}
         held, sees = fleet.held(blueprint), blueprint.spec.sees
         self._wider = {role: [x for x in sorted(held) if not all(sees(role, y) for y in held[x])] for role in views}
+        self._workspaces = set(held)
         widest = max(self.seats, key=lambda seat: len(views[seat.role]), default=None)
         named = [seat for seat in self.seats if seat.name == blueprint.spec.digest]
         self.sender = named[0] if named else widest
@@ -84,13 +86,19 @@ class Delivery:
     def deliver(self, workspace: Workspace, seat: Seat, by: str, *, discard: bool = False) -> Outcome:
         outcome, old, new, found = self._plan(workspace, seat)
         held = bool(outcome.edit) and not discard
-        former = self._set_history_aside(workspace, seat) if "CORE.md" in outcome.changed and not held else None
+        former = self._set_history_aside(workspace, seat) if not held else None
         if former:
-            outcome.notes.append(f"Its earlier CORE.md versions moved to {former}; its log, notes and lessons stay.")
+            outcome.notes.append(f"Its earlier CORE.md versions moved to {former}.")
+            telling = narrowing.files_to_close(workspace, self.blueprint.screen(seat.name))
+            closed = self._closed(seat, new.core, (*old.closed, *telling))
+            outcome.notes += [f"{path} is now closed to it." for path in closed if path in telling]
+            new = replace(new, closed=closed)
         if outcome.edit and discard:
             kept = (former or workspace.private_dir("replaced")) / f"CORE-{digest(found or '')}.md"
             files.write_text(kept, found or "")
             outcome.notes.append(f"The edited CORE.md is kept as {kept}.")
+        if closed_rules := self._house_rules(seat)[1]:
+            files.write_text(self._rules_file(seat), json.dumps(closed_rules, ensure_ascii=False))
         if "settings" in outcome.changed:
             if not workspace.settings_file.exists():
                 template = resources.render("settings.yaml", language=self.blueprint.spec.language)
@@ -112,11 +120,12 @@ class Delivery:
                     raise Problem(EDITED)
                 files.write_text(workspace.core_file, new.core or "")
             approval.approve(workspace, by, new.core)
-            if former:
-                self._drop_traces(workspace, seat)
-            workspace.state.set(_VIEW, (seat.role, sorted(self.blueprint.spec.view(seat.role))))
         else:
             block.refresh(workspace)
+        if former and (copy := narrowing.move_out(workspace, self.blueprint.screen(seat.name), former)):
+            outcome.notes.append(f"What it remembered of servers was taken out; its whole memory is kept in {copy}.")
+        if former or "CORE.md" in outcome.changed:
+            workspace.state.set(_VIEW, (seat.role, sorted(self.blueprint.spec.view(seat.role))))
         return outcome
 
     def deliver_lessons(self, workspace: Workspace, seat: Seat) -> Outcome:
@@ -133,14 +142,20 @@ class Delivery:
 
         def step(workspace: Workspace, seat: Seat) -> Outcome:
             if seat.name != name:
-                place = {"sends_digest": seat == self.sender, "closed": self._closed(seat)}
-                member.write(workspace, replace(_joined(seat), **place))
+                old = _joined(seat)
+                closed = self._closed(seat, old.core, old.closed)
+                member.write(workspace, replace(old, sends_digest=seat == self.sender, closed=closed))
             return Outcome(seat.name, seat.role, [])
 
         list(self.each(step))  # one that fails now is reported by the next `apply` or `status`
 
-    def _closed(self, seat: Seat) -> tuple[str, ...]:
-        return tuple(root for root in self._wider[seat.role] if not f"{seat.root}/".startswith(f"{root}/"))
+    def _closed(self, seat: Seat, core: str | None, before: tuple[str, ...]) -> tuple[str, ...]:
+        """Others' workspaces, and the files from an earlier role that its CORE.md does not name."""
+        closed = [root for root in self._wider[seat.role] if not f"{seat.root}/".startswith(f"{root}/")]
+        if not all(self.blueprint.spec.sees(seat.role, name) for name in spec.GUARDED):
+            own = (Path(path) for path in before if path not in self._workspaces)
+            closed += [str(path) for path in own if path.exists() and path.name not in (core or "")]
+        return tuple(dict.fromkeys(closed))
 
     def _set_history_aside(self, workspace: Workspace, seat: Seat) -> Path | None:
         """When an agent may no longer see all that it did, move its copies of CORE.md out of its reach."""
@@ -154,15 +169,6 @@ class Delivery:
         for path in (*history.glob("*/*.md"), *workspace.state_dir.glob("replaced/CORE-*.md")):
             shutil.move(path, former / f"{path.stem}-{digest(path.read_bytes().hex())}.md")
         return former
-
-    def _drop_traces(self, workspace: Workspace, seat: Seat) -> None:
-        """The facts that it may no longer see are also in proposals, the index and the backup."""
-        screen = self.blueprint.screen(seat.name)
-        with proposals.changing(workspace) as shelf:
-            shelf.proposals = [
-                proposal for proposal in shelf.proposals if screen.passes(f"{proposal.new}\n{proposal.quote}")
-            ]
-        workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
 
     def _plan(self, workspace: Workspace, seat: Seat) -> tuple[Outcome, Member, Member, str | None]:
         old, rendered = _joined(seat), self.blueprint.render(seat.name)
@@ -180,7 +186,7 @@ class Delivery:
             pages=self._pages(seat),
             librarian=self.blueprint.spec.role(seat.role).librarian,
             sends_digest=seat == self.sender,
-            closed=self._closed(seat),
+            closed=self._closed(seat, rendered.core, old.closed),
         )
         if len(rendered.core.encode()) > MAX_BYTES:
             raise Problem(f"Its CORE.md would be over the limit of {MAX_BYTES // 1024:,} KiB; shorten its blocks.")
@@ -215,7 +221,9 @@ class Delivery:
         notes = []
         for name, value in list(settings.items()):
             telling = list(filter(is_telling, _texts(value)))
-            if not telling or name == "guard.rules":  # without its rule, the agent could do what is forbidden
+            if name == "guard.rules":
+                settings |= self._house_rules(seat)[0]
+            if not telling or name == "guard.rules":
                 continue
             if name == "guard.allow":
                 settings[name] = [address for address in _texts(value) if address not in telling]
@@ -229,6 +237,24 @@ class Delivery:
         if prefixes := self.blueprint.wiki_prefixes(seat.role):
             settings["wiki.prefixes"] = list(prefixes)
         return settings, notes
+
+    def _house_rules(self, seat: Seat) -> tuple[dict[str, object], list[dict[str, Any]]]:
+        """The settings for its rules, and the rules that name a server. Those bind it from a file closed to it."""
+        screen = self.blueprint.screen(seat.name)
+        shown = []
+        closed = []
+        for rule in (self.blueprint.spec.settings.get("guard") or {}).get("rules") or ():
+            message = screen.mask(rule["message"])
+            if message == rule["message"] and not _may_tell(rule["pattern"], screen):
+                shown.append(rule)
+            else:
+                closed.append({**rule, "message": message})
+        if not closed:
+            return {}, []
+        return {"guard.rules": shown, "guard.rules_file": str(self._rules_file(seat))}, closed
+
+    def _rules_file(self, seat: Seat) -> Path:
+        return self.fleet.root / ".state" / "rules-v1" / f"{seat.name}.json"
 
     def _pages(self, seat: Seat) -> tuple[Page, ...]:
         pages = [Page(f"agents/{seat.name.lower()}", seat.name, self.blueprint.page(seat.name))]
@@ -300,6 +326,14 @@ def _texts(value: object) -> Iterator[str]:
     elif isinstance(value, list | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
+
+
+def _may_tell(pattern: str, screen: Screen) -> bool:
+    """A pattern spells a name in many ways, so one that matches a hidden name, or holds part of an address, counts."""
+    plain = re.sub(r"\\[bBsSwWdD][*+?]?|\.[*+]|[()|^$]", " ", pattern).replace("[.]", ".").replace("\\", "")
+    if not screen.passes(plain) or (screen.known is not None and re.search(r"\d\.\d+\.", plain)):
+        return True
+    return any(re.search(pattern, name, re.IGNORECASE) for name in screen.hidden)
 
 
 def _differences(old: dict[str, object], new: dict[str, object]) -> dict[str, object]:

@@ -1,7 +1,8 @@
 """All the agents' inboxes as one, and passing on what people accept."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 
@@ -151,6 +152,19 @@ def share(workspace: Workspace) -> str | None:
             raise Problem(failures[0])
         workspace.state.set(_SEEN, sorted(now))
     return f"Shared {len(new)} lessons with the fleet and withdrew {len(gone & shared)}." if new or gone else None
+
+
+@contextmanager
+def staying_shared(workspace: Workspace, is_kept: Callable[[str], bool]) -> Iterator[None]:
+    """While the lessons that are not kept leave an agent's memory. They are not wrong, so `share` withdraws none."""
+    accepted = _accepted(workspace)
+    leaving = {key for key, text in accepted.items() if not is_kept(text)}
+    seen = _seen(workspace)
+    workspace.state.set(_SEEN, sorted(accepted.keys() - leaving))  # nor may it ask for the lock that our caller holds
+    try:
+        yield
+    finally:
+        workspace.state.set(_SEEN, sorted(seen - leaving))
 
 
 def _seen(workspace: Workspace) -> set[str]:

@@ -1,12 +1,14 @@
 """The fleet's hooks. They do nothing for an agent that is not in a fleet."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from openclaw_memory import core, fleet
 from openclaw_memory.core.approval import approved_text
 from openclaw_memory.features import learn
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
+from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Query, Source
 from openclaw_memory.hookspecs.wiki import Reader
@@ -14,6 +16,9 @@ from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
 from . import member
+
+if TYPE_CHECKING:
+    from openclaw_memory.text.phrases import Phrase
 
 _SOURCE = "fleet"
 
@@ -27,6 +32,14 @@ def protected(workspace: Workspace) -> list[Protected] | None:
 def shared_instructions(workspace: Workspace) -> list[str] | None:
     joined = member.of(workspace)
     return list(joined.lessons) if joined else None
+
+
+@hookimpl
+def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder] | None:
+    joined = member.of(workspace)
+    if joined is None:
+        return None
+    return list(fleet.narrowing.holders(workspace, Path(joined.fleet, ".state", "former", joined.name), phrase))
 
 
 @hookimpl

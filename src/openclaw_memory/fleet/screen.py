@@ -66,6 +66,10 @@ class Screen(NamedTuple):
     def passes(self, text: str) -> bool:
         return not any(self._found(text, strict=True))
 
+    def stopped(self, text: str) -> set[str]:
+        """The names for which a text does not pass."""
+        return {name.text for name in self._found(text, strict=True)}
+
     def mask(self, text: str, *, strict: bool = True) -> str:
         """Replace each hidden name, with its URL or login. Without `strict`, an unlisted address or login stays."""
         if not strict and "\n" in text:  # one mention of SSH says nothing about the rest of a document

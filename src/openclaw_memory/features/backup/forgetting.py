@@ -24,6 +24,7 @@ from .archive import FILE, Archive
 
 Files = dict[str, bytes]
 
+OF_LOST_MEMORY = "the backup of lost memory"
 _NOT_UNPACKED = (SETTINGS_FILE, f"{contents.STATE}fleet.json")
 """They would let the copy reach a wiki, an endpoint or other agents."""
 _WITHHELD = f"{contents.RECORD}withheld.jsonl"
@@ -51,7 +52,7 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
             with _unpacked(workspace, moment) as copy:
                 held = [holder for holder in forgetting.find(copy, phrase) if holder.erase]
             held = held or [Holder(path) for path in _files_holding(moment, phrase)]
-            found += [Holder(f"the backup of lost memory: {holder.place}", holder.text, erase) for holder in held]
+            found += [Holder(f"{OF_LOST_MEMORY}: {holder.place}", holder.text, erase) for holder in held]
     return found
 
 

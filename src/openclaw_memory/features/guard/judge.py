@@ -10,12 +10,13 @@ from openclaw_memory.errors import describe
 from openclaw_memory.features import guard
 from openclaw_memory.hookspecs.agent import Verdict
 from openclaw_memory.session import Session
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import record
 from .calls import effects_of, strings
 from .record import SIGNATURE, Objection
-from .settings import settings_of
+from .settings import rules_of, settings_of
 from .shell.effects import Effects, Text
 
 _MAX_RULE_TEXT = 100_000
@@ -69,15 +70,18 @@ def _addresses(
 def _house_rules(
     workspace: Workspace, session: Session, tool: str, params: dict[str, Any], trusted: bool
 ) -> Iterator[Objection]:
-    rules = [rule for rule in settings_of(workspace).rules if not rule.tools or tool in rule.tools]
-    text = "\n".join(text[:_MAX_RULE_TEXT] for _, text in strings(params)) if rules else ""
-    for rule in rules:
+    text = None
+    for rule in rules_of(workspace):
+        if rule.tools and tool not in rule.tools:
+            continue
+        text = text or "\n".join(value[:_MAX_RULE_TEXT] for _, value in strings(params))
         if re.search(rule.pattern, text, re.IGNORECASE | re.MULTILINE):
             message = rule.message.strip() if trusted else "its text is withheld in this chat; ask the owner."
+            subject = rule.pattern if rule in settings_of(workspace).rules else digest(rule.pattern)
             if rule.action == "deny":
-                yield Objection("rule", rule.pattern, f"A house rule forbids this: {message}")
-            elif guard.knowledge.is_first_reminder(workspace, session, rule.pattern):
-                yield Objection("reminder", rule.pattern, f"A reminder, given once; then repeat the call: {message}")
+                yield Objection("rule", subject, f"A house rule forbids this: {message}")
+            elif guard.knowledge.is_first_reminder(workspace, session, subject):
+                yield Objection("reminder", subject, f"A reminder, given once; then repeat the call: {message}")
 
 
 def _verdict(

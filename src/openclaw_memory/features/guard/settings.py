@@ -1,10 +1,14 @@
 """The `guard` section of the settings."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
+from openclaw_memory.errors import Problem
+from openclaw_memory.system import files
 from openclaw_memory.text.addresses import parse_address
 from openclaw_memory.workspace import Workspace
 
@@ -28,6 +32,8 @@ class GuardSettings(Struct, frozen=True):
     mode: Literal["block", "warn"] = "block"
     allow: tuple[str, ...] = ()
     rules: tuple[Rule, ...] = ()
+    rules_file: str = ""
+    """More rules, as JSON, whose patterns the agent is never shown."""
 
     def __post_init__(self) -> None:
         for text in self.allow:
@@ -37,3 +43,14 @@ class GuardSettings(Struct, frozen=True):
 
 def settings_of(workspace: Workspace) -> GuardSettings:
     return workspace.section("guard", GuardSettings)
+
+
+def rules_of(workspace: Workspace) -> Iterator[Rule]:
+    """The settings' own come first, so they hold when the file cannot be read."""
+    settings = settings_of(workspace)
+    yield from settings.rules
+    if settings.rules_file:
+        text = files.reread_text(workspace.path(settings.rules_file))
+        if text is None:
+            raise Problem(f"{settings.rules_file} is missing; restore it, or in a fleet run `fleet apply`.")
+        yield from msgspec.json.decode(text, type=list[Rule])

@@ -25,6 +25,7 @@ _ABANDONED_SECONDS = 86400
 
 class _Guard(Struct):
     rules: list[object] = []
+    rules_file: str = ""
 
 
 class SkippedRead(Struct, frozen=True):
@@ -36,7 +37,8 @@ def renew(workspace: Workspace) -> None:
     """List the files of keys, if those are all that could stop a read."""
     path = workspace.private_dir(FOLDER) / "keys"
     path.unlink(missing_ok=True)  # the script trusts only a list that is newer than the settings
-    if workspace.section("guard", _Guard).rules or workspace.hooks.installed:
+    guard = workspace.section("guard", _Guard)
+    if guard.rules or guard.rules_file or workspace.hooks.installed:
         return
     declared = workspace.hooks.collect(hookspecs.agent.protected, workspace)
     keys = [str(workspace.path(place.path)) for place in declared if place.rule == "secret"]
