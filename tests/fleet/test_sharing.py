@@ -133,8 +133,9 @@ def test_the_owner_searches_all_logs_and_a_librarian_what_its_role_may_see(fleet
         assert [each in answer for each in ("ops:", "Renewed", "Asked", "Moved")] == [True, True, True, False]
         assert "Renewed" not in memory.tool("memory_find", GROUP, ask)
     assert 'source: "fleet"' in fleet.prompt("lib")
-    with fleet.memory("web") as memory, pytest.raises(Problem, match="fleet"):
-        memory.tool("memory_find", OWNER, ask)
+    with fleet.memory("web") as memory:
+        answer = memory.tool("memory_find", OWNER, ask)
+        assert [each in answer for each in ("Asked", "Renewed", "Moved", "ops (devops)")] == [True, False, False, True]
 
 
 def test_pages_lessons_and_standards_reach_the_wiki_without_private_facts(fleet, home):

@@ -9,6 +9,13 @@ from openclaw_memory.workspace import Workspace
 from . import approval, proposals, settling
 
 NOTHING_WAITS = "CORE.md is approved; no edit is waiting."
+OPERATOR = "the operator"
+
+
+def require_a_person(session: Session) -> None:
+    """A run, a subagent or another agent's message may speak in an owner's chat, and still decides nothing."""
+    if session.automatic or session.kind not in ("direct", "group"):
+        raise Problem("Only a person can decide this, by sending the command themselves.")
 
 
 def diff(workspace: Workspace, session: Session, _args: str) -> str:
@@ -25,8 +32,9 @@ def _show_edit(workspace: Workspace, session: Session) -> str:
 
 def approve(workspace: Workspace, session: Session, args: str) -> str:
     """Approve what the owner last saw: nothing that came after it rides along."""
+    require_a_person(session)
     numbers = _numbers(args)
-    by = str(session.sender or "the operator")
+    by = str(session.sender or OPERATOR)
     parts = []
     is_about_the_edit = not numbers and not _is_about_proposals(workspace, session)
     if is_about_the_edit:
@@ -65,13 +73,16 @@ def settled(workspace: Workspace, outcome: settling.Outcome, command: str) -> li
         if proposal.new
         else f"Approved. CORE.md no longer says {proposal.old}"
         for proposal in outcome.approved
+        if proposal.number not in outcome.reports
     ]
+    parts += outcome.reports.values()
     if outcome.unseen:
         parts.append("This was not approved, since you had not been shown it:")
     return parts + [settling.card(workspace, proposal, command) for proposal in outcome.unseen]
 
 
 def restore(workspace: Workspace, session: Session, args: str) -> str:
+    require_a_person(session)
     numbers = _numbers(args)
     if not numbers and _is_about_proposals(workspace, session):  # an edit that nobody showed is not thrown away
         numbers = [seen.number for seen in proposals.waiting(workspace) if settling.has_seen(seen, session.id)]

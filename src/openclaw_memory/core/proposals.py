@@ -61,6 +61,12 @@ class Proposal(Struct, omit_defaults=True):
     """Only a tool's result has shown it."""
     source: str = ""
     """For one that `core draft` made, the file and line. It only adds, and the agent is not told of it."""
+    scope: str = ""
+    """In a fleet, whom a new entry is for: company, role or personal."""
+    colleague: str = ""
+    """Set when it asks to onboard an agent of this id. Then `value` is the role and `key` the name to show."""
+    sent_to: tuple[str, ...] = ()
+    """The approvers, as `channel:id`, who were sent it."""
 
     @property
     def subject(self) -> str:
@@ -88,6 +94,7 @@ def propose(
     heard_by: tuple[str, ...] = (),
     chat: str = "",
     source: str = "",
+    scope: str = "",
 ) -> Proposal | None:
     """Ask a person to give a fact or rule a value, to add it, or with no value to remove it.
 
@@ -97,9 +104,7 @@ def propose(
     key = _line(key, "key")
     value = _line(value, "value")
     section = _line(section, "section").strip("# ")
-    quote = markdown.one_line(redact(private.split(quote[: 20 * MAX_CHARS])[0]))[:MAX_CHARS]
-    if not quote:
-        raise Problem("A proposal needs the owner's own words as its quote.")
+    quote = as_quote(quote)
     if redact(f"{key}: {value}") != f"{key}: {value}":
         raise Problem("CORE.md must not hold a secret. Propose where it is kept instead.")
     text = approval.approved_text(workspace)
@@ -125,8 +130,16 @@ def propose(
         heard_by=heard_by,
         chat=chat,
         source=source,
+        scope=scope,
     )
-    return _shelve(workspace, proposal)
+    return shelve(workspace, proposal)
+
+
+def as_quote(words: str) -> str:
+    quote = markdown.one_line(redact(private.split(words[: 20 * MAX_CHARS])[0]))[:MAX_CHARS]
+    if not quote:
+        raise Problem("A proposal needs the owner's own words as its quote.")
+    return quote
 
 
 def _line(text: str, what: str) -> str:
@@ -138,10 +151,12 @@ def _line(text: str, what: str) -> str:
     return line
 
 
-def _shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
+def shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
+    """Give a proposal its number, unless a later word has overtaken it."""
     with changing(workspace) as shelf:
         rival = next((other for other in shelf.proposals if other.subject == proposal.subject), None)
-        if rival and rival.new == proposal.new and (rival.confirmed or not proposal.confirmed):
+        same = rival and rival.new == proposal.new and proposal.scope in ("", rival.scope)
+        if rival and same and (rival.confirmed or not proposal.confirmed):
             rival.chat = proposal.chat or rival.chat
             return rival
         if rival and rival.confirmed and (rival.at > proposal.at or not proposal.confirmed):
@@ -169,8 +184,8 @@ def waiting(workspace: Workspace) -> list[Proposal]:
 
 
 def said(found: list[Proposal]) -> list[Proposal]:
-    """Those that come from a conversation, and not from a draft."""
-    return [proposal for proposal in found if not proposal.source]
+    """Those about facts that come from a conversation, and not from a draft."""
+    return [proposal for proposal in found if not proposal.source and not proposal.colleague]
 
 
 @contextmanager
@@ -244,6 +259,7 @@ def joined(older: str, newer: str, path: Path) -> str:
         if proposal.number <= used:
             shelf.last_number += 1
             proposal.number = shelf.last_number
+        proposal.sent_to = ()
         proposal.seen_by = ()  # an approval of what was shown since must not take it along
         shelf.proposals.append(proposal)
     shelf.proposals.sort(key=lambda proposal: proposal.number)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from openclaw_memory import audience, core
+from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.hookspecs.agent import Home, Piece
 from openclaw_memory.session import Session
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
@@ -21,6 +21,7 @@ TERMINAL_COMMAND = "openclaw-memory core"
 _WORDS = {
     "en": {
         "title": "Proposal {number} for CORE.md, under {title} ({who}):",
+        "colleague": "Proposal {number}: onboard a new agent.",
         "public": "every chat sees it",
         "private": "trusted chats only",
         "confirmed": "The owner's words, {day}: “{quote}”",
@@ -40,6 +41,7 @@ _WORDS = {
     },
     "ru": {
         "title": "Предложение {number} для CORE.md, раздел «{title}» ({who}):",
+        "colleague": "Предложение {number}: подключить нового агента.",
         "public": "виден в любом чате",
         "private": "только доверенные чаты",
         "confirmed": "Слова владельца, {day}: «{quote}»",
@@ -64,17 +66,22 @@ class Outcome(NamedTuple):
     approved: list[Proposal]
     unseen: list[Proposal]
     """They still wait. Show them: from now on they count as seen."""
+    reports: dict[int, str]
+    """By number, what became of those that have a `Home`: carried out, or left to someone who may approve them."""
 
 
-def card(workspace: Workspace, proposal: Proposal, command: str = CHAT_COMMAND) -> str:
-    """A proposal as a person sees it."""
+def card(workspace: Workspace, proposal: Proposal, command: str = CHAT_COMMAND, label: str = "") -> str:
+    """A proposal as a person sees it. `label` is what the command calls it, if not by its number."""
+    number = label or proposal.number
     words = _WORDS[workspace.settings.language]
     who = words["public" if proposal.public else "private"]
-    lines = [words["title"].format(number=proposal.number, title=proposal.title or "CORE.md", who=who), "````diff"]
+    heading = words["colleague" if proposal.colleague else "title"]
+    lines = [heading.format(number=number, title=proposal.title or "CORE.md", who=who), "````diff"]
     lines += [f"{sign} {entry}" for sign, entry in (("-", proposal.old), ("+", proposal.new)) if entry]
     quoted = words["drafted" if proposal.source else "confirmed" if proposal.confirmed else "unconfirmed"]
     lines += ["````", quoted.format(day=_day(workspace, proposal), quote=proposal.quote, source=proposal.source)]
-    return "\n".join([*lines, words["how"].format(command=command, number=proposal.number)])
+    lines += [home.about for home in workspace.hooks.each(hookspecs.agent.proposal_home, workspace, proposal)]
+    return "\n".join([*lines, words["how"].format(command=command, number=number)])
 
 
 def buttons(workspace: Workspace, proposal: Proposal) -> dict[str, str]:
@@ -167,18 +174,34 @@ def has_seen(proposal: Proposal, viewer: str, *, just_there: bool = False) -> bo
 
 def approve(workspace: Workspace, viewer: str, by: str, numbers: list[int], *, beside_an_edit: bool = False) -> Outcome:
     """Write the numbered proposals into CORE.md, or with no numbers all that the viewer has seen."""
-    outcome = Outcome([], [])
-    with proposals.changing(workspace) as shelf:
-        for proposal in _chosen(shelf, numbers):
-            if has_seen(proposal, viewer, just_there=beside_an_edit):
-                _write(workspace, proposal, by)
-                _settle(workspace, shelf, proposal)
-                outcome.approved.append(proposal)
-            else:
-                outcome.unseen.append(proposal)
-        for proposal in outcome.unseen:
-            _see(proposal, viewer)
+    outcome = Outcome([], [], {})
+    elsewhere = []
+    with workspace.lock("approving"):
+        with proposals.changing(workspace) as shelf:
+            for proposal in _chosen(shelf, numbers):
+                if not has_seen(proposal, viewer, just_there=beside_an_edit):
+                    outcome.unseen.append(proposal)
+                elif homes := workspace.hooks.strict(hookspecs.agent.proposal_home, workspace, proposal):
+                    elsewhere.append((proposal, homes[0]))
+                else:
+                    _write(workspace, proposal, by)
+                    _settle(workspace, shelf, proposal)
+                    outcome.approved.append(proposal)
+            for proposal in outcome.unseen:
+                _see(proposal, viewer)
+        for proposal, home in elsewhere:  # slow, so hooks must not be left waiting for the shelf
+            _carry_out(workspace, proposal, home, by, outcome)
     return outcome
+
+
+def _carry_out(workspace: Workspace, proposal: Proposal, home: Home, by: str, outcome: Outcome) -> None:
+    if objection := home.objection(by):
+        outcome.reports[proposal.number] = objection
+        return
+    outcome.reports[proposal.number] = home.carry_out(by)
+    outcome.approved.append(proposal)
+    with proposals.changing(workspace) as shelf:
+        _settle(workspace, shelf, proposal)
 
 
 def decline(workspace: Workspace, viewer: str, numbers: list[int], *, beside_an_edit: bool = False) -> list[Proposal]:
@@ -197,11 +220,14 @@ def _chosen(shelf: Shelf, numbers: list[int]) -> list[Proposal]:
 
 
 def _settle(workspace: Workspace, shelf: Shelf, proposal: Proposal) -> None:
-    shelf.proposals.remove(proposal)
+    shelf.proposals = [other for other in shelf.proposals if other.number != proposal.number]
     shelf.settled[proposal.subject] = workspace.clock()
 
 
 def _write(workspace: Workspace, proposal: Proposal, by: str) -> None:
+    if proposal.colleague:
+        raise Problem(f"This agent is no longer in a fleet, so proposal {proposal.number} can only be declined.")
+
     def changed(text: str) -> str:
         edit = core.editing.edit(text, proposal.key, proposal.value, proposal.section, workspace.settings)
         entries = [entry.text if entry else "" for entry in (edit.old, edit.new)]

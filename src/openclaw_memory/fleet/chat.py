@@ -1,28 +1,182 @@
-"""`/memory fleet`: the owner reviews the merged inbox where the digest arrives."""
+"""`/memory fleet`: people run the fleet from an agent's chat, which shows only what that agent's role may see."""
 
 import getpass
 
+from openclaw_memory import audience
+from openclaw_memory.core import chat, proposals, settling
 from openclaw_memory.errors import Problem
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
+from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import inbox
+from . import approvers, changes, inbox, member, spec, standing
+from .blueprint import Blueprint
+from .delivery import check, text_diff
+from .folder import Change, Fleet, digest
+from .member import Member
 
-_USAGE = "Use /memory fleet, /memory fleet accept ID [ID ...] [for ROLE], or /memory fleet reject ID [ID ...]."
+_USAGE = """\
+/memory fleet status: how every agent stands
+/memory fleet diff: the edits of the fleet folder and the proposals that wait
+/memory fleet apply: approve and deliver the edits that you were shown
+/memory fleet approve AGENT-N, /memory fleet restore AGENT-N: accept or decline a proposal
+/memory fleet accept ID [for ROLE], /memory fleet reject ID: settle a lesson"""
+_LONGEST_DIFF = 12_000
+_SHOWN = Key("fleet: shown", str)
+"""The digest of the folder whose diff a chat was last shown."""
 
 
-def review(workspace: Workspace, session: Session, args: str) -> str:
-    fleet, groups, notes = inbox.visible(workspace)
+def answer(workspace: Workspace, session: Session, args: str) -> str:
     verb, *words = args.replace(",", " ").split() or [""]
+    verb = verb.lower()
+    chat.require_a_person(session)
+    if verb in ("approve", "restore") and len(words) == 1 and session.kind == "direct":
+        return _settle(workspace, session, words[0], accepted=verb == "approve")
+    _require_an_owner(workspace, session)
+    fleet = Fleet.of(workspace)
+    joined = member.of(workspace)
+    assert joined is not None
+    if verb in ("approve", "restore") and len(words) == 1:
+        return _settle(workspace, session, words[0], accepted=verb == "approve")
+    if verb in ("accept", "reject") and words:
+        return _settle_lessons(workspace, session, words, accepted=verb == "accept")
+    if verb == "status" and not words:
+        return f"```\n{standing.of_fleet(fleet, joined).text()}\n```"
+    if verb == "diff" and not words:
+        parts = [*_edits(fleet, workspace, joined, session), *_proposals(workspace, joined, session)]
+        return "\n\n".join(parts) or "Nothing waits for approval."
+    if verb == "apply" and not words:
+        return _apply(fleet, workspace, joined, session)
+    if verb:
+        raise Problem(_USAGE)
+    if not joined.sends_digest:
+        return _USAGE
+    _, groups, notes = inbox.visible(workspace)
+    return "\n\n".join([inbox.describe_groups(groups, workspace.settings.language), *notes, _USAGE])
+
+
+def _is_an_owner(workspace: Workspace, session: Session) -> bool:
+    return audience.is_trusted(workspace, session) and audience.is_owner(workspace, session)
+
+
+def _require_an_owner(workspace: Workspace, session: Session) -> None:
+    if not audience.is_trusted(workspace, session):
+        raise Problem("That is private memory, and this chat is not trusted.")
+    if not audience.is_owner(workspace, session):
+        raise Problem("Only an owner may do that.")
+
+
+def _signature(session: Session, named: tuple[str, ...]) -> str:
+    """The speaker's name for the record: of their linked identities, the one that is an approver."""
+    names = (str(session.sender or getpass.getuser()), *session.linked)
+    return next((name for name in names if spec.allows(named, name)), names[0])
+
+
+def _settle(workspace: Workspace, session: Session, label: str, *, accepted: bool) -> str:
+    """A proposal's approvers settle it through any bot. This agent's owners may also decline its own."""
+    name, _, number = label.lstrip("#").rpartition("-")
+    joined = member.of(workspace)
+    refusal = Problem(f"No proposal `{label[:70]}` waits for you.")
+    if joined is None or not number.isdecimal() or len(number) > 9:
+        raise refusal
+    fleet = Fleet.of(workspace)
+    blueprint = fleet.approved()
+    seats = {seat.name.casefold(): seat for seat in fleet.seats(blueprint)}
+    seat = seats.get((name or joined.name).casefold())
+    if seat is None:
+        raise refusal
+    is_here = seat.name == joined.name
+    with fleet.open(seat.root) as theirs:
+        proposal = next((found for found in proposals.waiting(theirs) if found.number == int(number)), None)
+        if proposal is None:
+            raise refusal
+        named = approvers.of(blueprint, seat.name, proposal)
+        by = _signature(session, named)
+        is_approver = bool(named) and spec.allows(named, by)
+        if not is_approver and not (is_here and _is_an_owner(workspace, session)):
+            raise refusal
+        if not accepted:
+            settling.decline(theirs, session.id, [proposal.number])
+            return f"Declined proposal {seat.name}-{proposal.number}."
+        viewer = approvers.viewer(by) if approvers.viewer(by) in proposal.seen_by else session.id
+        if not is_here and not settling.has_seen(proposal, viewer):
+            raise Problem(f"You have not been shown that proposal; send this to the bot of {seat.name}.")
+        outcome = settling.approve(theirs, viewer, by, [proposal.number])
+        if outcome.unseen:
+            card = approvers.card(theirs, seat.name, proposal)
+            return f"This was not approved, since you had not been shown it:\n\n{card}"
+        if outcome.approved and not is_here:  # the full report is worded for that agent's role
+            return f"Approved proposal {seat.name}-{proposal.number}."
+        return "\n\n".join(outcome.reports.values())
+
+
+def _settle_lessons(workspace: Workspace, session: Session, words: list[str], *, accepted: bool) -> str:
+    fleet, groups, _ = inbox.visible(workspace)
     role = None
     if len(words) > 2 and words[-2].lower() in ("for", "для", "--role"):
-        words, role = words[:-2], words[-1]
-    if not verb:
-        return "\n\n".join([inbox.describe_groups(groups, workspace.settings.language), *notes])
-    if verb.lower() == "accept" and words:
-        by = str(session.sender or getpass.getuser())
-        return "\n".join(inbox.accept(fleet, inbox.pick(groups, words), role, by))
-    if verb.lower() == "reject" and words:
+        role = words[-1]
+        words = words[:-2]
+    if not accepted:
         inbox.settle(fleet, inbox.pick(groups, words), accepted=False)
         return f"Rejected {', '.join(words)}."
-    raise Problem(_USAGE)
+    by = _signature(session, fleet.approved().spec.rules(f"lessons/{role or spec.EVERYONE}.md").approvers)
+    return "\n".join(inbox.accept(fleet, inbox.pick(groups, words), role, by))
+
+
+def _proposals(workspace: Workspace, joined: Member, session: Session) -> list[str]:
+    return [approvers.card(workspace, joined.name, proposal) for proposal in settling.show(workspace, session.id)]
+
+
+def _state_of(blueprint: Blueprint) -> str:
+    return digest(repr(sorted(blueprint.files.items())))
+
+
+def _edits(fleet: Fleet, workspace: Workspace, joined: Member, session: Session) -> list[str]:
+    """The folder's waiting edits. Only a chat that was shown all of them may apply them."""
+    old = fleet.approved()
+    new = fleet.working()
+    waiting = fleet.changes(old, new)
+    _SHOWN.set(workspace.state, None, session.id)
+    if not waiting:
+        return []
+    shown = [text for change in waiting if (text := _edit(change, joined.name, old, new))]
+    if len(shown) < len(waiting):
+        wider = [name for name in old.spec.agents if all(_edit(change, name, old, new) for change in waiting[:20])]
+        where = f"the chat of {wider[0]}" if wider else "a terminal"
+        return [*shown, f"Some edits are closed to this agent's role, so review and apply them in {where}."]
+    if sum(map(len, shown)) > _LONGEST_DIFF:
+        return ["The edits are too long for a chat; run `fleet diff` and `fleet apply` in a terminal."]
+    notes = [old.screen(joined.name).mask(note) for note in check(fleet, new)]
+    _SHOWN.set(workspace.state, _state_of(new), session.id)
+    return [*shown, *notes, "/memory fleet apply approves these edits and delivers them."]
+
+
+def _edit(change: Change, name: str, old: Blueprint, new: Blueprint) -> str | None:
+    """One file's diff, or None if it may not stand in that agent's chat."""
+    text = text_diff(old.files.get(change.file), new.files.get(change.file))
+    if not standing.may_read(name, change.file, old, new):
+        return None
+    if not (old.screen(name).passes(text) and new.screen(name).passes(text)):
+        return None
+    lines = [change.file, "````diff", redact(text), "````"]
+    if change.approved_by:
+        lines.append(f"Approved by {change.approved_by}.")
+    elif change.approvers:
+        lines.append(f"Who approves: {', '.join(change.approvers)}.")
+    return "\n".join(lines)
+
+
+def _apply(fleet: Fleet, workspace: Workspace, joined: Member, session: Session) -> str:
+    working = fleet.working()
+    waiting = fleet.changes(fleet.approved(), working)
+    if waiting and _SHOWN.get(workspace.state, session.id) != _state_of(working):
+        lead = "Nothing was applied, since you had not been shown the folder as it is now."
+        return "\n\n".join([lead, *_edits(fleet, workspace, joined, session)])
+    by = _signature(session, tuple(name for change in waiting for name in change.approvers))
+    report = changes.apply(fleet, by, None, lambda _text: None)
+    lines = [f"Approved: {', '.join(change.file for change in report.blocks)}."] if report.blocks else []
+    lines.append(f"Agents that have a change from their next turn: {sum(bool(x.changed) for x in report.agents)}.")
+    if behind := [outcome.name for outcome in report.agents if outcome.error]:
+        lines.append(f"It could not be delivered to {', '.join(behind)}; `/memory fleet status` says why.")
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""The `fleet` commands. They are for people: the guard keeps agents from running them."""
+"""The `fleet` commands. They are for people: the guard lets an agent run only `status` and `search`, as itself."""
 
 import functools
 import getpass
@@ -50,6 +50,20 @@ def with_fleet(function: Callable[..., Result]) -> Callable[..., Result]:
         app, here = click.get_current_context().obj, Path.cwd()
         root = app.given or next((path for path in (here, *here.parents) if (path / spec.FILE).is_file()), here)
         return function(Fleet(root, app.hooks), **options)
+
+    return command
+
+
+def with_reader(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Like `with_fleet`, and pass the `reader`: in an agent's workspace that agent, whose role limits the answer."""
+
+    @functools.wraps(function)
+    def command(**options: Any) -> Result:
+        app = click.get_current_context().obj
+        joined = member.read(app.given or Path.cwd())
+        if joined is None:
+            return with_fleet(function)(reader=None, **options)
+        return function(Fleet(Path(joined.fleet), app.hooks), reader=joined, **options)
 
     return command
 
@@ -213,10 +227,10 @@ def vendor(fleet: Fleet, release: Path, dry_run: bool) -> Result:
 @fleet.command()
 @click.option("--offline", is_flag=True, hidden=True)  # it always is
 @prints
-@with_fleet
-def status(fleet: Fleet, offline: bool) -> Result:
+@with_reader
+def status(fleet: Fleet, reader: member.Member | None, offline: bool) -> Result:
     """Show how every agent stands, from local state alone."""
-    standing = fleet_package.standing.of_fleet(fleet)
+    standing = fleet_package.standing.of_fleet(fleet, reader)
     return Result(standing, standing.text())
 
 
@@ -240,14 +254,16 @@ def report(fleet: Fleet, output: Path | None) -> Result:
 @click.option("--until", metavar="YYYY-MM-DD", help="Only entries of this day or earlier.")
 @click.option("--trigger", help="Only entries of this kind.")
 @prints
-@with_fleet
-def search(fleet: Fleet, words: tuple[str, ...], **filters: Any) -> Result:
+@with_reader
+def search(fleet: Fleet, reader: member.Member | None, words: tuple[str, ...], **filters: Any) -> Result:
     """Search every agent's log: who changed this, and when."""
     with progress("Searching"):
-        found, failures = logs.search(fleet, Query(" ".join(words), True, **filters))
+        found, failures = logs.search(fleet, Query(" ".join(words), True, **filters), reader)
     if failures and not found:
         raise Problem("{}: {}".format(*next(iter(failures.items()))))
     lines = [display.hits(found), *(f"Not searched: {name}: {cause}" for name, cause in failures.items())]
+    if reader and (advice := logs.whom_to_ask(fleet, reader)):
+        lines.append(advice)
     return Result({"hits": found, "not_searched": failures}, "\n\n".join(lines))
 
 

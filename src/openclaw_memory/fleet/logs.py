@@ -6,14 +6,17 @@ from msgspec.structs import replace
 from openclaw_memory import hookspecs
 from openclaw_memory.episodic.entry import parse
 from openclaw_memory.errors import FAILURES, describe
+from openclaw_memory.features.search import dates, find
 from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.system import files
-from openclaw_memory.text.words import stems
+from openclaw_memory.text.words import fold, stems
 from openclaw_memory.workspace import Workspace
 
-from .folder import Fleet
+from .folder import Fleet, Seat
+from .member import Member
 
 SOURCE = "fleet"
+_NAMED = 8
 
 
 class Found(Struct):
@@ -26,35 +29,86 @@ class Found(Struct):
     text: str
 
 
-def search(fleet: Fleet, query: Query, reader: str | None = None) -> tuple[list[Found], dict[str, str]]:
-    """The best entries within the budget, and the logs that could not be searched. `reader` is a librarian."""
+def search(
+    fleet: Fleet, query: Query, reader: Member | None = None, *, own: bool = True
+) -> tuple[list[Found], dict[str, str]]:
+    """The best entries within the budget, and the logs that could not be searched. `reader` is the agent that asks."""
     blueprint = fleet.approved()
-    screen = blueprint.screen(reader) if reader else None
+    screen = blueprint.screen(reader.name) if reader else None
     found, failures = [], {}
     for seat in fleet.seats(blueprint):
+        is_own = reader is not None and seat.name == reader.name
+        if (is_own and not own) or (reader and is_closed(seat, reader) and not reader.librarian):
+            continue
         with fleet.open(seat.root) as workspace:
             try:
                 answers = fleet.hooks.strict(
                     hookspecs.search.search, workspace, query=replace(query, sources=("log",), trusted=True)
                 )
+                days = _days(workspace, query)
             except FAILURES as error:
-                failures[seat.name] = describe(error)
+                failures[seat.name] = screen.mask(describe(error)) if screen else describe(error)
                 continue
             hits: list[Hit] = [hit for each in answers for hit in each]
-            if screen and seat.name != reader:
+            if screen and not is_own:
                 hits = [hit for hit in hits if screen.passes(_whole_entry(workspace, hit))]
-        found += [Found(seat.name, hit.path, hit.line, hit.date, hit.heading, hit.text) for hit in hits]
-    return _best(found, query), failures
+        for hit in hits:
+            on_the_day = any(dates.holds(day, hit.date or "") for day in days)
+            found.append((on_the_day, Found(seat.name, hit.path, hit.line, hit.date, hit.heading, hit.text)))
+    of_the_day = [entry for on_the_day, entry in found if on_the_day]
+    return _best(of_the_day or [entry for _, entry in found], query), failures
 
 
-def for_librarian(workspace: Workspace, reader: str, query: Query) -> list[Hit]:
-    found, failures = search(Fleet.of(workspace), query, reader)
+def is_closed(seat: Seat, reader: Member) -> bool:
+    """Whether an agent was told more than the reader. The guard keeps the reader out of its files too."""
+    return str(seat.root) in reader.closed
+
+
+def whom_to_ask(fleet: Fleet, reader: Member) -> str:
+    """The agents that may know more. They are named whatever the query, or it could be used to probe their logs."""
+    blueprint = fleet.approved()
+    seats = fleet.seats(blueprint)
+    closed = [seat.name for seat in seats if is_closed(seat, reader)]
+    away = [name for name, machine in fleet.absent(blueprint, seats).items() if machine]
+    names = [f"{name} ({blueprint.spec.agents[name].role})" for name in closed + away]
+    if not names:
+        return ""
+    shown = ", ".join([*names[:_NAMED], "…"] if names[_NAMED:] else names)
+    return f"You cannot see all that these agents logged, so for the rest ask them or their owners: {shown}."
+
+
+def for_agent(workspace: Workspace, reader: Member, query: Query, *, own: bool = True) -> list[Hit]:
+    found, failures = search(Fleet.of(workspace), query, reader, own=own)
     missed = f"The fleet search could not read the log of {', '.join(failures)}; `fleet search` says why."
     workspace.state.fault("fleet search", missed if failures else None)
     return [
         Hit(f"{each.agent}:{each.path}", each.line, each.text, SOURCE, 1 / rank, each.heading, each.date)
         for rank, each in enumerate(found, 1)
     ]
+
+
+def beside_own(workspace: Workspace, reader: Member, query: Query, room: int) -> str | None:
+    """A question about a day or a kind of entry is about the company, so the other agents' logs answer it too."""
+    if SOURCE in query.sources:
+        return whom_to_ask(Fleet.of(workspace), reader) or None
+    is_about_events = query.since or query.until or query.trigger or _days(workspace, query)
+    if not is_about_events or query.sources not in ((), ("log",)):
+        return None
+    hits = for_agent(workspace, reader, query, own=False)
+    shown = []
+    for hit in hits:
+        if len(hit.text) <= room:
+            shown.append(hit)
+            room -= len(hit.text)
+    parts = [f"From other agents' logs:\n\n{find.render(shown)}"] if shown else []
+    if len(shown) < len(hits):
+        parts.append('Other agents logged more about this; search again with `source: "fleet"`.')
+    parts.append(whom_to_ask(Fleet.of(workspace), reader))
+    return "\n\n".join(filter(None, parts)) or None
+
+
+def _days(workspace: Workspace, query: Query) -> list[str]:
+    return dates.periods(fold(query.text), workspace.now().date())
 
 
 def _whole_entry(workspace: Workspace, hit: Hit) -> str:

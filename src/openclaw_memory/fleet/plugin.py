@@ -7,7 +7,7 @@ from openclaw_memory import core, fleet
 from openclaw_memory.core.approval import approved_text
 from openclaw_memory.features import learn
 from openclaw_memory.hookspecs import hookimpl
-from openclaw_memory.hookspecs.agent import Command, Job, Piece, Protected
+from openclaw_memory.hookspecs.agent import Change, Command, Home, Job, Piece, Protected, Tool
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Query, Source
@@ -15,7 +15,7 @@ from openclaw_memory.hookspecs.wiki import Reader
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
-from . import member
+from . import member, tool
 
 if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
@@ -64,32 +64,55 @@ def jobs(workspace: Workspace) -> list[Job] | None:
     if joined is None:
         return None
     digest = [Job("fleet digest", 0, fleet.inbox.send_digest)] * joined.sends_digest
-    return [Job("fleet lessons", 0, fleet.inbox.share), Job("fleet pages", 0, fleet.pages.publish_changed), *digest]
+    return [
+        Job("fleet lessons", 0, fleet.inbox.share),
+        Job("fleet pages", 0, fleet.pages.publish_changed),
+        Job("fleet proposals", 0, fleet.approvers.ask),
+        *digest,
+    ]
+
+
+@hookimpl
+def proposal_home(workspace: Workspace, proposal: Change) -> Home | None:
+    return fleet.approvers.home(workspace, proposal) if member.of(workspace) else None
+
+
+@hookimpl
+def turn_end(workspace: Workspace) -> None:
+    """Under a gateway the approvers hear of a proposal now; elsewhere at the next tick."""
+    if workspace.long_lived and member.of(workspace) and core.proposals.waiting(workspace):
+        fleet.approvers.ask_later(workspace)
+
+
+@hookimpl
+def tools() -> list[Tool]:
+    return [tool.TOOL]
 
 
 @hookimpl
 def bootstrap_inject(workspace: Workspace) -> list[Piece] | None:
-    if not _librarian(workspace):
+    if not member.of(workspace):
         return None
-    return [Piece("how to search the fleet", core.block.wording(workspace, "fleet/librarian"), priority=25)]
+    return [Piece("how to search the fleet", core.block.wording(workspace, "fleet/usage"), priority=25)]
 
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source] | None:
-    """No files: this only makes `fleet` a name that a librarian's search accepts."""
-    return [Source(_SOURCE, workspace.state_dir / _SOURCE)] if _librarian(workspace) else None
+    """No files: this only makes `fleet` a name that an agent's search accepts."""
+    return [Source(_SOURCE, workspace.state_dir / _SOURCE)] if member.of(workspace) else None
 
 
 @hookimpl
 def search(workspace: Workspace, query: Query) -> list[Hit] | None:
-    if _SOURCE not in query.sources or not query.trusted or not (name := _librarian(workspace)):
+    if _SOURCE not in query.sources or not query.trusted or not (joined := member.of(workspace)):
         return None
-    return fleet.logs.for_librarian(workspace, name, query)
+    return fleet.logs.for_agent(workspace, joined, query)
 
 
-def _librarian(workspace: Workspace) -> str | None:
+@hookimpl
+def found_elsewhere(workspace: Workspace, query: Query, room: int) -> str | None:
     joined = member.of(workspace)
-    return joined.name if joined and joined.librarian else None
+    return fleet.logs.beside_own(workspace, joined, query, room) if joined and query.trusted else None
 
 
 @hookimpl
@@ -118,11 +141,12 @@ def status(workspace: Workspace) -> Panel | None:
 
 @hookimpl
 def commands() -> list[Command]:
-    return [Command("memory fleet", "review what the fleet's agents learned", _review)]
+    """An approver need not be an owner, so the command itself asks who is speaking."""
+    return [Command("memory fleet", "the fleet's status, diff and apply, proposals and lessons", _in_chat, "anyone")]
 
 
-def _review(workspace: Workspace, session: Session, args: str) -> str:
-    return fleet.chat.review(workspace, session, args)
+def _in_chat(workspace: Workspace, session: Session, args: str) -> str:
+    return fleet.chat.answer(workspace, session, args)
 
 
 @hookimpl

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict
 
 from msgspec import Struct
 
@@ -77,6 +77,32 @@ class Job(Struct, frozen=True):
     run: Callable[[Workspace], str | None]
 
 
+class Change(Protocol):
+    """What a proposal asks for. `core.proposals.Proposal` describes the fields."""
+
+    number: int
+    key: str
+    value: str
+    name: str
+    old: str
+    new: str
+    title: str
+    scope: str
+    source: str
+    colleague: str
+
+
+class Home(Struct, frozen=True):
+    """Where a proposal is carried out, if not in this workspace's CORE.md."""
+
+    about: str
+    """For the person who is asked: what it changes, whom that reaches and who approves."""
+    objection: Callable[[str], str | None]
+    """Why this person cannot approve it; None if they can."""
+    carry_out: Callable[[str], str]
+    """Does it in this person's name, and says what happened. It may be slow."""
+
+
 @hookspec
 def bootstrap_inject(
     workspace: Workspace, session: Session, prompt: str, budget: int | None, delivered: list[str], standing: bool
@@ -127,6 +153,11 @@ def reads_outside(workspace: Workspace, session: Session, tool: str, params: dic
 @hookspec
 def core_changed(workspace: Workspace, by: str) -> None:
     """Someone approved a CORE.md that replaces an earlier one."""
+
+
+@hookspec
+def proposal_home(workspace: Workspace, proposal: Change) -> Home | None:
+    """For a plugin that writes this workspace's CORE.md from other files: where a proposal belongs."""
 
 
 @hookspec

@@ -83,6 +83,11 @@ def notify(workspace: Workspace, text: str) -> bool | None:
 
 
 @hookspec
+def tell(workspace: Workspace, person: str, text: str) -> bool | None:
+    """Send a message from this agent to one person, named as `channel:id`. Return True if it was sent."""
+
+
+@hookspec
 def alert(workspace: Workspace, alert: Alert) -> None:
     """Pass an alert on. Called once for each; an implementation that raises is asked again on later ticks."""
 

@@ -90,6 +90,11 @@ def refresh_hits(workspace: Workspace, hits: list[Hit]) -> bool | None:
 
 
 @hookspec
+def found_elsewhere(workspace: Workspace, query: Query, room: int) -> str | None:
+    """What `memory_find` adds under its hits: where else to look, and up to `room` characters of what is there."""
+
+
+@hookspec
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
     """These source files were just written or removed: the next search must see that, and old text must go."""
 

@@ -29,7 +29,7 @@ def call(workspace: Workspace, session: Session, tool: str, params: dict[str, An
     trusted, effects = audience.is_trusted(workspace, session), effects_of(workspace, session, tool, params)
     checks: dict[str, Callable[[], Iterable[Objection]]] = {}
     if effects.programs:
-        checks["commands"] = lambda: guard.commands.objections(effects, session.cwd or str(workspace.root))
+        checks["commands"] = lambda: guard.commands.objections(workspace, effects, session.cwd or str(workspace.root))
     if not trusted:
         checks["privacy"] = lambda: guard.privacy.objections(workspace, tool, params, effects)
     elif effects.touches or effects.programs:

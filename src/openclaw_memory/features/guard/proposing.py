@@ -1,7 +1,7 @@
 """The agent's tool for proposing a change. Its quote must be an owner's, and its addresses must have a source."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -26,6 +26,10 @@ class ProposeParams(Struct):
     value: Annotated[str, Meta(description="The new value, or a new rule's text; empty to remove")]
     quote: Annotated[str, Meta(description="The owner's words that ask for this, copied exactly")]
     section: Annotated[str, Meta(description="Where a new entry goes, such as Infrastructure or Hard rules")] = ""
+    scope: Annotated[
+        Literal["", "company", "role", "personal"],
+        Meta(description="In a fleet, whom a new entry is for, if the owner said so"),
+    ] = ""
 
 
 def from_a_shell(workspace: Workspace, params: ProposeParams) -> str:
@@ -37,12 +41,18 @@ def from_a_shell(workspace: Workspace, params: ProposeParams) -> str:
     return _propose(workspace, Session("a shell", "direct"), params, core.settling.TERMINAL_COMMAND)
 
 
-def _propose(workspace: Workspace, session: Session, params: ProposeParams, command: str = "/memory") -> str:
-    if not spaced(params.quote):
+def quoted(workspace: Workspace, session: Session, quote: str) -> "Message | None":
+    """The owner's message that holds a quote, or None where we see no messages. An invented quote is refused."""
+    if not spaced(quote):
         raise Problem("A proposal needs the owner's own words as its quote.")
-    said = _owners_message(workspace, session, params.quote)
+    said = _owners_message(workspace, session, quote)
     if said is None and _is_on_record(workspace, session):
         raise Problem("No owner said that. Copy the quote from their message word for word, or ask them first.")
+    return said
+
+
+def _propose(workspace: Workspace, session: Session, params: ProposeParams, command: str = "/memory") -> str:
+    said = quoted(workspace, session, params.quote)
     knowledge = guard.knowledge.Knowledge(workspace, session)
     if knowledge.has_begun and (unknown := knowledge.unknown(address_texts(params.value))):
         raise Problem(f"{min(unknown)} is in no owner's message and no tool result. Ask the owner for the address.")
@@ -56,13 +66,14 @@ def _propose(workspace: Workspace, session: Session, params: ProposeParams, comm
         confirmed=said is not None,
         heard_by=audience.labels(said.session) if said else (),
         chat=session.id,
+        scope=params.scope,
     )
     if proposal is None:
         return "Nothing was proposed: CORE.md already says so, or an owner has spoken of it since those words."
     core.settling.presume_seen(workspace, proposal.number)
     return (
         f"{core.settling.card(workspace, proposal, command)}\n\n"
-        "CORE.md is unchanged until an owner approves. In your reply, give the name and the new value in full, and "
+        "CORE.md is unchanged until a person approves. In your reply, give the name and the new value in full, and "
         f"say that it waits. In a terminal the command is `{core.settling.TERMINAL_COMMAND} approve {proposal.number}`."
     )
 

@@ -32,9 +32,10 @@ def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
     trusted, sources = audience.is_trusted(workspace, session), (params.source,) if params.source else ()
     hears = audience.rights(workspace, session).hears
     query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger, hears)
-    text = search.find.render(
-        [hit for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in hits]
-    )
+    hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
+    room = query.budget - sum(len(hit.text) for hit in hits)
+    elsewhere = workspace.hooks.each(hookspecs.search.found_elsewhere, workspace, query, room)
+    text = "\n\n".join([search.find.render(hits), *elsewhere])
     return text if trusted else f"{text}\n\nThis chat is not trusted, so private memory was not searched."
 
 

@@ -54,3 +54,9 @@ def model(workspace: Workspace) -> Model | None:
 def notify(workspace: Workspace, text: str) -> bool:
     agent = registry.installed(workspace.root, NAME)
     return agent is not None and openclaw.services.notify(workspace, agent, text)
+
+
+@hookimpl
+def tell(workspace: Workspace, person: str, text: str) -> bool:
+    agent = registry.installed(workspace.root, NAME)
+    return agent is not None and openclaw.services.tell(agent, person, text)

@@ -81,12 +81,32 @@ def complete(workspace: Workspace, agent: Agent, request: ModelRequest) -> Compl
 
 
 def notify(workspace: Workspace, agent: Agent, text: str) -> bool:
-    """Message the first owner who has a chat."""
+    """Message the first owner who can answer this agent, or else the first who has a chat."""
+    config = OpenClaw.of(agent).config()
+    owners = [*workspace.settings.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
+    people = [str(owner) for owner in owners if str(owner).partition(":")[2]]
+    people.sort(key=lambda person: _route(config, agent.id, person) is None)
+    return bool(people) and tell(agent, people[0], text)
+
+
+def tell(agent: Agent, person: str, text: str) -> bool:
+    """Message a person through the agent's own bot. Told only the agent, the host would use its default one."""
     host = OpenClaw.of(agent)
-    owners = [*workspace.settings.owners, *host.config().get("commands", {}).get("ownerAllowFrom", [])]
-    for channel, _, target in (str(owner).partition(":") for owner in owners):
-        if target:
-            params = {"channel": channel, "to": target, "message": text, "agentId": agent.id}
-            host.call("send", {**params, "idempotencyKey": os.urandom(16).hex()})
-            return True
-    return False
+    channel, _, target = person.partition(":")
+    params = {"channel": channel, "to": target, "message": text, "agentId": agent.id}
+    account = (_route(host.config(), agent.id, person) or {}).get("accountId", "*")
+    if account != "*":
+        params["accountId"] = account
+    host.call("send", {**params, "idempotencyKey": os.urandom(16).hex()})
+    return True
+
+
+def _route(config: dict[str, Any], agent_id: str, person: str) -> dict[str, Any] | None:
+    """The binding that brings a person's direct messages to an agent: their own, else a whole bot's."""
+    channel, _, target = person.partition(":")
+    bound = [binding.get("match", {}) for binding in config.get("bindings", []) if binding.get("agentId") == agent_id]
+    here = [match for match in bound if match.get("channel") == channel]
+    direct = [match for match in here if match.get("peer", {}).get("kind") in ("direct", "dm")]
+    theirs = [match for match in direct if str(match["peer"].get("id")) in (target, "*")]
+    whole = [match for match in here if "peer" not in match]
+    return next(iter(theirs + whole), None)

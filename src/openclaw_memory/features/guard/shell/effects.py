@@ -54,6 +54,8 @@ class Effects(Struct):
     texts: list[Text] = []
     programs: list[list[str]] = []
     """Every command that would run here, without its wrappers; the first word is a bare name."""
+    own_folders: list[str] = []
+    """Where each `openclaw-memory` among them would start."""
     remote_commands: list[list[str]] = []
     """The same for another machine or a container."""
     selections: list[tuple[str, Callable[[str], bool]]] = []

@@ -46,6 +46,8 @@ def run(shell: Shell, argv: list[str], stdin: str) -> str:
         shell.effects.remote_commands.append([name, *args])
     else:
         shell.effects.programs.append([name, *args])
+        if name == "openclaw-memory":
+            shell.effects.own_folders.append(shell.cwd)
     if "/" in argv[0] and name not in _PROGRAMS:
         _script(shell.child(arguments=argv), argv[0], needs_shebang=True)
     output = _PROGRAMS.get(name, _other)(shell, name, args, stdin)
