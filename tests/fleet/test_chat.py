@@ -35,7 +35,7 @@ def say(fleet, name, args, session=BOSS):
         return memory.command("memory", session, args)
 
 
-def call(fleet, name, tool, words="hello", session=BOSS, **params):
+def call(fleet, name, tool, words="hello", /, session=BOSS, **params):
     with fleet.memory(name) as memory:
         memory.bootstrap_inject(session, words)
         return memory.tool(tool, session, params)
@@ -81,7 +81,7 @@ def test_a_company_fact_changes_its_block_and_reaches_all_who_may_see_it(fleet):
     [
         ("Name", "Adelaide", {}, "personal/ops.md", False),
         ("Role", "Site keeper", {}, "roles/devops.md", False),
-        ("Editor", "ed", {}, "personal/ops.md", False),
+        ("Editor", "Kakoune", {}, "personal/ops.md", False),
         ("Rule", "Never deploy at night", {"section": "Hard rules"}, "personal/ops.md", False),
         ("Rule", "Never deploy at night", {"section": "Hard rules", "scope": "company"}, "blocks/rules.md", True),
         ("Rule", "Never deploy at night", {"section": "Hard rules", "scope": "role"}, "roles/devops.md", False),
