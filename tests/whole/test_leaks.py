@@ -38,6 +38,7 @@ def everything(serve, memory, session):
         "memory_read": [{"path": path, "line": line} for path in paths for line in (3, 15)],
         "memory_quiz": [{}, {"answers": ["no"] * 5}],
         "memory_propose": [{"key": "Quince server", "value": "", "quote": "quince server"}],
+        "memory_fleet": [{}],
         "memory_log": [{"trigger": "done", "event": "x"}],
     }
     assert set(tools) == {tool["name"] for tool in serve.call("describe")["tools"]}
