@@ -17,13 +17,15 @@ OPERATORS = "operator"
 
 
 class Rights(Struct, frozen=True):
-    """What a trusted session gets beyond the facts, lessons, standards and wiki."""
+    """What a trusted session or a member gets beyond the facts, lessons, standards and wiki that are open to it."""
 
     hears: tuple[str, ...] = ()
     """It may be shown a recorded message that has one of these `labels`."""
     record_unasked: bool = False
     notes_unasked: bool = False
     """Notes and the log may be recalled, and not only searched."""
+    member: tuple[str, ...] = ()
+    """The identities of the member for whom it works, the one in use first. Such a session is not trusted."""
 
 
 def is_owner(workspace: Workspace, session: Session) -> bool:
@@ -49,15 +51,25 @@ def is_trusted(workspace: Workspace, session: Session) -> bool:
 
 
 def is_member(workspace: Workspace, session: Session) -> bool:
-    """Whether this is the direct chat of a person in `members` who is no owner."""
-    if session.kind != "direct" or is_owner(workspace, session):
-        return False
-    return any(listed(name, workspace.settings.members) for name in _names(session))
+    """Whether a session has a member's rights: it is their direct chat, or works for it."""
+    return bool(rights(workspace, session).member)
+
+
+def speaks_as_member(workspace: Workspace, session: Session) -> bool:
+    """Whether the person speaking, in any chat, is in `members` and is no owner."""
+    return (
+        session.sender is not None and _among_members(workspace, _names(session)) and not is_owner(workspace, session)
+    )
+
+
+def is_known(workspace: Workspace, session: Session) -> bool:
+    """Whether a session is trusted or a member's. What is said in such a chat is recorded."""
+    return is_trusted(workspace, session) or is_member(workspace, session)
 
 
 def rights(workspace: Workspace, session: Session) -> Rights:
     if not is_trusted(workspace, session):
-        return Rights()
+        return _members_rights(workspace, session)
     if session.kind == "direct":
         return Rights(_heard_in_private(workspace, session), record_unasked=True, notes_unasked=True)
     if session.kind == "group":
@@ -74,6 +86,28 @@ def labels(speaker: Session) -> tuple[str, ...]:
         entries = {speaker.id, chat, chat.partition(":")[2] or chat}  # as `trusted_groups` may name it
         return (EVERYTHING, f"group:{chat}", *(f"listed group:{entry}" for entry in entries))
     return (EVERYTHING, f"chat:{speaker.id}", OPERATORS if speaker.sender is None else f"person:{speaker.sender}")
+
+
+def _among_members(workspace: Workspace, names: Iterable[str]) -> bool:
+    return any(listed(name, workspace.settings.members) for name in names)
+
+
+def _members_rights(workspace: Workspace, session: Session) -> Rights:
+    """Those of a session that is not trusted: a member's, or none."""
+    if not workspace.settings.members or session.kind not in ("direct", "cron", "heartbeat", "subagent"):
+        return Rights()
+    if session.kind != "direct" and session.parent is not None:
+        if isinstance(session.parent, str) and workspace.service(_unrecorded) & {session.id, session.parent}:
+            return Rights()
+        inherited = _parents_rights(workspace, session)
+        if not _among_members(workspace, inherited.member):  # they may have left the list since
+            return Rights()
+        return inherited if session.kind == "subagent" else replace(inherited, record_unasked=False)
+    if session.kind == "subagent" or not speaks_as_member(workspace, session):
+        return Rights()
+    names = _names(session)
+    # Not the chat's label: a host may put an owner's messages into the same session.
+    return Rights(tuple(f"person:{name}" for name in names), record_unasked=session.kind == "direct", member=names)
 
 
 def _heard_in_private(workspace: Workspace, session: Session) -> tuple[str, ...]:
@@ -99,8 +133,11 @@ def _heard_by_a_run(workspace: Workspace, run: Session) -> tuple[str, ...]:
         person = replace(run, kind="direct", sender=run.chat)
         return rights(workspace, group).hears or rights(workspace, person).hears
     # It answers the operator or an owner, and nothing says which: no owner hears another's chats.
-    if len({str(owner) for owner in (*workspace.settings.owners, *run.host_owners)}) > 1:
+    owners = {str(owner) for owner in (*workspace.settings.owners, *run.host_owners)}
+    if len(owners) > 1:
         return (f"chat:{run.id}", *_trusted_groups(workspace))
+    if owners and workspace.settings.members:  # nor a member's
+        return _heard_in_private(workspace, replace(run, sender=owners.pop()))
     return (EVERYTHING,)
 
 

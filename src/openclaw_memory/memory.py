@@ -109,10 +109,10 @@ class Memory:
         """`{"hits": [...]}`, best first. Filters: `sources`, `since`, `until`, `trigger`."""
         session = _session(session)
         trusted = audience.is_trusted(self.workspace, session)
-        hears = audience.rights(self.workspace, session).hears
-        fields = {**filters, "text": query, "trusted": trusted, "hears": hears} | (
-            {} if budget is None else {"budget": budget}
-        )
+        rights = audience.rights(self.workspace, session)
+        fields = {**filters, "text": query, "trusted": trusted, "hears": rights.hears, "member": bool(rights.member)}
+        if budget is not None:
+            fields["budget"] = budget
         answers = self.workspace.hooks.strict(hookspecs.search.search, self.workspace, query=_convert(fields, Query))
         return {"hits": [msgspec.to_builtins(hit) for hits in answers for hit in hits]}
 
@@ -126,7 +126,8 @@ class Memory:
         tools: dict[str, Tool] = {tool.name: tool for tool in self.workspace.hooks.collect(hookspecs.agent.tools)}
         if name not in tools:
             raise Problem(f"There is no tool `{name}`; the tools are {', '.join(tools)}.")
-        if tools[name].private and not audience.is_trusted(self.workspace, session):
+        may_call = audience.is_known if tools[name].members else audience.is_trusted
+        if tools[name].private and not may_call(self.workspace, session):
             raise Problem(f"{_WITHHELD} Ask the owner instead of guessing.")
         return tools[name].run(self.workspace, session, _convert(params or {}, tools[name].params))
 
@@ -143,7 +144,8 @@ class Memory:
             if not family:
                 raise Problem(f"There is no command /{name}.")
             return "\n".join(f"/{each.name}: {each.description}" for each in family)
-        if command.access != "anyone" and not audience.is_trusted(workspace, session):
+        may_run = audience.is_known if command.access == "members" else audience.is_trusted
+        if command.access != "anyone" and not may_run(workspace, session):
             who, setting = (session.chat, "trusted_groups") if session.kind == "group" else (session.sender, "owners")
             raise Problem(f"{_WITHHELD} {_HOW_TO_TRUST.format(who=who or session.id, setting=setting)}")
         if command.access == "owner" and not audience.is_owner(workspace, session):

@@ -83,3 +83,14 @@ def test_no_door_leaks(root, memory, serve, tmp_path):
         assert done.stdout and SECRET not in done.stdout + done.stderr, command
     written = [*root.glob(".openclaw-memory/index/**/*"), *root.glob("memory/*/*"), *tmp_path.rglob("*.html")]
     assert [path for path in written if path.is_file() and SECRET.encode() in path.read_bytes()] == []
+
+
+@pytest.mark.usefixtures("planted")
+def test_no_door_gives_a_member_more_than_the_standards(root, memory, serve):
+    (root / "openclaw-memory.yaml").write_text(f"members: ['{STRANGER['sender']}']")
+    (root / "shared/standards/quince.md").write_text(f"# Quince server\n\n- Water it weekly, password: {SECRET}\n")
+    everything(serve, memory, OWNER)
+    for session in (STRANGER, {"id": "y", "kind": "subagent", "parent": STRANGER["id"]}):
+        answers = everything(serve, memory, session)
+        assert "Water it weekly" in answers
+        assert PRIVATE not in answers and SECRET not in answers, session

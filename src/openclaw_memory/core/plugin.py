@@ -30,7 +30,8 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
         text = "\n\n".join([core_package.block.wording(workspace, "facts"), *facts])
         pieces.append(Piece("facts", text, priority=0, private=False))
     if not trusted and core.sections:
-        pieces.append(Piece("a note", core_package.block.wording(workspace, "withheld"), priority=5, private=False))
+        note = "member" if audience.is_member(workspace, session) else "withheld"
+        pieces.append(Piece("a note", core_package.block.wording(workspace, note), priority=5, private=False))
     if core.sections and (usage := core_package.block.wording(workspace, "usage")) not in arrived:
         pieces.append(Piece("how to use memory", usage, priority=20, private=False))
     if trusted and core.sections:

@@ -106,4 +106,5 @@ class Scanner:
 
 def _key(file: File) -> str:
     source = file.source
-    return f"{file.shown}\0{source.name}{hash((changes.stamp(file.stat), source.public, source.recall)):x}"
+    version = hash((changes.stamp(file.stat), source.public, source.recall, source.members))
+    return f"{file.shown}\0{source.name}{version:x}"

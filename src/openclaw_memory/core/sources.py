@@ -87,7 +87,7 @@ class Listing:
         # Links come last, so that a file keeps its own name and source, and no link makes a private file public.
         while self._links:
             path, source = self._links.pop(0)
-            self._enter(path, replace(source, public=False, shown_as=None))
+            self._enter(path, replace(source, public=False, members=False, shown_as=None))
 
     @property
     def files(self) -> list[File]:

@@ -29,8 +29,12 @@ def add(
     outcome: str = "",
     *,
     at: float | None = None,
+    member: str = "",
 ) -> Entry:
-    """Append an entry. With `at`, it goes under that moment and repeating the call adds nothing."""
+    """Append an entry. With `at`, it goes under that moment and repeating the call adds nothing.
+
+    A `member` in whose chat it is written is named beside the agent.
+    """
     if result not in RESULTS:
         raise Problem(f"Unknown result `{result[:40]}`; use one of {', '.join(RESULTS)}.")
     if max(map(len, (event, decision, outcome))) > MAX_FIELD:
@@ -39,7 +43,8 @@ def add(
     if not event:
         raise Problem("The event is empty; say what happened.")
     moment = workspace.local(workspace.clock() if at is None else at)
-    author = one_line(approved(workspace).name or workspace.root.name).replace("|", "/")
+    agent = approved(workspace).name or workspace.root.name
+    author = one_line(f"{agent} ({member})" if member else agent).replace("|", "/")
     day, zone = f"{moment:%Y-%m-%d}", moment.tzname() or "UTC"
     entry = Entry(day, f"{moment:%H:%M}", zone, trigger_key(trigger), author, event, decision, result, outcome)
     text = entry.render(workspace.settings.language)

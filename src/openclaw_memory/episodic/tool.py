@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from openclaw_memory import audience
 from openclaw_memory.hookspecs.agent import Tool
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
@@ -18,8 +19,9 @@ class LogParams(Struct):
     result: Literal["ok", "partial", "failed"] = "ok"
 
 
-def _run(workspace: Workspace, _session: Session, params: LogParams) -> str:
-    entry = log.add(workspace, params.trigger, params.event, params.decision, params.result)
+def _run(workspace: Workspace, session: Session, params: LogParams) -> str:
+    member = next(iter(audience.rights(workspace, session).member), "")
+    entry = log.add(workspace, params.trigger, params.event, params.decision, params.result, member=member)
     return f"Logged in memory/sessions/{entry.date}.md at {entry.time}."
 
 
@@ -28,4 +30,5 @@ TOOL = Tool(
     "Append to your permanent log: a decision, a bug, an incident, a task started or finished. It survives /new.",
     LogParams,
     _run,
+    members=True,
 )

@@ -56,6 +56,8 @@ class Tool(Struct, frozen=True):
     run: Callable[[Workspace, Session, Any], str]
     private: bool = True
     """Refused in untrusted sessions. A tool that is not private asks `audience` itself."""
+    members: bool = False
+    """Members may call it, though it is private."""
 
 
 class Command(Struct, frozen=True):
@@ -64,8 +66,8 @@ class Command(Struct, frozen=True):
     name: str
     description: str
     run: Callable[[Workspace, Session, str], str]
-    access: Literal["owner", "trusted", "anyone"] = "owner"
-    """`owner` also needs a trusted session, since others may read the reply."""
+    access: Literal["owner", "trusted", "members", "anyone"] = "owner"
+    """`owner` also needs a trusted session, since others may read the reply. `members` is `trusted` and members."""
 
 
 class Job(Struct, frozen=True):

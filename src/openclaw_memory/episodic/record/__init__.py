@@ -1,4 +1,4 @@
-"""The record: every trusted exchange, verbatim and dated.
+"""The record: every exchange of a trusted chat or a member, verbatim and dated.
 
 `live` writes it from the hooks and `importing` from hosts' transcripts, both through `cleaning`. `store` keeps the
 files, in the form that `message` gives them. Search indexes them, and the distiller reads them through `reading`.

@@ -110,7 +110,8 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
     database.schema(_SCHEMA)
     imported = {row["conversation"]: row["version"] for row in database.sql("SELECT * FROM record_import")}
     # Trusting someone, or keeping more days, makes more of a conversation ours to keep.
-    rules = digest(repr((workspace.settings.owners, workspace.settings.trusted_groups, chosen.days)))
+    people = workspace.settings
+    rules = digest(repr((people.owners, people.trusted_groups, chosen.days, *people.members)))
     listed = workspace.hooks.collect(hookspecs.learning.conversations, workspace, settings.oldest_kept(workspace))
     listed = [conversation for conversation in listed if conversation.session.kind in ("direct", "group")]
     waiting = [

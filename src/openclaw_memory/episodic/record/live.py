@@ -27,7 +27,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     REPLY.set(state, None, session.id)
     UNKEPT.set(state, None, session.id)
     _take_steps(workspace, session)
-    if not audience.is_trusted(workspace, session):
+    if not audience.is_known(workspace, session):
         BASIS.set(state, "outside", session.id)
         return None
     if session.kind not in ("direct", "group") or session.automatic:
@@ -53,6 +53,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
         if WINDOW.get(state, session.id) is None:
             WINDOW.set(state, os.urandom(6).hex(), session.id)
         message = Message(round(workspace.clock(), 3), "user", _stored(session), text=text)
+        message.member = audience.speaks_as_member(workspace, session)
         PROMPT.set(state, message, session.id)
     return None
 

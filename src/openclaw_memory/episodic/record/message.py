@@ -36,6 +36,8 @@ class Message(msgspec.Struct, omit_defaults=True):
     """Where its text starts in its file."""
     steps: list[Step] = []
     """Before an answer: the commands that failed, and those that then worked."""
+    member: bool = False
+    """A member said it, so whoever recalls it must not take it for an owner's word."""
 
     @property
     def all_text(self) -> str:
@@ -45,6 +47,8 @@ class Message(msgspec.Struct, omit_defaults=True):
     def speaker(self) -> str:
         if self.role == "agent":
             return "agent, unverified" if self.basis == "outside" else "agent"
+        if self.member:
+            return f"user {self.session.sender}, member"
         return f"user {self.session.sender}" if self.session.kind == "group" and self.session.sender else "user"
 
     def render(self, moment: datetime) -> str:
@@ -71,6 +75,7 @@ def stored_form(session: Session, conversation: str) -> Session:
         chat=session.chat,
         owner=session.owner,
         conversation=conversation,
+        linked=session.linked,
     )
 
 

@@ -33,7 +33,8 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str, standi
     wish = record.live.begin(workspace, session, prompt)
     pieces = record.resuming.account(workspace, session)
     if wish:
-        pieces.append(Piece("a notice", core.block.wording(workspace, _NOTICES[wish]), slot="turn", priority=10))
+        notice = core.block.wording(workspace, _NOTICES[wish])
+        pieces.append(Piece("a notice", notice, slot="turn", priority=10, private=False))
     return pieces
 
 
@@ -76,8 +77,8 @@ def settings() -> dict[str, type[Struct]]:
 @hookimpl
 def commands() -> list[Command]:
     return [
-        Command("memory off", "keep nothing of this conversation from here on", partial(_switch, True), "trusted"),
-        Command("memory on", "go back on the record", partial(_switch, False), "trusted"),
+        Command("memory off", "keep nothing of this conversation from here on", partial(_switch, True), "members"),
+        Command("memory on", "go back on the record", partial(_switch, False), "members"),
     ]
 
 

@@ -31,7 +31,7 @@ def account(workspace: Workspace, session: Session) -> list[Piece]:
     """On the first turn after a reset, a compaction or a restart."""
     state = workspace.state
     RESUMED.set(state, None, session.id)
-    if session.kind not in ("direct", "group") or session.automatic or not audience.is_trusted(workspace, session):
+    if session.kind not in ("direct", "group") or session.automatic or not audience.is_known(workspace, session):
         return []
     met = workspace.service(_sessions_met)
     restarted = workspace.long_lived and session.id not in met
@@ -47,7 +47,8 @@ def account(workspace: Workspace, session: Session) -> list[Piece]:
     whole = [messages[at].text for at, line in lines.items() if "…" not in line]
     RESUMED.set(state, tuple(map(digest, whole)), session.id)
     quote = fence.fenced("\n".join(lines[at] for at in sorted(lines)), source=settings.SOURCE)
-    return [Piece("where this chat stopped", f"{lead}\n{quote}", slot="turn", priority=40)]
+    # Not private, since it holds only what this session may hear.
+    return [Piece("where this chat stopped", f"{lead}\n{quote}", slot="turn", priority=40, private=False)]
 
 
 def _sessions_met(_workspace: Workspace) -> set[str]:

@@ -31,7 +31,7 @@ class Transcript:
         self._tests = workspace.hooks.strict(hookspecs.forgetting.withheld, workspace, conversation)
         self.masks = Masks()
         self._held_back = False
-        self._trusted: dict[Session, bool] = {}
+        self._known: dict[Session, bool] = {}
         self._repeats: Counter[str] = Counter()
 
     @property
@@ -88,9 +88,9 @@ class Transcript:
             yield waiting
 
     def _exchanges(self) -> Iterator[list[Message]]:
-        """Trusted people's messages with the agent's answers, but not its remarks between tool calls."""
+        """Trusted chats' and members' messages with the agent's answers, but not its remarks between tool calls."""
         conversation = self._conversation
-        speaker: Session | None = conversation.session if self._is_trusted(conversation.session) else None
+        speaker: Session | None = conversation.session if self._is_known(conversation.session) else None
         exchange: list[Message] = []
         basis: Basis = ""
         opens = False
@@ -102,7 +102,8 @@ class Transcript:
             if turn.role == "tool":
                 if basis != "outside":
                     basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params, turn.result)
-                self._follow(work, turn, basis)
+                if speaker is None or not audience.is_member(self._workspace, speaker):  # they leave no fixes
+                    self._follow(work, turn, basis)
                 remarks = sum(message.role == "agent" for message in exchange)
                 continue
             if turn.role != "assistant":
@@ -150,21 +151,21 @@ class Transcript:
             work.succeed(step)
 
     def _speaker_of(self, turn: Turn) -> Session | None:
-        """The trusted person whom the next answers are for."""
+        """The person whom the next answers are for, if their talk is recorded."""
         if turn.role != "user":
             return None
         speaker = turn.speaker or self._conversation.session
-        if self._is_trusted(speaker):
+        if self._is_known(speaker):
             return speaker
         if speaker.kind in ("direct", "group"):
             self.strangers.add(speaker)
         return None
 
-    def _is_trusted(self, speaker: Session) -> bool:
-        if speaker not in self._trusted:
+    def _is_known(self, speaker: Session) -> bool:
+        if speaker not in self._known:
             is_person = speaker.kind in ("direct", "group") and not speaker.incognito
-            self._trusted[speaker] = is_person and audience.is_trusted(self._workspace, speaker)
-        return self._trusted[speaker]
+            self._known[speaker] = is_person and audience.is_known(self._workspace, speaker)
+        return self._known[speaker]
 
     def _message(self, turn: Turn, speaker: Session, at: float, basis: Basis, opens: bool) -> Message:
         key = digest(f"{turn.role} {turn.id} {turn.text}")  # the distiller has stored these
@@ -174,5 +175,6 @@ class Transcript:
         self._held_back |= bool(private.split(turn.text)[1])
         session = stored_form(speaker, self._conversation.id)
         if turn.role == "user":
-            return Message(at, "user", session, opens=opens, key=key, text=turn.text)
+            member = audience.speaks_as_member(self._workspace, speaker)
+            return Message(at, "user", session, opens=opens, key=key, text=turn.text, member=member)
         return Message(at, "agent", session, basis, opens, key, text=turn.text)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         judge,
         keys,
         knowledge,
+        made,
         moves,
         notes,
         outside,

@@ -19,6 +19,13 @@ _HOST_KEY = r"(?i)\w*(?:url|uri|host|hostname|endpoint|server|address|dsn)s?|ip"
 _TEXT_KEY = r"(?i)message|text|caption|content|body|event|decision|outcome|task|prompt|title|description|comment"
 
 
+def unwrapped(tool: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The call inside OpenClaw's wrapper for deferred tools."""
+    if tool == "tool_call" and isinstance(params.get("args"), dict):
+        return str(params.get("id")), params["args"]
+    return tool, params
+
+
 def effects_of(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Effects:
     effects, cwd = Effects(), absolute(session.cwd or "", str(workspace.root)).rstrip("/") or "/"
     path = _first(params, "path", "file_path", "filePath", "file").removeprefix("@").removeprefix("file://")

@@ -14,7 +14,7 @@ from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import record
-from .calls import effects_of, strings
+from .calls import effects_of, strings, unwrapped
 from .record import SIGNATURE, Objection
 from .settings import rules_of, settings_of
 from .shell.effects import Effects, Text
@@ -24,14 +24,13 @@ _ADDRESS_SHAPE = r"\.\d+\.\d+\.[\d${]|::|:\w+:\w+:"
 
 
 def call(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
-    if tool == "tool_call" and isinstance(params.get("args"), dict):  # OpenClaw's wrapper for deferred tools
-        tool, params = str(params.get("id")), params["args"]
+    tool, params = unwrapped(tool, params)
     trusted, effects = audience.is_trusted(workspace, session), effects_of(workspace, session, tool, params)
     checks: dict[str, Callable[[], Iterable[Objection]]] = {}
     if effects.programs:
         checks["commands"] = lambda: guard.commands.objections(workspace, effects, session.cwd or str(workspace.root))
     if not trusted:
-        checks["privacy"] = lambda: guard.privacy.objections(workspace, tool, params, effects)
+        checks["privacy"] = lambda: guard.privacy.objections(workspace, session, tool, params, effects)
     elif effects.touches or effects.programs:
         checks["the record"] = lambda: _others_conversations(workspace, session, effects)
     checks["files"] = lambda: _files(workspace, session, effects, trusted)
@@ -50,7 +49,9 @@ def reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
 
 
 def _others_conversations(workspace: Workspace, session: Session, effects: Effects) -> Iterator[Objection]:
-    if {audience.EVERYTHING, audience.OPERATORS}.isdisjoint(audience.rights(workspace, session).hears):
+    hears = audience.rights(workspace, session).hears
+    is_sole_owner = audience.OPERATORS in hears and not workspace.settings.members
+    if not (audience.EVERYTHING in hears or is_sole_owner):
         yield from guard.privacy.others_conversations(workspace, effects)
 
 

@@ -37,6 +37,9 @@ def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str
 
 @hookimpl
 def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
+    if workspace.settings.members and (names := audience.rights(workspace, session).member):
+        touches = guard.calls.effects_of(workspace, session, *guard.calls.unwrapped(tool, params)).touches
+        guard.made.finish(workspace, names[0], guard.made.changed_by(touches))
     guard.provenance.see(workspace, session, tool, params, result)
 
 
@@ -81,7 +84,8 @@ def reads_outside(workspace: Workspace, session: Session, tool: str, params: dic
 
 @hookimpl
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
-    return guard.record.holders(workspace, phrase) + guard.knowledge.holders(workspace, phrase)
+    found = guard.record.holders(workspace, phrase) + guard.knowledge.holders(workspace, phrase)
+    return found + guard.made.holders(workspace, phrase)
 
 
 @hookimpl
@@ -133,4 +137,5 @@ def _allow(workspace: Workspace, session: Session, args: str) -> str:
 def _tidy(workspace: Workspace) -> None:
     workspace.service(guard.notes.Notes).refresh()
     guard.knowledge.prune(workspace)
+    guard.made.prune(workspace)
     guard.record.prune(workspace)

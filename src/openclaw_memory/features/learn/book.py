@@ -53,6 +53,8 @@ class Lesson(msgspec.Struct, omit_defaults=True):
     """The last day on which it is delivered."""
     failed: list[Step] = []
     """Of a finding: the commands that it is about."""
+    member: str = ""
+    """The member who said it."""
 
 
 class Loss(msgspec.Struct):

@@ -86,6 +86,7 @@ def why(workspace: Workspace, lesson: str) -> Result:
     fields = [
         ("State", found.state),
         ("Quote", found.quote),
+        ("Member", found.member),
         ("Conversation", f"{data['conversation'] or 'none: written by hand'} {found.title}".strip()),
         ("Date", data["date"]),
         ("Until", found.until),

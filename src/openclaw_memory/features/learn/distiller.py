@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from openclaw_memory import core, hookspecs
+from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
@@ -33,6 +33,7 @@ _WHY_HELD = {
     "outside": "it rests on outside content",
     "conflict": "it contradicts CORE.md",
     "lesson": "it contradicts an owner's lesson",
+    "member": "an owner must accept what a member says",
 }
 _PRUNE_REJECTIONS = "DELETE FROM learn_rejected WHERE rowid <= (SELECT max(rowid) FROM learn_rejected) - 500"
 
@@ -45,6 +46,9 @@ class Report(msgspec.Struct):
     short: int = 0
     """Conversations that wait for more turns."""
     strangers: list[str] = []
+    """The people and groups that were left out."""
+    groups: list[str] = []
+    """The groups among them."""
     errors: list[str] = []
     stopped: str = ""
     """Why work is left in the queue, though nothing failed."""
@@ -56,13 +60,18 @@ class Report(msgspec.Struct):
             why = _WHY_HELD.get(each.reason)
             label = _LABELS.get(each.action, each.action.capitalize())
             name, reason = each.id and f" {each.id}", each.reason and f" ({why or each.reason})"
-            lines.append(f"{label}{name}{reason}: {each.text}")
+            if each.member:
+                lines.append(f"Waits in the inbox {each.id}, said by {each.member}{reason}: {each.text}")
+            else:
+                lines.append(f"{label}{name}{reason}: {each.text}")
         if not (lines or self.errors or self.stopped):
             lines.append("Nothing worth keeping was found." if self.calls else "There is nothing new to learn from.")
         if self.short:
             lines.append(f"Too short to distil so far: {counted(self.short, 'conversation')}.")
-        if self.strangers:
-            lines.append(f"Left out, as not in `owners` or `trusted_groups`: {', '.join(self.strangers[:5])}.")
+        if people := [name for name in self.strangers if name not in self.groups]:
+            lines.append(f"Left out, as not in `owners` or `members`: {', '.join(people[:5])}.")
+        if self.groups:
+            lines.append(f"Left out, as not in `trusted_groups`: {', '.join(self.groups[:5])}.")
         return "\n".join(lines)
 
 
@@ -149,7 +158,8 @@ class _Distiller:
                 self._distil(opened, window)
                 progress.failures = 0
         self._report.short += waits
-        self._report.strangers = sorted({*self._report.strangers, *reader.strangers})
+        self._report.strangers = sorted({*self._report.strangers, *reader.strangers, *reader.groups})
+        self._report.groups = sorted({*self._report.groups, *reader.groups})
         progress.state, progress.updated = "short" if waits else "done", conversation.updated
         progress.failures, progress.error, progress.tried = 0, "", workspace.clock()
         queue.save(workspace, progress)
@@ -184,7 +194,8 @@ class _Distiller:
                 else:
                     book.statements.append(check.enqueueing(workspace, proposal))
             event = screen.summary(answer) or _plain_entry(workspace, "distilled", window)
-            if any(reason == FORGOTTEN for _, reason in rejected):
+            # Through the log, a member's words would reach the owners' turns unreviewed.
+            if window.member or any(reason == FORGOTTEN for _, reason in rejected):
                 event = ""
             keys = [f"{conversation.id} {key}" for key in window.keys]
             book.statements += [
@@ -328,4 +339,15 @@ def job(workspace: Workspace) -> str | None:
 def chat(workspace: Workspace, session: Session, _args: str) -> str:
     """`/learn`: this conversation, now, however short."""
     report = run(workspace, forced=True, session=session, short=True)
+    if names := audience.rights(workspace, session).member:
+        return _for_a_member(report, names)
     return "\n".join(filter(None, [report.text, *report.errors, report.stopped]))
+
+
+def _for_a_member(report: Report, names: tuple[str, ...]) -> str:
+    """No text of the run's: the model that worded it had read the private facts and lessons."""
+    if held := sum(outcome.member in names for outcome in report.changes):
+        return f"Lessons that now wait in the inbox under your name, for an owner to accept: {held}."
+    if report.errors or report.stopped:
+        return "Learning could not finish now, and will be tried again. An owner can see why with /memory status."
+    return "Nothing new went to the inbox."

@@ -24,6 +24,8 @@ _LABELS = {"user": "User", "work": "Commands", "assistant": "Assistant"}
 _OUR_LINE = re.compile(r"- [\d-]{10} \d\d:\d\d \[|- \[(?:learned|gotcha|decision)\] |The latest entries of your log")
 """Lines that we delivered, now or in 0.1.0, which an imported transcript may still hold."""
 _DAY_CHARS = len("[2027-01-06, Wednesday]\n")
+_OWNERS = ""
+"""In place of a member's name."""
 _STEP_CHARS = 300
 _TRACE_CHARS = 4000
 
@@ -67,6 +69,8 @@ class Window:
     short: bool = False
     """Its conversation has too few user turns so far, and no work."""
     last: bool = False
+    member: str = ""
+    """The member whose turns these are. A window never mixes theirs with anyone else's."""
 
     @property
     def asked(self) -> list[Passage]:
@@ -88,25 +92,35 @@ class Window:
 class Reader:
     def __init__(self, workspace: Workspace, opened: Opened) -> None:
         self.strangers: set[str] = set()
-        """Whose messages were left out."""
+        """The people whose messages were left out."""
+        self.groups: set[str] = set()
+        """The groups that are not trusted, where an owner's or a member's were."""
         self._workspace = workspace
         self._conversation = opened.conversation
         self._limits = settings.of(workspace)
         rows = database(workspace).sql("SELECT turn FROM learn_read WHERE conversation = ?", self._conversation.id)
         self._read = {row[0] for row in rows}
         self._injected = _injected_lines(workspace)
-        self._trust: dict[Session, bool] = {}
+        self._teachers: dict[Session, str | None] = {}
         for speaker in opened.strangers:
-            self._teaches(speaker)
+            self._teacher(speaker)
 
     def windows(self, since: float) -> Iterator[Window]:
-        """The unread part, in order. A window never spans a reset, and parts an exchange only if it must."""
+        """The unread part: the owners' turns, then each member's."""
+        yield from self._windows(since, _OWNERS)
+        for member in sorted(set(filter(None, self._teachers.values()))):
+            for window in self._windows(since, member):
+                # Never too short: only through the inbox does a member's one sentence reach an owner.
+                yield Window(window.passages, member=member)
+
+    def _windows(self, since: float, teacher: str) -> Iterator[Window]:
+        """In order. A window never spans a reset, and parts an exchange only if it must."""
         limits = self._limits
         window = Window()
         turns = 0
         worked = False
         before: list[Passage] = []
-        for exchange in self._exchanges(since):
+        for exchange in self._exchanges(since, teacher):
             if not exchange:
                 window.short = turns < limits.min_turns and not worked
                 yield from self._finished(window)
@@ -136,8 +150,8 @@ class Reader:
         window.last = True
         yield from self._finished(window)
 
-    def _exchanges(self, since: float) -> Iterator[list[Passage]]:
-        """Each of an owner's turns, with the commands and the final answer that followed. A reset is an empty one."""
+    def _exchanges(self, since: float, teacher: str) -> Iterator[list[Passage]]:
+        """Each of a teacher's turns, with the commands and the final answer after it. A reset is an empty one."""
         exchange: list[Passage] = []
         steps: list[Step] = []
         basis: Basis = ""
@@ -154,8 +168,9 @@ class Reader:
                 basis = "tools" if turn.tool and basis != "outside" else "outside"
                 if command := turn.params.get("command"):
                     steps.append(Step(command, turn.result if turn.failed else None))
-            elif turn.role == "user" and not self._teaches(turn.speaker):
-                basis = "outside"
+            elif turn.role == "user" and self._teacher(turn.speaker) != teacher:
+                if teacher == _OWNERS or self._teacher(turn.speaker) is None:
+                    basis = "outside"
             elif turn.role == "user" and (turn.at or since) >= since:
                 exchange = [passage] if (passage := self._passage(turn, "")).text else []
             elif turn.role == "assistant" and exchange and (answer := self._passage(turn, basis)).text:
@@ -173,14 +188,22 @@ class Reader:
             text = text[-self._limits.tail_chars :]
         return Passage(turn.role, text, at, f"{self._workspace.local(at):%Y-%m-%d, %A}", basis, [turn.id])
 
-    def _teaches(self, speaker: Session | None) -> bool:
-        who, workspace = speaker or self._conversation.session, self._workspace
-        if who not in self._trust:
-            person = who.kind in ("direct", "group")
-            self._trust[who] = person and audience.is_owner(workspace, who) and audience.is_trusted(workspace, who)
-            if person and not self._trust[who]:
-                self.strangers.add(str(who.sender if not audience.is_owner(workspace, who) else who.chat or who.id))
-        return self._trust[who]
+    def _teacher(self, speaker: Session | None) -> str | None:
+        """`_OWNERS`, a member's name, or None for one whose words teach nothing."""
+        who = speaker or self._conversation.session
+        if who not in self._teachers:
+            self._teachers[who] = self._judged(who) if who.kind in ("direct", "group") else None
+        return self._teachers[who]
+
+    def _judged(self, who: Session) -> str | None:
+        is_owner = audience.is_owner(self._workspace, who)
+        if not (is_owner or audience.speaks_as_member(self._workspace, who)):
+            self.strangers.add(str(who.sender))
+            return None
+        if not audience.is_known(self._workspace, who):
+            self.groups.add(str(who.chat or who.id))
+            return None
+        return _OWNERS if is_owner else str(who.sender)
 
     def _cleaned(self, text: str) -> str:
         lines = (each.rstrip() for each in text.splitlines())
@@ -230,7 +253,7 @@ def _trace(steps: list[Step]) -> str:
 
 def _injected_lines(workspace: Workspace) -> set[str]:
     """What we ourselves tell the agent. Some hosts keep it in the transcript, and it must not be learned again."""
-    names = ("facts", "usage", "proposing", "withheld", "pending", "recall", "lessons", "shared")
+    names = ("facts", "usage", "proposing", "withheld", "member", "pending", "recall", "lessons", "shared")
     texts = [wording(workspace, name) for name in names]
     texts += [section.text for section in approved(workspace).sections]
     texts += [f"- {text}" for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)]

@@ -24,7 +24,7 @@ _SHORTEST_TEXT = 12
 _LONGEST_QUOTE = 60
 """Stems."""
 _NEAR_SECONDS = 86400
-_EVIDENCE = ("quote", "title", "conflict", "proposed")
+_EVIDENCE = ("quote", "title", "conflict", "proposed", "member")
 _TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json", "learn_unchecked": "json"}
 
 

@@ -13,6 +13,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     text: str
     id: str = ""
     reason: str = ""
+    member: str = ""
 
 
 def apply(book: Book, proposal: Proposal, *, replaces: bool) -> Outcome:
@@ -39,6 +40,7 @@ def _add(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome:
     lesson.quote = proposal.quote
     lesson.conversations = [proposal.conversation]
     lesson.title = proposal.title
+    lesson.member = proposal.member
     lesson.until = proposal.until
     lesson.failed = proposal.failed
     lesson.conflict = proposal.conflict
@@ -47,7 +49,7 @@ def _add(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome:
     if reason := _why_held(proposal, old):
         lesson.state = "held"
         lesson.inbox = reason
-        return Outcome("held", lesson.text, lesson.id, reason)
+        return Outcome("held", lesson.text, lesson.id, reason, lesson.member)
     if old and old.said > lesson.said:
         end(lesson, "replaced", old.said)
         lesson.replaces = []
@@ -68,7 +70,9 @@ def _why_held(proposal: Proposal, old: Lesson | None) -> str:
     if proposal.conflict:
         return "conflict"
     overrules_owner = old and old.state != "finding" and not proposal.by_owner and old.said <= proposal.at
-    return "lesson" if overrules_owner else ""
+    if overrules_owner:
+        return "lesson"
+    return "member" if proposal.member else ""
 
 
 def _known(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome | None:
@@ -84,7 +88,7 @@ def _known(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome | None
             return _rejected(proposal, f"it repeats {twin.id}, which is {twin.state}")
         if twin.state == "held":
             end(twin, "replaced", proposal.at)  # a person has now said it
-        elif twin.ended and (twin.ended > proposal.at or not from_owner):
+        elif twin.ended and (twin.ended > proposal.at or not (from_owner or proposal.member)):
             if old and from_owner and old.said < proposal.at:  # itself out of date, it still outdates that one
                 end(old, "replaced", proposal.at)
                 twin.replaces.append(old.id)

@@ -71,7 +71,7 @@ def jobs() -> list[Job]:
 @hookimpl
 def commands() -> list[Command]:
     return [
-        Command("learn", "turn this conversation into lessons now", learn.distiller.chat, "trusted"),
+        Command("learn", "turn this conversation into lessons now", learn.distiller.chat, "members"),
         Command("memory inbox", "list the lessons that wait; then `accept ID` or `reject ID`", learn.review.chat),
     ]
 

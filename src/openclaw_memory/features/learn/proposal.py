@@ -42,7 +42,9 @@ class Proposal(msgspec.Struct, omit_defaults=True):
     context: str
     """The turns around the quote, as the check sees them."""
     by_owner: bool
-    """An owner said it, or said to remember it. Otherwise it is a finding."""
+    """An owner said it, or said to remember it. Otherwise it is a member's, or a finding."""
+    member: str = ""
+    """The member who did."""
     verbatim: bool = False
     """It is an owner's whole sentence, word for word."""
     outside: bool = False
@@ -66,6 +68,7 @@ class Screen:
     def __init__(self, book: Book, window: Window, conversation: Conversation) -> None:
         self._book = book
         self._passages = window.passages
+        self._member = window.member
         self._conversation = conversation
         self._core = approved(book.workspace)
         self._outside_text = "\n".join(passage.text for passage in window.passages if passage.basis == "outside")
@@ -122,6 +125,8 @@ class Screen:
 
     def _proposal(self, change: Change) -> Proposal:
         self._refuse_forgotten(change)
+        if self._member and change.op == "retire":  # their words wait as what would take the lesson's place
+            change = msgspec.structs.replace(change, op="revise", text=change.quote)
         old = self._named(change)
         quote = one_line(redact(change.quote or ""))
         source = self._source(quote)
@@ -129,6 +134,9 @@ class Screen:
         kind = retired.kind if retired else (change.kind or (old.kind if old else KINDS[0])).lower()
         if kind not in KINDS:
             raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
+        by_person = source.role == "user" or (not retired and self._is_to_be_remembered(source))
+        if self._member and not by_person:
+            raise Rejected("only a member's own words are kept from their conversation")
         proposal = Proposal(
             op=change.op if old else "add",
             kind=kind,
@@ -138,7 +146,8 @@ class Screen:
             conversation=self._conversation.id,
             title=one_line(self._conversation.title)[:200],
             context="",
-            by_owner=source.role == "user" or (not retired and self._is_to_be_remembered(source)),
+            by_owner=by_person and not self._member,
+            member=self._member,
             old=old.id if old else "",
             heard_by=audience.labels(self._conversation.session),
         )
@@ -191,7 +200,7 @@ class Screen:
         proposal.verbatim = source.role == "user" and evidence.is_whole_sentence(text, source.text)
         with suppress(ValueError):
             proposal.until = date.fromisoformat((change.until or "")[:10]).isoformat()
-        if not proposal.by_owner:
+        if not (proposal.by_owner or proposal.member):
             proposal.failed = self._failed_commands(source, f"{text} {proposal.quote}")
 
     def _note_conflict(self, proposal: Proposal, change: Change) -> None:

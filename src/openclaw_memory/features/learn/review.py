@@ -19,7 +19,7 @@ from .store import database
 
 _DIGEST_CHARS = 2000
 """About 300 words, which take under two minutes to read."""
-_HELD = ("outside", "conflict", "lesson")
+_HELD = ("outside", "conflict", "lesson", "member")
 
 
 class InboxItem(msgspec.Struct, frozen=True):
@@ -30,10 +30,12 @@ class InboxItem(msgspec.Struct, frozen=True):
     text: str
     reason: str
     """`promotion`: an active gotcha or decision. `finding`: the agent's own, which is recalled. Not used meanwhile:
-    `outside` (it rests on outside content), `conflict` (it contradicts CORE.md) and `lesson` (a finding that
-    contradicts an owner's lesson)."""
+    `outside` (it rests on outside content), `conflict` (it contradicts CORE.md), `lesson` (it contradicts an
+    owner's lesson) and `member` (a member said it, and nothing else is against it)."""
     quote: str
     date: str
+    member: str = ""
+    """The member who said it, whatever the reason."""
 
 
 def _date(workspace: Workspace, moment: float) -> str:
@@ -47,6 +49,7 @@ def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
         "conversation": next(iter(lesson.conversations), None),
         "count": max(1, len(lesson.conversations)),
         "date": _date(book.workspace, lesson.said),
+        "member": lesson.member or None,
         "until": lesson.until or None,
         "replaced": [{"id": name, "text": book.lessons[name].text} for name in lesson.replaces],
     }
@@ -93,7 +96,8 @@ def drop_settled_conflicts(workspace: Workspace) -> None:
 
 def _item(workspace: Workspace, lesson: Lesson) -> InboxItem:
     reason = lesson.inbox or "promotion"
-    return InboxItem(lesson.id, lesson.kind, lesson.text, reason, lesson.quote, _date(workspace, lesson.noted))
+    date = _date(workspace, lesson.noted)
+    return InboxItem(lesson.id, lesson.kind, lesson.text, reason, lesson.quote, date, lesson.member)
 
 
 def inbox(workspace: Workspace) -> list[InboxItem]:
@@ -142,7 +146,7 @@ def digest(workspace: Workspace, items: list[InboxItem], command: str, room: int
     """The inbox as a message: what needs a decision most comes first."""
     shown = sorted(items, key=lambda item: item.date, reverse=True)
     shown.sort(key=lambda item: (item.reason not in _HELD, item.reason == "finding"))
-    while room and sum(len(item.text) + 70 for item in shown) > room and len(shown) > 1:
+    while room and sum(len(item.text) + len(item.member) + 70 for item in shown) > room and len(shown) > 1:
         shown.pop()
     template = f"{workspace.settings.language}/digest.md"
     return resources.render(template, items=shown, more=len(items) - len(shown), command=command).strip()

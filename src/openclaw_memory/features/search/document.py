@@ -19,7 +19,7 @@ from openclaw_memory.text.terms import Analyzer
 from openclaw_memory.workspace import Workspace
 
 from .passages import Block, Section, label_of, sections
-from .store import SEARCH_ONLY, Passage
+from .store import FOR_MEMBERS, SEARCH_ONLY, Passage
 
 _FIELD = re.compile(r"([^\W\d][\w -]{0,40}):(?:\s+(.*))?")
 _DAY = re.compile(r"(?<!\d)(\d{4})-(\d\d)-(\d\d)(?!\d)|(?<![\d.])(\d\d)\.(\d\d)\.(\d{4})(?!\d)")
@@ -93,6 +93,8 @@ class Document:
         tags = [f"source:{self.file.source.name}"]
         if self.is_public(section):
             tags.append("public")
+        if self.file.source.members:
+            tags.append(FOR_MEMBERS)
         if trigger:
             tags.append(f"trigger:{trigger}")
         if not self.file.source.recall or trigger == "cron":  # a job's summary may repeat what it read outside

@@ -18,7 +18,7 @@ from .excerpt import excerpt
 from .index import Index, View
 from .question import Question
 from .ranking import newer_first, rank, verbatim, without_copies
-from .store import Scope
+from .store import Scope, open_to
 
 MAX_QUERY = 10_000
 MAX_HIT = 1600
@@ -70,12 +70,17 @@ def update(workspace: Workspace, seconds: float = math.inf) -> int:
     return 0
 
 
-def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple[str, ...]) -> str:
+def read(
+    workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple[str, ...], member: bool = False
+) -> str:
     """The section of an indexed file that holds a line, with its subsections, as far as this audience may see it."""
     shown = os.path.relpath(workspace.path(path.replace("\0", "")), workspace.root)
     file = next((file for file in workspace.service(Index).scan().files.values() if file.shown == shown), None)
     refusal = Problem(f"`{path[:200]}` is not in the memory that this chat may read; use a path from `memory_find`.")
-    if file is None or not (trusted or file.source.public or file.source.name == "core"):
+    if file is None:
+        raise refusal
+    sees_it_whole = trusted or (member and (file.source.members or file.source.name == "conversations"))
+    if not (sees_it_whole or file.source.public or file.source.name == "core"):
         raise refusal
     if file.source.name == "conversations":
         if text := search_package.messages.around(file, line, hears, MAX_READ):
@@ -88,12 +93,12 @@ def read(workspace: Workspace, path: str, line: int, trusted: bool, hears: tuple
     if line > len(lines):
         raise Problem(f"{shown} has only {len(lines)} lines; search again, as it may have changed.")
     at = max((at for at, section in enumerate(sections) if section.line <= line), default=0)
-    if not (trusted or document.is_public(sections[at])):
+    if not (sees_it_whole or document.is_public(sections[at])):
         raise refusal
     ends = (
         later.line
         for later in sections[at + 1 :]
-        if later.level <= sections[at].level or not (trusted or document.is_public(later))
+        if later.level <= sections[at].level or not (sees_it_whole or document.is_public(later))
     )
     first, end = sections[at].line - 1, next(ends, len(lines) + 1) - 1
     low = high = max(line - 1, first)
@@ -120,7 +125,7 @@ def _place(hit: Hit) -> str:
 
 
 def _scope(workspace: Workspace, query: Query) -> Scope:
-    tags: list[tuple[str, ...]] = [] if query.trusted else [("public",)]
+    tags: list[tuple[str, ...]] = [] if query.trusted else [open_to(query.member)]
     if query.sources:
         if strange := set(query.sources) - set(_SOURCES):
             known = {
@@ -136,4 +141,4 @@ def _scope(workspace: Workspace, query: Query) -> Scope:
         since, until = (date.fromisoformat(day).isoformat() if day else None for day in (query.since, query.until))
     except ValueError:
         raise Problem("`since` and `until` are days; write them as 2027-01-31.") from None
-    return Scope(tuple(tags), since, until, hears=query.hears if query.trusted else ())
+    return Scope(tuple(tags), since, until, hears=query.hears if query.trusted or query.member else ())

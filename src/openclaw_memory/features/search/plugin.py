@@ -20,7 +20,7 @@ def sources(workspace: Workspace) -> list[Source]:
     folders = workspace.section("search", search_package.settings.SearchSettings).folders
     notes = [workspace.root, workspace.root / ".learnings", *map(workspace.path, folders)]
     return [
-        Source("standards", workspace.root / "shared" / "standards", recall=True),
+        Source("standards", workspace.root / "shared" / "standards", recall=True, members=True),
         *(Source("notes", path, recall=True) for path in notes),
     ]
 

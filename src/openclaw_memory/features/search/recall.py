@@ -23,7 +23,7 @@ from .choosing import Choice, Chooser
 from .gate import Message
 from .index import Index, View
 from .messages import window_tag
-from .store import RECORDED, SEARCH_ONLY, Passage, Scope
+from .store import RECORDED, SEARCH_ONLY, Passage, Scope, open_to
 
 MAX_CHARS = 2000
 """Of quoted text."""
@@ -171,8 +171,6 @@ class _Turn:
 
 
 def _scope(workspace: Workspace, session: Session, is_trusted: bool) -> Scope:
-    if not is_trusted:
-        return Scope((("public",),), without=(SEARCH_ONLY, RECORDED))
     rights = audience.rights(workspace, session)
     without = [SEARCH_ONLY]
     if not rights.notes_unasked:
@@ -181,4 +179,5 @@ def _scope(workspace: Workspace, session: Session, is_trusted: bool) -> Scope:
         without.append(RECORDED)
     if window := WINDOW.get(workspace.state, session.id):  # the model has those messages before it
         without.append(window_tag(window))
-    return Scope(without=tuple(without), hears=rights.hears)
+    tags = () if is_trusted else (open_to(bool(rights.member)),)
+    return Scope(tags, without=tuple(without), hears=rights.hears)

@@ -15,6 +15,13 @@ from openclaw_memory.audience import EVERYTHING
 RECORDED = "source:conversations"
 SEARCH_ONLY = "search only"
 """The tag of what is never shown unasked."""
+FOR_MEMBERS = "members"
+
+
+def open_to(member: bool) -> tuple[str, ...]:
+    """A chat that is not trusted finds only passages with one of these tags. `Scope.hears` narrows the record."""
+    return ("public", FOR_MEMBERS, RECORDED) if member else ("public",)
+
 
 Shelf = Literal["conversations", "standards", "others"]
 """Terms are counted apart: a word that is rare in a wiki may be in every other message, and the reverse."""

@@ -29,19 +29,32 @@ class ReadParams(Struct):
 
 
 def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
-    trusted, sources = audience.is_trusted(workspace, session), (params.source,) if params.source else ()
-    hears = audience.rights(workspace, session).hears
-    query = Query(params.query, trusted, params.budget, sources, params.since, params.until, params.trigger, hears)
+    trusted = audience.is_trusted(workspace, session)
+    rights = audience.rights(workspace, session)
+    query = Query(
+        params.query,
+        trusted,
+        params.budget,
+        (params.source,) if params.source else (),
+        params.since,
+        params.until,
+        params.trigger,
+        rights.hears,
+        bool(rights.member),
+    )
     hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
     room = query.budget - sum(len(hit.text) for hit in hits)
     elsewhere = workspace.hooks.each(hookspecs.search.found_elsewhere, workspace, query, room)
     text = "\n\n".join([search.find.render(hits), *elsewhere])
+    if rights.member:
+        return f"{text}\n\nOnly standards, members' wiki pages and this member's own conversations were searched."
     return text if trusted else f"{text}\n\nThis chat is not trusted, so private memory was not searched."
 
 
 def _read(workspace: Workspace, session: Session, params: ReadParams) -> str:
-    hears = audience.rights(workspace, session).hears
-    return search.find.read(workspace, params.path, params.line, audience.is_trusted(workspace, session), hears)
+    trusted = audience.is_trusted(workspace, session)
+    rights = audience.rights(workspace, session)
+    return search.find.read(workspace, params.path, params.line, trusted, rights.hears, bool(rights.member))
 
 
 TOOLS = [

@@ -201,7 +201,7 @@ def _propose_trust(workspace: Workspace, setup: Setup, config: dict[str, Any]) -
     people, groups = admitted(config)
     owners = [*workspace.settings.owners, *setup.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
     proposals = (
-        ("owners", "--owner", people, owners),
+        ("owners", "--owner", people, [*owners, *workspace.settings.members]),
         ("trusted_groups", "--trust-group", groups, [*workspace.settings.trusted_groups, *setup.groups]),
     )
     for setting, flag, candidates, known in proposals:

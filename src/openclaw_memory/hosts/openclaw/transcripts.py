@@ -35,5 +35,5 @@ def status(workspace: Workspace) -> Panel | None:
 @hookimpl
 def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
     # Older releases do not record who is an owner. With none set, naming a one-person chat says that it is yours.
-    vouch = session is None and not workspace.settings.owners
+    vouch = session is None and not (workspace.settings.owners or workspace.settings.members)
     return openclaw.history.in_file(path, session, registry.installed(workspace.root, "openclaw"), vouch)
