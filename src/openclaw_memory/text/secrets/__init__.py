@@ -3,7 +3,7 @@
 Paths, variable names, ids, hashes, placeholders and prose are never touched.
 """
 
-from . import commands, forms, labels, places
+from . import commands, forms, labels, places, plain
 from .places import asks_for_one, in_answer
 from .values import Span
 
@@ -16,7 +16,8 @@ def find_secrets(text: str) -> list[Span]:
     """The start and end of each secret, in order."""
     lowered = labels.lowered(text)
     merged: list[Span] = []
-    for start, end in sorted(span for rules in (labels, commands, places, forms) for span in rules.find(text, lowered)):
+    kinds = (labels, plain, commands, places, forms)
+    for start, end in sorted(span for rules in kinds for span in rules.find(text, lowered)):
         if merged and start <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
         else:

@@ -27,6 +27,7 @@ _REFERENCE = (
     r"|[\w.+-]+@(?:[a-z0-9-]+\.)+[a-z]{2,}|(?:\w+@)?\d{1,3}(?:\.\d{1,3}){3}(?:[:/]\d+)?"  # an address
     r"|0x[0-9a-fA-F]{8}|0x[0-9a-fA-F]{40}|\$(?:2[aby]|argon2\w*|[156y])\$.*"  # an error, a wallet, a password's hash
     r"|\$[\d.,]+[kKMB]?"  # a price
+    r"|(?i:(?:(?:scram|hmac|pbkdf|aes|sha|rsa|gcm|cbc|oauth|md)[-_]?(?:128|256|384|512|2048|4096|2\.0|[125])?[-_]?)++)"
 )
 _PLACEHOLDER = (
     r"(?i)(?:^|[_:@-])(?:your|ваш|тво[йя])"
@@ -40,7 +41,7 @@ _NOT_A_WORD = (
     r"|![A-Z]{1,2}(?:\d+(?::\w+)?$|\$)|^\$\d+[.,kKMB]|\d%$"  # a sheet's cell, a price, a share
 )
 _OUTCOME = (
-    r"(?i)[a-z]{4,}ed|done|okay|fail|error|success|weak|strong|wrong|correct|unavailable"
+    r"(?i)done|okay|fail|error|success|weak|strong|wrong|correct|unavailable"
     r"|[а-яё]{3,}(?:[её]н[аоы]?|ан[оы]|ется|ится|ует|ает|шно|рно|[рнж]ый)"
 )
 """How a password stands, or how a check of it went."""
@@ -82,7 +83,19 @@ def is_stand_in(value: str) -> bool:
 
 
 def is_outcome(value: str) -> bool:
-    return bool(compiled(_OUTCOME).fullmatch(value))
+    return bool(compiled(_OUTCOME).fullmatch(value)) or _is_a_participle(value.lower())
+
+
+def _is_a_participle(word: str) -> bool:
+    """The verb of "rotated" has other forms in use, and "wicked" has none. A word that no list has is a term."""
+    if not re.fullmatch("[a-z]{3,}ed", word):
+        return False
+    from openclaw_memory.text.frequency import RAREST, zipf
+
+    stem = re.sub("i$", "y", word.removesuffix("ed"))
+    stems = (stem, re.sub("^(?:un|re|de|mis|dis|out)", "", stem))
+    has_other_forms = any(zipf(root + ending) > RAREST for root in stems for ending in ("e", "ing", "ion"))
+    return has_other_forms or max(map(zipf, stems)) >= zipf(word)
 
 
 def is_odd(value: str) -> bool:
