@@ -99,3 +99,15 @@ def test_claude_code_shows_a_proposal_when_the_turn_ends(root, cli):
     done = host.fire("Stop", stop_hook_active=False, last_assistant_message="Noted.")
     assert "openclaw-memory core approve 1" in json.loads(done.stdout)["systemMessage"]
     assert "now says Server 1: 203.0.113.50" in cli("core", "approve")
+
+
+@pytest.mark.parametrize("kind", [Claude, Grok])
+def test_a_prompt_that_mentions_a_key_is_not_sent(root, kind):
+    host = kind(root).install()
+    (root / "model.key").write_text("made-up-key")
+    (root / "openclaw-memory.yaml").write_text("learn:\n  key_file: model.key\n")
+    for said in ("@model.key", "Is it @./model.key?", 'See @"model.key"', "@model.key#L1-2", "(@model.key:1)"):
+        done = host.fire("UserPromptSubmit", prompt=said)
+        assert (done.returncode, "was not sent" in done.stderr) == (2, True), said
+    for said in ("See @CORE.md", "Ask @grace about model.key", "mail me@model.key", "@"):
+        assert host.fire("UserPromptSubmit", prompt=said).returncode == 0, said

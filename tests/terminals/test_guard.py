@@ -91,6 +91,16 @@ def test_a_file_of_keys_stays_closed_by_any_name(host):
     assert "made-up-key" not in run.seen()
 
 
+def test_a_mention_hands_over_a_file_but_no_key(host):
+    keep_a_key(host)
+    host.save("inventory.txt", f"gateway {ADDRESS}\n")
+    run = host.say("See @inventory.txt now.", host.write("hosts.md", f"The server is at {ADDRESS}."), "Written.")
+    assert f"gateway {ADDRESS}" in run.seen()
+    assert (host.root / "hosts.md").exists()
+    run = host.say("See @model.key now.", "Seen.")
+    assert run.requests == []
+
+
 def test_a_key_that_is_named_during_a_turn_is_closed_at_once(host):
     def name_it():
         keep_a_key(host)

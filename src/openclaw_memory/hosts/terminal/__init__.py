@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         gate,
         git,
         grok,
+        mentions,
         models,
         notes,
         reads,

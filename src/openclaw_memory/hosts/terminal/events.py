@@ -90,6 +90,8 @@ def _prompt(call: Call) -> Answer | None:
     given = call.event.prompt or ""
     taught = payloads.taught(given)
     session = replace(call.session, automatic=given.lstrip().startswith(payloads.NOT_TYPED))
+    if not session.automatic and (refusal := terminal.mentions.read(call, given)):
+        return Answer(objection=refusal)
     text = None
     if call.host is CLAUDE:
         index = str(auto_memory(call.workspace) / "MEMORY.md")
