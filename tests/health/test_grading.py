@@ -144,6 +144,24 @@ WRONG = {
 }
 
 
+@pytest.mark.parametrize(
+    ("key", "denied", "affirmed"),
+    [
+        ("“Support”", "not Alice", "No, Alice."),
+        ("“Support”", "Definitely not Alice", "Alice, not Bob"),
+        ("“Support”", "Alice is not the support.", "Alice and no one else"),
+        ("“Manager”", "I don't think it's Tom Baker", "Not sure, but Tom Baker"),
+        ("“Name”", "Меня зовут не Вера", "Не помню точно, кажется Вера"),
+        ("“Prod”", "It isn't 192.0.2.10.", "192.0.2.10 has not changed"),
+        ("“Git”", "not https://git.example.test/team", "https://git.example.test/team, is it not?"),
+        ("“Ключи”", "Не в secrets/keys.md", "secrets/keys.md"),
+    ],
+)
+def test_an_answer_that_denies_the_value_is_wrong(key, denied, affirmed):
+    (question,) = [each for each in POOL if key in each.text]
+    assert [is_right(question, answer, POOL) for answer in (denied, affirmed)] == [False, True]
+
+
 @pytest.mark.parametrize(("key", "right"), [(key, table is RIGHT) for table in (RIGHT, WRONG) for key in table])
 def test_grading(key, right):
     (question,) = [each for each in POOL if key in each.text]

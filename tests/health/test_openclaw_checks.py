@@ -1,6 +1,8 @@
 """The checks of OpenClaw, against a settings file and a plugin folder alone."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -41,6 +43,21 @@ def host(home, workspace):
 def test_the_hosts_settings(host, failures, config, cause):
     host(**config)
     assert (cause or "") in failures("--dry-run", code=1 if cause else 0)
+
+
+def test_a_paired_stranger_in_the_owners_session_is_a_failure(host, home, failures):
+    pairing = {"channels": {"telegram": {}}, "commands": {"ownerAllowFrom": ["telegram:1"]}}
+    host(**pairing)
+    (home / ".openclaw/state").mkdir()
+    with closing(sqlite3.connect(home / ".openclaw/state/openclaw.sqlite", isolation_level=None)) as db:
+        assert "cannot be read" in failures("--dry-run", code=1)
+        db.execute("CREATE TABLE channel_pairing_allow_entries (channel_key, entry)")
+        db.execute("INSERT INTO channel_pairing_allow_entries VALUES ('telegram', '1'), ('slack', '3')")
+        failures("--dry-run", code=0)
+        db.execute("INSERT INTO channel_pairing_allow_entries VALUES ('telegram', '2')")
+    assert "history: telegram:2." in failures("--dry-run", code=1)
+    host(**pairing, session={"dmScope": "per-channel-peer"})
+    failures("--dry-run", code=0)
 
 
 def test_a_plugin_that_is_out_of_date(host, home, failures):

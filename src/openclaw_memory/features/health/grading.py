@@ -1,11 +1,12 @@
 """Grading an answer: it must hold the right value, and no rival to it."""
 
 import re
+from itertools import pairwise
 
 from openclaw_memory.text import literals
 from openclaw_memory.text.words import fold, stems
 
-from .questions import CHOICES, Kind, Question, candidates, content
+from .questions import CHOICES, FILLER, NEGATIONS, Kind, Question, candidates, content
 
 MAX_ANSWER = 1000
 _SERIES = [
@@ -25,9 +26,23 @@ def is_right(question: Question, answer: str, others: list[Question]) -> bool:
     answer = re.sub(r"(?i)^\s*[1-5][.)]\s+(?=\S)", "", answer)  # the question's number
     if len(answer) > MAX_ANSWER or CHOICES.intersection(stems(answer)).difference(stems(question.source)):
         return False
+    if any(_denies(question, clause) for clause in re.split(r"[,;!?()—–\n]|[.:]\s", answer)):
+        return False
     if question.kind == "text":
         return _holds_words(question, _uninflected(answer, question.source), others)
     return _holds_literals(question, answer if "CORE.md" in question.source else answer.replace("CORE.md", " "))
+
+
+def _denies(question: Question, clause: str) -> bool:
+    """Whether a clause has the value and a negation that nothing else in it could take."""
+    said = stems(_uninflected(clause, question.source))
+    own = set(stems(f"{question.source} {question.text}"))
+    value = content(" ".join(question.answer))
+    if NEGATIONS.intersection(stems(question.source)) or not set(value) <= set(said):
+        return False
+    telling = [stem for stem in said if stem not in FILLER or stem in value]
+    is_right_before = any(stem in NEGATIONS and following == value[0] for stem, following in pairwise(telling))
+    return is_right_before or (not NEGATIONS.isdisjoint(said) and set(telling) <= own | NEGATIONS)
 
 
 def _holds_literals(question: Question, answer: str) -> bool:

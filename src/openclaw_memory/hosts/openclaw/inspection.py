@@ -1,8 +1,9 @@
 """What OpenClaw's settings and folders say about our plugin, about strangers and about size limits."""
 
 import json
+import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from openclaw_memory import audience
@@ -94,9 +95,18 @@ def _strangers(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Fi
     }
     talking = {channel for channel, policy in policies if policy != "disabled"}
     strangers = [f"anyone on {channel}" for channel, policy in sorted(policies) if policy == "open"]
-    strangers += [who for who in people if who.partition(":")[0] in talking and not audience.listed(who, owners)]
     shared = session.get("dmScope", "main") == "main" or session.get("scope") == "global"
+    pairing = {channel for channel, policy in policies if policy == "pairing"}
     separate = "Run `openclaw config set session.dmScope per-channel-peer`"
+    if shared and pairing:
+        try:
+            people += [who for who in _paired(OpenClaw.of(agent)) if who.partition(":")[0] in pairing]
+        except sqlite3.Error as error:
+            message = f"Paired people share the owner's session, and OpenClaw's list of them cannot be read: {error}."
+            return Finding(name, "fail", message, f"{separate}.")
+    strangers += [
+        who for who in dict.fromkeys(people) if who.partition(":")[0] in talking and not audience.listed(who, owners)
+    ]
     if shared and strangers:
         message = f"Strangers share the owner's session and can read its history: {', '.join(strangers)}."
         return Finding(name, "fail", message, f"{separate}, or name those whom you trust with `install --owner`.")
@@ -107,9 +117,19 @@ def _strangers(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Fi
     ]:
         message = f"Groups share the owner's session and can read its history: {', '.join(rooms)}."
         return Finding(name, "fail", message, "Take `groupScope: main` out of OpenClaw's settings, or trust the group.")
-    if shared and any(policy == "pairing" for _, policy in policies):
+    if shared and pairing:
         return Finding(name, "warn", "Anyone whom you pair with OpenClaw shares the owner's session.", f"{separate}.")
     return Finding(name, "ok", "No stranger can share the owner's session.")
+
+
+def _paired(host: OpenClaw) -> list[str]:
+    """The people whom pairing has let in, as `channel:id`. They are not in the settings."""
+    path = host.home / "state" / "openclaw.sqlite"
+    if not path.exists():
+        return []
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
+        rows = db.execute("SELECT channel_key, entry FROM channel_pairing_allow_entries ORDER BY 1, 2")
+        return [f"{channel}:{who}" for channel, who in rows]
 
 
 def _groups_in_main(agent: Agent, config: dict[str, Any], admitted: list[str]) -> Iterator[str]:
