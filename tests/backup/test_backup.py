@@ -331,3 +331,8 @@ def test_an_entry_is_not_added_to_a_day_in_another_encoding(cli, root):
     day.write_bytes(saved)
     assert "is not UTF-8" in cli("log", "add", "--trigger", "done", "--event", "Полила айву", code=1)
     assert day.read_bytes() == saved
+
+
+def test_a_restore_names_the_files_of_keys_that_it_cannot_put_back(loop, root, cli):
+    wipe(root, [*OURS, "shared"])
+    assert "shared/WIKI_TOKENS.md must be written again" in cli("backup", "restore", "--yes")

@@ -112,7 +112,9 @@ def settle(workspace: Workspace, kept: list[str]) -> None:
 
 
 def next_steps(workspace: Workspace) -> list[str]:
-    keys = [key.path for key in workspace.key_files() if not workspace.path(key.path).exists()]
+    named = [key.path for key in workspace.key_files()]
+    named += [path for _, path in approval.marking(workspace).paths("access")]
+    keys = [path for path in dict.fromkeys(named) if not workspace.path(path).exists()]
     steps = [f"A backup holds no keys, so {path} must be written again." for path in keys]
     if approval.is_pending(workspace):
         steps.append("CORE.md is not the approved one: see `core diff`, then run `core approve` or `core restore`.")
