@@ -344,3 +344,29 @@ def test_a_reply_may_call_the_former_address_the_old_one(memory, root, cli):
     approve_edit(root, cli, OLD, NEW)
     replies = [f"The old Server 1 ({OLD}) can go.", f"Старый Сервер 1 ({OLD}) выключен.", f"Server 1 ({OLD}) is up."]
     assert [memory.pre_reply(OWNER, reply)["verdict"] for reply in replies] == ["allow", "allow", "block"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Server 1 moved to {} and Server 2 to {}.",
+        "Server 1 and Server 2 moved to {} and {}.",
+        "We moved Server 1 to {} and Server 2 to {}",
+        "Server 1 moved from 192.0.2.10 to {} and Server 2 from 192.0.2.20 to {}",
+        "Перенесли Сервер 1 на {}, Сервер 2 на {}",
+    ],
+)
+def test_two_moves_in_a_sentence_are_two_proposals(memory, said):
+    say(memory, said.format(NEW, "203.0.113.51"))
+    assert waiting(memory) == [f"Server 1: {NEW}", "Server 2: 203.0.113.51"]
+
+
+@pytest.mark.parametrize("said", [f"Block {NEW} on Server 1", f"Забань {NEW} на Сервере 1"])
+def test_an_address_that_is_handled_on_a_machine_is_not_that_machines(memory, said):
+    say(memory, said)
+    assert call(memory, f"ssh {OLD} ufw deny from {NEW}")["verdict"] == "allow"
+    assert memory.pre_reply(OWNER, f"On Server 1, {NEW} is now blocked.")["verdict"] == "allow"
+    for session in (OWNER, ELSEWHERE):
+        assert f"CORE.md says Server 1: {OLD}" in memory.pre_reply(session, f"Server 1 is at {NEW}")["reason"]
+    say(memory, f"The first box moved to {NEW}")
+    assert memory.pre_reply({"id": "third", "kind": "direct"}, f"Server 1 is at {NEW}")["verdict"] == "allow"

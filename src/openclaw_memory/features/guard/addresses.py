@@ -15,7 +15,7 @@ from openclaw_memory.workspace import Workspace
 from . import networks
 from .calls import strings
 from .claims import Mention, hosts_in, is_beside_ours, is_for_documentation, mentions
-from .knowledge import Knowledge, core_addresses, is_first_reminder
+from .knowledge import Knowledge, core_addresses, hidden, is_first_reminder
 from .provenance import EXPLAINING, written
 from .record import Objection
 from .shell.effects import Effects, Text
@@ -69,7 +69,10 @@ def objections(
     for said in effects.texts if own else ():
         for mention in mentions(core, said):
             text = str(mention.address)
-            if mention.fact and _contradicts(knowledge, mention.fact, mention, said.text):
+            if mention.fact and (
+                _contradicts(knowledge, mention.fact, mention, said.text)
+                or _is_mixed_up(workspace, session, knowledge, mention.fact, mention)
+            ):
                 yield _wrong(workspace, text, mention.fact, mention.fact in visible.facts())
             elif text in unknown and networks.is_private(text):
                 is_claimed = mention.occupied and _is_in_a_real_network(workspace, session, knowledge, text)
@@ -131,6 +134,15 @@ def _contradicts(knowledge: Knowledge, fact: Fact, mention: Mention, text: str) 
                 return former.is_left_in(text) and not mention.as_past
         return not address.startswith(("127.", "0.", "255.")) and not knowledge.supplied(address)
     return bool(knowledge.unknown([address]))
+
+
+def _is_mixed_up(workspace: Workspace, session: Session, knowledge: Knowledge, fact: Fact, mention: Mention) -> bool:
+    """Stopped only once, since the owner may have meant it: the model then reads their words beside the fact."""
+    address = str(mention.address)
+    if mention.loosely or address in knowledge.proposed.get(fact.key, ()):
+        return False
+    subject = hidden(f"{fact.key} {address}")
+    return knowledge.is_anothers(fact.key, address) and is_first_reminder(workspace, session, subject)
 
 
 def _unknown_host(workspace: Workspace, session: Session, address: str) -> Iterator[Objection]:

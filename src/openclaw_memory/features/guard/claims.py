@@ -270,6 +270,15 @@ def facts_named(core: Core, text: str, *, as_subject: bool = False) -> list[Fact
     return found
 
 
+def subjects_in_order(core: Core, text: str) -> list[Fact]:
+    """The machines that a text names, other than as the place where something else is."""
+    text = text.lower().replace("ё", "е")
+    found = [(match.start(), fact) for name, fact, _ in _names(core) for match in name.finditer(text)]
+    found.sort(key=lambda named: named[0])
+    subjects = (fact for start, fact in found if not re.search(_A_PLACE, text[max(0, start - 12) : start]))
+    return list(dict.fromkeys(subjects))
+
+
 @lru_cache(maxsize=128)
 def _names(core: Core) -> list[tuple[re.Pattern[str], Fact, set[str]]]:
     """For each fact that names a machine: a pattern for its name, and its addresses."""

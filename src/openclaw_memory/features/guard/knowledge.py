@@ -16,6 +16,7 @@ from openclaw_memory.core.retired import Retired
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.session import Session
+from openclaw_memory.system.state import Key
 from openclaw_memory.text.addresses import parse_address, pieces
 from openclaw_memory.workspace import Workspace
 
@@ -116,6 +117,10 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
 def hidden(word: str) -> str:
     """How a word is stored that was given in confidence."""
     return f"#{zlib.crc32(word.encode()):08x}"
+
+
+OTHERS = Key("guard:others' addresses", list[str])
+"""Each a fact's key and an address that an owner gave beside it as something else's, `hidden`."""
 
 
 class Backlog:
@@ -300,6 +305,11 @@ class Knowledge:
         )
         marked = {address for (address,) in self._rows(query, as_json(addresses), self.talk)}
         return marked | (addresses & self._unsaved.invented)
+
+    def is_anothers(self, key: str, address: str) -> bool:
+        with suppress(StateUnavailable):
+            return hidden(f"{key} {address}") in (OTHERS.get(self._state) or ())
+        return False
 
     def supplied(self, address: str) -> bool:
         """Whether an owner, a user or a tool gave this address to the conversation."""

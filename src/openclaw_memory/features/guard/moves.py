@@ -17,14 +17,15 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text import private
-from openclaw_memory.text.addresses import address_texts
+from openclaw_memory.text.addresses import address_texts, find_addresses
 from openclaw_memory.workspace import Workspace
 
 from . import claims
-from .knowledge import Knowledge, core_addresses, hidden, is_harmless
+from .knowledge import OTHERS, Knowledge, core_addresses, hidden, is_harmless
 from .shell.effects import Text
 
 _MAX_CHARS = 4000
+_OTHERS_KEPT = 500
 _SENTENCE_END = r"(?<=[.!?])\s+|\n"
 _PASTED = r"(?ms)^```.*?(?:^```|\Z)|^>[^\n]*"
 _MOVED = r"""(?ix)
@@ -66,6 +67,7 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     named = claims.facts_named(knowledge.core, text)
     if named or has_moved or earlier.moved:  # the guard accepts these, whatever the sentence turns out to mean
         knowledge.learn_from_owner(set(map(hidden, addresses - core_addresses(knowledge.core))))
+        _note_others(workspace, knowledge.core, text, may_be_a_move=has_moved or bool(earlier.moved))
     text = "\n".join(sentence for sentence in re.split(_SENTENCE_END, text) if not re.search(_NOT_MOVED, sentence))
     subjects = claims.facts_named(knowledge.core, text, as_subject=True) if re.search(_MOVED, text) else []
     subjects = subjects or [fact for fact in knowledge.core.facts() if fact.key == earlier.moved and not named]
@@ -86,6 +88,10 @@ def _reports(facts: Core, text: str, subjects: list[Fact]) -> Iterator[tuple[Fac
     loose = []
     given = False
     for sentence in statements:
+        if pairs := _several_moves(facts, sentence):
+            given = True
+            yield from ((fact, address, sentence) for fact, address in pairs)
+            continue
         for mention in claims.mentions(facts, Text(sentence)):
             address = str(mention.address)
             if is_harmless(address):
@@ -98,6 +104,35 @@ def _reports(facts: Core, text: str, subjects: list[Fact]) -> Iterator[tuple[Fac
     if not given and len(subjects) == 1 and len(set(loose)) == 1 and _has_one_like(subjects[0], loose[0]):
         telling = [words for words in statements if loose[0] in words or re.search(_MOVED, words)]
         yield subjects[0], loose[0], " ".join(telling)
+
+
+def _several_moves(facts: Core, sentence: str) -> list[tuple[Fact, str]]:
+    """Machines and as many new addresses, paired in the order in which a sentence about a move has them."""
+    if not re.search(_MOVED, sentence):
+        return []
+    machines = claims.subjects_in_order(facts, sentence)
+    written = dict.fromkeys(str(address) for address, _, _ in find_addresses(sentence))
+    new = [address for address in written if address not in core_addresses(facts) and not is_harmless(address)]
+    if len(machines) < 2 or len(machines) != len(new):
+        return []
+    return [pair for pair in zip(machines, new, strict=True) if _has_one_like(*pair)]
+
+
+def _note_others(workspace: Workspace, facts: Core, text: str, *, may_be_a_move: bool) -> None:
+    """In "block X on Server 1" the machine is where something is done, so that gives it no address."""
+    others = OTHERS.get(workspace.state) or []
+    named = claims.facts_named(facts, text)
+    places = [] if may_be_a_move else [fact for fact in named if fact not in claims.subjects_in_order(facts, text)]
+    kept = list(others)
+    for mention in claims.mentions(facts, Text(text)):
+        for fact in facts.facts():
+            mark = hidden(f"{fact.key} {mention.address}")
+            if fact in places and mention.fact != fact:
+                kept.append(mark)
+            elif fact in named or may_be_a_move:
+                kept = [other for other in kept if other != mark]
+    if kept != others:
+        OTHERS.set(workspace.state, list(dict.fromkeys(kept))[-_OTHERS_KEPT:])
 
 
 def _has_one_like(fact: Fact, address: str) -> bool:

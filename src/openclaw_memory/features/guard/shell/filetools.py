@@ -1,11 +1,13 @@
 """Programs that write, move and delete files."""
 
 import os
+import pwd
 import re
+from fnmatch import fnmatch
 from functools import partial
 from itertools import islice
 
-from . import network, rewriting
+from . import archives, network, rewriting
 from .context import Program, Shell
 from .effects import UNKNOWN, file_text, is_vague, small_text
 from .options import Options
@@ -112,11 +114,24 @@ def _rename(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
 
 
 def _touch(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
-    modes = [arg for arg in args if not re.fullmatch(r"-[Rfvc]+|--.*", arg)][:1]
+    modes = [arg for arg in args if not re.fullmatch(r"-[RfvchHLP]+|--.*", arg)][:1]
     if name == "chmod" and modes and re.fullmatch(_UNREADABLE, modes[0]):
         shell.touch("lock", *args)
+    elif name == "chown" and modes and _is_someone_else(modes[0]) and not any("--reference" in arg for arg in args):
+        shell.touch("lock", *args[args.index(modes[0]) + 1 :])
     else:
         shell.touch("mode", *(arg for arg in args if not is_vague(arg) and "*" not in arg))
+
+
+def _is_someone_else(owner: str) -> bool:
+    """For `USER`, `USER:GROUP` or `:GROUP`."""
+    user = owner.partition(":")[0]
+    if not user or is_vague(user) or user == str(os.getuid()):
+        return False
+    try:
+        return pwd.getpwnam(user).pw_uid != os.getuid()
+    except KeyError:
+        return True
 
 
 def _dd(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
@@ -135,11 +150,15 @@ def _compress(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
 def _tar(shell: Shell, _name: str, args: list[str], _stdin: str) -> None:
     if args and not args[0].startswith("-"):
         args = [f"-{args[0]}", *args[1:]]
-    options, inner = Options(args, "-f -C -T -X --file --directory --exclude"), shell.child()
+    options, inner = Options(args, "-f -C -T -X --file --directory --exclude --strip-components"), shell.child()
     for folder in options.values("-C --directory"):
         inner.cwd = inner.path(folder)
     if options.has("-x --extract"):
         inner.touch("write", *(() if options.has("-O") else options.operands))
+        if not options.operands and not options.has("-O -k --keep-old-files --skip-old-files --one-top-level"):
+            stripped = "".join(options.values("--strip-components")[-1:])
+            for word in options.values("-f --file"):
+                _unpack(inner, shell.path(word), "", int(stripped) if stripped.isdecimal() else 0, options, "--exclude")
     elif not options.has("-t --list"):
         shell.touch("write", *options.values("-f --file"))
         inner.touch("remove" if options.has("--remove-files") else "scan", *options.operands)
@@ -151,6 +170,19 @@ def _zip(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
         shell.touch("remove" if options.has("-m -sdel") else "scan", *options.operands[1:])
     elif not options.has("-l -p -t"):
         shell.touch("write", *(os.path.join(*options.values("-d"), word) for word in options.operands[1:]))
+        if len(options.operands) == 1 and not options.has("-n -j"):
+            _unpack(shell, shell.path(options.operands[0]), "".join(options.values("-d")[-1:]), 0, options, "-x")
+
+
+def _unpack(shell: Shell, archive: str, folder: str, stripped: int, options: Options, excluding: str) -> None:
+    """Writes to the present files that an archive on this disk would replace."""
+    unwanted = options.values(excluding)
+    for name in () if shell.remote or is_vague(archive) else archives.names(archive):
+        parts = name.split("/")[stripped:]
+        runs = ("/".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end))
+        path = shell.path(os.path.join(folder, *parts)) if parts else ""
+        if os.path.isfile(path) and not any(fnmatch(run, pattern) for run in runs for pattern in unwanted):
+            shell.touch("write", path)
 
 
 def patch(shell: Shell, name: str, args: list[str], stdin: str) -> None:
