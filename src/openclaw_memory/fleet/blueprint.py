@@ -1,5 +1,6 @@
 """One state of the fleet's files, approved or not, and what it gives each agent."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -7,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory.core.model import PUBLIC, TITLES
+from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
-from openclaw_memory.system import resources
+from openclaw_memory.system import config, resources
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import parse_address
 
@@ -20,7 +22,7 @@ from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 _DEFAULT = "(default)"
 _OWN_PREFIXES = ("agents", "lessons", "standards")
 _NO_OVERRIDE = ("rules", "issues")
-_KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
+KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
 
 
 class Rendered(NamedTuple):
@@ -44,7 +46,16 @@ class Blueprint:
 
     def block(self, file: str) -> entries.Block:
         file = self._folded.get(file.casefold(), file)
-        return entries.read(self.files[file], self.root, file) if file in self.files else entries.Block((), ())
+        if file not in self.files:
+            return entries.Block((), ())
+        return entries.read(self.files[file], self.root, file, self._headings)
+
+    @cached_property
+    def _headings(self) -> entries.Headings:
+        given = {name: self.spec.settings.get(name) for name in ("headings", "public_headings")}
+        path = self.root / spec.FILE
+        settings = config.check(config.load_yaml(json.dumps(given, default=str), path), config.Settings, path)
+        return entries.Headings(tuple(settings.headings.items()), settings.public_headings)
 
     def check(self) -> list[str]:
         """Raise for what cannot be delivered; return notes on what can, but is probably not meant."""
@@ -97,7 +108,7 @@ class Blueprint:
     def wiki_screen(self) -> Screen:
         """For the fleet's own wiki pages, which any role may mirror and which take no private fact at all."""
         general = self.screen(None)
-        private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
+        private = secrets_of(entry for entry in self.everything if entry.kind not in PUBLIC)
         return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))
 
     def given_to(self, name: str) -> frozenset[str]:
@@ -105,8 +116,12 @@ class Blueprint:
         own = {entry.kind for entry in self._own(name)} & {"infrastructure"}
         return self.spec.view(self.spec.agents[name].role) | own
 
-    def shared_with(self, role: str) -> list[Entry]:
+    def shared_with(self, role: str | None) -> list[Entry]:
         return self._role(role)[0]
+
+    def facts_of(self, name: str) -> list[Entry]:
+        """All that an agent's CORE.md draws on, before the screen."""
+        return [*self.shared_with(self.spec.agents[name].role), *self._own(name)]
 
     def render(self, name: str) -> Rendered:
         screen, notes = self.screen(name), []
@@ -123,12 +138,12 @@ class Blueprint:
     def page(self, name: str) -> str:
         """An agent's wiki page: its public sections, as far as every role may see them."""
         merged = self._merge(name, self._role(None)[0])[0]
-        public = [_masked(entry, self.wiki_screen) for entry in merged if entry.kind in PUBLIC]
+        public = [_masked(entry, self.wiki_screen) for entry in merged if entry.kind in PUBLIC and not entry.private]
         sections = entries.sections(public, self.spec.language)
         return resources.render(f"{self.spec.language}/fleet/page.md", name=name, sections=sections)
 
     @cached_property
-    def _shared(self) -> list[Entry]:
+    def company(self) -> list[Entry]:
         files = [
             *(file for file in self.under("vendor") if not file.startswith("vendor/roles/")),
             *self.under("blocks"),
@@ -136,9 +151,9 @@ class Blueprint:
         return [entry for file in files for entry in self.block(file).entries]
 
     @cached_property
-    def _everything(self) -> list[Entry]:
+    def everything(self) -> list[Entry]:
         files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("personal")]
-        return [*self._shared, *(entry for file in files for entry in self.block(file).entries)]
+        return [*self.company, *(entry for file in files for entry in self.block(file).entries)]
 
     def _own(self, name: str) -> list[Entry]:
         role = self.spec.agents[name].role
@@ -148,17 +163,17 @@ class Blueprint:
     def _role(self, role: str | None) -> tuple[list[Entry], Screen]:
         """The vendor's and company's entries that a role gets, and the screen for all the rest."""
         if role not in self._by_role:
-            gates = {file: _gates(file) for file in {entry.file for entry in self._shared}}
+            gates = {file: _gates(file) for file in {entry.file for entry in self.company}}
             seen: list[Entry] = []
             unseen: list[Entry] = []
-            for entry in self._shared:
+            for entry in self.company:
                 allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
-                (seen if allowed or _is_wiki_token(entry) else unseen).append(entry)
-            unseen += [each for each in self._everything[len(self._shared) :] if not self.spec.sees(role, each.kind)]
+                (seen if allowed or is_wiki_token(entry) else unseen).append(entry)
+            unseen += [each for each in self.everything[len(self.company) :] if not self.spec.sees(role, each.kind)]
             hidden = secrets_of(unseen)
             opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
             given = secrets_of(opened)
-            token = {path for each in seen if _is_wiki_token(each) for path in literals.local_paths(value_of(each))}
+            token = {path for each in seen if is_wiki_token(each) for path in literals.local_paths(value_of(each))}
             told = self._public_names(seen) | given.hidden | {x.text for path in token for x in names(path)}
             offered = {name for each in seen if each.kind in PUBLIC for name in offered_by(each)}
             known = None if self.spec.sees(role, "infrastructure") else told | offered | given.logins
@@ -176,18 +191,18 @@ class Blueprint:
     @cached_property
     def hosts(self) -> frozenset[str]:
         """Every server's name, those of earlier approvals included: logs and lessons go on using them."""
-        return self._former_hosts.union(*(hosts_of(each) for each in self._everything if each.kind in spec.GUARDED))
+        return self._former_hosts.union(*(hosts_of(each) for each in self.everything if each.kind in spec.GUARDED))
 
     def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
         wiki = self.spec.settings.get("wiki")
         token = wiki.get("token_file") if isinstance(wiki, dict) else None
-        values = [name, self.spec.agents[name].role, token and f"`{token}`"]
+        values = [name, _job_title(self.spec.agents[name].role, self.spec.language), token and f"`{token}`"]
         stated = [
             any(each.kind == "identity" and each.key.casefold() in keys for each in given)
             for keys in (("name", "имя"), ("role", "роль", "должность"))
-        ] + [any(_is_wiki_token(each) for each in given)]
+        ] + [any(is_wiki_token(each) for each in given)]
         kinds = ("identity", "identity", "access")
-        for kind, key, value, done in zip(kinds, _KEYS[self.spec.language], values, stated, strict=True):
+        for kind, key, value, done in zip(kinds, KEYS[self.spec.language], values, stated, strict=True):
             if value and not done:
                 yield Entry(_DEFAULT, kind, "", "", key, f"- {key}: {value}", "list")
 
@@ -226,8 +241,21 @@ class Blueprint:
         return merged, conflicts
 
 
+def _job_title(role: str, language: str) -> str:
+    """What an agent is told that it is, when no block says."""
+    example = f"{language}/fleet/examples/roles/{role}.md"
+    return _example_title(example) or role
+
+
+@lru_cache(maxsize=64)
+def _example_title(template: str) -> str | None:
+    if not (resources.DATA / "templates" / f"{template}.j2").exists():
+        return None
+    return parse(resources.render(template), Path(template)).role
+
+
 @lru_cache(maxsize=4096)
-def _is_wiki_token(entry: Entry) -> bool:
+def is_wiki_token(entry: Entry) -> bool:
     """Whether an entry says where the wiki's token is, which every role may know."""
     line, key = entry.text.partition("\n")[0].casefold(), entry.key.casefold()
     named = re.search("token|токен", line) or re.search("key|ключ", key)

@@ -9,11 +9,14 @@ from msgspec import Struct
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
+from openclaw_memory.text import literals
 
 from . import entries
+from .blueprint import Blueprint
 from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, text_diff
 from .folder import Change, Fleet, markdown_files, read_block
 from .roster import release
+from .screen import names
 
 Edits = Literal["keep", "discard"] | None
 
@@ -32,7 +35,7 @@ class Report(Struct):
 
 def diff(fleet: Fleet) -> Report:
     old, new = fleet.approved(), fleet.working()
-    notes = check(fleet, new)
+    notes = [*check(fleet, new), *_left_behind(old, new)]
     changes, delivery = fleet.changes(old, new), Delivery(fleet, new)
     for change in changes:
         change.diff = text_diff(old.files.get(change.file), new.files.get(change.file))
@@ -45,7 +48,7 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         if edits == "keep":
             _keep_edits(fleet)
         old, new = fleet.approved(), fleet.working()
-        notes = check(fleet, new)
+        notes = [*check(fleet, new), *_left_behind(old, new)]
         delivery = Delivery(fleet, new)
         staying = {seat.root for seat in delivery.seats}
         leaving = [seat for seat in fleet.seats(old) if seat.root not in staying]
@@ -57,6 +60,9 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         fleet.store(new)
         outcomes = []
         for outcome in delivery.each(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
+            if outcome.conflicts:
+                known = _conflicts(old, outcome.name)
+                outcome.conflicts = tuple(conflict for conflict in outcome.conflicts if conflict not in known)
             outcomes.append(outcome)
             progress(f"Delivered to {len(outcomes)} of {len(delivery.seats)} agents")
     return _report(delivery, changes, outcomes, notes)
@@ -84,6 +90,29 @@ def upgrade(fleet: Fleet, release_folder: Path, dry_run: bool) -> dict[str, str]
             else:
                 (target / name).unlink()
     return {f"vendor/{x}": "removed" if x not in new else "changed" if x in old else "added" for x in differing}
+
+
+def _conflicts(approved: Blueprint, name: str) -> tuple[str, ...]:
+    """Those that were shown when this state was approved."""
+    return approved.render(name).conflicts if name in approved.spec.agents else ()
+
+
+def _left_behind(old: Blueprint, new: Blueprint) -> list[str]:
+    """The lines that still give an address which this change takes from the company's servers."""
+    gone = _addresses(old) - _addresses(new)
+    return [
+        f"{file} still has the former address {address}: `{entry.line[:100]}`."
+        for address in sorted(gone)
+        for file, text in new.files.items()
+        if address in text and file.startswith(("blocks/", "roles/", "personal/"))
+        for entry in new.block(file).entries
+        if literals.holds(entry.text, address)
+    ]
+
+
+def _addresses(blueprint: Blueprint) -> set[str]:
+    servers = (entry for entry in blueprint.company if entry.kind == "infrastructure")
+    return {name.text for entry in servers for name in names(entry.text) if name.is_address}
 
 
 def _keep_edits(fleet: Fleet) -> None:

@@ -27,19 +27,11 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import changes, display, inbox, logs, member, onboarding, pages, roster, spec
+from . import changes, display, inbox, logs, member, pages, roster, spec, starting
 from .delivery import Delivery, Outcome
 from .folder import Fleet, Seat
-from .onboarding import Onboarding, Request
-
-by_option = click.option("--by", default=getpass.getuser, help="Who approves. By default your login name.")
-offline_option = click.option("--offline", is_flag=True, help="Leave out pre-flight's network checks.")
-timer_option = click.option(
-    "--timer",
-    type=click.Choice(["auto", "systemd", "launchd", "host", "none"]),
-    default="auto",
-    help="What runs `tick`.",
-)
+from .onboarding import Request
+from .starting import by_option, offline_option, timer_option
 
 
 def with_fleet(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -75,51 +67,7 @@ def fleet() -> None:
     """Run many agents from one folder, which -w names."""
 
 
-@fleet.command(epilog=examples("-w ~/fleet fleet init --language ru", "-w ~/fleet fleet init --adopt"))
-@click.option("--language", type=click.Choice(["en", "ru"]), help="The language of the files.")
-@click.option("--adopt", is_flag=True, help="Take in the agents that this machine has, keeping their facts.")
-@by_option
-@offline_option
-@timer_option
-@dry_run_option
-@prints
-@click.pass_obj
-def init(app: App, /, language: str | None, adopt: bool, **options: Any) -> Result:
-    """Start a fleet folder. Files that exist are kept."""
-    root, dry_run = app.given or Path.cwd(), options["dry_run"]
-    if (root / "CORE.md").exists():
-        raise Problem(f"{root} is an agent's workspace, where every block could be read; name a new folder with -w.")
-    new = onboarding.starting_files(root, language or "en")
-    for path in [] if dry_run else new:
-        files.write_text(path, new[path])
-    parts = [f"{'Would write' if dry_run else 'Wrote'} {len(new)} files in {root}." if new else f"{root} is a fleet."]
-    adopted = []
-    for agent in onboarding.adoptable(app.hooks) if adopt else []:
-        if dry_run:
-            parts.append(f"Would adopt {agent.id} ({agent.workspace}).")
-            continue
-        opened = Fleet(root, app.hooks)
-        plan = opened.working().spec
-        role = None if agent.id in plan.agents else agent.id if agent.id in plan.roles else onboarding.DEFAULT_ROLE
-        try:
-            data, text = _onboard(
-                opened, Request(agent.id, role=role, workspace=Path(agent.workspace), host=agent.host, **options)
-            )
-        except Problem as problem:
-            data, text = {"name": agent.id, "ok": False, "error": str(problem)}, f"{agent.id}: {problem}"
-        adopted.append(data)
-        parts.append(text)
-    if adopt:
-        parts.append(f"Check each agent's role in {spec.FILE}, move common facts to blocks/, then run `fleet apply`.")
-    else:
-        parts.append(
-            "Fill in blocks/, then run `fleet add NAME --role ROLE`, or `fleet init --adopt` for agents you have."
-        )
-    error = None
-    if failed := [each["name"] for each in adopted if not each["ok"]]:
-        error = f"Onboarding is not finished for {', '.join(failed)}; correct that and run `fleet add NAME`."
-    data = {"fleet": root, "files": [path.relative_to(root) for path in new], "agents": adopted}
-    return Result(data, "\n\n".join(parts), error=error)
+fleet.add_command(starting.init)
 
 
 @fleet.command(epilog=examples("fleet add ops --role devops --name Ada", "fleet add web --role marketing --host none"))
@@ -137,21 +85,12 @@ def init(app: App, /, language: str | None, adopt: bool, **options: Any) -> Resu
 def add(fleet: Fleet, folder: str | None, **options: Any) -> Result:
     """Onboard an agent, ending with pre-flight. Safe to run again."""
     root = Path(os.path.expanduser(folder)).resolve() if folder else None
-    data, text = _onboard(fleet, Request(workspace=root, **options))
+    data, text = starting.onboard(fleet, Request(workspace=root, **options))
     error = None
     if failed := [step for step in data["steps"] if step.state == "failed"]:
         cause = failed[0].message
         error = f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again."
     return Result(data, text, error=error)
-
-
-def _onboard(fleet: Fleet, request: Request) -> tuple[dict[str, Any], str]:
-    with progress(f"Onboarding {request.name}") as update:
-        run = Onboarding(fleet, request, update)
-        steps, notes, following = run.run(), run.setup.notes, run.setup.next_steps
-    data = {"name": run.name, "role": run.role, "workspace": run.root, "host": run.setup.agent.host, "steps": steps}
-    data |= {"ok": all(step.state != "failed" for step in steps), "notes": notes, "next": following}
-    return data, display.steps(run.name, steps, notes, following)
 
 
 @fleet.command()

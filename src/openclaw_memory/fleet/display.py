@@ -3,11 +3,15 @@
 from collections.abc import Callable, Iterable
 from textwrap import indent
 
+from openclaw_memory.core.model import TITLES
+
+from .adoption import Offer, Review
 from .changes import Report
 from .delivery import Outcome
 from .folder import Change
 from .logs import Found
 from .onboarding import Step
+from .spec import block_name
 
 _NAMES = 8
 
@@ -41,6 +45,36 @@ def steps(name: str, found: list[Step], notes: list[str], next_steps: list[str])
     lines = [f"{name}:"]
     lines += [f"  {step.state:<8} {step.name:<10} {indent(step.message, ' ' * 22).lstrip()}" for step in found]
     return "\n\n".join(["\n".join(lines), *_titled("Take note", notes), *_titled("Next", next_steps)])
+
+
+def review(found: Review) -> str:
+    """An adoption's plan, with the offers that are accepted marked."""
+    rows = [["AGENT", "NAME", "ROLE", "ALSO SEES", "WIKI"]]
+    headings = []
+    for agent in found.agents:
+        sees = ", ".join(agent.sees) or "-"
+        rows.append([agent.name, agent.title, agent.role, sees, ", ".join(agent.wiki) or "everything"])
+        for title, kind in agent.headings.items():
+            section = TITLES[kind][0] if kind in TITLES else "itself, for trusted chats only"
+            headings.append(f"“{title}” as {section}")
+    parts = [table(rows)] if found.agents else []
+    parts += _titled("Headings are read", headings)
+    for file, lines in found.lifted.items():
+        roles = found.limits.get(block_name(file))
+        parts += _titled(f"Into {file}, for {', '.join(roles)}" if roles else f"Into {file}", lines)
+    for dispute in found.disagreements:
+        title = f"They disagree on “{dispute.fact}”, and each keeps its own"
+        if dispute.chosen:
+            title = f"They disagree on “{dispute.fact}”, and the value of {dispute.chosen} holds"
+        parts += _titled(title, [f"{name}: {value}" for name, value in dispute.values.items()])
+    parts += map(offer, found.offers)
+    parts += _titled("Not adopted", [f"{name}: {cause}" for name, cause in found.refused.items()])
+    return "\n\n".join(parts)
+
+
+def offer(found: Offer) -> str:
+    title = f"Accepted `{found.id}`: {found.text}" if found.accepted else f"Offer `{found.id}`: {found.text}"
+    return "\n".join([title, *(indent(line, "    ") for line in found.lines)])
 
 
 def hits(found: list[Found]) -> str:

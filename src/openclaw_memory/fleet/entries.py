@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from openclaw_memory.core.draft.headings import by_usual_words
 from openclaw_memory.core.model import PUBLIC, TITLES, Section
 from openclaw_memory.core.parser import parse, section_kind
+from openclaw_memory.system.config import Settings
 from openclaw_memory.text import markdown
-from openclaw_memory.text.words import fold
+from openclaw_memory.text.words import fold, words
 
 _LOCK = re.compile(r"(?i) *(?:[(\[](?:locked|закреплено)[)\]]|🔒)")
 _SYNONYMS = {"servers": "infrastructure", "серверы": "infrastructure", "ssh": "access"}
@@ -29,6 +31,8 @@ class Entry(NamedTuple):
     header: str = ""
     """Of a row's table."""
     locked: bool = False
+    private: bool = False
+    """It is in a public section, but not for strangers."""
 
     @property
     def slot(self) -> tuple[str, str, str]:
@@ -49,6 +53,16 @@ def _line(text: str) -> str:
     return markdown.one_line(text).lstrip("-*+ ")
 
 
+class Headings(NamedTuple):
+    """The settings `headings` and `public_headings`."""
+
+    kinds: tuple[tuple[str, Any], ...] = ()
+    public: tuple[str, ...] = ()
+
+
+_NO_HEADINGS = Headings()
+
+
 class Block(NamedTuple):
     entries: tuple[Entry, ...]
     secret_lines: tuple[int, ...]
@@ -60,34 +74,67 @@ def kind_named(name: str) -> str:
     return name if name in TITLES else _SYNONYMS.get(name) or section_kind(name)
 
 
+def usual_kind(title: str) -> str:
+    """The section that a heading stands for, in our words or in those that people usually write."""
+    kind = kind_named(letters(title))
+    return by_usual_words(title) if kind == "other" else kind
+
+
+def letters(title: str) -> str:
+    """A heading without its number, case and emoji."""
+    return " ".join(word for word in words(title) if not word.isdigit())
+
+
 @lru_cache(maxsize=512)
-def read(text: str, root: Path, file: str) -> Block:
+def read(text: str, root: Path, file: str, headings: Headings = _NO_HEADINGS) -> Block:
     """Text under no heading belongs to the section that the name of the file, or of its folder, stands for."""
-    stem, vendor = Path(file).stem, file.startswith("vendor/")
     shared = file.startswith(("blocks/", "vendor/")) and not file.startswith("vendor/roles/")
     kinds = map(kind_named, Path(file).with_suffix("").parts[1:] if shared else ())
     usual = next((kind for kind in kinds if kind != "other"), "other")
-    core, lines = parse(text, root / file), text.split("\n")
+    settings = Settings(headings=dict(headings.kinds), public_headings=headings.public)
+    core = parse(text, root / file, settings)
+    lines = text.split("\n")
     entries = []
     for section in core.sections:
         kind = section.kind
         title = ""
         above = section.subheading
+        is_private = kind in PUBLIC and not section.public
         if kind == "other":
             on_top = section is core.sections[0] and (not section.title or lines[section.line - 1].startswith("# "))
-            if kind_named(section.title) in _SYNONYMS.values():
-                kind = kind_named(section.title)
+            guessed = usual_kind(section.title)
+            if guessed in _SYNONYMS.values():
+                kind = guessed
+            elif guessed == "identity" and file.startswith("personal/"):
+                kind = guessed
+                is_private = True
             elif usual != "other" and (on_top or usual not in PUBLIC):
                 kind, above = usual, "" if on_top else section.title
             elif section.title != "CORE.md":
-                title = section.title or (stem if shared else "")
-        keys = {_LOCK.sub("", fact.key) for fact in section.facts}
-        for subheading, part, run, header in _split(section, above, file):
-            plain = _LOCK.sub("", part) if vendor else part
-            key = re.split(r"[:：|\n]", re.sub(r"^(?:[-*+]|\d+[.)])\s+|^\|", "", plain))[0].strip("`*_ ")
-            key = key if key in keys else ""
-            entries.append(Entry(file, kind, title, subheading, key, plain, run, header, plain != part))
+                title = section.title or (Path(file).stem if shared else "")
+        if is_private and not above:
+            above = f"{section.title} 🔒"
+        entries += [entry._replace(private=is_private) for entry in of_section(section, file, kind, title, above)]
     return Block(tuple(entries), core.secret_lines)
+
+
+def of_section(section: Section, file: str, kind: str, title: str, above: str) -> list[Entry]:
+    keys = {_LOCK.sub("", fact.key) for fact in section.facts}
+    entries = []
+    for subheading, part, run, header in _split(section, above, file):
+        plain = _LOCK.sub("", part) if file.startswith("vendor/") else part
+        key = re.split(r"[:：|\n]", re.sub(r"^(?:[-*+]|\d+[.)])\s+|^\|", "", plain))[0].strip("`*_ ")
+        if key not in keys and key.replace("**", "") not in keys:  # `🤖 **Name:** Ada`
+            key = ""
+        entries.append(Entry(file, kind, title, subheading, key, plain, run, header, plain != part))
+    return entries
+
+
+def leads_to(entry: Entry, following: Entry) -> bool:
+    """Whether a line of prose is the label of the list or table after it."""
+    is_label = entry.text.rstrip("*_").endswith(":") or bool(re.fullmatch(r"\*\*[^*]+\*\*", entry.text))
+    is_listed = following.run == "list" or bool(following.header)
+    return is_label and is_listed and entry.run != "list" and entry.subheading == following.subheading
 
 
 def _split(section: Section, above: str, file: str) -> Iterator[tuple[str, str, str, str]]:

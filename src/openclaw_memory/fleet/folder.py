@@ -98,6 +98,10 @@ class Fleet:
         files.write_text(self._approved.with_name(".gitignore"), "*\n")
         return self._approved.with_name(name)
 
+    def original(self, name: str, file: str = "CORE.md") -> Path:
+        """Where an agent's file is kept as it was before adoption, out of git and of every agent's reach."""
+        return self.local("adopted") / name / file
+
     def lock(self) -> AbstractContextManager[None]:
         return files.lock(self.local("fleet.lock"))
 
@@ -109,8 +113,7 @@ class Fleet:
 
     def working(self) -> Blueprint:
         """The files as they are now."""
-        paths = [self.root / spec.FILE, *(path for name in member.FOLDERS for path in markdown_files(self.root / name))]
-        return self._blueprint({path.relative_to(self.root).as_posix(): read_block(path) for path in paths})
+        return self._blueprint(read_files(self.root))
 
     def approved(self) -> Blueprint:
         """The files as they were last approved here; none before the first approval."""
@@ -205,6 +208,11 @@ class Fleet:
         stored = _Approved(VERSION, blueprint.files, self.held(blueprint), blueprint.hosts)
         encoded = msgspec.json.encode(stored, order="deterministic")
         files.write_text(self.local(self._approved.name), encoded.decode())
+
+
+def read_files(root: Path) -> dict[str, str]:
+    paths = [root / spec.FILE, *(path for name in member.FOLDERS for path in markdown_files(root / name))]
+    return {path.relative_to(root).as_posix(): read_block(path) for path in paths}
 
 
 def markdown_files(folder: Path) -> Iterator[Path]:

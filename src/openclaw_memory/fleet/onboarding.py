@@ -23,7 +23,6 @@ from . import member, pages, roster, spec
 from .delivery import Delivery
 from .folder import Fleet, Seat
 
-DEFAULT_ROLE = "staff"
 
 
 class Step(Struct):
@@ -46,22 +45,20 @@ class Request(Struct):
     dry_run: bool = False
 
 
-def starting_files(root: Path, language: str) -> dict[Path, str]:
+def starting_files(root: Path, language: str, *, examples: bool = False) -> dict[Path, str]:
     """The template's files that a folder lacks, `fleet.yaml` last: it marks the folder as complete."""
-    if (root / spec.FILE).exists():
-        return {}
-    template = resources.DATA / "templates" / language / "fleet" / "new"
-    names = sorted(path.relative_to(template).with_suffix("") for path in template.rglob("*.md.j2"))
-    texts = {root / ".gitattributes": "approvals.jsonl merge=union\nlessons/*.md merge=union\n"}
-    texts |= {root / name: resources.render(f"{language}/fleet/new/{name}") for name in (*names, Path(spec.FILE))}
+    texts = _templates(root, f"{language}/fleet/examples") if examples else {}
+    if not (root / spec.FILE).exists():
+        texts[root / ".gitattributes"] = "approvals.jsonl merge=union\nlessons/*.md merge=union\n"
+        texts |= _templates(root, f"{language}/fleet/new")
+        texts[root / spec.FILE] = resources.render(f"{language}/fleet/new/{spec.FILE}")
     return {path: text for path, text in texts.items() if not path.exists()}
 
 
-def adoptable(hooks: Hooks) -> list[Agent]:
-    """The hosts' own agents, and those that `install` has set up here."""
-    found = [agent for host in hooks.collect(hookspecs.hosts.hosts) if host.agents for agent in host.agents()]
-    known = {agent.workspace for agent in found}
-    return [*found, *{x.workspace: x for x in registry.agents() if x.workspace not in known}.values()]
+def _templates(root: Path, folder: str) -> dict[Path, str]:
+    source = resources.DATA / "templates" / folder
+    names = sorted(path.relative_to(source).with_suffix("") for path in source.rglob("*.md.j2"))
+    return {root / name: resources.render(f"{folder}/{name}") for name in names}
 
 
 class Onboarding:
@@ -86,8 +83,11 @@ class Onboarding:
         agent = Agent(self.id, str(self.root), self.host.name if self.host else "none")
         self.setup = Setup(agent, progress=progress, options={"timer": request.timer, "track_private": False})
 
-    def run(self) -> list[Step]:
-        """Every step with how it went. Only the wiki page may fail without stopping the rest."""
+    def run(self, tidy: Callable[[], object] | None = None) -> list[Step]:
+        """Every step with how it went. Only the wiki page may fail without stopping the rest.
+
+        `tidy` is called once the agent has its CORE.md.
+        """
         plan: dict[str, tuple[str, Callable[[Workspace], str | None]]] = {
             "fleet": (f"List it in {spec.FILE} as {self.role}, with personal/{self.name}.md", self._list),
             "host": (f"Create the agent in its host ({self.setup.agent.host})", self._create),
@@ -107,6 +107,8 @@ class Onboarding:
                 self.setup.progress(text)
                 try:
                     said = action(workspace)
+                    if name == "core" and tidy:
+                        tidy()
                     steps.append(Step(name, "done", said) if said else Step(name, "skipped", f"No {name} is set."))
                 except FAILURES as error:
                     steps.append(Step(name, "failed", describe(error)))

@@ -49,7 +49,7 @@ def understand(workspace: Workspace, setup: Setup) -> None:
     if not unknown:
         return
     setup.progress("Read the headings of CORE.md")
-    found = {section.title: _by_usual_words(section) for section in unknown}
+    found = {section.title: by_usual_words(section.title) for section in unknown}
     with suppress(*FAILURES):
         found |= _by_model(workspace, unknown)
     config.update_yaml(workspace.settings_file, {"headings": {**known, **found}})
@@ -79,8 +79,8 @@ def make_public(workspace: Workspace, titles: list[str]) -> None:
         config.update_yaml(workspace.settings_file, {"public_headings": [*workspace.settings.public_headings, *titles]})
 
 
-def _by_usual_words(section: Section) -> str:
-    words = " ".join(re.findall(r"[^\W\d_]+", fold(section.title)))
+def by_usual_words(title: str) -> str:
+    words = " ".join(re.findall(r"[^\W\d_]+", fold(title)))
     return next((kind for kind, usual in _USUAL_WORDS.items() if re.fullmatch(usual, words)), "other")
 
 

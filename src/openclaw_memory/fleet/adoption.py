@@ -1,0 +1,359 @@
+"""`fleet init --adopt`: one plan for the agents that a machine has, which a person reviews before anything changes."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from openclaw_memory import hookspecs
+from openclaw_memory.core import approval, draft
+from openclaw_memory.core.model import MAX_BYTES, TITLES
+from openclaw_memory.errors import FAILURES, Problem, describe
+from openclaw_memory.features import wiki
+from openclaw_memory.plugins.caller import Hooks
+from openclaw_memory.system import files, registry
+from openclaw_memory.system.registry import Agent
+from openclaw_memory.workspace import Workspace
+
+from . import copies, entries, lifting, member, newcomer, prefixes, spec
+from .blueprint import Blueprint, is_wiki_token
+from .delivery import check
+from .entries import Entry
+from .folder import Fleet, digest
+from .lifting import Disagreement, Lifting
+from .newcomer import Newcomer
+
+Edit = Callable[[str], str]
+PUBLIC = "public"
+
+
+class Choices(Struct):
+    """How a person changed the proposal."""
+
+    roles: dict[str, str] = {}
+    prefer: dict[str, str] = {}
+    """Whose value holds, by a fact's key; under "" for every fact."""
+    headings: dict[str, str] = {}
+    skip: tuple[str, ...] = ()
+
+
+class Offer(Struct):
+    """A change that is made only if a person agrees."""
+
+    id: str
+    text: str
+    lines: list[str] = []
+    accepted: bool = False
+
+
+class Proposed(Struct):
+    name: str
+    title: str
+    role: str
+    sees: list[str]
+    """Of Infrastructure and Access."""
+    wiki: tuple[str, ...]
+    headings: dict[str, str]
+
+
+class Review(Struct):
+    agents: list[Proposed]
+    lifted: dict[str, list[str]]
+    """The lines that each company block gains."""
+    limits: dict[str, list[str]]
+    disagreements: list[Disagreement]
+    offers: list[Offer]
+    refused: dict[str, str]
+    """Why an agent cannot be adopted."""
+
+
+def adoptable(hooks: Hooks) -> list[Agent]:
+    """The hosts' own agents, and those that `install` has set up here."""
+    found = [agent for host in hooks.collect(hookspecs.hosts.hosts) if host.agents for agent in host.agents()]
+    known = {agent.workspace for agent in found}
+    return [*found, *{x.workspace: x for x in registry.agents() if x.workspace not in known}.values()]
+
+
+def language_of(agents: list[Agent]) -> str:
+    paths = [Path(agent.workspace, "CORE.md") for agent in agents]
+    text = " ".join(path.read_text("utf-8", "replace") for path in paths if path.is_file())
+    return "ru" if draft.locale.is_russian(text) else "en"
+
+
+class Adoption:
+    """Making one changes nothing. Set `accepted` on the review's offers, then call `write`, and onboard `agents`."""
+
+    def __init__(self, base: Blueprint, hooks: Hooks, found: list[Agent], choices: Choices) -> None:
+        _check(choices, base, [agent.id for agent in found])
+        self._base = base
+        self._language = base.spec.language
+        self._originals: dict[str, str] = {}
+        self._mirrored: dict[str, tuple[str, ...]] = {}
+        self._edits: dict[str, list[Edit]] = {}
+        self._offered: dict[str, dict[str, Edit]] = {}
+        self._removals: dict[str, Callable[[Fleet], object]] = {}
+        self._newcomers: list[Newcomer] = []
+        self.agents: list[Agent] = []
+        self.roles: dict[str, str] = {}
+        self.review = Review([], {}, {}, [], [], {})
+        for agent in found:
+            try:
+                if agent.id not in choices.skip:
+                    with closing(Workspace(Path(agent.workspace), hooks)) as workspace:
+                        self._meet(agent, workspace, choices)
+            except FAILURES as error:
+                self.review.refused[agent.id] = describe(error)
+        if self._newcomers:
+            self._edit(spec.FILE, partial(self._in_spec, self._list))
+            self._lift(choices)
+        planned = self._planned()
+        self._describe(planned)
+        self.review.offers += [*self._opening(planned), *self._servers(planned), *self._files(planned)]
+
+    def write(self, fleet: Fleet, by: str) -> None:
+        """Put the plan into the fleet folder, as approved by `by`. No workspace changes yet."""
+        for offer in self.review.offers:
+            for file, edit in self._offered.get(offer.id, {}).items() if offer.accepted else ():
+                self._edit(file, edit)
+        with fleet.lock():
+            approved = fleet.approved()
+            if (approved if approved.spec.agents else fleet.working()).files != self._base.files:
+                raise Problem("The fleet folder changed during the review; run the command again.")
+            check(fleet, self._planned())
+            for file in self._edits:
+                self._base.spec.require_approver(file, by)
+            if not approved.spec.agents:
+                fleet.sign(approved, self._base, by)
+                fleet.store(self._base)
+            for name, text in self._originals.items():
+                files.write_text(fleet.original(name), text)
+            fleet.amend({file: partial(self._edited, file) for file in self._edits}, by)
+
+    def tidy(self, fleet: Fleet, name: str) -> None:
+        """Make the accepted removals, once an agent has its facts from the fleet."""
+        for offer in self.review.offers:
+            owner = offer.id.partition("/")[0]
+            if offer.accepted and offer.id in self._removals and (owner == name or owner not in self.roles):
+                self._removals.pop(offer.id)(fleet)
+
+    def settle(self) -> None:
+        """Leave as accepted only what was done."""
+        for offer in self.review.offers:
+            offer.accepted = offer.accepted and offer.id not in self._removals
+
+    def _meet(self, agent: Agent, workspace: Workspace, choices: Choices) -> None:
+        name = agent.id
+        plan = self._base.spec
+        spec.check_name(name, "an agent")
+        joined = member.read(workspace.root)
+        if joined and joined.fleet != str(self._base.root) and Path(joined.fleet, spec.FILE).exists():
+            raise Problem(f"It is `{joined.name}` in the fleet {joined.fleet}; run `fleet remove` there first.")
+        for other in self.agents:
+            roots = sorted([Path(other.workspace), workspace.root])
+            if other.id.casefold() == name.casefold() or roots[1].is_relative_to(roots[0]):
+                raise Problem(f"It has the name or the folder of `{other.id}`; give each agent its own.")
+        role = choices.roles.get(name) or (plan.agents[name].role if name in plan.agents else None)
+        if f"personal/{name}.md" not in self._base.files and not (self._base.root / f"personal/{name}.md").exists():
+            text = _own_core(workspace)
+            read = newcomer.read(workspace, name, text or "", self._language, choices.headings)
+            role = role or newcomer.fitting_role(self._base, read)
+            if role not in plan.roles:
+                raise Problem(f"No role fits it without telling it of more; give one with `--role {name}=ROLE`.")
+            self._newcomers.append(read._replace(role=role))
+            self._mirrored[name] = wiki.settings.settings_of(workspace).prefixes
+            if text is not None:
+                self._originals[name] = text
+        self.roles[name] = role or newcomer.DEFAULT_ROLE
+        self.agents.append(agent)
+
+    def _list(self, data: Any) -> None:
+        """Enter the newcomers, and let a block that is still empty reach only those who have its kind of fact."""
+        plan = self._base.spec
+        data["agents"] = data.get("agents") or {}
+        for agent in self._newcomers:
+            data["agents"].setdefault(agent.name, {})["role"] = agent.role
+        taken = {agent.role for agent in plan.agents.values()}
+        for kind in spec.GUARDED:
+            rules = plan.blocks.get(kind)
+            if not rules or not rules.roles or any(fact.kind == kind for fact in self._base.company):
+                continue
+            lacking = {agent.role for agent in self._newcomers if not _has(agent, kind)}
+            technical = [role for role in ["cto"] if role in self.roles.values() and role not in taken | lacking]
+            roles = [role for role in dict.fromkeys([*rules.roles, *technical]) if role not in lacking - taken]
+            data["blocks"][kind]["roles"] = roles
+        for role in {agent.role for agent in self._newcomers} - taken:
+            if listed := plan.role(role).wiki:
+                own = [self._mirrored[agent.name] for agent in self._newcomers if agent.role == role]
+                kept = [prefix for prefix in own[0] if all(prefix in other for other in own) and prefix.strip("/*")]
+                if kept := [prefix for prefix in kept if not prefixes.is_about_servers(prefix)]:
+                    data["roles"][role]["wiki"] = list(dict.fromkeys([*listed, *kept]))
+
+    def _lift(self, choices: Choices) -> None:
+        found = Lifting(self._planned(), self._newcomers, choices.prefer)
+
+        def limit(data: Any) -> None:
+            for block, roles in found.limits.items():
+                data["blocks"] = data.get("blocks") or {}
+                data["blocks"].setdefault(block, {})["roles"] = roles
+
+        self._edit(spec.FILE, partial(self._in_spec, limit))
+        for file, lines in found.blocks.items():
+            self._edit(file, partial(self._added, lines))
+        for name in found.personal:
+            if name in self._originals:  # the others start as any new agent does
+                self._edit(f"personal/{name}.md", partial(self._added, found.personal[name]))
+        planned = self._planned()
+        screens = {name: planned.screen(name) for name in found.personal}
+        for unit, lines in found.taken:
+            if any(screens[unit.holder].mask(line.text) != line.text for line in lines):
+                found.personal[unit.holder].extend(unit.lines)  # the company's line would reach it with a gap
+        self.review.lifted = {file: [line.line for line in lines] for file, lines in found.blocks.items()}
+        self.review.limits = found.limits
+        self.review.disagreements = found.disagreements
+
+    def _describe(self, planned: Blueprint) -> None:
+        for agent in self._newcomers:
+            sees = [kind for kind in spec.GUARDED if planned.spec.sees(agent.role, kind)]
+            mirrored = prefixes.of(planned, agent.name) or self._mirrored[agent.name]
+            self.review.agents.append(Proposed(agent.name, agent.title, agent.role, sees, mirrored, agent.headings))
+
+    def _opening(self, planned: Blueprint) -> Iterator[Offer]:
+        own = [*planned.under("blocks"), *(f"personal/{agent.id}.md" for agent in self.agents)]
+        facts = [fact for file in own for fact in planned.block(file).entries]
+        waiting = [fact for fact in facts if fact.subheading.startswith(tuple(newcomer.WAITING.values()))]
+        if waiting:
+            self._offered[PUBLIC] = {fact.file: newcomer.opened for fact in waiting}
+            text = "Show these lines to every chat, strangers included, as the sections that they stand for are shown."
+            yield Offer(PUBLIC, text, list(dict.fromkeys(fact.line for fact in waiting)))
+
+    def _servers(self, planned: Blueprint) -> Iterator[Offer]:
+        """Copies of the company's servers and keys, in the block of an agent whose role does not follow them."""
+        for agent in self.agents:
+            file = f"personal/{agent.id}.md"
+            given = set(planned.shared_with(self.roles[agent.id]))
+            closed = [fact for fact in planned.company if fact.kind in spec.GUARDED and fact not in given]
+            theirs = list(lifting.units_of(lifting.COMPANY, closed))
+            copied = [
+                line
+                for unit in lifting.units_of(agent.id, list(planned.block(file).entries))
+                if any(_is_copy(unit, other) for other in theirs)
+                for line in unit.lines
+            ]
+            if copied:
+                offer = f"{agent.id}/servers"
+                self._offered[offer] = {file: partial(_without, copied)}
+                text = f"Take these from {agent.id}: the role {self.roles[agent.id]} hears of no change to them."
+                yield Offer(offer, text, [line.line for line in copied])
+
+    def _files(self, planned: Blueprint) -> Iterator[Offer]:
+        for agent in self.agents:
+            root = Path(agent.workspace)
+            facts = planned.facts_of(agent.id) if agent.id in planned.spec.agents else []
+            kept = self._base.root / ".state" / "adopted" / agent.id / "CORE.md"
+            original = self._originals.get(agent.id) or files.read_text(kept) or ""
+            facts += entries.read(original, root, "CORE.md").entries
+            facts = [fact for fact in facts if fact.kind != "identity"]
+            for name in copies.FILES:
+                try:
+                    lines = copies.without_copies(files.read_exact(root / name) or "", root / name, facts).lines
+                except Problem:
+                    continue  # pre-flight names a file that cannot be read
+                if lines:
+                    self._removals[f"{agent.id}/{name}"] = partial(_cut, agent.id, root / name, facts)
+                    yield Offer(f"{agent.id}/{name}", f"Remove pasted facts from {root / name}.", lines)
+            yield from self._skills(agent.id, root, ("skills", ".agents/skills"))
+        for home in dict.fromkeys(agent.home for agent in self.agents if agent.home):
+            yield from self._skills("(host)", Path(home), ("skills",))
+
+    def _skills(self, owner: str, root: Path, folders: tuple[str, ...]) -> Iterator[Offer]:
+        for path in (path for folder in folders for path in copies.shadowing(root / folder)):
+            offer = f"{owner.strip('()')}/{path.parent.relative_to(root)}"
+            self._removals[offer] = partial(_set_aside, owner, root, path)
+            yield Offer(offer, f"Set {path} aside, since it shadows our skill of that name.")
+
+    def _edit(self, file: str, edit: Edit) -> None:
+        self._edits.setdefault(file, []).append(edit)
+
+    def _edited(self, file: str, text: str) -> str:
+        for edit in self._edits[file]:
+            text = edit(text)
+        return text
+
+    def _planned(self) -> Blueprint:
+        texts = self._base.files
+        return Blueprint(self._base.root, texts | {file: self._edited(file, texts.get(file, "")) for file in self._edits})
+
+    def _in_spec(self, change: Callable[[Any], object], text: str) -> str:
+        return spec.edit(text, self._base.root / spec.FILE, change)
+
+    def _added(self, lines: list[Entry], text: str) -> str:
+        if not entries.read(text, self._base.root, "blocks/block.md").entries:  # of a blank form, keep the advice
+            text = "\n".join(re.findall(r"(?s)<!--.*?-->", text))
+        return entries.append(text, newcomer.as_written(lines, self._language), self._language)
+
+
+def _check(choices: Choices, base: Blueprint, names: list[str]) -> None:
+    for name in (*choices.roles, *choices.skip, *set(choices.prefer.values()) - {lifting.COMPANY}):
+        if name not in names:
+            raise Problem(f"There is no agent `{name[:70]}` to adopt; this machine has {', '.join(names) or 'none'}.")
+    for role in choices.roles.values():
+        base.spec.role(role)
+    for kind in set(choices.headings.values()) - {*TITLES, "other"}:
+        raise Problem(f"There is no section `{kind[:70]}`; choose from {', '.join(TITLES)} or other.")
+
+
+def _own_core(workspace: Workspace) -> str | None:
+    """The CORE.md that a person wrote or approved; not a waiting draft, nor one that a fleet rendered."""
+    accepted = approval.approved_text(workspace)
+    if (not accepted and draft.review.marker(workspace).exists()) or member.read(workspace.root):
+        return None
+    text = accepted or files.read_text(workspace.core_file, MAX_BYTES)
+    return None if "`openclaw-memory fleet apply`" in (text or "")[:400] else text
+
+
+def _has(agent: Newcomer, kind: str) -> bool:
+    return any(fact.kind == kind and not is_wiki_token(fact) for fact in agent.facts)
+
+
+def _is_copy(unit: lifting.Unit, other: lifting.Unit) -> bool:
+    """A server of that name, stale or not. Access by the same name may well be the agent's own key."""
+    is_server = unit.first.kind == "infrastructure" and bool(unit.key)
+    return unit.is_server_of(other) or (unit.has_key_of(other) and (is_server or unit.agrees(other)))
+
+
+def _without(lines: list[Entry], text: str) -> str:
+    for line in lines:
+        text = entries.remove(text, line)
+    for header in {line.header for line in lines if line.header}:
+        text = re.sub(rf"{re.escape(header)}\n(?!\|)", "", text)
+    return text
+
+
+def _kept(fleet: Fleet, owner: str, name: str, data: bytes) -> Path:
+    """A place for a file's former text that takes nothing from an earlier run's."""
+    path = fleet.original(owner, name)
+    return path.with_stem(f"{path.stem}-{digest(data.hex())}") if path.exists() else path
+
+
+def _cut(owner: str, path: Path, facts: list[Entry], fleet: Fleet) -> None:
+    def change(text: str) -> str:
+        files.write_text(_kept(fleet, owner, path.name, text.encode()), text)
+        return copies.without_copies(text, path, facts).text
+
+    files.update_text(path, change)
+
+
+def _set_aside(owner: str, root: Path, path: Path, fleet: Fleet) -> None:
+    """Only SKILL.md goes: a job may run a script that lies beside it."""
+    if path.parent.is_symlink():  # the folder that it leads to may serve others
+        shutil.copytree(path.parent, fleet.original(owner, str(path.parent.relative_to(root))), dirs_exist_ok=True)
+        path.parent.unlink()
+    else:
+        data = path.read_bytes()
+        files.write_bytes(_kept(fleet, owner, str(path.relative_to(root)), data), data)
+        path.unlink()

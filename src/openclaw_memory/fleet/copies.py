@@ -1,0 +1,114 @@
+"""What an adopted agent's other files repeat or hide: pasted facts, which go stale, and skills that shadow ours."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from openclaw_memory.system import files, resources
+from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
+from openclaw_memory.text import markdown
+from openclaw_memory.text.addresses import find_addresses
+from openclaw_memory.text.words import words
+
+from .entries import Entry
+
+FILES = ("AGENTS.md", "SOUL.md", "TOOLS.md", "MEMORY.md", "USER.md", "CLAUDE.md")
+_LEAST_WORDS = 3
+"""In a line that counts as a copy with no other beside it."""
+
+
+class _Part(NamedTuple):
+    kind: str
+    """heading, header (of a table), row or text."""
+    start: int
+    end: int
+    text: str
+    level: int = 0
+
+
+class Cut(NamedTuple):
+    text: str
+    """The file without its copies, with its own line endings."""
+    lines: list[str]
+
+
+def without_copies(text: str, path: Path, facts: list[Entry]) -> Cut:
+    """Take out the lines that only repeat facts, and the headings that this leaves empty. Our blocks stay."""
+    plain = files.normalise(text)
+    for block in (CORE_BLOCK, LESSONS_BLOCK):
+        if span := block.span(plain, path):
+            start, end = span
+            plain = plain[:start] + "\n" * plain.count("\n", start, end) + "***" + plain[end:]
+    parts = list(_parts(plain))
+    copies = _copies(parts, facts)
+    gone = set(copies)
+    for at, part in reversed(list(enumerate(parts))):
+        under = list(_under(part, parts[at + 1 :]))
+        if under and gone.issuperset(under):
+            gone.add(part)
+    written = re.findall(r"[^\r\n]*(?:\r\n|\r|\n|$)", text.removeprefix(files.BOM))
+    numbers = {number for part in gone for number in range(part.start, part.end)}
+    for number, line in enumerate(written):
+        follows_a_gap = number - 1 in numbers and not line.strip()
+        kept = next((written[n] for n in range(number - 1, -1, -1) if n not in numbers), "") if follows_a_gap else "."
+        if not kept.strip():
+            numbers.add(number)
+    rest = "".join(line for number, line in enumerate(written) if number not in numbers)
+    return Cut((files.BOM if text.startswith(files.BOM) else "") + rest, [part.text for part in copies])
+
+
+def shadowing(folder: Path) -> list[Path]:
+    """The SKILL.md files in a folder of skills that have the name of one of ours."""
+    ours = {path.parent.name for path in (resources.DATA / "skills").glob("*/SKILL.md")}
+    found = []
+    for path in sorted(folder.glob("*/SKILL.md")):
+        named = re.search(r"(?m)^name: *['\"]?([\w-]+)", path.read_text("utf-8-sig", "replace")[:2000])
+        if (named[1] if named else path.parent.name) in ours:
+            found.append(path)
+    return found
+
+
+def _copies(parts: list[_Part], facts: list[Entry]) -> list[_Part]:
+    known = {_said(fact.text) for fact in facts} - {""}
+    copies = []
+    for is_known, run in groupby(parts, lambda part: part.kind in ("row", "text") and _said(part.text) in known):
+        found = list(run)
+        is_telling = len(_said(found[0].text).split()) >= _LEAST_WORDS or any(find_addresses(found[0].text))
+        if is_known and (len(found) > 1 or is_telling):
+            copies += found
+    return copies
+
+
+def _said(text: str) -> str:
+    return " ".join(words(re.sub(r"^\s*\d+[.)]\s", "", text)))
+
+
+def _under(part: _Part, later: list[_Part]) -> Iterator[_Part]:
+    """What a heading or a table's header stands over."""
+    for other in later:
+        if part.kind == "header" and other.kind == "row":
+            yield other
+        elif part.kind == "heading" and (other.kind != "heading" or other.level > part.level):
+            yield other
+        else:
+            return
+
+
+def _parts(text: str) -> Iterator[_Part]:
+    lines = text.split("\n")
+    for token in markdown.parse(text):
+        if token.map is None or (token.level and (token.type, token.level) != ("list_item_open", 1)):
+            continue
+        start, end = token.map
+        own = "\n".join(lines[start:end]).rstrip()
+        if token.type == "heading_open":
+            yield _Part("heading", start, end, own, int(token.tag[1]))
+        elif token.type == "table_open":
+            yield _Part("header", start, start + 2, lines[start])
+            yield from (_Part("row", number, number + 1, lines[number]) for number in range(start + 2, end))
+        elif token.type == "paragraph_open":
+            yield from (_Part("text", number, number + 1, lines[number]) for number in range(start, end))
+        elif not token.type.endswith("list_open"):
+            yield _Part("text", start, start + own.count("\n") + 1, own)
