@@ -18,7 +18,7 @@ def states(result):
 
 @pytest.mark.parametrize(("language", "role"), [("en", "Role: DevOps engineer"), ("ru", "Роль: DevOps-инженер")])
 def test_a_new_fleet_onboards_an_agent_with_no_other_step(empty, language, role):
-    empty("init", "--language", language)
+    empty("init", "--language", language, "--examples")
     assert states(empty.add("ops", "devops", "--json"))["preflight"] == "done"
     assert role in empty.prompt("ops")
     assert "Server 1" not in empty.prompt("ops")
@@ -94,7 +94,7 @@ def test_bad_requests_are_refused_and_leave_no_trace(fleet):
 def test_adoption_keeps_the_facts_and_lets_the_company_change_the_common_ones(empty, root):
     empty("init")
     empty.write("blocks/team.md", "- Owner: Grace\n")
-    assert empty("init", "--adopt", "--offline", "--timer", "none", "--json")["agents"][0]["role"] == "staff"
+    assert empty("init", "--adopt", "--offline", "--timer", "none", "--json")["agents"][0]["role"] == "devops"
     assert [fact for fact in PUBLIC_FACTS + PRIVATE_FACTS if empty.prompt(root.name).count(fact) != 1] == []
     empty.write("blocks/team.md", "- Owner: Linus\n")
     empty("apply")

@@ -18,6 +18,7 @@ from openclaw_memory.features import wiki
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import files, registry
 from openclaw_memory.system.registry import Agent
+from openclaw_memory.text.words import words
 from openclaw_memory.workspace import Workspace
 
 from . import copies, entries, lifting, member, newcomer, prefixes, spec
@@ -111,6 +112,10 @@ class Adoption:
         if self._newcomers:
             self._edit(spec.FILE, partial(self._in_spec, self._list))
             self._lift(choices)
+        disputed = [words(dispute.fact) for dispute in self.review.disagreements]
+        for key in choices.prefer:
+            if key and words(key) not in disputed and self._newcomers:
+                raise Problem(f"The agents do not disagree on “{key[:70]}”; --dry-run shows where they do.")
         planned = self._planned()
         self._describe(planned)
         self.review.offers += [*self._opening(planned), *self._servers(planned), *self._files(planned)]
@@ -219,7 +224,7 @@ class Adoption:
     def _describe(self, planned: Blueprint) -> None:
         for agent in self._newcomers:
             sees = [kind for kind in spec.GUARDED if planned.spec.sees(agent.role, kind)]
-            mirrored = prefixes.of(planned, agent.name) or self._mirrored[agent.name]
+            mirrored = planned.wiki_prefixes(agent.role) or self._mirrored[agent.name]
             self.review.agents.append(Proposed(agent.name, agent.title, agent.role, sees, mirrored, agent.headings))
 
     def _opening(self, planned: Blueprint) -> Iterator[Offer]:
@@ -286,7 +291,9 @@ class Adoption:
 
     def _planned(self) -> Blueprint:
         texts = self._base.files
-        return Blueprint(self._base.root, texts | {file: self._edited(file, texts.get(file, "")) for file in self._edits})
+        return Blueprint(
+            self._base.root, texts | {file: self._edited(file, texts.get(file, "")) for file in self._edits}
+        )
 
     def _in_spec(self, change: Callable[[Any], object], text: str) -> str:
         return spec.edit(text, self._base.root / spec.FILE, change)

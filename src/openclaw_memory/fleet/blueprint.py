@@ -14,13 +14,12 @@ from openclaw_memory.system import config, resources
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import parse_address
 
-from . import entries, spec
+from . import entries, prefixes, spec
 from .entries import Entry
 from .member import FOLDERS
 from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 
 _DEFAULT = "(default)"
-_OWN_PREFIXES = ("agents", "lessons", "standards")
 _NO_OVERRIDE = ("rules", "issues")
 KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
 
@@ -39,6 +38,7 @@ class Blueprint:
         self._former_hosts = former_hosts
         self.spec = spec.parse(files.get(spec.FILE, ""), root / spec.FILE)
         self._by_role: dict[str | None, tuple[list[Entry], Screen]] = {}
+        self._prefixes: dict[str, tuple[str, ...]] = {}
         self._folded = {file.casefold(): file for file in files}
 
     def under(self, folder: str) -> list[str]:
@@ -94,7 +94,11 @@ class Blueprint:
 
     def wiki_prefixes(self, role: str) -> tuple[str, ...]:
         """The prefixes that a role mirrors; none when the fleet does not limit it."""
-        return self.spec.role(role).wiki or (() if self.spec.sees(role, "infrastructure") else _OWN_PREFIXES)
+        if role not in self._prefixes:
+            agents = [name for name, agent in self.spec.agents.items() if agent.role == role]
+            own = [entry for name in agents for entry in self._own(name)]
+            self._prefixes[role] = prefixes.of(self.spec, role, [*self.shared_with(role), *own], self._everything)
+        return self._prefixes[role]
 
     def names_a_server(self, name: str, setting: str) -> bool:
         """Whether a setting's text gives away a server that an agent may not see. A web address may name its host."""
@@ -108,7 +112,7 @@ class Blueprint:
     def wiki_screen(self) -> Screen:
         """For the fleet's own wiki pages, which any role may mirror and which take no private fact at all."""
         general = self.screen(None)
-        private = secrets_of(entry for entry in self.everything if entry.kind not in PUBLIC)
+        private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
         return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))
 
     def given_to(self, name: str) -> frozenset[str]:
@@ -151,7 +155,7 @@ class Blueprint:
         return [entry for file in files for entry in self.block(file).entries]
 
     @cached_property
-    def everything(self) -> list[Entry]:
+    def _everything(self) -> list[Entry]:
         files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("personal")]
         return [*self.company, *(entry for file in files for entry in self.block(file).entries)]
 
@@ -169,7 +173,7 @@ class Blueprint:
             for entry in self.company:
                 allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
                 (seen if allowed or is_wiki_token(entry) else unseen).append(entry)
-            unseen += [each for each in self.everything[len(self.company) :] if not self.spec.sees(role, each.kind)]
+            unseen += [each for each in self._everything[len(self.company) :] if not self.spec.sees(role, each.kind)]
             hidden = secrets_of(unseen)
             opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
             given = secrets_of(opened)
@@ -191,7 +195,7 @@ class Blueprint:
     @cached_property
     def hosts(self) -> frozenset[str]:
         """Every server's name, those of earlier approvals included: logs and lessons go on using them."""
-        return self._former_hosts.union(*(hosts_of(each) for each in self.everything if each.kind in spec.GUARDED))
+        return self._former_hosts.union(*(hosts_of(each) for each in self._everything if each.kind in spec.GUARDED))
 
     def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
         wiki = self.spec.settings.get("wiki")

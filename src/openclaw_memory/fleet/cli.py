@@ -1,7 +1,6 @@
 """The `fleet` commands. They are for people: the guard lets an agent run only `status` and `search`, as itself."""
 
 import functools
-import getpass
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,7 +15,6 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.features import health
 from openclaw_memory.hookspecs.search import Query
 from openclaw_memory.plugins.commandline import (
-    App,
     Result,
     dry_run_option,
     examples,

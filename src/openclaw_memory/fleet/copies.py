@@ -88,9 +88,9 @@ def _said(text: str) -> str:
 def _under(part: _Part, later: list[_Part]) -> Iterator[_Part]:
     """What a heading or a table's header stands over."""
     for other in later:
-        if part.kind == "header" and other.kind == "row":
-            yield other
-        elif part.kind == "heading" and (other.kind != "heading" or other.level > part.level):
+        if (part.kind == "header" and other.kind == "row") or (
+            part.kind == "heading" and (other.kind != "heading" or other.level > part.level)
+        ):
             yield other
         else:
             return

@@ -100,9 +100,9 @@ class Lifting:
         agreeing = [unit for unit in topic if unit.agrees(leader)]
         if len(agreeing) < len(topic):
             values = {unit.holder: one_line(unit.value) for unit in topic}
-            self.disagreements.append(Disagreement(leader.key, values, chosen and chosen.holder))
+            self.disagreements.append(Disagreement(leader.key, values, chosen.holder if chosen else None))
         holders = [unit for unit in (topic if chosen else agreeing) if unit is not company]
-        lines = company.lines if company else _common(agreeing)
+        lines = company.lines if company else _common(agreeing, is_disputed=len(agreeing) < len(topic))
         if company:
             holders = [unit for unit in holders if company.first in self._blueprint.shared_with(self._role(unit))]
         else:
@@ -207,12 +207,13 @@ def _topics(units: list[Unit]) -> list[list[Unit]]:
     return topics
 
 
-def _common(agreeing: list[Unit]) -> list[Entry]:
+def _common(agreeing: list[Unit], is_disputed: bool) -> list[Entry]:
     """What they all say: the shortest wording if it adds nothing to any, and else the bare address or path."""
     shortest = min(agreeing, key=lambda unit: len(unit.said))
     key = Counter(unit.key for unit in agreeing).most_common(1)[0][0]
     lines = shortest.lines
-    if not all(set(shortest.said) <= set(unit.said) for unit in agreeing) or words(key) != words(shortest.key):
+    is_in_all = all(set(shortest.said) <= set(unit.said) for unit in agreeing) and words(key) == words(shortest.key)
+    if shortest.anchor and (not is_in_all or (is_disputed and shortest.first.kind in spec.GUARDED)):
         value = f"`{shortest.anchor}`" if f"`{shortest.anchor}" in shortest.value else shortest.anchor
         named = next(unit.first for unit in agreeing if unit.key == key)
         lines = [named._replace(text=f"- {key}: {value}", run="list", header="")]
@@ -233,7 +234,9 @@ def _rest(unit: Unit, lifted: Unit, language: str) -> list[Entry]:
         cells = [f"{label} {cell}" for label, cell in zip(labels, cells, strict=True) if cell.strip("`") != unit.anchor]
     label = " ".join(filter(None, [lifted.first.subheading if is_renamed else "", lifted.key]))
     value = "; ".join(cells) if unit.first.header else unit.value
-    value = re.sub(rf"`{re.escape(unit.anchor)}/?`|{re.escape(unit.anchor)}(?![\w/]|\.\w)", lambda _: f"[{label}]", value)
+    value = re.sub(
+        rf"`{re.escape(unit.anchor)}/?`|{re.escape(unit.anchor)}(?![\w/]|\.\w)", lambda _: f"[{label}]", value
+    )
     if is_renamed and f"[{label}]" not in value:
         value = f"[{label}] {value}".strip()
     key = unit.key if is_renamed else f"{unit.key.replace('**', '')} ({_NOTES[language]})"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory.core import draft
@@ -25,7 +24,9 @@ WAITING = {"en": "For trusted chats only", "ru": "Только для довер
 _APART = {"en": "Private facts and rules", "ru": "Закрытые факты и правила"}
 _NAME_KEYS = ("name", "my name", "имя", "мое имя", "имя агента", "зовут", "меня зовут")
 _ROLE_KEYS = ("role", "job title", "роль", "моя роль", "должность")
-_INTRODUCTION = re.compile(r"(?:[МмТт]е[нб]я зовут|\b(?:Я|Ты) ?[—–-]|\bI am|\bI'm|[Mm]y name is|You are) \**([A-ZА-ЯЁ]\w+)")
+_INTRODUCTION = re.compile(
+    r"(?:[МмТт]е[нб]я зовут|\b(?:Я|Ты) ?[—–-]|\bI am|\bI'm|[Mm]y name is|You are) \**([A-ZА-ЯЁ]\w+)"
+)
 _KEY_WORDS = re.compile(r"(?i)token|\bkeys?\b|secret|passw|credential|\bssh|токен|\bключ|секрет|парол|доступ")
 _ROLE_WORDS = {
     "marketing": r"marketing|marketer|маркет|\bsmm\b|копирайт",
@@ -51,9 +52,14 @@ class Newcomer(NamedTuple):
 
 
 def read(
-    workspace: Workspace, name: str, text: str, language: str, headings: Mapping[str, str] | None = None
+    workspace: Workspace,
+    name: str,
+    text: str,
+    language: str,
+    headings: Mapping[str, str] | None = None,
+    title: str = "",
 ) -> Newcomer:
-    """`headings` are a person's corrections. The role is left empty."""
+    """`headings` are a person's corrections; `title` is a name to fall back on. The role is left empty."""
     corrected = {entries.letters(title): kind for title, kind in (headings or {}).items()}
     recorded = {entries.letters(title): kind for title, kind in workspace.settings.headings.items()}
     facts: list[Entry] = []
@@ -65,7 +71,9 @@ def read(
         if is_own and heading and not heading.startswith("core md"):
             read_as[section.title] = kind
         facts += _entries(section, kind, is_own)
-    title = _stated(facts, _NAME_KEYS) or _introduced(facts) or draft.plain.known_identity(workspace)[0] or name
+    title = (
+        _stated(facts, _NAME_KEYS) or _introduced(facts) or draft.plain.known_identity(workspace)[0] or title or name
+    )
     job = _stated(facts, _ROLE_KEYS) or draft.plain.known_identity(workspace)[1]
     facts = list(_closed(facts, language))
     # The fleet knows a name and a role only by our own keys, and would otherwise give its defaults.

@@ -10,11 +10,11 @@ from msgspec import Struct
 from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import FAILURES, Problem, describe
-from openclaw_memory.features import health
+from openclaw_memory.features import health, wiki
 from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.hosts import installer
 from openclaw_memory.plugins.caller import Hooks
-from openclaw_memory.system import files, registry, resources
+from openclaw_memory.system import config, files, registry, resources
 from openclaw_memory.system.registry import Agent
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
@@ -22,7 +22,6 @@ from openclaw_memory.workspace import Workspace
 from . import member, pages, roster, spec
 from .delivery import Delivery
 from .folder import Fleet, Seat
-
 
 
 class Step(Struct):
@@ -180,10 +179,22 @@ class Onboarding:
 
     def _install(self, workspace: Workspace) -> str:
         installer.install(workspace, self.setup)
+        if workspace.hooks.strict(hookspecs.hosts.scheduler, workspace):
+            self._guard_jobs(workspace)
         return "\n".join(self.setup.changes) or "Nothing was missing."
+
+    def _guard_jobs(self, workspace: Workspace) -> None:
+        path = workspace.settings_file
+        if "adopt_new" not in (config.load_yaml(files.read_text(path) or "", path).get("guardian") or {}):
+            config.update_yaml(path, {"guardian.adopt_new": True})
+            self.setup.changes.append("Guard its scheduled jobs, later ones included")
+            if health.guardian.guard(workspace, restore=False).error:
+                self.setup.notes.append("The host does not answer, so its jobs are recorded when it next does.")
 
     def _publish(self, workspace: Workspace) -> str | None:
         joined = member.of(workspace)
+        if wiki.settings.settings_of(workspace).url and approved(workspace).facts("map") and not self.request.offline:
+            wiki.sync.sync(workspace)  # pre-flight looks in the mirror for what the map names
         return " ".join(each.url for each in pages.publish(workspace, joined.pages[:1] if joined else ())) or None
 
     def _preflight(self, workspace: Workspace) -> str:

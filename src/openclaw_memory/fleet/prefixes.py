@@ -1,4 +1,4 @@
-"""Which parts of the wiki an agent mirrors: its role's, and those that its knowledge map names."""
+"""Which parts of the wiki a role mirrors: those listed for it, and those that its knowledge map names."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from urllib.parse import unquote
 from openclaw_memory.text import literals
 
 from . import spec
-from .blueprint import Blueprint
 from .entries import Entry
 from .screen import value_of
 
@@ -21,18 +20,15 @@ _GUARDED = re.compile(
 _LOCAL = ("memory", "shared", "skills")
 
 
-def of(blueprint: Blueprint, name: str) -> tuple[str, ...]:
-    """Empty for the whole wiki."""
-    plan = blueprint.spec
-    role = plan.agents[name].role
+def of(plan: spec.Spec, role: str, facts: list[Entry], everything: list[Entry]) -> tuple[str, ...]:
+    """Empty for the whole wiki. The map opens neither another role's pages nor those about servers."""
     sees_servers = plan.sees(role, "infrastructure")
     listed = plan.role(role).wiki or (() if sees_servers else _OWN)
     if not listed:
         return ()
     found = list(listed)
-    facts = blueprint.facts_of(name)
     mapped = [(fact, prefix) for fact in facts if fact.kind == "map" for prefix in named(fact)]
-    closed = [] if sees_servers or not mapped else list(_about_servers(blueprint))
+    closed = [] if sees_servers or not mapped else list(_about_servers(everything))
     others = [prefix for other in plan.roles for prefix in plan.role(other).wiki if not _within(prefix, listed)]
     for fact, prefix in mapped:
         is_anothers = not fact.file.startswith(("personal/", "roles/")) and _overlaps(prefix, others)
@@ -60,9 +56,9 @@ def is_about_servers(text: str) -> bool:
     return bool(_GUARDED.search(text))
 
 
-def _about_servers(blueprint: Blueprint) -> Iterator[str]:
+def _about_servers(everything: list[Entry]) -> Iterator[str]:
     """The pages that any block ties to servers or access."""
-    for fact in blueprint.everything:
+    for fact in everything:
         if fact.kind in spec.GUARDED and _WIKI.search(fact.text):
             yield from named(fact)
         elif fact.kind in ("map", "other"):

@@ -17,7 +17,7 @@ from openclaw_memory.system import files, registry, resources
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
-from . import entries, inbox, member, spec
+from . import entries, inbox, lifting, member, newcomer, spec
 from .blueprint import Blueprint
 from .delivery import Delivery, check
 from .folder import Fleet
@@ -57,9 +57,11 @@ def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, 
                 edits[own] = _always(working.files[own])
         joined, last = member.read(workspace.root), workspace.state.get(_LEFT, str)
         start = _Start(joined.core if joined else last)
+        if file in working.files and start.core is None:  # an adoption has made its block
+            start = _Start(files.read_text(fleet.original(name)))
         if file not in working.files:
             title = one_line(title or draft.plain.known_identity(workspace)[0] or name)
-            start = _start(workspace, approved, entry.role, title, start.core)
+            start = _start(fleet, workspace, name, entry, title, start.core)
             edits[file] = _always(start.block or "")
         fleet.amend(edits, by)
         if start.proposed:
@@ -122,20 +124,20 @@ def _entered(working: Blueprint, name: str, entry: spec.AgentSpec, text: str) ->
     return text if before.agents.get(name) == entry else spec.edit(text, path, change)
 
 
-def _start(workspace: Workspace, approved: Blueprint, role: str, title: str, rendered: str | None) -> _Start:
+def _start(
+    fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, title: str, rendered: str | None
+) -> _Start:
+    approved = fleet.approved()
     language = approved.spec.language
     bare = resources.render(f"{language}/fleet/personal.md", name=title)
     if rendered:
         return _Start(rendered, bare)
     accepted = approval.approved_text(workspace)
     if had := accepted or files.read_text(workspace.core_file, MAX_BYTES):
-        # A line that the company's blocks give too would otherwise override them for ever, and go stale.
-        common = {(entry.slot, entry.text) for entry in approved.shared_with(role) if entry.run == "list"}
-        own = entries.read(had, workspace.root, "CORE.md").entries
-        block = had
-        for entry in own:
-            if (entry.slot, entry.text) in common and not entry.subheading and had.count(entry.text) == 1:
-                block = entries.remove(block, entry)
+        listed = _entered(fleet.working(), name, entry, approved.files[spec.FILE])
+        agent = newcomer.read(workspace, name, had, language, title=title)._replace(role=entry.role)
+        block = lifting.personal_block(Blueprint(fleet.root, approved.files | {spec.FILE: listed}), agent)
+        files.write_text(fleet.original(name), had)
         unread_draft = not accepted and draft.review.marker(workspace).exists()
         return _Start(had, bare, block) if unread_draft else _Start(had, block)
     drafted = draft.review.make(workspace, language, with_model=False).entries

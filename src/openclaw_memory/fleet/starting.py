@@ -53,7 +53,9 @@ def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, .
 @click.option("--yes", is_flag=True, help="Accept all that the adoption offers.")
 @click.option("--keep", multiple=True, metavar="OFFER", help="Decline an offer, or all of one agent's.")
 @click.option("--role", "roles", multiple=True, metavar="AGENT=ROLE", callback=_pairs, help="Change a proposed role.")
-@click.option("--prefer", multiple=True, metavar="[FACT=]AGENT", callback=_pairs, help="Whose value holds in a dispute.")
+@click.option(
+    "--prefer", multiple=True, metavar="[FACT=]AGENT", callback=_pairs, help="Whose value holds in a dispute."
+)
 @click.option(
     "--heading", "headings", multiple=True, metavar="TITLE=SECTION", callback=_pairs, help="What a heading stands for."
 )
@@ -157,7 +159,9 @@ def _adopt(fleet: Fleet, plan: Adoption, options: dict[str, Any]) -> list[tuple[
     plan.write(fleet, options["by"])
     results = []
     for agent in plan.agents:
-        request = Request(agent.id, role=plan.roles[agent.id], workspace=Path(agent.workspace), host=agent.host, **options)
+        request = Request(
+            agent.id, role=plan.roles[agent.id], workspace=Path(agent.workspace), host=agent.host, **options
+        )
         try:
             results.append(onboard(fleet, request, partial(plan.tidy, fleet, agent.id)))
         except Problem as problem:

@@ -17,6 +17,7 @@ from openclaw_memory.workspace import Workspace
 from .settings import GuardianSettings
 
 _LAST = "guardian:last"
+_DROPPED = "guardian:dropped"
 _OURS = "openclaw-memory:"
 _OWN_ONLY_SECONDS = 3600
 
@@ -53,12 +54,16 @@ def guard(workspace: Workspace, *, restore: bool) -> Round:
     with workspace.lock("guardian"):
         wanted, now, last = declared(workspace), workspace.clock(), _last(workspace)
         try:
-            listed = {job.key: job for job in _scheduler(workspace).jobs()} if wanted else {}
+            present = _scheduler(workspace).jobs() if wanted or _adopts_new(workspace) else []
         except (Problem, OSError) as error:
             found = Round(
                 now, last.jobs, f"The host's jobs could not be listed: {describe(error)}", restore or last.owed
             )
         else:
+            if _adopts_new(workspace):
+                _follow(workspace, present)
+                wanted = declared(workspace)
+            listed = {job.key: job for job in present}
             found = Round(now, [_settle(workspace, job, listed.get(job.key), restore) for job in wanted.values()])
         workspace.state.set(_LAST, found)
     return found
@@ -70,23 +75,49 @@ def watch(workspace: Workspace) -> None:
     last = _last(workspace)
     recent = 0 <= workspace.clock() - last.at < _OWN_ONLY_SECONDS
     # Listing takes the host seconds, and our own job is the one that runs this.
-    if wanted and (_in_settings(workspace) or not (recent and last.ok)):
+    if _adopts_new(workspace) or (wanted and (_in_settings(workspace) or not (recent and last.ok))):
         guard(workspace, restore=last.owed)
 
 
 def adopt(workspace: Workspace, keys: tuple[str, ...] = (), *, dry_run: bool = False) -> list[HostJob]:
     """Record the host's present jobs, or the named ones, in the settings. Ours need no recording."""
     listed = [job for job in _scheduler(workspace).jobs() if not job.key.startswith(_OURS)]
-    if keys:
-        chosen = [_pick(listed, key, "The host has") for key in keys]
-    else:  # a job that runs once, or that is switched off, is not one that must exist
-        chosen = [job for job in listed if job.enabled and not job.spec.get("deleteAfterRun")]
+    chosen = [_pick(listed, key, "The host has") for key in keys] or list(filter(_must_exist, listed))
     for job in chosen:
         if sum(each.key == job.key for each in listed) > 1:
             raise Problem(f"The host has several jobs called `{job.key}`; give each its own name first.")
     if chosen and not dry_run:
-        _save(workspace, list({job.key: job for job in (*_in_settings(workspace), *chosen)}.values()))
+        record(workspace, chosen)
     return chosen
+
+
+def record(workspace: Workspace, jobs: list[HostJob]) -> None:
+    """Declare jobs, each in place of an earlier one with its key."""
+    _save(workspace, list({job.key: job for job in (*_in_settings(workspace), *jobs)}.values()))
+    workspace.state.set(_DROPPED, sorted(_dropped(workspace) - {job.key for job in jobs}) or None)
+
+
+def _follow(workspace: Workspace, present: list[HostJob]) -> None:
+    """Record the new and the changed jobs. Of two with one name, only the first can be told when it is gone."""
+    known = {job.key: job for job in _in_settings(workspace)}
+    dropped = _dropped(workspace)
+    firsts = {job.key: job for job in reversed(present) if _must_exist(job) and not job.key.startswith(_OURS)}
+    if new := [job for job in firsts.values() if job != known.get(job.key) and job.key not in dropped]:
+        record(workspace, new)
+
+
+def _must_exist(job: HostJob) -> bool:
+    """Not one that runs once, or that is switched off."""
+    return job.enabled and not job.spec.get("deleteAfterRun") and job.spec.get("schedule", {}).get("kind") != "at"
+
+
+def _adopts_new(workspace: Workspace) -> bool:
+    is_asked = workspace.section("guardian", GuardianSettings).adopt_new
+    return is_asked and bool(workspace.hooks.strict(hookspecs.hosts.scheduler, workspace))
+
+
+def _dropped(workspace: Workspace) -> set[str]:
+    return workspace.state.get(_DROPPED, set[str]) or set()
 
 
 def drop(workspace: Workspace, key: str) -> HostJob:
@@ -96,6 +127,7 @@ def drop(workspace: Workspace, key: str) -> HostJob:
     jobs = _in_settings(workspace)
     job = _pick(jobs, key, "The settings declare")
     _save(workspace, [each for each in jobs if each.key != job.key])
+    workspace.state.set(_DROPPED, sorted({*_dropped(workspace), job.key}))
     return job
 
 

@@ -22,6 +22,7 @@ class HealthSettings(Struct, frozen=True):
 
 class GuardianSettings(Struct, frozen=True):
     jobs: tuple[HostJob, ...] = ()
+    adopt_new: bool = False
 
 
 class OpenProjectSettings(Struct, frozen=True):
