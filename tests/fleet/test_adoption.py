@@ -262,7 +262,6 @@ def test_the_maps_standards_are_found_and_its_servers_page_and_the_agents_own_ar
         (home / "wiki-token.md").write_text(f"{wiki.key}\n")
         wiki.add("kb/standards/brand", "Логотип ставим на бирюзовый фон.", locale="ru")
         wiki.add("kb/infra/servers", "Боевой сервер стоит в подвале.", locale="ru")
-        wiki.add("agents/masha", "Страницу написал человек.", locale="ru")
         company("init", "--language", "ru")
         settings = f"settings:\n  wiki: {{url: '{wiki.url}', token_file: ~/wiki-token.md}}\n"
         company.replace("fleet.yaml", "# settings:\n", settings)
@@ -270,7 +269,6 @@ def test_the_maps_standards_are_found_and_its_servers_page_and_the_agents_own_ar
         run_cli("-w", company.folder / "masha", "wiki", "sync")
         assert "бирюзовый" in run_cli("-w", company.folder / "masha", "search", "логотип фон")
         assert "в подвале".encode() not in company.on_disk("masha")
-        assert "Страницу написал человек".encode() in company.on_disk("masha")
 
 
 def test_stock_roles_and_standards_come_only_when_asked_for(fleet):

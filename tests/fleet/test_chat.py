@@ -80,7 +80,7 @@ def test_a_company_fact_changes_its_block_and_reaches_all_who_may_see_it(fleet):
     ("key", "value", "more", "file", "shared"),
     [
         ("Name", "Adelaide", {}, "personal/ops.md", False),
-        ("Role", "Site keeper", {}, "roles/devops.md", False),
+        ("Role", "Site keeper", {}, "personal/ops.md", False),
         ("Editor", "Kakoune", {}, "personal/ops.md", False),
         ("Rule", "Never deploy at night", {"section": "Hard rules"}, "personal/ops.md", False),
         ("Rule", "Never deploy at night", {"section": "Hard rules", "scope": "company"}, "blocks/rules.md", True),

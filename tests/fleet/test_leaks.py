@@ -1,5 +1,7 @@
 """Servers and SSH access, however they are written and whatever became of the agent that knew them."""
 
+import re
+
 import pytest
 
 from openclaw_memory.core import proposals
@@ -114,7 +116,7 @@ def test_a_server_that_was_replaced_is_still_screened(fleet):
     fleet("apply")
     assert "db1 is slow" in fleet.prompt("ops")
     assert "Never reboot [withheld] or [withheld]." in fleet.prompt("web")
-    assert b"db1" not in fleet.on_disk("web")
+    assert not re.search(rb"(?<![0-9a-f]{3})db1(?![0-9a-f])", fleet.on_disk("web"))  # a digest may spell it
 
 
 @pytest.mark.parametrize(

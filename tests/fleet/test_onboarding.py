@@ -45,6 +45,8 @@ def test_add_names_the_missing_step_and_a_rerun_finishes(fleet, home):
     assert "wiki-token.md" in output
     (home / "moved.md").rename(home / "wiki-token.md")
     fleet.add("hr", "hr")
+    fleet("init", "--examples")
+    fleet("apply")
     (fleet.folder / "blocked").mkdir()
     (fleet.folder / "blocked" / "shared").write_text("a file where a folder must go")
     found = states(fleet.add("blocked", "hr", "--json", code=1))

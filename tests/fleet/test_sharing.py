@@ -146,6 +146,7 @@ def test_pages_lessons_and_standards_reach_the_wiki_without_private_facts(fleet,
         settings = f"settings:\n  wiki: {{url: '{wiki.url}', token_file: ~/wiki-token.md}}\n"
         fleet.replace("fleet.yaml", "# settings:\n", settings)
         fleet.write("lessons/all.md", f"- {TRAP}\n- Never reboot 192.0.2.10\n")
+        fleet("init", "--examples")
         fleet("apply")
         fleet.add("boss", "ceo")
         page = wiki.find("agents/boss")["content"]
