@@ -7,6 +7,9 @@ import pytest
 from openclaw_memory import Memory
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.features.learn import review
+from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.hosts.openclaw import setup as openclaw_setup
+from openclaw_memory.system.registry import Agent
 from tests.support.learning import FakeModel, Loop, add, assistant, ran, user
 from tests.support.samples import OWNER, PRIVATE_FACTS, STRANGER
 
@@ -306,3 +309,10 @@ def test_work_in_a_members_chat_leaves_no_finding_or_fix_and_gets_none(loop, mem
     memory.post_tool(OWNER, "exec", {"command": "invoicer send --link-only"}, "sent", False)
     assert memory.post_tool({**OWNER, "id": "other"}, *failing)
     assert memory.post_tool(COO, *failing) is None
+
+
+def test_agreeing_to_all_that_install_suggests_makes_no_member_an_owner(loop):
+    setup = Setup(Agent("ada", str(loop.root), "openclaw"), confirm=lambda _question: True)
+    admitted = {"channels": {"telegram": {"allowFrom": ["3", "5"]}}}
+    openclaw_setup._propose_trust(loop.workspace, setup, admitted)
+    assert loop.workspace.settings.owners == ("telegram:1", "telegram:5")
