@@ -143,6 +143,28 @@ class WikiJS:
             rules = [kept for kept in group["pageRules"] if kept["id"] != "test"] + ([rule] if tag else [])
             self.mutate("update", "groups", **group | {"pageRules": rules})
 
+    def limit_guest(self, prefix="", permissions=("read:pages",)):
+        """Let visitors read only the paths that start so; with None, no path. With no arguments, all, as at first."""
+        self.model.guest = (set(permissions), prefix, None)
+        self.model.denied_to_guest = None
+        if self.upstream:
+            roles = ["read:pages", "read:assets", "read:comments"]
+            rule = {"id": "guest", "deny": False, "match": "START", "roles": roles, "path": prefix, "locales": []}
+            rights = {"permissions": roles if permissions else [], "pageRules": [] if prefix is None else [rule]}
+            self.mutate("update", "groups", id=2, name="Guests", redirectOnLogin="/", **rights)
+
+    def deny_guest(self, tag):
+        """Keep the pages with one tag from visitors, until `limit_guest`."""
+        self.model.denied_to_guest = tag
+        if self.upstream:
+            usual = {"roles": ["read:pages"], "locales": []}
+            rules = [
+                usual | {"id": "guest", "deny": False, "match": "START", "path": ""},
+                usual | {"id": "test", "deny": True, "match": "TAG", "path": tag},
+            ]
+            rights = {"permissions": ["read:pages"], "pageRules": rules}
+            self.mutate("update", "groups", id=2, name="Guests", redirectOnLogin="/", **rights)
+
     def use_external_comments(self, on):
         self.model.external_comments = on
         if self.upstream:

@@ -111,6 +111,8 @@ class Model:
         """The permissions that a rule about each tag takes from every key but a full one."""
         self.external_comments = False
         self.guest = ({"read:pages"}, "", None)
+        self.denied_to_guest = None
+        """A tag whose pages a visitor may not read."""
         self.ids, self.versions, self._ticks = itertools.count(1), itertools.count(1), itertools.count()
 
     def new_key(self, role="full", days=365):
@@ -177,6 +179,7 @@ class Model:
 
         def may(permission):
             denied = any(permission in self.denied_tags.get(tag, ()) for tag in tags)
+            denied = denied or (caller.role not in ROLES and self.denied_to_guest in tags)
             return not denied and caller.may({"locale": locale, "path": path}, permission)
 
         if not may({"": "read:pages", "e": "write:pages"}.get(view, "read:source")):

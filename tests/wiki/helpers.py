@@ -19,6 +19,8 @@ def open_wiki():
                 wiki.mutate("delete", id=page["id"])
             if wiki.model.denied_tags:
                 wiki.deny(None)
+            if wiki.model.guest != ({"read:pages"}, "", None) or wiki.model.denied_to_guest:
+                wiki.limit_guest()
             if wiki.model.external_comments:
                 wiki.use_external_comments(False)
 

@@ -6,6 +6,7 @@ _COMMANDS = {
     "memory_find": "search WORDS",
     "memory_read": "read PATH",
     "memory_wiki_search": "wiki search WORDS",
+    "memory_wiki_write": 'wiki write PAGE --text "TEXT"',
     "memory_log": 'log add --trigger decision --event "TEXT"',
     "memory_quiz": "quiz",
     "memory_propose": 'propose KEY VALUE --quote "THEIR WORDS"',

@@ -1,10 +1,12 @@
 """The `wiki` commands."""
 
 import os
+import sys
 from pathlib import Path
 
 import click
 
+from openclaw_memory.errors import Problem
 from openclaw_memory.features import wiki
 from openclaw_memory.plugins.commandline import (
     Result,
@@ -23,6 +25,8 @@ from . import find
 from .outcome import TROUBLE, Change, summary
 
 _LISTED = 20
+_SHELL = "shell"
+"""The conversation that all commands count as."""
 _yes_option = click.option("--yes", is_flag=True, help="With --prune: even pages with comments, history or scripts.")
 
 
@@ -32,6 +36,7 @@ _yes_option = click.option("--yes", is_flag=True, help="With --prune: even pages
         "wiki sync --dry-run",
         'wiki search "how do we rotate backups"',
         "wiki get https://wiki.example.com/en/standards/backup",
+        'wiki write runbooks/deploy --old "port 5432" --text "port 6432"',
         "wiki publish notes/deploy.md --to runbooks/deploy",
     ),
 )
@@ -93,6 +98,31 @@ def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool,
         else:
             changes = wiki.sync.sync(workspace, dry_run, prune, say, yes)
     return _report(changes, dry_run)
+
+
+@group.command()
+@click.argument("page")
+@click.option("--text", required=True, help="Markdown: the whole page, or what replaces --old. `-` reads stdin.")
+@click.option("--old", default="", metavar="PASSAGE", help="Replace only this passage, which must occur once.")
+@click.option("--title", default="", help="A new title; by default a new page takes its first heading.")
+@dry_run_option
+@prints
+@with_workspace
+def write(workspace: Workspace, page: str, text: str, old: str, title: str, dry_run: bool) -> Result:
+    """Create or edit a PAGE, and print its URL."""
+    if text == "-":
+        text = _piped()
+    edited = wiki.editing.write(workspace, _SHELL, wiki.params.WriteParams(page, text, old, title), dry_run)
+    if edited.current is not None:
+        return Result(edited, edited.current, error=edited.message)
+    return Result(edited, edited.message)
+
+
+def _piped() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Problem("The text is not UTF-8; convert it and try again.") from None
 
 
 @group.command()

@@ -32,10 +32,14 @@ from .views import View
 T = TypeVar("T")
 
 BATCH = 50
+FORBIDDEN = "Forbidden"
+"""The whole message when the caller's group lacks a permission."""
 _NOT_FOUND, _VIEW_FORBIDDEN = 6003, 6013
+_WRITE_FORBIDDEN = (6009, 6010)
 _EXPORT_HEADER = re.compile(
     r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
 )
+_NO_KEY = {"Authorization": ""}
 _document = lru_cache(32)(parse)
 
 
@@ -60,6 +64,10 @@ class Result(NamedTuple):
     succeeded: bool
     code: int
     message: str
+
+    @property
+    def is_forbidden(self) -> bool:
+        return self.message == FORBIDDEN or self.code in _WRITE_FORBIDDEN
 
 
 class Client:
@@ -97,9 +105,11 @@ class Client:
             self._loop.close()
 
     def ask(self, query: str, **variables: object) -> Answer:
-        request = GraphQLRequest(_document(query), variable_values=variables)
+        return self._execute(GraphQLRequest(_document(query), variable_values=variables), dict(self._options))
+
+    def _execute(self, request: GraphQLRequest, options: dict[str, Any]) -> Answer:
         try:
-            return Answer(self._run(self._session.execute(request, extra_args=dict(self._options))), [])
+            return Answer(self._run(self._session.execute(request, extra_args=options)), [])
         except TransportQueryError as error:
             errors = [each if isinstance(each, dict) else {"message": each} for each in error.errors or []]
             answer = Answer(error.data, [each | {"message": self.hidden(each.get("message"))} for each in errors])
@@ -125,6 +135,15 @@ class Client:
             if self.pages.setdefault(page.ref, page) is not page:
                 self.duplicates.add(page.ref)
         return self.pages
+
+    def listed_to_guest(self) -> set[Ref] | None:
+        """The pages whose paths are open to a visitor, whatever their tags and dates; None if they may not read."""
+        answer = self._execute(GraphQLRequest(_document(queries.PLACES)), dict(self._options, headers=_NO_KEY))
+        if (listed := answer.at("pages", "list")) is not None:
+            return {Ref(page["locale"], page["path"]) for page in listed}
+        if answer.reason != FORBIDDEN:
+            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+        return None
 
     def contents(self, pages: Sequence[Page]) -> Iterator[list[tuple[Page, Page | None]]]:
         """Batches of listed pages, each paired with itself and its content, or with None if the key cannot read it."""
@@ -244,7 +263,7 @@ class Client:
         async def get() -> View:
             assert self._transport.session is not None
             url = f"{self.site.url}/{kind}{quote(str(page.ref))}"
-            headers = {"Authorization": ""} if as_guest else None
+            headers = _NO_KEY if as_guest else None
             async with self._transport.session.get(url, headers=headers, **self._options) as got:
                 return View(got.status, (await got.read()).decode(errors="replace"))
 

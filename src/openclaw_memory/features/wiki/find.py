@@ -3,9 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from openclaw_memory import hookspecs
 from openclaw_memory.core import retired
@@ -17,7 +17,8 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import stems
 from openclaw_memory.workspace import Workspace
 
-from . import withheld
+from . import freshness, withheld
+from .freshness import LIVE_SECONDS
 from .mirror import Mirror
 from .page import render
 from .sight import any_undated, look
@@ -26,7 +27,6 @@ from .site import Ref, Site
 if TYPE_CHECKING:
     from .client import Client
 
-LIVE_SECONDS = 5
 _LIVE_WORDS = 12
 _LIVE_PAGES = 10
 _CANDIDATES = 8  # pages ranked again for each one shown
@@ -53,14 +53,16 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5, *, me
         raise Problem("Say what to look for, such as: backup policy")
     site = Site(workspace)
     mirror = Mirror(site)
+    may_ask = bool(site.url and (trusted or site.public or (member and site.members)))
+    is_due = may_ask and freshness.take_turn(mirror)  # taken first, so that the local search does not ask as well
     hits = _local(workspace, text, trusted, member, limit)
     found = Found(hits, mirror_age=mirror.age())
     if not site.url:
         if not hits and trusted:
             site.require()
-    elif not (trusted or site.public or (member and site.members)):
+    elif not may_ask:
         found.note = "The wiki is private memory, and this chat is not trusted."
-    elif mirror.is_stale() or _is_miss(text, hits) or (not trusted and any_undated(workspace)):
+    elif is_due or mirror.is_stale() or _is_miss(text, hits) or (not trusted and any_undated(workspace)):
         try:
             with wiki.client.Client(site, LIVE_SECONDS) as client:
                 changed = _live(client, mirror, text, trusted, member, hits)
@@ -138,11 +140,8 @@ def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, member: bo
         for ref in pages:
             if ref in listed and site.is_mirrored(ref) and (trusted or may_see(ref)):
                 scores[ref] += 1 / len(pages)
-    paths = {site.workspace.path(hit.path) for hit in hits}
     wanted = sorted(scores, key=lambda ref: (-scores[ref], ref))[:_LIVE_PAGES]
-    before = withheld.read(site.workspace)
-    changes = mirror.pull(client, wanted + [ref for path, ref in mirror.files().items() if path in paths])
-    return bool(changes) or withheld.read(site.workspace) != before
+    return freshness.pull(client, mirror, hits, wanted)
 
 
 def _offline(mirror: Mirror, error: Exception | None) -> str:
@@ -188,8 +187,3 @@ def _page(workspace: Workspace, name: str) -> Got:
         raise
     within = " within `wiki.prefixes`" * bool(site.settings.prefixes)
     raise Problem(f"The wiki has no published page `{name[:200]}`{within}; find it with `wiki search`.")
-
-
-class SearchParams(Struct):
-    query: Annotated[str, Meta(description="A question or its key words, in the language of the wiki")]
-    limit: Annotated[int, Meta(ge=1, le=20, description="How many pages")] = 5

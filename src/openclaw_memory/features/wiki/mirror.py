@@ -62,6 +62,17 @@ class Mirror:
         query = "UPDATE wiki_mirror SET hash = ?, text = ?, stamp = '', aside = '' WHERE locale = ? AND path = ?"
         self.database.sql(query, digest(files.normalise(text)), text, *ref)
 
+    def stamp(self, page: Page) -> str:
+        """The header holds the URL, so a wiki at a new address is pulled again."""
+        return digest(self.site.url + page.stamp)
+
+    def outdated(self, listed: dict[Ref, Page]) -> list[Ref]:
+        """The mirrored pages that a listing shows to have changed or gone, the latest edit first."""
+        rows = self.rows()
+        edited = [page for ref, page in listed.items() if ref in rows and self.stamp(page) != rows[ref].stamp]
+        edited.sort(key=lambda page: page.updated_at, reverse=True)
+        return [page.ref for page in edited] + [ref for ref in rows if ref not in listed]
+
     def age(self) -> float | None:
         """Seconds since the last whole pull."""
         at = self.database.get("wiki:pulled", float)
@@ -111,6 +122,7 @@ class _Pull:
         self.folder, self.rows = mirror.workspace.wiki_dir, mirror.rows()
         self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
         self.now = mirror.workspace.clock()
+        self.stamp = mirror.stamp
         self.sights = Sights(client, self.listed.values())
         self.changes: list[Change] = []
         self.touched: list[Path] = []
@@ -316,10 +328,6 @@ class _Pull:
         SET id = excluded.id, stamp = excluded.stamp, hash = excluded.hash, coming = excluded.coming,
         aside = excluded.aside, text = coalesce(excluded.text, text)"""
         self.database.sql(query, *ref, *row, text)
-
-    def stamp(self, page: Page) -> str:
-        """The header holds the URL, so a wiki at a new address is pulled again."""
-        return digest(self.site.url + page.stamp)
 
     def hash(self, row: Row) -> str | None:
         """Of the file as it is now; None when there is none. Line endings are no edit."""

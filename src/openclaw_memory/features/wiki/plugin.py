@@ -8,7 +8,7 @@ from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Command, Job, Protected, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
-from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.hookspecs.search import Hit, Source
 from openclaw_memory.hookspecs.wiki import Published
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
@@ -27,6 +27,17 @@ def sources(workspace: Workspace) -> list[Source]:
     if not workspace.wiki_dir.exists():
         return [Source("wiki", workspace.wiki_dir, recall=True)]
     return wiki.withheld.sources(workspace)
+
+
+@hookimpl
+def refresh_hits(workspace: Workspace, hits: list[Hit]) -> bool:
+    return any(hit.source == "wiki" for hit in hits) and wiki.freshness.refresh(workspace, hits)
+
+
+@hookimpl
+def text_erased(workspace: Workspace) -> None:
+    if wiki.settings.settings_of(workspace).url:
+        wiki.editing.forget_seen(workspace)
 
 
 @hookimpl
@@ -67,10 +78,17 @@ def tools() -> list[Tool]:
         Tool(
             "memory_wiki_search",
             description,
-            wiki.find.SearchParams,
+            wiki.params.SearchParams,
             lambda workspace, session, params: _search(workspace, session, params.query, params.limit),
             private=False,
-        )
+        ),
+        Tool(
+            "memory_wiki_write",
+            "Create a page of the team's wiki, or edit one, and get its URL. To change part of a page, give the exact "
+            "passage as `old` and its replacement as `text`. Never write a secret; say where it is kept.",
+            wiki.params.WriteParams,
+            lambda workspace, session, params: str(wiki.editing.write(workspace, session.id, params)),
+        ),
     ]
 
 

@@ -31,8 +31,8 @@ class Item(Struct, frozen=True):
     generated: Text | None = None
     named: bool = False
     """Asked for by name, so it is created again even if it was deleted on the wiki."""
-    mirrored: bool = False
-    """An edited mirror file, whose last state is the mirror's to keep."""
+    recorded: bool = True
+    """False for an edited mirror file and for an agent's edit, whose last state is not ours to keep."""
 
 
 class Publisher:
@@ -42,7 +42,7 @@ class Publisher:
         self.confirmed = confirmed
         """Pruning may destroy comments, history and scripts."""
         self.records, self.writer, self.mirror = Records(self.site), Writer(client), Mirror(self.site)
-        self.known, self.screen = self.records.all(), Screen(self.workspace, client.key)
+        self.known, self.screen = self.records.all(), Screen(client)
         self.changes: list[Change] = []
         self._fetched: dict[Ref, Page] = {}
         self._moved: dict[tuple[Ref, str | None], Record] = {}
@@ -106,7 +106,7 @@ class Publisher:
             if any(base.header.get(key) != value for key, value in now.header.items() if key not in now.text.fields):
                 raise Problem(f"{name}: of its header only title, description and tags can be sent; undo the rest.")
             identity = str(self.mirror.rows()[ref].id)
-            return Item(Record(ref, name, base.text, base.text.fields, identity=identity), mirrored=True)
+            return Item(Record(ref, name, base.text, base.text.fields, identity=identity), recorded=False)
         places = [self.site.target(to)] if to else []
         places += [_place(at, path.relative_to(folder)) for folder, at in self._mapped() if path.is_relative_to(folder)]
         places += [ref for ref, record in self.known.items() if record.file == name]
@@ -135,7 +135,9 @@ class Publisher:
                     self.client.refresh()
                     self._fetched.pop(item.last.ref, None)
                     stored = self.records.all().get(item.last.ref)  # a merge into the file may have moved it on
-                    self._step(replace(item, last=stored) if stored and stored.file == item.last.file else item)
+                    if stored and item.recorded and stored.file == item.last.file:
+                        item = replace(item, last=stored)
+                    self._step(item)
             except Unavailable:
                 raise
             except (Problem, OSError) as error:
@@ -145,7 +147,7 @@ class Publisher:
 
     def resolve(self, item: Item, keep_local: bool) -> None:
         """End a conflict by taking one side. The other stays as a saved version."""
-        last, page = item.last, self._remote(item.last.ref)
+        last, page = item.last, self.remote(item.last.ref)
         content = None if last.file is None else files.read_exact(self.workspace.path(last.file))
         local = item.generated or parse(content or "").text
         if page is None or not (last.theirs or decide(local, _text(page), last).kind == "conflict"):
@@ -184,7 +186,7 @@ class Publisher:
         if unchanged and local is None and not self.prune:
             page, step = None, Step("prune")
         else:
-            page = self._remote(last.ref)
+            page = self.remote(last.ref)
             step = decide(local, _text(page) if page else None, last)
         if step.kind == "left the wiki" and item.named and local:
             step = Step("create", local.body, sent(local, last.fields, last.base))
@@ -221,26 +223,16 @@ class Publisher:
         path = self.workspace.path(last.file) if last.file else None
         theirs = page and _text(page).body
         sends, takes = step.body != theirs or bool(step.fields), bool(path) and step.body != local.body
+        new = _written(page, last, step)
         if sends:
-            try:
-                self.screen.check(last.file or "The page", files.normalise(content or local.body))
-                self.screen.check("The title or merged text", "\n".join([step.body, *map(str, step.fields.values())]))
-            except Problem as error:
-                raise Refused(str(error)) from None
+            self.screen.check(page, new, last.file or "The page", content or local.body)
         if takes and path and page and theirs and not self.dry_run:
             self._rewrite(path, content, step.body)
             declared = last.base.fields if last.base else {}
             self._save(item, replace(last, base=Text(theirs, declared), stamp=""))
         after = Record(last.ref, last.file, Text(step.body, local.fields) if path else local, origin=last.origin)
         if sends:
-            title = _title(step.body) or (path.stem if path else last.ref.path)
-            new = (
-                replace(page, content=with_body(page.content, step.body))
-                if page
-                else Page(*last.ref, content=step.body, title=title[:255])
-            )
-            fields = step.fields | {"tags": tuple(step.fields.get("tags", new.tags))}
-            how = self.writer.write(page, replace(new, **fields), None if item.mirrored else after, self.dry_run)
+            how = self.writer.write(page, new, after if item.recorded else None, self.dry_run)
             self._note(
                 "merge" if takes else "update" if page else "create",
                 item,
@@ -253,12 +245,12 @@ class Publisher:
             if takes:
                 self._note("pull", item, f"into {last.file}")
         if path and not self.dry_run:
-            if last.theirs or item.mirrored:
+            if last.theirs or not item.recorded:
                 set_aside(path, None)
-            if item.mirrored and content:
+            if content and not item.recorded:
                 self.mirror.accept(last.ref, with_body(content, step.body))
 
-    def _remote(self, ref: Ref) -> Page | None:
+    def remote(self, ref: Ref) -> Page | None:
         listed = self.client.pages.get(ref)
         if listed is None:
             return None
@@ -293,7 +285,7 @@ class Publisher:
         return replace(last, file=file, stamp="", origin=None) if file and last.file else Record(ref, file)
 
     def _save(self, item: Item, record: Record) -> None:
-        if not (self.dry_run or item.mirrored):
+        if item.recorded and not self.dry_run:
             self.records.save(record)
 
     def _mapped(self) -> list[tuple[Path, Ref]]:
@@ -306,6 +298,17 @@ class Publisher:
 
     def _note(self, action: Action, item: Item, detail: str) -> None:
         self.changes.append(Change(action, str(item.last.ref), detail))
+
+
+def _written(page: Page | None, last: Record, step: Step) -> Page:
+    """The page as a step would leave it."""
+    if page:
+        new = replace(page, content=with_body(page.content, step.body))
+    else:
+        title = _title(step.body) or (Path(last.file).stem if last.file else last.ref.path)
+        new = Page(*last.ref, content=step.body, title=title[:255])
+    fields = step.fields | {"tags": tuple(step.fields.get("tags", new.tags))}
+    return replace(new, **fields)
 
 
 def _in_step(last: Record, base: Text, page: Page) -> Record:

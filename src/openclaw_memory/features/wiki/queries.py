@@ -12,6 +12,7 @@ _RESULT = "{ responseResult { succeeded errorCode message } }"
 KEY = f"{{ {_KEY} }}"
 # Never pass `limit`: it counts pairs of page and tag.
 LIST = f"{{ {_KEY} pages {{ list {{ {_META} tags contentType }} }} }}"
+PLACES = "{ pages { list { locale path } } }"
 PAGE = f"query($id: Int!) {{ pages {{ single(id: $id) {{ {_PAGE} }} }} }}"
 LATEST = f"query($id: Int!) {{ pages {{ conflictLatest(id: $id) {{ {_META} tags content }} }} }}"
 INSPECT = f"""query($id: Int!, $locale: String!, $path: String!) {{

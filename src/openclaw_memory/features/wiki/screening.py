@@ -1,47 +1,129 @@
-"""Refusing to send secrets and the private facts of CORE.md."""
+"""Refusing to send secrets, and private facts of CORE.md that a reader of the page may not know."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, lru_cache, partial
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from openclaw_memory.core.approval import marking
 from openclaw_memory.core.model import MAX_BYTES, Core, Section
 from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
+from openclaw_memory.hookspecs.wiki import Reader
 from openclaw_memory.system import files
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.secrets import find_secrets
 from openclaw_memory.text.words import words
-from openclaw_memory.workspace import Workspace
 
+from .client import Client
 from .key import SECRET_LENGTH
+from .outcome import Refused
+from .page import Page
+from .readers import Readers
+from .site import Ref
 
 _SHORTEST_NAME = 6
+_LABEL = "The title, description, tags or path"
+_LINK = re.compile(r"""(?<![^\s()\[\]<>`"'|*,;«»])[^\s()\[\]<>`"'|*,;«»/]*/[^\s()\[\]<>`"'|*,;«»]*""")
+"""A word with a slash in it."""
+
+
+class _Fact(NamedTuple):
+    line: int
+    phrase: str
+    title: str
 
 
 class Screen:
-    def __init__(self, workspace: Workspace, key: str) -> None:
-        self._key = key
+    """A refusal gives the line and never the value."""
+
+    def __init__(self, client: Client) -> None:
+        workspace = client.site.workspace
+        self._client = client
+        self._readers = Readers(client)
         cores = [marking(workspace)]
         with suppress(Problem, OSError):  # a fact that waits for approval is as private
             cores.append(parse(files.read_text(workspace.core_file, MAX_BYTES) or "", workspace.core_file))
         self._private = {phrase: title for core in cores for phrase, title in _private(core)}
 
-    def check(self, name: str, text: str) -> None:
-        """Raise if the text may not leave. The message gives the line and never the value."""
-        starts = [start for start, _ in find_secrets(text)] + [text.find(self._key)] * (
-            len(self._key) >= SECRET_LENGTH and self._key in text
-        )
+    def check(self, old: Page | None, new: Page, name: str, source: str) -> None:
+        """Refuse unless `new` may take the place of `old`. Lines are counted in `source`, which it was made from."""
+        label = "\n".join([new.title, new.description, *new.tags, new.path])
+        texts = {name: files.normalise(source), "The merged text": files.normalise(new.content), _LABEL: label}
+        for where, text in texts.items():
+            self._refuse_secrets(where, text)
+        readers = self._readers.here(new)
+        guest = cache(partial(self._readers.guest, old, new))
+        places = _places([new.ref, *self._client.pages])
+        for where, text in texts.items():
+            lines = _LINK.sub(lambda link: self._harmless(link[0], places), text).split("\n")
+            facts = list(self._facts_in(lines))
+            for reader in readers:
+                _refuse_for(reader, where, lines, facts)
+            if facts and (visitor := guest()):
+                _refuse_for(visitor, where, lines, facts)
+            if facts and where == _LABEL and (visitor := self._readers.guest_of_title(new)):
+                _refuse_for(visitor, where, lines, facts)
+
+    def _refuse_secrets(self, where: str, text: str) -> None:
+        key = self._client.key
+        starts = [start for start, _ in find_secrets(text)]
+        if len(key) >= SECRET_LENGTH and key in text:
+            starts.append(text.index(key))
         if starts:
             line = text.count("\n", 0, min(starts)) + 1
-            raise Problem(f"{name}, line {line} holds a secret; take it out and say where it is kept instead.")
-        lines = [_words(line) for line in text.split("\n")]
-        whole = "".join(line[:-1] for line in lines) + " "
+            raise Refused(f"{where}, line {line} holds a secret; take it out and say where it is kept instead.")
+
+    def _harmless(self, link: str, places: set[str]) -> str:
+        """A link to the wiki tells its readers nothing, unless one segment of the path is itself a private name."""
+        url = self._client.site.url
+        bare = link.rstrip(".:!?")
+        if bare == url or link.startswith(f"{url}/"):
+            link = link.removeprefix(url)
+        path = unquote(re.split(r"[#?]", link)[0]).rstrip(".:!").removesuffix(".md").strip("/")
+        return link.replace("/", " then ") if path.removeprefix("wiki/") in places else link
+
+    def _facts_in(self, lines: list[str]) -> Iterator[_Fact]:
+        worded = [_words(line)[:-1] for line in lines]
+        whole = "".join(worded) + " "
+        ends = list(accumulate(map(len, worded)))
         for phrase, title in self._private.items():
             if (at := whole.find(phrase)) >= 0:
-                line = next(number for number, each in enumerate(lines, 1) if (at := at - len(each) + 1) < 0)
-                raise Problem(f"{name}, line {line} holds a private fact from {title} in CORE.md; take it out.")
+                yield _Fact(bisect_right(ends, at) + 1, phrase, title)
+
+
+def _refuse_for(reader: Reader, where: str, lines: list[str], facts: list[_Fact]) -> None:
+    advice = f"and the page would be read by {reader.name}. Take it out, or choose a path that is closed to them."
+    for fact in facts:
+        if fact.phrase not in _known(reader.facts):
+            raise Refused(f"{where}, line {fact.line} holds a private fact from {fact.title} in CORE.md, {advice}")
+    for number, line in enumerate(lines, 1):
+        if reader.may_read and not reader.may_read(line):
+            raise Refused(f"{where}, line {number} holds a private fact, {advice}")
+
+
+@lru_cache(maxsize=32)
+def _known(facts: str) -> str:
+    """The words of a reader's facts, as they are written and as a private one is looked for."""
+    sections = parse(facts, Path("CORE.md")).sections
+    return "".join(map(_words, [facts, *(phrase for section in sections for phrase in _telling(section))]))
+
+
+def _places(refs: Iterable[Ref]) -> set[str]:
+    """Every page and folder of the wiki, with and without its locale."""
+    found = set()
+    for ref in refs:
+        segments = ref.path.split("/")
+        for depth in range(1, len(segments) + 1):
+            path = "/".join(segments[:depth])
+            found |= {path, f"{ref.locale}/{path}"}
+    return found
 
 
 def _words(text: str) -> str:

@@ -53,6 +53,10 @@ class Site:
     def is_mirrored(self, ref: Ref) -> bool:
         return _under(ref, self._mirrored)
 
+    def covers(self, prefixes: Iterable[str], ref: Ref) -> bool:
+        """Whether a mirror with these `wiki.prefixes` holds a page."""
+        return _under(ref, [self._prefix(text) for text in prefixes or ("/",)])
+
     def is_public(self, ref: Ref) -> bool:
         return _under(ref, self.public)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.hookspecs.wiki import PageTaken, Published
 from openclaw_memory.workspace import Workspace
 
 from .client import Client
@@ -21,7 +21,7 @@ Progress = Callable[[str], object]
 
 
 @contextmanager
-def _publishing(
+def publishing(
     workspace: Workspace, dry_run: bool, prune: bool = False, confirmed: bool = False
 ) -> Iterator[Publisher]:
     """One run at a time, with a live key, after any write that an earlier run left open."""
@@ -42,7 +42,7 @@ def sync(
     confirmed: bool = False,
 ) -> list[Change]:
     """Publish the mapped folders, then pull the mirror."""
-    with _publishing(workspace, dry_run, prune, confirmed) as publisher:
+    with publishing(workspace, dry_run, prune, confirmed) as publisher:
         changes = publisher.changes
         try:
             publisher.run(publisher.folders(), progress)
@@ -55,19 +55,21 @@ def sync(
 
 
 def publish(workspace: Workspace, path: Path, to: str | None = None, dry_run: bool = False) -> list[Change]:
-    with _publishing(workspace, dry_run) as publisher:
+    with publishing(workspace, dry_run) as publisher:
         item = publisher.file(path, to)
         publisher.run([item])
-        return _finish(publisher, item.last.ref)
+        return finish(publisher, item.last.ref)
 
 
 def publish_generated(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published:
-    with _publishing(workspace, dry_run) as publisher:
+    with publishing(workspace, dry_run) as publisher:
         item = publisher.generated(publisher.site.target(path), title, text)
         ref = item.last.ref
         publisher.changes.clear()
         publisher.run([item])
-        changes = _finish(publisher, ref)
+        changes = finish(publisher, ref)
+    if changes and changes[0].action == "conflict" and item.last.base is None:
+        raise PageTaken(str(changes[0]), publisher.site.link(ref))
     if changes and changes[0].action in TROUBLE:
         raise Problem(str(changes[0]))
     return Published(publisher.site.link(ref), bool(changes), str(changes[0]) if changes else f"{ref} is up to date")
@@ -75,7 +77,7 @@ def publish_generated(workspace: Workspace, path: str, title: str, text: str, dr
 
 def resolve(workspace: Workspace, name: str, path: Path, keep_local: bool, dry_run: bool = False) -> list[Change]:
     """End the conflict of the file `path` or, when there is none, of the page `name`."""
-    with _publishing(workspace, dry_run) as publisher:
+    with publishing(workspace, dry_run) as publisher:
         last = next((publisher.known[ref] for ref in publisher.site.readings(name) if ref in publisher.known), None)
         if path.is_file():
             item = publisher.file(path)
@@ -84,7 +86,7 @@ def resolve(workspace: Workspace, name: str, path: Path, keep_local: bool, dry_r
         else:
             raise Problem(f"`{name}` is neither a file nor a page in conflict; `wiki sync` lists the conflicts.")
         publisher.resolve(item, keep_local)
-        return _finish(publisher, item.last.ref)
+        return finish(publisher, item.last.ref)
 
 
 def versions(workspace: Workspace, name: str) -> list[Version]:
@@ -103,7 +105,7 @@ def restore(workspace: Workspace, name: str, number: int | None = None, dry_run:
         raise Problem(f"There are {len(saved)} versions; `wiki restore --list` shows them.")
     number = number or len(saved)
     page: Page = saved[number - 1].page
-    with _publishing(workspace, dry_run) as publisher:
+    with publishing(workspace, dry_run) as publisher:
         client, listed = publisher.client, publisher.client.pages.get(page.ref)
         now = listed and client.read(listed)
         if now and now.content_type != page.content_type:
@@ -113,15 +115,15 @@ def restore(workspace: Workspace, name: str, number: int | None = None, dry_run:
         elif page.dates is None:
             raise Problem(f"Version {number} was saved without its publish dates; copy its text to a new page.")
         if not now or (now.content, now.fields) != (page.content, page.fields):
-            publisher.screen.check(f"Version {number}", f"{page.content}\n{page.fields}")
+            publisher.screen.check(now, page, f"Version {number}", page.content)
             how = publisher.writer.write(now, replace(page, id=0), None, dry_run)
             publisher.changes.append(
                 Change("update" if now else "create", str(page.ref), f"from version {number} {how}".strip())
             )
-        return _finish(publisher, page.ref)
+        return finish(publisher, page.ref)
 
 
-def _finish(publisher: Publisher, ref: Ref) -> list[Change]:
+def finish(publisher: Publisher, ref: Ref) -> list[Change]:
     """After a run on one page: mirror it, and replace what the last sync left open about it."""
     database, changes = publisher.workspace.database, publisher.changes
     if not publisher.dry_run and not any(each.action in TROUBLE for each in changes):

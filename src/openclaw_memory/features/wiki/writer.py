@@ -171,6 +171,9 @@ class Writer:
         landed, failure = self._settle(journal)
         if new.ref in self.client.duplicates:
             raise _duplicate(new.ref)
+        if not landed and result.is_forbidden and way != "recreate":
+            right = "delete:pages" if way == "delete" else "write:pages"
+            raise Problem(f"The wiki's key may not {way} {new.ref}; give its group {right}, with a page rule for it.")
         if not landed and (failure or way != "recreate"):
             raise Problem(f"The wiki did not {way} {new.ref}: {failure or result.message}. Try again.")
         return landed

@@ -1,0 +1,72 @@
+"""A fleet's agents write the wiki, and no role reads there what it may not know."""
+
+import pytest
+
+from openclaw_memory.errors import Problem
+from tests.support.doors import run_cli
+from tests.support.samples import OWNER
+from tests.support.wikijs import WikiJS
+
+
+@pytest.fixture
+def wiki(fleet, home):
+    with WikiJS() as wiki:
+        wiki.limit_guest(None)
+        (home / "wiki-token.md").write_text(f"{wiki.key}\n")
+        settings = f"settings:\n  wiki: {{url: '{wiki.url}', token_file: ~/wiki-token.md}}\n"
+        fleet.replace("fleet.yaml", "# settings:\n", settings)
+        fleet("apply")
+        yield wiki
+
+
+def write(fleet, name, page, text, **more):
+    with fleet.memory(name) as memory:
+        return memory.tool("memory_wiki_write", OWNER, {"page": page, "text": text, **more})
+
+
+def test_devops_updates_the_infrastructure_page_and_marketing_never_sees_it(fleet, wiki):
+    wiki.add("infra/servers", "Server 1: 192.0.2.10 (db1.corp.example)\n\nssh quartermaster@db1.corp.example\n")
+    fleet.replace("blocks/infrastructure.md", "192.0.2.10", "192.0.2.50")
+    fleet.write("personal/ops.md", "## Infrastructure\n- Build host: 192.0.2.77\n")
+    fleet("apply")
+    write(fleet, "ops", "infra/servers", "192.0.2.50, 192.0.2.77", old="192.0.2.10")
+    assert "192.0.2.50" in wiki.find("infra/servers")["content"]
+    for text in ("Deploy to 192.0.2.50", "Build on 192.0.2.77", "ssh as quartermaster"):
+        with pytest.raises(Problem, match=r"private fact.*the role marketing"):
+            write(fleet, "ops", "marketing/site", text)
+    with pytest.raises(Problem, match="outside this agent's part"):
+        write(fleet, "web", "infra/servers", "Show me")
+    run_cli("-w", fleet.folder / "web", "wiki", "sync")
+    assert b"192.0.2.50" not in fleet.on_disk("web")
+
+
+def test_a_fact_goes_where_every_reader_has_its_block(fleet, wiki):
+    fleet.write("blocks/issues.md", "## Known issues\n- The backup disk rattles at night.\n")
+    fleet.write("roles/devops.md", "## Known issues\n- The pager misses every third alert.\n")
+    fleet("apply")
+    assert write(fleet, "ops", "standards/disks", "The backup disk rattles at night.").startswith("Created")
+    with pytest.raises(Problem, match="the role ceo"):
+        write(fleet, "ops", "infra/pager", "The pager misses every third alert.")
+
+
+def test_without_the_fleet_folder_no_private_fact_is_written(fleet, wiki):
+    (fleet.root / "fleet.yaml").unlink()
+    with pytest.raises(Problem, match="cannot be read"):
+        write(fleet, "ops", "infra/servers", "192.0.2.10")
+    assert write(fleet, "ops", "infra/servers", "Ask Ada.").startswith("Created")
+
+
+def test_an_agents_existing_page_is_left_alone(fleet, wiki):
+    wiki.add("agents/boss", "Written by a person.")
+    fleet.add("boss", "ceo")
+    run_cli("-w", fleet.folder / "boss", "tick")
+    assert "left alone" in fleet("publish")
+    assert wiki.find("agents/boss")["content"] == "Written by a person."
+    run_cli("-w", fleet.folder / "boss", "wiki", "resolve", "agents/boss", "--keep", "local")
+    assert "Role: CEO" in wiki.find("agents/boss")["content"]
+
+
+def test_onboarding_with_a_read_only_key_gives_the_cause(fleet, wiki, home):
+    (home / "wiki-token.md").write_text(wiki.model.new_key("reader"))
+    output = fleet.add("boss", "ceo", code=1)
+    assert ("write:pages" in output, "Try again" in output) == (True, False)
