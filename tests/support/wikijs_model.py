@@ -45,7 +45,7 @@ type Latest {{ id: Int! path: String! locale: String! title: String! description
   isPublished: Boolean! tags: [String] createdAt: Date! updatedAt: Date! }}
 type Version {{ versionId: Int! action: String! content: String! title: String! path: String! locale: String!
   editor: String! tags: [String]! isPublished: Boolean! versionDate: Date! createdAt: Date! authorId: String!
-  publishStartDate: Date! publishEndDate: Date! }}
+  description: String! publishStartDate: Date! publishEndDate: Date! }}
 type Tag {{ tag: String! }}
 type Found {{ results: [Result]! suggestions: [String]! totalHits: Int! }}
 type Result {{ id: String! title: String! description: String! path: String! locale: String! }}

@@ -188,7 +188,7 @@ def test_every_query_fits_the_real_schema():
     schema = graphql.build_client_schema(recorded.get("data", recorded))
     documents = [value for name, value in vars(queries).items() if name[0].isupper() and isinstance(value, str)]
     documents += [*map(queries.mutation, queries.ARGUMENTS), *(queries.batch(name, 2) for name in queries.BATCHES)]
-    assert len(documents) == 16
+    assert len(documents) == 18
     assert {text: graphql.validate(schema, graphql.parse(text)) for text in documents} == {
         text: [] for text in documents
     }

@@ -57,8 +57,9 @@ class World(RuleBasedStateMachine):
         self.owed.add(word)
         return f"{word}\n{text}" if place == "start" else f"{text}{word}\n"
 
-    @initialize()
-    def publish(self):
+    @initialize(update=st.sampled_from(["in-place", "recreate"]))
+    def publish(self, update):
+        self.wiki.configure(self.root, update=update)
         self.edit_file("a", "end")
         self.edit_file("b", "end")
         sync.sync(self.workspace)
@@ -169,11 +170,19 @@ def test_any_mix_of_edits_and_failures():
     run_state_machine_as_test(World, settings=settings(max_examples=examples, stateful_step_count=10))
 
 
-@pytest.mark.parametrize(("mishap", "merging"), [("kill", True), *((mishap, False) for mishap in MISHAPS)])
-def test_a_mishap_at_every_step_of_an_update(mishap, merging):
+@pytest.mark.parametrize(
+    ("mishap", "merging", "update"),
+    [
+        ("kill", True, "in-place"),
+        *((mishap, False, "in-place") for mishap in ("landed-timeout", "500", "landed-failed")),
+        *((mishap, False, "recreate") for mishap in MISHAPS),
+    ],
+)
+def test_a_mishap_at_every_step_of_an_update(mishap, merging, update):
     """The next run needs no help, and the page keeps its title and tags."""
     world = World()
     with world.stack:
+        world.wiki.configure(world.root, update=update)
         write(world.file("a"), "---\ntitle: Kept\ntags: [kept]\n---\nmiddle\n")
         sync.sync(world.workspace)
         write(world.file("a"), "middle\n")

@@ -24,6 +24,11 @@ def note(wiki, notes, sync):
     return note
 
 
+@pytest.fixture
+def recreating(wiki, root):
+    wiki.configure(root, update="recreate")
+
+
 def logged(cli):
     return cli("log", "show", "--trigger", "sync", "--json")["entries"]
 
@@ -42,6 +47,7 @@ def test_only_mapped_markdown_is_sent(wiki, notes, root, sync, cli):
     assert (len(logged(cli)), sync()["changes"]) == (2, [])
 
 
+@pytest.mark.usefixtures("recreating")
 def test_our_own_page_is_deleted_and_created_with_its_fields(wiki, notes, sync, cli):
     write(notes / "a.md", "---\ntitle: T\ndescription: D\ntags: x, y\n---\nOld\n")
     sync()
@@ -58,7 +64,7 @@ def test_our_own_page_is_deleted_and_created_with_its_fields(wiki, notes, sync, 
 
 
 def test_a_recreate_carries_publish_state_and_dates(standin, root, sync):
-    standin.configure(root, publish={"notes": "kb"})
+    standin.configure(root, publish={"notes": "kb"}, update="recreate")
     write(root / "notes/a.md", "Old")
     sync()
     standin.model.at("en", "kb/a").update(DATES, isPublished=False, isPrivate=True)
@@ -68,12 +74,12 @@ def test_a_recreate_carries_publish_state_and_dates(standin, root, sync):
     assert (page["id"], page["isPublished"], page["isPrivate"], DATES.items() <= page.items()) == (2, False, True, True)
 
 
-@pytest.mark.parametrize("why", ["comments", "history", "settings", "not delete"])
+@pytest.mark.parametrize("why", ["comments", "history", "not delete"])
+@pytest.mark.usefixtures("recreating")
 def test_a_page_with_something_to_lose_is_updated_in_place(wiki, note, root, sync, key_for, why):
     {
         "comments": lambda: wiki.comment(A, "Looks right"),
         "history": lambda: wiki.edit(A, tags=["kept"], scriptJs="var a = 1", **DATES),
-        "settings": lambda: wiki.configure(root, update="in-place"),
         "not delete": lambda: wiki.configure(root, key_for("writer")),
     }[why]()
     before = wiki.find(A)
@@ -97,8 +103,9 @@ def test_someone_elses_page_keeps_every_field(wiki, notes, root, sync, key_for, 
 
 
 @pytest.mark.parametrize("role", ["scoped", "scoped_ru", "deleter", "reader"])
-def test_a_key_that_lacks_a_right_loses_no_page(standin, root, sync, role):
-    standin.configure(root, locale="ru", publish={"notes": "ru/agents"})
+@pytest.mark.parametrize("update", ["in-place", "recreate"])
+def test_a_key_that_lacks_a_right_loses_no_page(standin, root, sync, role, update):
+    standin.configure(root, locale="ru", publish={"notes": "ru/agents"}, update=update)
     write(root / "notes/a.md", "Old")
     sync()
     standin.configure(root, standin.model.new_key(role))
@@ -124,6 +131,7 @@ def test_a_key_that_lacks_a_right_loses_no_page(standin, root, sync, role):
     ],
     ids=["empty", "blank", "title", "tag", "link", "reference", "anchor", "nul", "size"],
 )
+@pytest.mark.usefixtures("recreating")
 def test_what_a_create_would_reject_is_found_before_the_delete(wiki, note, sync, text):
     write(note, text)
     assert actions(sync(code=1)) == [("failed" if "\0" in text else "refused", "a")]
@@ -136,6 +144,7 @@ def test_a_locale_that_is_not_installed_is_refused(wiki, notes, root, sync):
     assert "no locale `xx`" in sync(code=1)["changes"][0]["detail"]
 
 
+@pytest.mark.usefixtures("recreating")
 def test_a_failed_create_puts_the_old_page_back(wiki, note, sync, cli):
     write(note, "New\n")
     wiki.fail("create", "500")
@@ -147,6 +156,7 @@ def test_a_failed_create_puts_the_old_page_back(wiki, note, sync, cli):
 
 @pytest.mark.parametrize("kind", ["delete", "create"])
 @pytest.mark.parametrize("how", ["landed-failed", "landed-500"])
+@pytest.mark.usefixtures("recreating")
 def test_a_write_that_lands_but_reports_failure_is_not_repeated(wiki, note, sync, kind, how):
     write(note, "New\n")
     wiki.fail(kind, how)
@@ -154,6 +164,7 @@ def test_a_write_that_lands_but_reports_failure_is_not_repeated(wiki, note, sync
     assert (wiki.find(A)["content"], wiki.writes) == ("New\n", ["delete", "create"])
 
 
+@pytest.mark.usefixtures("recreating")
 def test_when_nothing_can_be_created_the_next_run_finishes_first(wiki, note, sync, memory):
     memory.tick()
     write(note, "New\n")
@@ -173,6 +184,7 @@ def test_a_create_that_timed_out_is_not_sent_twice(standin, root, sync):
     assert (actions(sync()), standin.writes) == ([("recover", "en/kb/a")], ["create"])
 
 
+@pytest.mark.usefixtures("recreating")
 def test_a_real_kill_between_delete_and_create(wiki, note, root, sync):
     write(note, "New\n")
     started = threading.Event()
@@ -192,10 +204,61 @@ def test_a_real_kill_between_delete_and_create(wiki, note, root, sync):
     assert wiki.find(A)["content"] == "New\n"
 
 
+@pytest.mark.usefixtures("recreating")
 def test_an_edit_made_after_the_plan_is_merged(wiki, note, sync):
     write(note, LINES.replace("one", "mine"))
     edits = [lambda: wiki.edit(A, LINES.replace("three", "theirs"))]
     wiki.trouble = lambda kind: kind == "probe" and edits and edits.pop()()
+    sync()
+    assert wiki.find(A)["content"] == note.read_text() == "mine\n\ntwo\n\ntheirs\n"
+
+
+def test_by_default_a_page_is_never_deleted_to_update_it(wiki, note, sync):
+    before = wiki.find(A)
+    write(note, "New\n")
+    assert sync()["changes"][0]["detail"] == "from notes/a.md in place"
+    assert (wiki.find(A), wiki.writes) == (before | {"content": "New\n"}, ["update"])
+
+
+def just_before_our_update(wiki, edit):
+    edits = [edit]
+    wiki.trouble = lambda kind: kind == "update" and edits and edits.pop()()
+
+
+@pytest.mark.parametrize("role", ["full", "writer"])
+def test_an_edit_saved_in_the_instant_before_ours_is_merged(wiki, note, root, sync, key_for, role):
+    wiki.configure(root, key_for(role))
+    write(note, LINES.replace("one", "mine"))
+    just_before_our_update(wiki, lambda: wiki.edit(A, LINES.replace("three", "theirs"), title="Theirs", **DATES))
+    assert actions(sync()) == [("merge", "a")]
+    page = wiki.find(A)
+    assert page["content"] == note.read_text() == "mine\n\ntwo\n\ntheirs\n"
+    assert (page["title"], DATES.items() <= page.items()) == ("Theirs", True)
+
+
+def test_if_that_edit_is_of_the_same_line_it_stays_and_is_a_conflict(wiki, note, sync):
+    write(note, "mine\n")
+    just_before_our_update(wiki, lambda: wiki.edit(A, "theirs\n"))
+    assert actions(sync(code=1)) == [("conflict", "a")]
+    assert (wiki.find(A)["content"], note.read_text()) == ("theirs\n", "mine\n")
+
+
+def test_a_page_unpublished_in_that_instant_stays_so(wiki, note, sync):
+    write(note, "mine\n")
+    just_before_our_update(wiki, lambda: wiki.edit(A, isPublished=False))
+    sync()
+    assert (wiki.find(A)["content"], wiki.find(A)["isPublished"]) == ("mine\n", False)
+
+
+def test_if_that_edit_cannot_be_put_back_the_next_run_does_it(wiki, note, sync):
+    write(note, LINES.replace("one", "mine"))
+
+    def edit():
+        wiki.edit(A, LINES.replace("three", "theirs"))
+        wiki.fail("update", "500")
+
+    just_before_our_update(wiki, edit)
+    assert "was overwritten" in sync(code=1)["changes"][0]["detail"]
     sync()
     assert wiki.find(A)["content"] == note.read_text() == "mine\n\ntwo\n\ntheirs\n"
 

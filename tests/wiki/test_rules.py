@@ -194,7 +194,7 @@ def test_a_page_that_a_tag_closes_is_not_written_and_not_pulled(wiki, notes, roo
 
 def test_a_page_that_its_tag_closes_is_never_without_it(standin, root, sync):
     standin.deny("confidential")
-    standin.configure(root, publish={"notes": "kb"})
+    standin.configure(root, publish={"notes": "kb"}, update="recreate")
     for text in ("One", "Two"):
         write(root / "notes/a.md", f"---\ntags: [confidential]\n---\n{text}\n")
         sync()
@@ -215,13 +215,15 @@ def test_prune_names_what_it_would_destroy_first(wiki, notes, sync):
     assert wiki.find(A) is None
 
 
-def test_with_external_comments_a_page_keeps_its_id(wiki, notes, sync):
+@pytest.mark.parametrize(("settings", "how"), [({}, "in place"), ({"update": "recreate"}, "external comments")])
+def test_with_external_comments_a_page_keeps_its_id(wiki, root, notes, sync, settings, how):
+    wiki.configure(root, **settings)
     write(notes / "a.md", "One\n")
     sync()
     before = wiki.find(A)
     wiki.use_external_comments(True)
     write(notes / "a.md", "Two\n")
-    assert "external comments" in sync()["changes"][0]["detail"]
+    assert how in sync()["changes"][0]["detail"]
     assert wiki.find(A) == before | {"content": "Two\n"}
 
 

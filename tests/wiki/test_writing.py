@@ -1,7 +1,11 @@
 """The agent's tool for writing, and which facts a page may take."""
 
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from openclaw_memory import Memory
 from openclaw_memory.errors import Problem
 from tests.support.samples import GROUP, OWNER, STRANGER
 from tests.wiki.helpers import P, actions, write
@@ -162,3 +166,16 @@ def test_research_may_link_to_the_wikis_own_pages(wiki, root, tool, cli):
     for text in ("/srv/vault/keys", f"{wiki.url}/en/{standards}?host=192.0.2.10"):
         with pytest.raises(Problem, match="private fact"):
             tool(text, page=f"{P}/b")
+
+
+def test_two_agents_that_create_one_page_take_turns(standin, root, tmp_path):
+    other = shutil.copytree(root, tmp_path / "other")
+    standin.latency = 0.05
+
+    def create(place):
+        with Memory(place) as memory:
+            return memory.tool("memory_wiki_write", OWNER, {"page": A, "text": f"From {place.name}"})
+
+    with ThreadPoolExecutor(2) as pool:
+        replies = sorted(reply.split()[0] for reply in pool.map(create, [root, other]))
+    assert (replies, standin.writes) == (["Created", "Nothing"], ["create"])

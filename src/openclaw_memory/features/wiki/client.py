@@ -217,6 +217,16 @@ class Client:
         total: int | None = self.ask(queries.VERSIONS, id=page.id).at("pages", "history", "total")
         return total
 
+    def replaced(self, read: Page) -> Page:
+        """What the last update replaced: the page as it was `read`, unless its history shows a later state."""
+        trail = self.ask(queries.NEWEST, id=read.id).at("pages", "history", "trail")
+        if not trail or trail[0]["versionDate"] == read.updated_at:
+            return read
+        answer = self.ask(queries.VERSION, id=read.id, version=trail[0]["versionId"])
+        if (version := answer.at("pages", "version")) is None:
+            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+        return _page(msgspec.to_builtins(read) | version)
+
     def has_locale(self, code: str) -> bool:
         if any(ref.locale == code for ref in self.pages):
             return True

@@ -19,6 +19,9 @@ INSPECT = f"""query($id: Int!, $locale: String!, $path: String!) {{
   pages {{ single(id: $id) {{ {_PAGE} }} history(id: $id) {{ total }} }}
   comments {{ list(locale: $locale, path: $path) {{ id }} }} }}"""
 VERSIONS = "query($id: Int!) { pages { history(id: $id) { total } } }"
+NEWEST = "query($id: Int!) { pages { history(id: $id, offsetSize: 1) { trail { versionId versionDate } } } }"
+VERSION = """query($id: Int!, $version: Int!) { pages { version(pageId: $id, versionId: $version) {
+  content title description isPublished publishStartDate publishEndDate } } }"""
 LOCALES = "{ localization { locales { code isInstalled } } }"
 
 _SHARED = {"content": "String!", "title": "String!", "description": "String!", "tags": "[String]!"}

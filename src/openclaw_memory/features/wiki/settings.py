@@ -19,7 +19,7 @@ class WikiSettings(Struct, frozen=True):
     public: tuple[str, ...] = ()
     members: tuple[str, ...] = ()
     publish: dict[str, str] = {}
-    update: Literal["recreate", "in-place"] = "recreate"
+    update: Literal["recreate", "in-place"] = "in-place"
     sync_minutes: Annotated[float, Meta(gt=0)] = 15
     timeout: Annotated[float, Meta(gt=0, le=600)] = 60
 

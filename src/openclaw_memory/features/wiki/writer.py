@@ -9,18 +9,20 @@ from msgspec.structs import replace
 
 from openclaw_memory.episodic import log
 from openclaw_memory.errors import Problem
-from openclaw_memory.system import files
+from openclaw_memory.system import files, registry
 
 from .client import Client, Result
 from .outcome import Change, Refused, TimedOut, Unavailable
 from .page import Page
 from .records import Record, Records, journal_file
-from .site import Ref
+from .site import Ref, digest
 
 MAX_BYTES = 5 * 2**20 - 4096
 _MAY_WRITE = (6002, 6004)  # "exists" and "empty content" come after the permission check
 _DONE = {"create": "Created", "recreate": "Updated", "update": "Updated", "delete": "Deleted"}
 _RECREATE = "by delete + create"
+_IN_PLACE = "in place"
+_GAVE_WAY = "an edit was saved just before ours, so it was put back"
 _INTERNAL_LINK = re.compile(r"""(?:\]\(\s*<?|\]: +<?(?=/)|\bhref=["'])(?![a-zA-Z][\w+.-]*:|//|<)([^\s)#?"'>]+)""")
 
 
@@ -49,6 +51,12 @@ class Writer:
     def write(self, seen: Page | None, page: Page, record: Record | None, dry_run: bool = False) -> str:
         """Give the place of `seen` the text and fields of `page`, and say how. A page's other properties carry over."""
         self._validate(page)
+        registry.folder().mkdir(parents=True, exist_ok=True)
+        # The wiki has no conditional write, so the agents of one machine take turns.
+        with files.lock(registry.folder() / f"wiki-{digest(self.site.url)}.lock"):
+            return self._write(seen, page, record, dry_run)
+
+    def _write(self, seen: Page | None, page: Page, record: Record | None, dry_run: bool) -> str:
         if page.ref in self.client.duplicates:
             raise _duplicate(page.ref)
         if seen is None:
@@ -81,6 +89,8 @@ class Writer:
                 _unchanged(seen, self.client.read(seen))
             if reason:
                 self._carry_out("update", old, new, record)
+        if reason == _IN_PLACE:
+            return reason
         return f"in place, as {reason}" if reason else _RECREATE
 
     def delete(self, seen: Page, confirmed: bool, dry_run: bool) -> str:
@@ -104,7 +114,7 @@ class Writer:
     def _reason_to_keep(self, page: Page) -> str | None:
         """Why a page must be updated in place, whatever a delete would destroy."""
         if self.site.settings.update == "in-place":
-            return "the settings say so"
+            return _IN_PLACE
         if not self.records.is_ours(page):
             return "we did not create it"
         if page.tags and not self.client.view(page, as_guest=True).is_shown:
@@ -171,6 +181,8 @@ class Writer:
         landed, failure = self._settle(journal)
         if new.ref in self.client.duplicates:
             raise _duplicate(new.ref)
+        if failure == _GAVE_WAY:
+            raise Moved(f"{new.ref} is being edited on the wiki; try again.")
         if not landed and result.is_forbidden and way != "recreate":
             right = "delete:pages" if way == "delete" else "write:pages"
             raise Problem(f"The wiki's key may not {way} {new.ref}; give its group {right}, with a page rule for it.")
@@ -214,7 +226,10 @@ class Writer:
             landed = now.content == new.content and not failure
             if way != "update" and now.content in (new.content, old and old.content):
                 self.records.claim(now)
-            if landed:
+            if landed and survived and self._give_way(journal, now):
+                landed = False
+                failure = _GAVE_WAY
+            elif landed:
                 now = self._complete(journal, now)
                 landed = not (survived and old and _shown(now) == _shown(old))
             elif not (old and now.content == old.content):
@@ -238,6 +253,19 @@ class Writer:
         self.file.unlink()
         return landed, failure
 
+    def _give_way(self, journal: Journal, now: Page) -> bool:
+        """Put back an edit that was saved between our last read and our update, so that the next plan merges it."""
+        assert journal.old is not None
+        theirs = self.client.replaced(journal.old)
+        if _versioned(theirs) in (_versioned(journal.old), _versioned(journal.new)):
+            return False
+        self.records.keep(theirs, "replaced")
+        result = self._send("update", theirs)
+        after = self._read_back(now.ref)
+        if after and after.updated_at == now.updated_at:
+            raise Unavailable(f"An edit of {now.ref} was overwritten: {result.message}. The next sync puts it back.")
+        return True
+
     def _complete(self, journal: Journal, now: Page) -> Page:
         """The text is there. Send again the tags that a write which failed halfway left out."""
         old = journal.old
@@ -250,6 +278,11 @@ class Writer:
 
 def _shown(page: Page) -> tuple[object, ...]:
     return page.content, page.fields
+
+
+def _versioned(page: Page) -> tuple[object, ...]:
+    """What the wiki's history keeps of a page."""
+    return page.content, page.title, page.description, page.is_published, page.dates or ("", "")
 
 
 def _unchanged(seen: Page, now: Page) -> None:
