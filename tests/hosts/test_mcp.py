@@ -31,6 +31,7 @@ async def test_the_tools_and_the_facts(root):
         logged = await call(client, "memory_log", trigger="decision", event="Выбрали zebrafish для очередей")
         assert "zebrafish" in await call(client, "memory_find", query="очередь")
         assert "zebrafish" in await call(client, "memory_read", path=logged.split()[2])
+        assert "set `wiki.url`" in await call(client, "memory_wiki_write", failed=True, page="a", text="x")
         assert "trigger" in await call(client, "memory_log", failed=True, trigger="whim", event="x")
         assert "no tool" in await call(client, "memory_wipe", failed=True)
 
@@ -55,6 +56,7 @@ async def test_a_public_server_withholds_private_memory(root):
         found = await client.call_tool("memory_find", {"query": "server backup disk"})
         assert all(fact in facts for fact in PUBLIC_FACTS)
         assert not any(fact in facts + found.content[0].text for fact in PRIVATE_FACTS)
+        assert "not trusted" in await call(client, "memory_wiki_write", failed=True, page="a", text="x")
         assert "not trusted" in await call(client, "memory_log", failed=True, trigger="done", event="x")
 
 

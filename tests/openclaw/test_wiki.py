@@ -37,3 +37,12 @@ def test_the_tool_the_command_and_the_skill(gateway, wiki):
     assert [name for name in listed if name.startswith("wiki")] == ["wiki_search"]
     stranger = gateway.tell("look it up", call, sender=STRANGER_ID, chat=OPEN_GROUP)
     assert ("fridge" in stranger.results[0], "nine days" in stranger.results[0] + stranger.prompt) == (True, False)
+
+
+def test_the_agent_edits_a_page_for_its_owner_and_not_for_a_stranger(gateway, wiki):
+    call = ("memory_wiki_write", {"page": "ops/backup", "old": "nine", "text": "ten"})
+    stranger = gateway.tell("change it", call, sender=STRANGER_ID, chat=OPEN_GROUP)
+    assert ("not trusted" in stranger.results[0], wiki.writes) == (True, [])
+    turn = gateway.say("change it", call, session="agent:main:wiki-write")
+    assert f"Updated {wiki.url}/en/ops/backup" in turn.results[0]
+    assert wiki.find("ops/backup")["content"] == "Snapshots are rotated every ten days.\n"

@@ -35,6 +35,7 @@ def everything(serve, memory, session):
     tools = {
         "memory_find": [{"query": "quince server password"}],
         "memory_wiki_search": [{"query": "quince server"}],
+        "memory_wiki_write": [{"page": "quince", "text": "quince server"}],
         "memory_read": [{"path": path, "line": line} for path in paths for line in (3, 15)],
         "memory_quiz": [{}, {"answers": ["no"] * 5}],
         "memory_propose": [{"key": "Quince server", "value": "", "quote": "quince server"}],
