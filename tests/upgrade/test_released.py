@@ -14,6 +14,7 @@ import subprocess
 import pytest
 
 from openclaw_memory import Memory, hookimpl
+from openclaw_memory.system import config
 from tests.support.doors import run_cli, run_process
 from tests.support.wikijs import WikiJS
 from tests.upgrade.frozen import FROZEN_AT, restore
@@ -373,6 +374,7 @@ def test_edits_on_both_sides_merge_from_the_stored_base(ada, root, wiki):
 
 
 def test_a_page_that_we_created_is_still_known_as_ours(ada, root, wiki):
+    config.update_yaml(root / "openclaw-memory.yaml", {"wiki.update": "recreate"})  # it deletes only our own pages
     (root / "runbooks/deploy.md").write_text(DEPLOY.replace("Build", "Sign"))
     ada("wiki", "sync")
     assert wiki.writes == ["delete", "create"]
