@@ -12,6 +12,7 @@ from tests.wiki.helpers import P, actions, write
 
 A = f"{P}/a"
 LINES = "one\n\ntwo\n\nthree\n"
+MEMBER = "telegram:8"
 SERVER = "Server 1 is 192.0.2.10.\n"
 
 
@@ -67,10 +68,12 @@ def test_a_whole_page_is_replaced_only_by_one_who_has_seen_it(wiki, tool):
         ({"old": "one", "text": "password: hunter2hunter2"}, "line 1 holds a secret"),
         ({"old": "one", "session": STRANGER}, "not trusted"),
         ({"old": "one", "session": GROUP}, "not trusted"),
+        ({"old": "one", "session": STRANGER | {"sender": MEMBER}}, "owner"),
     ],
 )
 def test_a_bad_request_names_its_cause_and_writes_nothing(standin, root, memory, params, cause):
-    standin.configure(root, prefixes=[P])
+    write(root / "openclaw-memory.yaml", f"members: ['{MEMBER}']\n")
+    standin.configure(root, prefixes=[P], members=[P])
     standin.add(A, LINES)
     params = {"page": A, "text": "x", "session": OWNER} | params
     with pytest.raises(Problem, match=cause):
