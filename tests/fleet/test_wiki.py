@@ -66,6 +66,12 @@ def test_an_agents_existing_page_is_left_alone(fleet, wiki):
     assert "Role: CEO" in wiki.find("agents/boss")["content"]
 
 
+def test_so_is_one_made_in_the_visual_editor(fleet, wiki):
+    wiki.add("agents/boss", "<p>Written by a person.</p>", editor="ckeditor")
+    fleet.add("boss", "ceo")
+    assert wiki.writes == []
+
+
 def test_onboarding_with_a_read_only_key_gives_the_cause(fleet, wiki, home):
     (home / "wiki-token.md").write_text(wiki.model.new_key("reader"))
     output = fleet.add("boss", "ceo", code=1)

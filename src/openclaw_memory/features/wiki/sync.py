@@ -65,10 +65,11 @@ def publish_generated(workspace: Workspace, path: str, title: str, text: str, dr
     with publishing(workspace, dry_run) as publisher:
         item = publisher.generated(publisher.site.target(path), title, text)
         ref = item.last.ref
+        is_foreign = item.last.base is None and ref in publisher.client.pages
         publisher.changes.clear()
         publisher.run([item])
         changes = finish(publisher, ref)
-    if changes and changes[0].action == "conflict" and item.last.base is None:
+    if changes and is_foreign and changes[0].action in ("conflict", "refused"):
         raise PageTaken(str(changes[0]), publisher.site.link(ref))
     if changes and changes[0].action in TROUBLE:
         raise Problem(str(changes[0]))
