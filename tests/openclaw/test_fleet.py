@@ -88,3 +88,23 @@ def test_an_agent_that_is_not_set_up_gets_nothing_until_it_is_adopted(host):
     assert {each["name"]: each["role"] for each in adopted} == {"main": "staff", "ops": "devops", "web": "marketing"}
     system = host.say("hello").system
     assert [each in system for each in ("Role: Archivist", "wiki-token.md", "192.0.2.")] == [True, True, False]
+
+
+def test_a_checklists_job_and_skill_reach_the_host_and_an_unrecorded_job_is_guarded(host):
+    def jobs():
+        return {job["name"]: job for job in host.request("cron.list", includeDisabled=True)["jobs"]}
+
+    skill = host.folder / "checklists" / "skills" / "brand-voice"
+    skill.mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\nname: brand-voice\ndescription: How we write.\n---\nBriefly.\n")
+    listed = "skills: [brand-voice]\njobs:\n  Report: {cron: 0 9 1 7 *, message: Sum up., to: 'telegram:1001'}\n"
+    (host.folder / "checklists" / "marketing.yaml").write_text(listed)
+    host.fleet("apply")
+    spec = {"sessionTarget": "isolated", "wakeMode": "now", "payload": {"kind": "agentTurn", "message": "Post."}}
+    host.request("cron.add", name="Own", agentId="web", schedule={"kind": "cron", "expr": "0 9 2 7 *"}, **spec)
+    assert "In place: skill:brand-voice, job:Report. Left to do: 0." in host.fleet("add", "web")
+    assert (jobs()["Report"]["agentId"], jobs()["Report"]["delivery"]["to"]) == ("web", "1001")
+    assert "brand-voice" in host.say("hello", session="agent:web:fresh").system
+    host.request("cron.remove", id=jobs()["Own"]["id"])
+    host.cli("-w", host.onboarded[1]["workspace"], "guardian")
+    assert jobs()["Own"]["payload"]["message"] == "Post."

@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from openclaw_memory import lazy
 
 if TYPE_CHECKING:
-    from . import approvers, chat, colleagues, facts, folder, inbox, logs, narrowing, pages, standing
+    from . import approvers, chat, checklist, colleagues, facts, folder, inbox, logs, narrowing, pages, standing
 else:
     __getattr__ = lazy.submodules(__name__)

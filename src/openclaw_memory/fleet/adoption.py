@@ -21,7 +21,7 @@ from openclaw_memory.system.registry import Agent
 from openclaw_memory.text.words import words
 from openclaw_memory.workspace import Workspace
 
-from . import copies, entries, lifting, member, newcomer, prefixes, spec
+from . import checklist, copies, entries, lifting, member, newcomer, prefixes, spec
 from .blueprint import Blueprint, is_wiki_token
 from .delivery import check
 from .entries import Entry
@@ -130,6 +130,7 @@ class Adoption:
             if (approved if approved.spec.agents else fleet.working()).files != self._base.files:
                 raise Problem("The fleet folder changed during the review; run the command again.")
             check(fleet, self._planned())
+            checklist.check(self._base)
             for file in self._edits:
                 self._base.spec.require_approver(file, by)
             if not approved.spec.agents:

@@ -11,7 +11,7 @@ from openclaw_memory.errors import Problem
 from openclaw_memory.system import files
 from openclaw_memory.text import literals
 
-from . import entries
+from . import checklist, entries
 from .blueprint import Blueprint
 from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, text_diff
 from .folder import Change, Fleet, markdown_files, read_block
@@ -35,7 +35,7 @@ class Report(Struct):
 
 def diff(fleet: Fleet) -> Report:
     old, new = fleet.approved(), fleet.working()
-    notes = [*check(fleet, new), *_left_behind(old, new)]
+    notes = [*check(fleet, new), *checklist.check(new), *_left_behind(old, new)]
     changes, delivery = fleet.changes(old, new), Delivery(fleet, new)
     for change in changes:
         change.diff = text_diff(old.files.get(change.file), new.files.get(change.file))
@@ -48,7 +48,7 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         if edits == "keep":
             _keep_edits(fleet)
         old, new = fleet.approved(), fleet.working()
-        notes = [*check(fleet, new), *_left_behind(old, new)]
+        notes = [*check(fleet, new), *checklist.check(new), *_left_behind(old, new)]
         delivery = Delivery(fleet, new)
         staying = {seat.root for seat in delivery.seats}
         leaving = [seat for seat in fleet.seats(old) if seat.root not in staying]

@@ -25,7 +25,7 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import changes, display, inbox, logs, member, pages, roster, spec, starting
+from . import changes, checklist, display, inbox, logs, member, pages, roster, spec, starting
 from .delivery import Delivery, Outcome
 from .folder import Fleet, Seat
 from .onboarding import Request
@@ -89,6 +89,21 @@ def add(fleet: Fleet, folder: str | None, **options: Any) -> Result:
         cause = failed[0].message
         error = f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again."
     return Result(data, text, error=error)
+
+
+@fleet.command("done", epilog=examples("fleet done web bot"))
+@click.argument("name")
+@click.argument("item")
+@prints
+@with_fleet
+def tick_off(fleet: Fleet, name: str, item: str) -> Result:
+    """Tick off an item of an agent's checklist."""
+    seat = next((seat for seat in _seats(fleet) if seat.name == name), None)
+    if seat is None:
+        raise Problem(f"There is no agent `{name[:70]}` on this machine; `fleet status` lists them.")
+    with fleet.open(seat.root) as workspace:
+        ticked = checklist.Checklist(fleet.approved(), workspace, name).tick(item)
+    return Result({"name": name, "item": ticked}, f"{ticked} is done for {name}.")
 
 
 @fleet.command()

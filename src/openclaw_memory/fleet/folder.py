@@ -212,17 +212,18 @@ class Fleet:
 
 def read_files(root: Path) -> dict[str, str]:
     paths = [root / spec.FILE, *(path for name in member.FOLDERS for path in markdown_files(root / name))]
+    paths += markdown_files(root / member.CHECKLISTS, ending="")  # lists, and the scripts of skills
     return {path.relative_to(root).as_posix(): read_block(path) for path in paths}
 
 
-def markdown_files(folder: Path) -> Iterator[Path]:
+def markdown_files(folder: Path, ending: str = ".md") -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):  # an unreadable folder is not an empty one
             raise error
 
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        yield from (Path(parent, name) for name in names if name.lower().endswith(".md") and name[0] not in ".~")
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        yield from (Path(parent, name) for name in names if name.lower().endswith(ending) and name[0] not in ".~")
 
 
 def read_block(path: Path) -> str:

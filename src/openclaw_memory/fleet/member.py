@@ -15,7 +15,8 @@ from openclaw_memory.workspace import STATE_DIR, Workspace
 VERSION = 1
 STANDARDS = Path("shared", "standards", "fleet")
 _FILE = Path(STATE_DIR, "fleet.json")
-FOLDERS = ("vendor", "blocks", "roles", "personal", "lessons", "standards")
+CHECKLISTS = "checklists"
+FOLDERS = ("vendor", "blocks", "roles", "personal", "lessons", "standards", CHECKLISTS)
 """Where a fleet folder keeps its Markdown."""
 _MEMORIES = ("CORE.md", "LEARNED.md", "MEMORY.md", "TOOLS.md", "memory", "wiki", STATE_DIR)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +20,7 @@ from openclaw_memory.system.registry import Agent
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
-from . import member, pages, roster, spec
+from . import checklist, member, pages, roster, spec
 from .delivery import Delivery
 from .folder import Fleet, Seat
 
@@ -92,6 +93,7 @@ class Onboarding:
             "host": (f"Create the agent in its host ({self.setup.agent.host})", self._create),
             "core": (f"Render {self.root / 'CORE.md'}", self._render),
             "install": ("Install the skills, hooks and jobs", self._install),
+            "checklist": ("Follow the company's checklist for this role", self._follow),
             "wiki": ("Publish its wiki page, if a wiki is set", self._publish),
             "preflight": ("Run pre-flight", self._preflight),
         }
@@ -146,6 +148,8 @@ class Onboarding:
 
     def _list(self, workspace: Workspace) -> str:
         fleet = self.fleet
+        stored = fleet.approved()
+        checklist.check(stored if stored.spec.agents else fleet.working())
         self.root.mkdir(parents=True, exist_ok=True)
         fleet.keep_machine_name()
         entry = spec.AgentSpec(self.role, roster.written_as(self.root), self.setup.agent.host, fleet.machine)
@@ -154,11 +158,15 @@ class Onboarding:
             self.setup.next_steps.append(f"Edits wait for you in {', '.join(waiting)}: `fleet diff`, `fleet apply`.")
         return f"Listed as {self.role}; its own facts go in personal/{self.name}.md."
 
-    def _create(self, _workspace: Workspace) -> str | None:
+    def _create(self, workspace: Workspace) -> str | None:
+        is_new = not any(self.root.glob("*.md"))
+        with suppress(*FAILURES):  # the checklist's own step tries again, and reports it
+            checklist.Checklist(self.fleet.approved(), workspace, self.name).write_files()
         if self.host is None:
             return None
         if self.host.add_agent:
-            if not any(self.root.glob("*.md")):  # with no name on file, the host has a new agent ask who it is
+            # With no name on file, the host has a new agent ask who it is.
+            if is_new and not (self.root / "IDENTITY.md").exists():
                 name = one_line(self.request.title or self.name)
                 files.write_text(self.root / "IDENTITY.md", f"# IDENTITY.md\n\n- Name: {name}\n")
             self.host.add_agent(self.root, self.id)
@@ -191,6 +199,14 @@ class Onboarding:
             if health.guardian.guard(workspace, restore=False).error:
                 self.setup.notes.append("The host does not answer, so its jobs are recorded when it next does.")
 
+    def _follow(self, workspace: Workspace) -> str | None:
+        found = checklist.Checklist(self.fleet.approved(), workspace, self.name)
+        if not found.items:
+            return None
+        done, rest = found.follow()
+        self.setup.next_steps += rest
+        return f"In place: {', '.join(done) or 'nothing'}. Left to do: {len(rest)}."
+
     def _publish(self, workspace: Workspace) -> str | None:
         joined = member.of(workspace)
         if wiki.settings.settings_of(workspace).url and approved(workspace).facts("map") and not self.request.offline:
@@ -203,7 +219,8 @@ class Onboarding:
             if any("CORE.md" in each for each in failed):
                 self.setup.next_steps.append("To correct a fact, edit its block, not CORE.md, and run `fleet apply`.")
             raise Problem(f"FAIL. {' '.join(failed)}")
-        self.setup.notes += [each.message for each in findings if each.level == "warn"]
+        warnings = [each for each in findings if each.level == "warn" and not each.name.startswith("checklist:")]
+        self.setup.notes += [warning.message for warning in warnings]
         return "PASS"
 
 

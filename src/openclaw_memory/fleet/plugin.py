@@ -130,6 +130,14 @@ def checks(workspace: Workspace) -> list[Finding] | None:
     return [Finding("fleet", "ok", f"CORE.md comes from {joined.fleet}.")]
 
 
+@hookimpl(specname="checks")
+def checklist(workspace: Workspace) -> list[Finding] | None:
+    joined = member.of(workspace)
+    if joined is None or not Path(joined.fleet, member.CHECKLISTS).is_dir():
+        return None
+    return fleet.checklist.findings(workspace, joined.name)
+
+
 @hookimpl
 def status(workspace: Workspace) -> Panel | None:
     joined = member.of(workspace)
