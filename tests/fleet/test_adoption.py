@@ -329,3 +329,31 @@ def test_jobs_are_guarded_from_onboarding_on_and_later_ones_too(fleet):
         guardian.drop(memory.workspace, "later")
         memory.tick()
         assert list(guardian.declared(memory.workspace)) == ["Сводка"]
+
+
+@pytest.mark.parametrize(
+    "core",
+    [
+        "## 1️⃣ КТО Я\n**Имя:** Лена\n**Роль:** сисадмин\n## 3️⃣ СЕРВЕРЫ\n### Сервер 1\n- IP: `192.0.2.10`\n- ОС: Debian\n",
+        "Ты — Лена, девопс.\n\n**Серверы**\n\n"
+        "| № | Имя | IP | ОС |\n|---|---|---|---|\n| 1 | Сервер 1 | 192.0.2.10 | Debian |\n",
+        "## I. Идентичность\n| Поле | Значение |\n|---|---|\n| Имя | Лена |\n| Роль | SRE |\n"
+        "## II. Хозяйство\n• Сервер 1: 192.0.2.10, Debian\n",
+    ],
+)
+def test_a_server_is_known_by_its_name_however_it_is_laid_out(empty, core):
+    settle(empty, "lena", core)
+    settle(empty, "vera", "## Кто я\nИмя: Вера\nРоль: CEO\n## Серверы\n- Сервер 1: 192.0.2.10\n")
+    agents = empty("init", "--adopt", "--yes", *QUIET, "--json")["review"]["agents"]
+    assert (agents[0]["title"], agents[0]["role"]) == ("Лена", "devops")
+    empty.replace("blocks/infrastructure.md", "- Сервер 1: 192.0.2.10", "- Сервер 1: 192.0.2.77")
+    empty("apply")
+    both = ["lena", "vera"]
+    assert [told(empty, text, both) for text in ("192.0.2.77", "192.0.2.10", "Debian")] == [both, [], ["lena"]]
+
+
+def test_a_secret_in_an_adopted_file_is_named_and_reaches_no_block(empty):
+    settle(empty, "lena", "## Кто я\nИмя: Лена\n## Ключи\n- Пароль базы: qT7#mVx_2Lp+9\n")
+    assert "lena, CORE.md, line 4" in empty("init", "--adopt", *QUIET)
+    holding = [path for path in empty.root.rglob("*") if path.is_file() and b"qT7#mVx" in path.read_bytes()]
+    assert holding == [empty.root / ".state/adopted/lena/CORE.md"]

@@ -60,6 +60,8 @@ class Proposed(Struct):
     """Of Infrastructure and Access."""
     wiki: tuple[str, ...]
     headings: dict[str, str]
+    secret_lines: tuple[int, ...]
+    """Of its CORE.md. No block takes the secrets in them."""
 
 
 class Review(Struct):
@@ -226,7 +228,9 @@ class Adoption:
         for agent in self._newcomers:
             sees = [kind for kind in spec.GUARDED if planned.spec.sees(agent.role, kind)]
             mirrored = planned.wiki_prefixes(agent.role) or self._mirrored[agent.name]
-            self.review.agents.append(Proposed(agent.name, agent.title, agent.role, sees, mirrored, agent.headings))
+            self.review.agents.append(
+                Proposed(agent.name, agent.title, agent.role, sees, mirrored, agent.headings, agent.secret_lines)
+            )
 
     def _opening(self, planned: Blueprint) -> Iterator[Offer]:
         own = [*planned.under("blocks"), *(f"personal/{agent.id}.md" for agent in self.agents)]

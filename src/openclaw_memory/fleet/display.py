@@ -59,6 +59,10 @@ def review(found: Review) -> str:
             headings.append(f"“{title}” as {section}")
     parts = [table(rows)] if found.agents else []
     parts += _titled("Headings are read", headings)
+    secrets = [f"{agent.name}, CORE.md, line {line}" for agent in found.agents for line in agent.secret_lines]
+    parts += _titled(
+        "Secrets, which stay only in the kept copy of CORE.md; put them in a file named under Access", secrets
+    )
     for file, lines in found.lifted.items():
         roles = found.limits.get(block_name(file))
         parts += _titled(f"Into {file}, for {', '.join(roles)}" if roles else f"Into {file}", lines)

@@ -50,7 +50,7 @@ def _folded(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _line(text: str) -> str:
-    return markdown.one_line(text).lstrip("-*+ ")
+    return markdown.one_line(text).replace("**", "").lstrip("-*+ ")
 
 
 class Headings(NamedTuple):
@@ -77,12 +77,13 @@ def kind_named(name: str) -> str:
 def usual_kind(title: str) -> str:
     """The section that a heading stands for, in our words or in those that people usually write."""
     kind = kind_named(letters(title))
-    return by_usual_words(title) if kind == "other" else kind
+    return by_usual_words(letters(title)) if kind == "other" else kind
 
 
 def letters(title: str) -> str:
     """A heading without its number, case and emoji."""
-    return " ".join(word for word in words(title) if not word.isdigit())
+    unnumbered = re.sub(r"^\W*[IVX]+[.)] ", "", title)
+    return " ".join(word for word in words(unnumbered) if not word.isdigit())
 
 
 @lru_cache(maxsize=512)

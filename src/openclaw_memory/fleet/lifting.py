@@ -136,6 +136,8 @@ class Lifting:
             is_for_all = bool(have) and have == allowed
         elif is_secret or kind == "other" or len(have) < 2:
             is_for_all = False
+        elif kind in ("team", "services", "map") and not lines[0].private and len(have) * 2 > len(allowed):
+            is_for_all = True  # strangers are told of it already
         elif any(names(line.text) for line in lines):
             is_for_all = have == allowed
         else:  # one that disagrees with most keeps its own value, which overrides the company's
@@ -231,7 +233,9 @@ def _rest(unit: Unit, lifted: Unit, language: str) -> list[Entry]:
     cells = [cell.strip() for cell in unit.value.split("|")]
     labels = [label.strip() for label in unit.first.header.partition("\n")[0].strip("|").split("|")[1:]]
     if len(labels) == len(cells):
-        cells = [f"{label} {cell}" for label, cell in zip(labels, cells, strict=True) if cell.strip("`") != unit.anchor]
+        cells = [
+            f"{label} — {cell}" for label, cell in zip(labels, cells, strict=True) if cell.strip("`") != unit.anchor
+        ]
     label = " ".join(filter(None, [lifted.first.subheading if is_renamed else "", lifted.key]))
     value = "; ".join(cells) if unit.first.header else unit.value
     value = re.sub(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 from openclaw_memory.core import draft
@@ -23,6 +24,7 @@ WAITING = {"en": "For trusted chats only", "ru": "Только для довер
 """The subheading of what stands for a public section, until a person agrees that every chat may see it."""
 _APART = {"en": "Private facts and rules", "ru": "Закрытые факты и правила"}
 _NAME_KEYS = ("name", "my name", "имя", "мое имя", "имя агента", "зовут", "меня зовут")
+_ADDRESS_KEYS = ("ip", "ipv4", "ip address", "address", "host", "ip адрес", "адрес", "хост")
 _ROLE_KEYS = ("role", "job title", "роль", "моя роль", "должность")
 _INTRODUCTION = re.compile(
     r"(?:[МмТт]е[нб]я зовут|\b(?:Я|Ты) ?[—–-]|\bI am|\bI'm|[Mm]y name is|You are) \**([A-ZА-ЯЁ]\w+)"
@@ -49,6 +51,7 @@ class Newcomer(NamedTuple):
     facts: list[Entry]
     headings: dict[str, str]
     """The section that each of its own headings was read as."""
+    secret_lines: tuple[int, ...]
 
 
 def read(
@@ -64,13 +67,16 @@ def read(
     recorded = {entries.letters(title): kind for title, kind in workspace.settings.headings.items()}
     facts: list[Entry] = []
     read_as = {}
-    for section in parse(text, workspace.core_file, workspace.settings).sections:
+    core = parse(text, workspace.core_file, workspace.settings)
+    for section in core.sections:
         heading = entries.letters(section.title)
         is_own = entries.kind_named(section.title) != section.kind or section.kind == "other"
         kind = corrected.get(heading) or _kind(section, heading in recorded)
         if is_own and heading and not heading.startswith("core md"):
             read_as[section.title] = kind
-        facts += _entries(section, kind, is_own)
+        found = list(_entries(section, kind, is_own))
+        facts += _by_label(found) if kind == "other" and (not heading or heading.startswith("core md")) else found
+    facts = [_named_server(fact) if fact.kind == "infrastructure" else fact for fact in facts]
     title = (
         _stated(facts, _NAME_KEYS) or _introduced(facts) or draft.plain.known_identity(workspace)[0] or title or name
     )
@@ -84,7 +90,7 @@ def read(
             key = KEYS[language][at]
             line = f"- {key}: {one_line(value)}"
             facts.insert(at, Entry("CORE.md", "identity", "", "", key, line, "list", private=bool(at) and is_private))
-    return Newcomer(name, "", one_line(title), facts, read_as)
+    return Newcomer(name, "", one_line(title), facts, read_as, core.secret_lines)
 
 
 def fitting_role(blueprint: Blueprint, newcomer: Newcomer) -> str:
@@ -136,19 +142,57 @@ def tells_a_secret(fact: Entry, hidden: frozenset[str]) -> bool:
 def _kind(section: Section, is_recorded: bool) -> str:
     if section.kind != "other":
         return section.kind
-    guesses = map(entries.usual_kind, [section.title, *words(section.title)])
-    kind = next((kind for kind in guesses if kind != "other"), "other")
-    addressed = [fact for fact in section.facts if any(find_addresses(fact.value))]
-    if kind == "other" and len(addressed) * 2 > len(section.facts):
-        return "infrastructure"
+    heading = entries.letters(section.title)
+    if not heading or heading.startswith("core md"):
+        return "other"
+    kind = _guessed(section.title, [fact.value for fact in section.facts])
     return "other" if is_recorded and kind not in spec.GUARDED else kind
+
+
+def _guessed(title: str, values: list[str]) -> str:
+    """By the first usual word in a heading. Whatever mostly lists addresses is about servers."""
+    guesses = map(entries.usual_kind, [title, *words(title)])
+    addressed = [value for value in values if any(find_addresses(value))]
+    otherwise = "infrastructure" if len(addressed) * 2 > len(values) else "other"
+    return next((kind for kind in guesses if kind != "other"), otherwise)
+
+
+def _by_label(facts: list[Entry]) -> Iterator[Entry]:
+    """A file with no headings may have bold lines or labels in their place."""
+    for label, part in groupby(facts, lambda fact: fact.subheading):
+        lines = list(part)
+        kind = _guessed(label, [line.text for line in lines if line.key]) if label else "other"
+        if kind == "other":
+            yield from lines
+            continue
+        kept = label if kind == "rules" and not _says_rules(label) else ""
+        yield from (line._replace(kind=kind, title="", subheading=kept, private=kind in PUBLIC) for line in lines)
+
+
+def _says_rules(title: str) -> bool:
+    return bool(re.search("(?i)rule|правил", title))
+
+
+def _named_server(fact: Entry) -> Entry:
+    """A server goes by its name: not by the number of its row, nor by the word IP under a heading."""
+    if fact.header and fact.key.isdigit() and fact.text.startswith("|") and fact.text.count("|") > 3:
+        header = "\n".join(line[line.index("|", 1) :] for line in fact.header.split("\n"))
+        text = fact.text[fact.text.index("|", 1) :]
+        key = text.split("|")[1].strip("`*_ ")
+        return fact if any(find_addresses(key)) else fact._replace(key=key, text=text, header=header, run=header)
+    if fact.subheading and " ".join(words(fact.key)) in _ADDRESS_KEYS:
+        key = fact.subheading.rpartition(" / ")[2].replace(":", "")
+        return fact._replace(
+            subheading="", key=key, text=f"- {key}: {value_of(fact).replace('`', '')}", run="list", header=""
+        )
+    return fact
 
 
 def _entries(section: Section, kind: str, is_own: bool) -> Iterator[Entry]:
     above = section.subheading
     if kind == "rules" and above and not section.public:
         above = f"{above} 🔒"  # a group of rules is public unless it says otherwise
-    elif kind == "rules" and is_own and not above and not re.search("(?i)rule|правил", section.title):
+    elif kind == "rules" and is_own and not above and not _says_rules(section.title):
         above = entries.letters(section.title).capitalize()  # the items under "Forbidden" mean nothing without it
     title = section.title if kind == "other" and section.title != "CORE.md" else ""
     found = entries.of_section(section, "CORE.md", kind, title, above)
