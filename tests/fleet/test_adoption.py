@@ -11,7 +11,7 @@ from openclaw_memory.hookspecs.hosts import HostJob
 from openclaw_memory.system import registry
 from openclaw_memory.system.registry import Agent
 from tests.support.doors import run_cli
-from tests.support.samples import STRANGER
+from tests.support.samples import OWNER, STRANGER
 from tests.support.wikijs import WikiJS
 
 DENIS = """# CORE.md — Денис
@@ -165,7 +165,7 @@ def test_without_consent_nothing_is_removed_or_opened_and_a_second_run_can_agree
     assert (company.folder / "denis/TOOLS.md").read_bytes() == left.encode()
     assert (company.root / ".state/adopted/denis/TOOLS.md").read_bytes() == PASTED.encode()
     assert [path.name for path in (company.folder / "vera/skills/wiki-search").iterdir()] == ["find.sh"]
-    assert "Старый" in (company.root / ".state/adopted/vera/skills/wiki-search/SKILL.md").read_text()
+    assert "Старый" in (company.root / ".state/adopted/vera/skills-wiki-search-SKILL.md").read_text()
     assert company.adopt("--yes", "--json")["review"]["offers"] == []
     assert not company("diff", "--json")["pending"]
 
@@ -262,6 +262,7 @@ def test_the_maps_standards_are_found_and_its_servers_page_and_the_agents_own_ar
         (home / "wiki-token.md").write_text(f"{wiki.key}\n")
         wiki.add("kb/standards/brand", "Логотип ставим на бирюзовый фон.", locale="ru")
         wiki.add("kb/infra/servers", "Боевой сервер стоит в подвале.", locale="ru")
+        wiki.add("agents/masha", "Страницу написал человек.", locale="ru")
         company("init", "--language", "ru")
         settings = f"settings:\n  wiki: {{url: '{wiki.url}', token_file: ~/wiki-token.md}}\n"
         company.replace("fleet.yaml", "# settings:\n", settings)
@@ -269,6 +270,7 @@ def test_the_maps_standards_are_found_and_its_servers_page_and_the_agents_own_ar
         run_cli("-w", company.folder / "masha", "wiki", "sync")
         assert "бирюзовый" in run_cli("-w", company.folder / "masha", "search", "логотип фон")
         assert "в подвале".encode() not in company.on_disk("masha")
+        assert wiki.find("agents/masha", "ru")["content"] == "Страницу написал человек."
 
 
 def test_stock_roles_and_standards_come_only_when_asked_for(fleet):
@@ -357,3 +359,22 @@ def test_a_secret_in_an_adopted_file_is_named_and_reaches_no_block(empty):
     assert "lena, CORE.md, line 4" in empty("init", "--adopt", *QUIET)
     holding = [path for path in empty.root.rglob("*") if path.is_file() and b"qT7#mVx" in path.read_bytes()]
     assert holding == [empty.root / ".state/adopted/lena/CORE.md"]
+
+
+def test_a_lifted_table_row_is_changed_from_chat_and_forget_reaches_the_kept_copy(empty):
+    core = (
+        "## 1. Кто я\nИмя: Денис\nРоль: DevOps\n## 3. Серверы\n| Сервер | IP |\n|---|---|\n| Сервер 1 | 192.0.2.10 |\n"
+    )
+    root = settle(empty, "denis", f"{core}## Ключи\n- Вход: ssh deploy@192.0.2.10\n")
+    (root / "MEMORY.md").write_text("- Олег лечит зубы по средам\n- Сервер 1: 192.0.2.10\n")
+    empty("init", "--adopt", "--yes", *QUIET)
+    said = "Сервер 1 переехал на 192.0.2.77"
+    with empty.memory("denis") as memory:
+        memory.bootstrap_inject(OWNER, said)
+        memory.tool("memory_propose", OWNER, {"key": "Сервер 1", "value": "192.0.2.77", "quote": said})
+    assert "blocks/access.md still have the former address" in run_cli("-w", root, "core", "approve")
+    assert "| Сервер 1 | 192.0.2.77 |" in empty.prompt("denis")
+    kept = empty.root / ".state/adopted/denis/MEMORY.md"
+    assert "зубы" in kept.read_text()
+    run_cli("-w", root, "forget", "лечит зубы", "--yes")
+    assert "зубы" not in kept.read_text()

@@ -1,7 +1,6 @@
 """`fleet init --adopt`: one plan for the agents that a machine has, which a person reviews before anything changes."""
 
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
@@ -362,10 +361,9 @@ def _cut(owner: str, path: Path, facts: list[Entry], fleet: Fleet) -> None:
 
 def _set_aside(owner: str, root: Path, path: Path, fleet: Fleet) -> None:
     """Only SKILL.md goes: a job may run a script that lies beside it."""
+    data = path.read_bytes()
+    files.write_bytes(_kept(fleet, owner, "-".join(path.relative_to(root).parts).lstrip("."), data), data)
     if path.parent.is_symlink():  # the folder that it leads to may serve others
-        shutil.copytree(path.parent, fleet.original(owner, str(path.parent.relative_to(root))), dirs_exist_ok=True)
         path.parent.unlink()
     else:
-        data = path.read_bytes()
-        files.write_bytes(_kept(fleet, owner, str(path.relative_to(root)), data), data)
         path.unlink()

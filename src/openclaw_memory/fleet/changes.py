@@ -35,7 +35,7 @@ class Report(Struct):
 
 def diff(fleet: Fleet) -> Report:
     old, new = fleet.approved(), fleet.working()
-    notes = [*check(fleet, new), *checklist.check(new), *left_behind(old, new)]
+    notes = [*check(fleet, new), *checklist.check(new), *_stale_notes(old, new)]
     changes, delivery = fleet.changes(old, new), Delivery(fleet, new)
     for change in changes:
         change.diff = text_diff(old.files.get(change.file), new.files.get(change.file))
@@ -48,7 +48,7 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         if edits == "keep":
             _keep_edits(fleet)
         old, new = fleet.approved(), fleet.working()
-        notes = [*check(fleet, new), *checklist.check(new), *left_behind(old, new)]
+        notes = [*check(fleet, new), *checklist.check(new), *_stale_notes(old, new)]
         delivery = Delivery(fleet, new)
         staying = {seat.root for seat in delivery.seats}
         leaving = [seat for seat in fleet.seats(old) if seat.root not in staying]
@@ -97,11 +97,18 @@ def _conflicts(approved: Blueprint, name: str) -> tuple[str, ...]:
     return approved.render(name).conflicts if name in approved.spec.agents else ()
 
 
-def left_behind(old: Blueprint, new: Blueprint) -> list[str]:
+def _stale_notes(old: Blueprint, new: Blueprint) -> list[str]:
+    return [
+        f"{entry.file} still has the former address {address}: `{entry.line[:100]}`."
+        for address, entry in left_behind(old, new)
+    ]
+
+
+def left_behind(old: Blueprint, new: Blueprint) -> list[tuple[str, entries.Entry]]:
     """The lines that still give an address which this change takes from the company's servers."""
     gone = _addresses(old) - _addresses(new)
     return [
-        f"{file} still has the former address {address}: `{entry.line[:100]}`."
+        (address, entry)
         for address in sorted(gone)
         for file, text in new.files.items()
         if address in text and file.startswith(("blocks/", "roles/", "personal/"))

@@ -11,6 +11,7 @@ from openclaw_memory.system.config import Settings
 
 from . import entries
 from .blueprint import Blueprint
+from .changes import left_behind
 from .delivery import WRITERS, Delivery, check
 from .folder import Fleet
 from .screen import MASK
@@ -101,6 +102,8 @@ def carry_out(fleet: Fleet, name: str, proposal: Change, by: str) -> str:
     about_it = f"{proposal.name}:" if proposal.name else proposal.new or proposal.old
     if differing := [outcome.name for outcome in outcomes if any(about_it in text for text in outcome.conflicts)]:
         lines.append(f"Another block gives {', '.join(differing)} a value too; `fleet diff` shows the conflict.")
+    if stale := dict.fromkeys(entry.file for _, entry in left_behind(before, delivery.blueprint)):
+        lines.append(f"Other lines of {', '.join(stale)} still have the former address.")
     if any(fleet.absent(delivery.blueprint, delivery.seats).values()):
         lines.append("For the other machines, commit and push the fleet folder, and run `fleet apply` there.")
     return "\n".join(lines)

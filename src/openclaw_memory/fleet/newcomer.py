@@ -97,7 +97,7 @@ def fitting_role(blueprint: Blueprint, newcomer: Newcomer) -> str:
     """By its id or by what it says it does. A role that would tell it of a new server or key is passed over."""
     roles = blueprint.spec.roles
     said = " ".join(words(f"{_stated(newcomer.facts, _ROLE_KEYS) or ''} {newcomer.name}"))
-    about = " ".join(word for fact in newcomer.facts if fact.kind == "identity" for word in words(fact.text))
+    about = " ".join(word for fact in _introduction(newcomer.facts) for word in words(fact.text))
     fitting = [role for role in roles if role.casefold() == newcomer.name.casefold()]
     fitting += [role for role in roles if role.casefold() in said.split() and not blueprint.spec.role(role).librarian]
     for text in (said,) if _stated(newcomer.facts, _ROLE_KEYS) else (said, about):
@@ -221,6 +221,10 @@ def _about_itself(facts: list[Entry]) -> list[Entry]:
     """Its Identity or, without one, the part that opens the file."""
     opening = [fact for fact in facts if fact.kind == "other" and fact.title == facts[0].title]
     return [fact for fact in facts if fact.kind == "identity"] or opening
+
+
+def _introduction(facts: list[Entry]) -> list[Entry]:
+    return [fact for fact in facts if fact.kind == "identity" or _INTRODUCTION.search(fact.text)]
 
 
 def _stated(facts: list[Entry], keys: tuple[str, ...]) -> str | None:

@@ -39,7 +39,8 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder] | None:
     joined = member.of(workspace)
     if joined is None:
         return None
-    return list(fleet.narrowing.holders(workspace, Path(joined.fleet, ".state", "former", joined.name), phrase))
+    kept = [Path(joined.fleet, ".state", folder, joined.name) for folder in ("former", "adopted")]
+    return [holder for folder in kept for holder in fleet.narrowing.holders(workspace, folder, phrase)]
 
 
 @hookimpl
