@@ -378,3 +378,14 @@ def test_a_lifted_table_row_is_changed_from_chat_and_forget_reaches_the_kept_cop
     assert "зубы" in kept.read_text()
     run_cli("-w", root, "forget", "лечит зубы", "--yes")
     assert "зубы" not in kept.read_text()
+
+
+def test_settings_that_all_have_alike_reach_the_next_agent(company):
+    for number, name in enumerate(NAMES):
+        settings = f"timezone: Asia/Omsk\nowners: ['telegram:{number}']\n"
+        (company.folder / name / "openclaw-memory.yaml").write_text(settings)
+    company.adopt("--yes")
+    company.add("new", "sales")
+    with company.memory("new") as new, company.memory("vera") as vera:
+        assert (new.workspace.settings.timezone, new.workspace.settings.owners) == ("Asia/Omsk", ())
+        assert vera.workspace.settings.owners == ("telegram:1",)

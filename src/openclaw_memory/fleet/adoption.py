@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
 from openclaw_memory.core import approval, draft
@@ -96,6 +97,7 @@ class Adoption:
         self._language = base.spec.language
         self._originals: dict[str, str] = {}
         self._mirrored: dict[str, tuple[str, ...]] = {}
+        self._settings: list[dict[str, Any]] = []
         self._edits: dict[str, list[Edit]] = {}
         self._offered: dict[str, dict[str, Edit]] = {}
         self._removals: dict[str, Callable[[Fleet], object]] = {}
@@ -112,6 +114,7 @@ class Adoption:
                 self.review.refused[agent.id] = describe(error)
         if self._newcomers:
             self._edit(spec.FILE, partial(self._in_spec, self._list))
+            self._lift_settings()
             self._lift(choices)
         disputed = [words(dispute.fact) for dispute in self.review.disagreements]
         for key in choices.prefer:
@@ -154,10 +157,12 @@ class Adoption:
             offer.accepted = offer.accepted and offer.id not in self._removals
 
     def _meet(self, agent: Agent, workspace: Workspace, choices: Choices) -> None:
-        name = agent.id
         plan = self._base.spec
-        spec.check_name(name, "an agent")
         joined = member.read(workspace.root)
+        if joined and joined.name in plan.agents and joined.name.lower() == agent.id:  # the host lowers an id
+            agent = replace(agent, id=joined.name)
+        name = agent.id
+        spec.check_name(name, "an agent")
         if joined and joined.fleet != str(self._base.root) and Path(joined.fleet, spec.FILE).exists():
             raise Problem(f"It is `{joined.name}` in the fleet {joined.fleet}; run `fleet remove` there first.")
         for other in self.agents:
@@ -173,6 +178,7 @@ class Adoption:
                 raise Problem(f"No role fits it without telling it of more; give one with `--role {name}=ROLE`.")
             self._newcomers.append(read._replace(role=role))
             self._mirrored[name] = wiki.settings.settings_of(workspace).prefixes
+            self._settings.append(_common_settings(workspace))
             if text is not None:
                 self._originals[name] = text
         self.roles[name] = role or newcomer.DEFAULT_ROLE
@@ -200,6 +206,17 @@ class Adoption:
                 if kept := [prefix for prefix in kept if not prefixes.is_about_servers(prefix)]:
                     data["roles"][role]["wiki"] = list(dict.fromkeys([*listed, *kept]))
 
+    def _lift_settings(self) -> None:
+        """Those that all the agents of a new fleet have alike, so that the next agent has them too."""
+        plan = self._base.spec
+        if len(self._settings) < 2 or plan.agents:
+            return
+        first, *others = self._settings
+        alike = {name: value for name, value in first.items() if all(value == other[name] for other in others)}
+        if lifted := {name: value for name, value in alike.items() if value and name not in plan.settings}:
+            self._edit(spec.FILE, partial(self._in_spec, lambda data: data.update(settings=plan.settings | lifted)))
+            self.review.lifted[spec.FILE] = [f"the setting `{name}`" for name in lifted]
+
     def _lift(self, choices: Choices) -> None:
         found = Lifting(self._planned(), self._newcomers, choices.prefer)
 
@@ -219,7 +236,7 @@ class Adoption:
         for unit, lines in found.taken:
             if any(screens[unit.holder].mask(line.text) != line.text for line in lines):
                 found.personal[unit.holder].extend(unit.lines)  # the company's line would reach it with a gap
-        self.review.lifted = {file: [line.line for line in lines] for file, lines in found.blocks.items()}
+        self.review.lifted |= {file: [line.line for line in lines] for file, lines in found.blocks.items()}
         self.review.limits = found.limits
         self.review.disagreements = found.disagreements
 
@@ -325,6 +342,17 @@ def _own_core(workspace: Workspace) -> str | None:
         return None
     text = accepted or files.read_text(workspace.core_file, MAX_BYTES)
     return None if "`openclaw-memory fleet apply`" in (text or "")[:400] else text
+
+
+def _common_settings(workspace: Workspace) -> dict[str, Any]:
+    site = wiki.settings.settings_of(workspace)
+    given = {"url": site.url, "token_file": site.token_file, "locale": site.locale}
+    works_anywhere = site.url and (site.token_file or "").startswith(("/", "~"))
+    return {
+        "timezone": workspace.settings.timezone,
+        "owners": list(workspace.settings.owners),
+        "wiki": {name: value for name, value in given.items() if value} if works_anywhere else None,
+    }
 
 
 def _has(agent: Newcomer, kind: str) -> bool:

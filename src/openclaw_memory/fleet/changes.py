@@ -60,9 +60,7 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         fleet.store(new)
         outcomes = []
         for outcome in delivery.each(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
-            if outcome.conflicts:
-                known = _conflicts(old, outcome.name)
-                outcome.conflicts = tuple(conflict for conflict in outcome.conflicts if conflict not in known)
+            _leave_out_known(outcome, old)
             outcomes.append(outcome)
             progress(f"Delivered to {len(outcomes)} of {len(delivery.seats)} agents")
     return _report(delivery, changes, outcomes, notes)
@@ -92,9 +90,12 @@ def upgrade(fleet: Fleet, release_folder: Path, dry_run: bool) -> dict[str, str]
     return {f"vendor/{x}": "removed" if x not in new else "changed" if x in old else "added" for x in differing}
 
 
-def _conflicts(approved: Blueprint, name: str) -> tuple[str, ...]:
-    """Those that were shown when this state was approved."""
-    return approved.render(name).conflicts if name in approved.spec.agents else ()
+def _leave_out_known(outcome: Outcome, before: Blueprint) -> None:
+    """The conflicts and withheld lines of the earlier state were shown when that was approved."""
+    if (outcome.conflicts or outcome.notes) and outcome.name in before.spec.agents:
+        known = before.render(outcome.name)
+        outcome.conflicts = tuple(conflict for conflict in outcome.conflicts if conflict not in known.conflicts)
+        outcome.notes = [note for note in outcome.notes if note not in known.notes]
 
 
 def _stale_notes(old: Blueprint, new: Blueprint) -> list[str]:
