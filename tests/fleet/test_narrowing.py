@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.fleet.test_blocks import blueprint
 from tests.support.doors import run_cli
 from tests.support.learning import FakeModel, assistant, user, write_transcript
 from tests.support.samples import OWNER
@@ -141,3 +142,11 @@ def test_a_house_rule_binds_a_role_without_telling_it_the_server(fleet, pattern,
     assert "Never." in verdict(fleet, "web", "exec", command="git push --force")["reason"]
     with fleet.memory("web") as memory:
         assert any("is missing" in fault.message for fault in memory.workspace.state.faults())
+
+
+@pytest.mark.parametrize("value", ["zeus (192.0.2.11)", "192.0.2.11 (`zeus`, in Riga)"])
+def test_a_plain_name_beside_an_address_is_a_servers(value):
+    servers = f"- Database: {value}\n- Spare: 192.0.2.12 (backup)\n"
+    made = blueprint({"blocks/infrastructure.md": servers, "blocks/rules.md": "- Never reboot zeus during a backup.\n"})
+    assert "Never reboot zeus" in made.render("ops").core
+    assert "Never reboot [withheld] during a backup." in made.render("web").core

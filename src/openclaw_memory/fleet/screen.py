@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from openclaw_memory.text import literals
-from openclaw_memory.text.addresses import find_addresses
+from openclaw_memory.text.addresses import find_addresses, parse_address
+from openclaw_memory.text.frequency import zipf
 
 from .entries import Entry
 
@@ -23,6 +24,8 @@ _PORT_OR_USER = re.compile(
     r"|(?:(?<!\S)-l|\buser(?:name)?|\bпользовател\w+|\bлогин\w*)[\s:=`]+(?!(?:is|to|and|or|for|with|the)\b)([a-z][\w-]+)"
 )
 _HOST_KEY = re.compile(r"(?i)(?:\bhost|\bhostname|\bbastion|\bхост|\bбастион|^server|^сервер)(?: \w{1,2})?$")
+_EVERYDAY = 4.0
+"""The Zipf frequency from which a word is too common to be withheld everywhere."""
 _ORDINARY = frozenset({"root", "localhost", "local", "none", "prod", "production", "staging", "test", "dev", "main"})
 
 
@@ -113,7 +116,16 @@ def hosts_of(entry: Entry) -> set[str]:
     found += [match[2].casefold() for match in _TARGET.finditer(value) if ssh]
     if _HOST_KEY.search(entry.key) and (first := re.match(r"[a-z][a-z\d.-]+[a-z\d](?= *(?:$|[(,|`]))", value)):
         found.append(first[0])
+    found += _beside_an_address(value)
     return {*found, *(name.text for host in found for name in names(host))} - _ORDINARY
+
+
+def _beside_an_address(value: str) -> list[str]:
+    """The `atlas` of `atlas (192.0.2.10)` or `192.0.2.10 (atlas)`. An everyday word there says what it is for."""
+    pair = re.match(r"`?([^\s`()]+)`? \(`?([^\s`(),]+)`?[,)]", value)
+    if not pair or not any(map(parse_address, pair.groups())):
+        return []
+    return [word for word in pair.groups() if re.fullmatch("[a-z]{3,}", word) and zipf(word) < _EVERYDAY]
 
 
 def offered_by(entry: Entry) -> set[str]:
