@@ -292,3 +292,18 @@ def test_a_message_goes_through_the_bot_that_brings_the_answer_back(fleet, tmp_p
         ("U1", None),
         ("2", "shared"),
     ]
+
+
+def test_set_edits_the_fleets_file_and_approves_nothing(fleet):
+    before = block(fleet, "fleet.yaml")
+    for wrong, code in (("digest=nobody", 1), ("digets=ops", 1), ("settings.wiki.url=x", 1), ("language.a=b", 1)):
+        fleet("set", "settings.members=[telegram:3]", wrong, code=code)
+    fleet("set", "digest", code=2)
+    fleet("set", "digest=web", "--dry-run")
+    assert block(fleet, "fleet.yaml") == before
+    assert "+digest: web" in fleet("set", "digest=web", "settings.members=[telegram:3]")
+    assert fleet("status", "--json")["waiting"] == ["fleet.yaml"]
+    assert "-digest: web" in fleet("set", "digest=")
+    fleet("apply")
+    with fleet.memory("web") as memory:
+        assert memory.workspace.settings.members == ("telegram:3",)

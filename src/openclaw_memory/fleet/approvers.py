@@ -44,7 +44,7 @@ def home(workspace: Workspace, proposal: Change) -> Home:
             return None
         who = " or ".join(approvers)
         if any(map(_has_a_chat, approvers)):
-            return f"Proposal {proposal.number} waits for {who}, who are asked in their own chat."
+            return f"Proposal {proposal.number} waits for {who}. Approvers are asked in their own chats."
         return (
             f"Proposal {proposal.number} waits for {who}, who can run `openclaw-memory -w {name} core diff`. "
             f"To approve from this chat, `{by}` must be among the `approvers` in {spec.FILE}."

@@ -25,7 +25,7 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import changes, checklist, display, inbox, logs, member, pages, roster, spec, starting
+from . import changes, checklist, display, inbox, logs, member, pages, roster, setting, spec, starting
 from .delivery import Delivery, Outcome
 from .folder import Fleet, Seat
 from .onboarding import Request
@@ -106,6 +106,17 @@ def tick_off(fleet: Fleet, name: str, item: str) -> Result:
     return Result({"name": name, "item": ticked}, f"{ticked} is done for {name}.")
 
 
+@fleet.command("onboard-for", hidden=True)
+@click.argument("proposer")
+@click.argument("request")
+@prints
+@with_fleet
+def onboard_for(fleet: Fleet, proposer: str, request: str) -> Result:
+    """What an approval in chat starts."""
+    report = fleet_package.colleagues.onboard_and_report(fleet, proposer, msgspec.json.decode(request, type=Request))
+    return Result({"report": report}, report)
+
+
 @fleet.command()
 @click.argument("name")
 @by_option
@@ -152,6 +163,17 @@ def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool) -> Result:
     if failed := [each for each in report.agents if each.error]:
         error = f"{len(failed)} of {len(report.agents)} agents are behind. {failed[0].name}: {failed[0].error}"
     return Result(report, display.applied(report), error=error)
+
+
+@fleet.command("set", epilog=examples('fleet set digest=vera "settings.members=[telegram:1003]"'))
+@click.argument("pairs", metavar="KEY=VALUE...", nargs=-1, required=True)
+@dry_run_option
+@prints
+@with_fleet
+def set_keys(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> Result:
+    """Change keys of fleet.yaml; an empty value removes one. `fleet apply` delivers."""
+    changed = setting.change(fleet, pairs, dry_run)
+    return Result({"diff": changed}, changed or f"{spec.FILE} already says so.")
 
 
 @fleet.command()

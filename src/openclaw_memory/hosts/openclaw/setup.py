@@ -66,19 +66,7 @@ def add_agent(folder: Path, agent_id: str) -> None:
     if agent_id != "main" and agent_id not in agent_entries(host.config()):
         host.require_supported()
         back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
-        bots = [word for bot in _idle_bots(host.config(), agent_id) for word in ("--bind", bot)]
-        host.run("agents", "add", agent_id, "--workspace", str(folder), *bots, "--non-interactive")
-
-
-def _idle_bots(config: dict[str, Any], agent_id: str) -> list[str]:
-    """The channels' accounts, as `channel:account`, that bear an agent's id and are bound to nobody."""
-    matches = [binding.get("match", {}) for binding in config.get("bindings", [])]
-    taken = {match.get("channel") for match in matches if match.get("accountId") == agent_id}
-    return [
-        f"{channel}:{agent_id}"
-        for channel, settings in config.get("channels", {}).items()
-        if isinstance(settings, dict) and agent_id in settings.get("accounts", {}) and channel not in taken
-    ]
+        host.run("agents", "add", agent_id, "--workspace", str(folder), "--non-interactive")
 
 
 def install(workspace: Workspace, setup: Setup) -> None:
