@@ -26,6 +26,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compi
 for name, *options in [
     ("search", "--locomo", data("locomo*.json"), "--xquad", data("xquad*.ru.json"), "--docs", args.docs),
     ("said_once", args.data, args.docs),
+    ("beside_openclaw", data("locomo*.json")),
     ("guard", data("nl2bash*.txt")),
     ("guard_jobs", Path(__file__).with_name("jobs") / "set-aside.json"),
     ("wiki", args.docs),
