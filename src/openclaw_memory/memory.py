@@ -1,11 +1,12 @@
 """`Memory`: one workspace behind every door."""
 
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import msgspec
 
@@ -13,16 +14,28 @@ from openclaw_memory import audience, core, episodic, hookspecs
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.agent import CONTINUES, Command, Injection, Note, Tool, Verdict
 from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.language import tr
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.session import OPERATOR, Session
 from openclaw_memory.system.shared_state import INJECTED, last_seen
 from openclaw_memory.workspace import Workspace
 
+P = ParamSpec("P")
+R = TypeVar("R")
 SessionLike = Session | Mapping[str, Any]
 
 _WITHHELD = "That is private memory, and this chat is not trusted."
 _HOW_TO_TRUST = "A person can add `{who}` to `{setting}` in openclaw-memory.yaml."
+
+
+def _in_its_language(method: "Callable[Concatenate[Memory, P], R]") -> "Callable[Concatenate[Memory, P], R]":
+    @functools.wraps(method)
+    def speaking(memory: "Memory", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with memory.workspace.speaking():
+            return method(memory, *args, **kwargs)
+
+    return speaking
 
 
 class Memory:
@@ -48,6 +61,7 @@ class Memory:
     def close(self) -> None:
         self.workspace.close()
 
+    @_in_its_language
     def bootstrap_inject(
         self, session: SessionLike, prompt: str = "", budget: int | None = None, delivered: Iterable[str] = ()
     ) -> Injection:
@@ -64,12 +78,14 @@ class Memory:
                 INJECTED.set(workspace.state, {slot: len(str(text)) for slot, text in result.items()})
         return result
 
+    @_in_its_language
     def pre_tool(self, session: SessionLike, tool: str, params: Mapping[str, Any] | None = None) -> Verdict:
         """Judge a tool call. The strictest verdict wins; a check that crashes lets the call through."""
         self._note_fired("pre_tool")
         arguments = (self.workspace, _session(session), tool, dict(params or {}))
         return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_tool, *arguments))
 
+    @_in_its_language
     def post_tool(
         self,
         session: SessionLike,
@@ -85,15 +101,18 @@ class Memory:
         notes = [str(answer["note"]) for answer in answers if isinstance(answer, Mapping) and answer.get("note")]
         return {"note": "\n\n".join(notes)} if notes else None
 
+    @_in_its_language
     def pre_reply(self, session: SessionLike, text: str) -> Verdict:
         self._note_fired("pre_reply")
         return _strictest(self.workspace.hooks.each(hookspecs.agent.pre_reply, self.workspace, _session(session), text))
 
+    @_in_its_language
     def turn_end(self, session: SessionLike, reply: str | None = None) -> None:
         """Record the exchange: the last prompt, and `reply` or else the last text given to `pre_reply`."""
         self._note_fired("turn_end")
         self.workspace.hooks.each(hookspecs.agent.turn_end, self.workspace, _session(session), reply)
 
+    @_in_its_language
     def session_end(self, session: SessionLike, reason: str | None = None, transcript: str | None = None) -> None:
         """Queue the conversation for learning. A reset also clears its state; a shutdown does not."""
         session = _session(session)
@@ -103,8 +122,9 @@ class Memory:
             with suppress(StateUnavailable):
                 self.workspace.state.end_conversation(session.id)
 
+    @_in_its_language
     def search(
-        self, query: str, session: SessionLike = OPERATOR, budget: int | None = None, **filters: Any
+        self, /, query: str, session: SessionLike = OPERATOR, budget: int | None = None, **filters: Any
     ) -> dict[str, list[dict[str, Any]]]:
         """`{"hits": [...]}`, best first. Filters: `sources`, `since`, `until`, `trigger`."""
         session = _session(session)
@@ -116,10 +136,12 @@ class Memory:
         answers = self.workspace.hooks.strict(hookspecs.search.search, self.workspace, query=_convert(fields, Query))
         return {"hits": [msgspec.to_builtins(hit) for hits in answers for hit in hits]}
 
+    @_in_its_language
     def log(self, trigger: str, event: str, decision: str = "", result: str = "ok") -> None:
         """Append an entry to the episodic log."""
         episodic.log.add(self.workspace, trigger, event, decision, result)
 
+    @_in_its_language
     def tool(self, name: str, session: SessionLike, params: Mapping[str, Any] | None = None) -> str:
         """Run one of the agent's tools and return the text for the model."""
         session = _session(session)
@@ -131,6 +153,7 @@ class Memory:
             raise Problem(f"{_WITHHELD} Ask the owner instead of guessing.")
         return tools[name].run(self.workspace, session, _convert(params or {}, tools[name].params))
 
+    @_in_its_language
     def command(self, name: str, session: SessionLike, args: str = "") -> str:
         """Run a slash command and return the reply for the chat."""
         workspace, session = self.workspace, _session(session)
@@ -142,7 +165,7 @@ class Memory:
         if command is None:
             family = [each for each in commands.values() if each.name.startswith(f"{name} ")]
             if not family:
-                raise Problem(f"There is no command /{name}.")
+                raise Problem(tr("There is no command /{name}.", name=name))
             return "\n".join(f"/{each.name}: {each.description}" for each in family)
         may_run = audience.is_known if command.access == "members" else audience.is_trusted
         if command.access != "anyone" and not may_run(workspace, session):
@@ -152,6 +175,7 @@ class Memory:
             raise Problem(f"Only an owner may do that. {_HOW_TO_TRUST.format(who=session.sender, setting='owners')}")
         return command.run(workspace, session, rest.strip())
 
+    @_in_its_language
     def tick(self) -> list[dict[str, Any]]:
         """Run the background jobs that are due, and say what each did. A failed job is tried again next time."""
         workspace, outcomes = self.workspace, []

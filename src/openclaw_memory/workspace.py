@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from openclaw_memory import hookspecs
+from openclaw_memory import hookspecs, language
 from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import config, files, keyfiles, resources
@@ -85,6 +85,10 @@ class Workspace:
     @property
     def settings(self) -> config.Settings:
         return self.section("", config.Settings)
+
+    def speaking(self) -> AbstractContextManager[None]:
+        """Inside this block, messages are in the workspace's language."""
+        return language.speaking(self.settings.language)
 
     def section(self, name: str, kind: type[S]) -> S:
         """A feature's current settings. While the file is broken, the last good ones hold and a fault says so."""
@@ -166,7 +170,12 @@ class Workspace:
         return self._loaded
 
     def _parse_settings(self, text: str) -> dict[str, Any]:
-        return config.parse_settings(text, self.settings_file, self._sections())
+        last_good = {}
+        if self.state_dir.exists():
+            with suppress(StateUnavailable):
+                last_good = self.state.get("good settings", dict[str, Any]) or {}
+        with language.speaking(last_good.get("language", language.ENGLISH)):
+            return config.parse_settings(text, self.settings_file, self._sections())
 
     def _sections(self) -> dict[str, type[msgspec.Struct]]:
         return {name: kind for found in self.hooks.each(hookspecs.agent.settings) for name, kind in found.items()}

@@ -9,7 +9,7 @@ import openclaw_memory
 
 PACKAGE = Path(openclaw_memory.__file__).parent
 FLOORS = [
-    {"errors", "session", "lazy"},
+    {"errors", "session", "lazy", "language"},
     {"text"},
     {"system"},
     {"hookspecs", "plugins", "workspace", "audience"},

@@ -137,7 +137,7 @@ def _note_sent(workspace: Workspace, number: int, person: str) -> None:
 
 
 def ask_later(workspace: Workspace) -> None:
-    background.worker("approvers").submit(partial(_ask_or_report, workspace))
+    background.submit("approvers", partial(_ask_or_report, workspace))
 
 
 def _ask_or_report(workspace: Workspace) -> None:

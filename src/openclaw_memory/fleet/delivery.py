@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from difflib import unified_diff
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.core import approval, block
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
-from openclaw_memory.system import config, files, resources
+from openclaw_memory.system import background, config, files, resources
 from openclaw_memory.workspace import Workspace
 
 from . import entries, lessons, member, narrowing, spec
@@ -77,7 +76,7 @@ class Delivery:
                 except FAILURES as error:
                     return Outcome(seat.name, seat.role, [], error=describe(error))
 
-        with ThreadPoolExecutor(at_once) as pool:
+        with background.pool(at_once) as pool:
             yield from (pool.map if at_once > 1 else map)(run, self.seats)
 
     def preview(self, workspace: Workspace, seat: Seat) -> Outcome:

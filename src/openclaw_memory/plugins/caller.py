@@ -8,13 +8,13 @@ import copy
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextvars import copy_context
 from functools import partial
 from typing import ParamSpec, Self, TypeVar
 
 import pluggy
 
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.system import background
 from openclaw_memory.system.state import State
 
 P = ParamSpec("P")
@@ -122,7 +122,7 @@ class Hooks:
                 errors.append(error)
 
         if not (key in self._overdue and self._overdue[key].is_alive()):
-            thread = threading.Thread(target=copy_context().run, args=[run], daemon=True)
+            thread = background.thread(run, daemon=True)
             thread.start()
             thread.join(PATIENCE)
             if errors:

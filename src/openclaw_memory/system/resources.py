@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from openclaw_memory.language import tr, tr_count
+
 from . import changes
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ def build() -> str:
 def _environment() -> "jinja2.Environment":
     import jinja2
 
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(DATA / "templates"),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["html.j2"], default_for_string=False),
@@ -48,6 +50,8 @@ def _environment() -> "jinja2.Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.globals.update(tr=tr, tr_count=tr_count)
+    return environment
 
 
 def render(template: str, /, **values: object) -> str:

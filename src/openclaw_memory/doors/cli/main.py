@@ -19,6 +19,7 @@ from openclaw_memory.workspace import STATE_DIR, Workspace
 _OWN = {
     "install": "openclaw_memory.doors.cli.setup:install",
     "uninstall": "openclaw_memory.doors.cli.setup:uninstall",
+    "demo": "openclaw_memory.doors.cli.demo:demo",
     "tick": "openclaw_memory.doors.cli.doors:tick",
     "serve": "openclaw_memory.doors.cli.doors:serve",
     "hook": "openclaw_memory.doors.cli.doors:hook",
@@ -52,7 +53,9 @@ class App:
         if not root.is_dir():
             raise Problem(f"The workspace {root} does not exist; check -w, or run `openclaw-memory install`.")
         workspace = self.open(root)
-        click.get_current_context().call_on_close(workspace.close)
+        context = click.get_current_context()
+        context.call_on_close(workspace.close)
+        context.with_resource(workspace.speaking())
         return workspace
 
 

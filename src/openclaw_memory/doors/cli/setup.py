@@ -24,7 +24,7 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
-from . import showing
+from . import demo, showing
 from .main import App
 
 
@@ -67,6 +67,8 @@ def install(
     """Set up the workspace and its host. Safe to run again, as after an upgrade."""
     with progress("Looking for the host"):
         agent = installer.locate(app.hooks, host, app.given, agent_id)
+    if agent.host == "none" and host is None and app.given is None and _is_our_clone(Path.cwd()):
+        return demo.run()
     workspace = app.open(Path(agent.workspace))
     setup = Setup(agent, options={"timer": timer, "track_private": track_private}, **answers)
     interactive = core.draft.terminal.is_interactive() and not setup.dry_run
@@ -88,6 +90,16 @@ def install(
     if setup.options.get("new CORE.md") and core.draft.review.is_ours(workspace):
         _draft(workspace, setup, interactive)
     return showing.ending(workspace, setup, printed)
+
+
+def _is_our_clone(folder: Path) -> bool:
+    """Whether a folder is in a checkout of this project that nobody has made a workspace."""
+    for place in (folder, *folder.parents):
+        if (place / "CORE.md").exists():
+            return False
+        if (place / "src" / "openclaw_memory").is_dir():
+            return True
+    return False
 
 
 def _print_step(printed: list[str], step: str) -> None:

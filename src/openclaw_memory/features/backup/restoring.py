@@ -2,7 +2,6 @@
 
 import os
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
@@ -12,7 +11,7 @@ from msgspec import Struct
 from openclaw_memory import core, hookspecs
 from openclaw_memory.core import approval
 from openclaw_memory.errors import Problem
-from openclaw_memory.system import files, registry
+from openclaw_memory.system import background, files, registry
 from openclaw_memory.workspace import Workspace
 
 from . import contents, forgetting, merging, place, tables, taking
@@ -151,7 +150,7 @@ class _Plan:
         root = self.workspace.root
         self.workspace.private_dir()
         written = {root / path: data for path, data in self.files.items() if data is not None and path != APPROVED}
-        with ThreadPoolExecutor(16) as pool:  # most of a write is waiting for the disk
+        with background.pool(16) as pool:  # most of a write is waiting for the disk
             list(pool.map(files.write_bytes, written, written.values()))
         for path, data in self.files.items():
             if data is None:

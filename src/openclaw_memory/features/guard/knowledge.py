@@ -16,6 +16,7 @@ from openclaw_memory.core.retired import Retired
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.session import Session
+from openclaw_memory.system import background
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.addresses import parse_address, pieces
 from openclaw_memory.workspace import Workspace
@@ -131,7 +132,7 @@ class Backlog:
         self._last: threading.Thread | None = None
 
     def add(self, work: Callable[[], object]) -> None:
-        self._last = threading.Thread(target=self._run, args=(self._last, work))
+        self._last = background.thread(partial(self._run, self._last, work))
         self._last.start()
 
     def wait(self) -> None:

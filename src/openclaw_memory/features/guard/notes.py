@@ -8,7 +8,7 @@ import msgspec
 from openclaw_memory import core
 from openclaw_memory.episodic import record
 from openclaw_memory.errors import FAILURES, StateUnavailable
-from openclaw_memory.system import changes
+from openclaw_memory.system import background, changes
 from openclaw_memory.system.database import Database
 from openclaw_memory.system.files import MAX_FILE_BYTES
 from openclaw_memory.workspace import Workspace
@@ -41,7 +41,7 @@ class Notes:
     def warm_up(self) -> None:
         """Bring the index up to date in the background, unless this process has done so or is doing it."""
         if self._indexed is None and not (self._warming and self._warming.is_alive()):
-            self._warming = threading.Thread(target=self._refresh_quietly, name="addresses")
+            self._warming = background.thread(self._refresh_quietly, name="addresses")
             self._warming.start()
 
     def _refresh_quietly(self) -> None:

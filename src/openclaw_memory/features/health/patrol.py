@@ -12,7 +12,7 @@ from openclaw_memory.features import health
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.session import Session
-from openclaw_memory.system import changes
+from openclaw_memory.system import background, changes
 from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
@@ -195,7 +195,7 @@ def _check_briefly(workspace: Workspace, stand_in: bool) -> bool:
         except FAILURES as error:
             workspace.state.fault("once:pre-flight", f"Pre-flight could not finish: {describe(error)}")
 
-    threading.Thread(target=work, daemon=True).start()
+    background.thread(work, daemon=True).start()
     return checked.wait(_HOOK_WAIT)
 
 

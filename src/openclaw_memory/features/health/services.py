@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import re
 import socket
-import threading
 from concurrent.futures import Future
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -14,7 +13,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 
 from openclaw_memory.core.model import Core, Fact
 from openclaw_memory.hookspecs.health import Finding
-from openclaw_memory.system import http
+from openclaw_memory.system import background, http
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses, parse_address
 from openclaw_memory.text.words import fold
@@ -141,7 +140,7 @@ async def _resolve(host: str) -> list[str]:
         except (OSError, UnicodeError) as error:
             result.set_exception(error)
 
-    threading.Thread(target=look_up, daemon=True).start()
+    background.thread(look_up, daemon=True).start()
     return await asyncio.wrap_future(result)
 
 

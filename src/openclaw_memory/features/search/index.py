@@ -20,8 +20,7 @@ from openclaw_memory.episodic.record.settings import SOURCE as RECORD
 from openclaw_memory.errors import describe
 from openclaw_memory.features import search
 from openclaw_memory.hookspecs.search import Source
-from openclaw_memory.system import changes, files
-from openclaw_memory.system.background import worker
+from openclaw_memory.system import background, changes, files
 from openclaw_memory.text.terms import Analyzer, analyzer
 from openclaw_memory.workspace import Workspace
 
@@ -95,7 +94,7 @@ class Index:
 
         if self.workspace.long_lived and not self._queued:
             self._queued = True
-            worker("indexer").submit(update)
+            background.submit("indexer", update)
 
     def standing(self, *, rescan: bool = True) -> tuple[int, int, list[str]]:
         """How many files there are, how many of them wait to be indexed, and what is wrong with any."""

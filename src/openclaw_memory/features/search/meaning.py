@@ -15,8 +15,7 @@ from operator import mul
 from openclaw_memory import audience
 from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.search import Embedder
-from openclaw_memory.system import files
-from openclaw_memory.system.background import worker
+from openclaw_memory.system import background, files
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
@@ -134,7 +133,7 @@ class Meaning:
                 self._queued.release()
 
         if self.workspace.long_lived and self._queued.acquire(blocking=False):
-            worker("embedder").submit(fill)
+            background.submit("embedder", fill)
 
     def _failed(self, error: Exception) -> None:
         self.workspace.state.fault("embeddings", f"Search by meaning is paused; keywords still work. {describe(error)}")

@@ -4,7 +4,6 @@ import asyncio
 import re
 import threading
 from collections.abc import Coroutine, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
@@ -19,7 +18,7 @@ from gql.transport.exceptions import TransportError, TransportQueryError
 from graphql import parse
 
 from openclaw_memory.errors import Problem
-from openclaw_memory.system import http
+from openclaw_memory.system import background, http
 from openclaw_memory.text.words import counted
 
 from . import queries
@@ -169,7 +168,7 @@ class Client:
                 (page, _page(msgspec.to_builtins(page) | got[page.id]) if page.id in got else None) for page in batch
             ]
 
-        with ThreadPoolExecutor(16) as downloads, ThreadPoolExecutor(4) as pool:
+        with background.pool(16) as downloads, background.pool(4) as pool:
             yield from pool.map(fetch, _batches(pages))
 
     def deleted(self, ids: Sequence[int]) -> set[int]:

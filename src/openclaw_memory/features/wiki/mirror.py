@@ -3,14 +3,13 @@
 import math
 import os
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
-from openclaw_memory.system import files
+from openclaw_memory.system import background, files
 
 from . import withheld
 from .outcome import Action, Change
@@ -240,7 +239,7 @@ class _Pull:
                 row = self.rows[page.ref]
                 kept = row.coming if row.coming and self.hash(row) == row.coming else row.hash
                 self.save(page.ref, row._replace(id=page.id, hash=kept, coming=digest(text)))
-        with ThreadPoolExecutor(8) as pool:  # most of a write is waiting for the disk
+        with background.pool(8) as pool:  # most of a write is waiting for the disk
             writes = {page.ref: pool.submit(self.write, page, text) for page, text in texts.items()}
         with self.database.transaction():
             for ref, write in writes.items():

@@ -1,12 +1,12 @@
 """Who the site would show a page to. The API ignores tag rules and hides dates, so the site's views are asked."""
 
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from openclaw_memory.system import background
 from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
 
@@ -86,7 +86,7 @@ class Sights:
         def ask(page: Page) -> Sight:
             return look(self._client, self.dated(page), self.of(page))
 
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
+        with background.pool(_AT_ONCE) as pool:
             self._known.update(zip((page.stamp for page in pages), pool.map(ask, pages), strict=True))
 
     def renew(self, pages: Iterable[Page], named: Collection[Ref] | None) -> None:

@@ -219,7 +219,8 @@ def handle(memories: "Memories", method: str, params: object) -> object:
         for agent in ours:
             with suppress(Problem):  # a workspace that is gone must not hold up the others
                 workspace = memories.at(Path(agent.workspace)).workspace
-                workspace.hooks.each(hookspecs.hosts.host_started, workspace)
+                with workspace.speaking():
+                    workspace.hooks.each(hookspecs.hosts.host_started, workspace)
         return None
     handler, not_set_up = _HOOKS.get(name) or _SLOW[name]
     root = next((agent.workspace for agent in ours if agent.id == message.ctx.agent), None)
@@ -227,4 +228,6 @@ def handle(memories: "Memories", method: str, params: object) -> object:
         return not_set_up
     session = in_this_run(session_of(message.ctx, message.home, message.owners or ()), message.ctx)
     session = among(session, message.owners or (), message.links or {})
-    return handler(memories.at(Path(root)), session, message.event)
+    memory = memories.at(Path(root))
+    with memory.workspace.speaking():
+        return handler(memory, session, message.event)

@@ -50,7 +50,8 @@ def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answ
     session = host.session(event.session_id, event.cwd)
     if event.subagent_type:  # Claude Code's subagents share their parent's id; Grok's have their own
         session = replace(session, kind="subagent", parent=_parent(memory.workspace, session, event))
-    return handler(Call(memory, host, session, event)) or Answer()
+    with memory.workspace.speaking():
+        return handler(Call(memory, host, session, event)) or Answer()
 
 
 def _parent(workspace: Workspace, session: Session, event: Event) -> Session:
