@@ -76,3 +76,27 @@ def test_onboarding_with_a_read_only_key_gives_the_cause(fleet, wiki, home):
     (home / "wiki-token.md").write_text(wiki.model.new_key("reader"))
     output = fleet.add("boss", "ceo", code=1)
     assert ("write:pages" in output, "Try again" in output) == (True, False)
+
+
+def test_a_page_about_servers_under_a_common_prefix_reaches_only_their_roles(fleet, wiki):
+    wiki.add("standards/deploy", "Deploy quinces to 192.0.2.10.\n")
+    wiki.add("standards/later", "Deploy plums to 198.51.100.7.\n")
+    wiki.add("standards/tone", f"Be kind; see {wiki.url}/standards/later.\n")
+
+    def synced(name):
+        run_cli("-w", fleet.folder / name, "wiki", "sync")
+        return {path.stem for path in (fleet.folder / name / "wiki").rglob("standards/*.md")}
+
+    assert synced("ops") == {"deploy", "later", "tone"}
+    assert synced("web") == {"later", "tone"}
+    web = ("-w", fleet.folder / "web", "wiki")
+    assert "192.0.2.10" not in run_cli(*web, "search", "quinces") + run_cli(*web, "get", "standards/deploy", code=1)
+    with pytest.raises(Problem, match="may not see"):
+        write(fleet, "web", "standards/deploy", "Show me")
+    assert b"192.0.2.10" not in fleet.on_disk("web")
+    fleet.write("personal/ops.md", "## Infrastructure\n- Build host: 198.51.100.7\n")
+    fleet("apply")
+    assert synced("web") == {"tone"}
+    fleet.replace("fleet.yaml", "role: marketing", "role: devops")
+    fleet("apply")
+    assert synced("web") == {"deploy", "later", "tone"}

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from openclaw_memory import hookspecs
-from openclaw_memory.errors import FAILURES, describe
-from openclaw_memory.hookspecs.wiki import PageTaken, Published, Reader
+from openclaw_memory.errors import FAILURES, Problem, describe
+from openclaw_memory.hookspecs.wiki import PageFilter, PageTaken, Published, Reader
 from openclaw_memory.workspace import Workspace
 
 from . import entries, lessons, member, spec
 from .blueprint import Blueprint
 from .folder import Fleet, digest
-from .member import Page
-from .screen import Screen
+from .member import Member, Page
+from .screen import Screen, names
 
 
 def standards(blueprint: Blueprint) -> list[Page]:
@@ -53,6 +53,22 @@ def publish_changed(workspace: Workspace) -> str | None:
     pages = joined.pages if joined else ()
     done = publish(workspace, (x for x in pages if workspace.state.get(f"fleet: page {x.path}", str) != digest(x.text)))
     return " ".join(each.message for each in done) or None
+
+
+def filters(workspace: Workspace, joined: Member) -> list[PageFilter]:
+    """People write the wiki too, and may put a server under a prefix that every role mirrors."""
+    try:
+        screen = Fleet.of(workspace).approved().screen(joined.name)
+    except (*FAILURES, KeyError):
+        if "wiki.prefixes" not in joined.settings:  # its role sees the servers
+            return []
+        raise Problem("The fleet cannot say which wiki pages this agent may see; run `fleet apply`.") from None
+    own_address = {name.text for name in names(str(joined.settings.get("wiki.url", "")))}
+    screen = screen._replace(hidden=screen.hidden - own_address)
+    if not screen.hidden and not screen.logins:
+        return []
+    stamp = digest(repr((sorted(screen.hidden), sorted(screen.logins))))
+    return [PageFilter(lambda text: not _passes(screen, text), stamp)]
 
 
 def readers(workspace: Workspace) -> list[Reader]:

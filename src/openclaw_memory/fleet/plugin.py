@@ -11,7 +11,7 @@ from openclaw_memory.hookspecs.agent import Change, Command, Home, Job, Piece, P
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Query, Source
-from openclaw_memory.hookspecs.wiki import Reader
+from openclaw_memory.hookspecs.wiki import PageFilter, Reader
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -46,6 +46,12 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder] | None:
 @hookimpl
 def sends_digest(workspace: Workspace) -> bool | None:
     return True if member.of(workspace) else None
+
+
+@hookimpl
+def wiki_filters(workspace: Workspace) -> list[PageFilter] | None:
+    joined = member.of(workspace)
+    return fleet.pages.filters(workspace, joined) if joined else None
 
 
 @hookimpl

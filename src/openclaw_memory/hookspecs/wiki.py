@@ -49,6 +49,19 @@ def wiki_readers(workspace: Workspace) -> list[Reader] | None:
     """Who else reads the wiki. A private fact is not written under the prefixes of one who may not know it."""
 
 
+class PageFilter(Struct, frozen=True):
+    """Keeps pages from an agent by what they say."""
+
+    stops: Callable[[str], bool]
+    stamp: str
+    """When it changes, every page is judged again."""
+
+
+@hookspec
+def wiki_filters(workspace: Workspace) -> list[PageFilter] | None:
+    """A page whose text one of these stops is neither mirrored, shown nor edited here."""
+
+
 @hookspec
 def publish_page(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published | None:
     """Publish generated Markdown at a wiki path; None when the workspace has no wiki. Call it with `strict`.

@@ -44,6 +44,8 @@ def write(workspace: Workspace, session_id: str, params: WriteParams, dry_run: b
         ref = _place(publisher, params.page)
         url = publisher.site.link(ref)
         page = publisher.remote(ref)
+        if page:
+            publisher.mirror.require_allowed(page)
         if page and page.content_type != "markdown":
             raise Refused(f"{url} is {page.content_type}, and Markdown would spoil it; a person must edit it.")
         seen = Key(f"{_SEEN_PREFIX}{url}", _Seen)

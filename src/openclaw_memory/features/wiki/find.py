@@ -177,7 +177,7 @@ def _page(workspace: Workspace, name: str) -> Got:
                 if look(client, page or pages[ref]).key == "shown":
                     if page is None:
                         raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
-                    if page.is_shown(workspace.clock()):
+                    if page.is_shown(workspace.clock()) and not mirror.stops(page):
                         return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
     except Problem as error:
         hidden = [workspace.wiki_dir / name for name in withheld.read(workspace).hidden_at(workspace.clock())]

@@ -4,15 +4,18 @@ import math
 import os
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.hookspecs.wiki import PageFilter
 from openclaw_memory.system import background, files
+from openclaw_memory.system.state import Key
 
 from . import withheld
-from .outcome import Action, Change
+from .outcome import Action, Change, Refused
 from .page import Page, is_copy, mirrored_from, render, set_aside
 from .sight import Sights
 from .site import Names, Ref, Site, digest
@@ -24,6 +27,8 @@ _SCHEMA = """CREATE TABLE IF NOT EXISTS wiki_mirror (locale TEXT, path TEXT, fil
 hash TEXT, coming TEXT, aside TEXT, text TEXT, PRIMARY KEY (locale, path))"""
 
 
+_STOPPED = Key("wiki:stopped", list[str])
+"""The stamps of the pages that a filter stops, so that they are not read again."""
 _UNDATED = "the key cannot read its publish dates, so strangers do not find it; give its group manage:pages"
 
 
@@ -63,7 +68,21 @@ class Mirror:
 
     def stamp(self, page: Page) -> str:
         """The header holds the URL, so a wiki at a new address is pulled again."""
-        return digest(self.site.url + page.stamp)
+        return digest(self.site.url + page.stamp + "".join(found.stamp for found in self._filters))
+
+    @cached_property
+    def _filters(self) -> list[PageFilter]:
+        answers = self.workspace.hooks.strict(hookspecs.wiki.wiki_filters, self.workspace)
+        return [found for answer in answers for found in answer]
+
+    def stops(self, page: Page) -> bool:
+        """Whether the page, read with its content, says what this agent may not know."""
+        text = f"{page.path}\n{page.title}\n{page.description}\n{page.content}"
+        return any(found.stops(text) for found in self._filters)
+
+    def require_allowed(self, page: Page) -> None:
+        if self.stops(page):
+            raise Refused(f"{page.ref} names something that this agent's role may not see; ask a person.")
 
     def outdated(self, listed: dict[Ref, Page]) -> list[Ref]:
         """The mirrored pages that a listing shows to have changed or gone, the latest edit first."""
@@ -122,13 +141,17 @@ class _Pull:
         self.listed = {ref: page for ref, page in client.pages.items() if self.site.is_mirrored(ref)}
         self.now = mirror.workspace.clock()
         self.stamp = mirror.stamp
+        self.stops = mirror.stops
+        self.stopped = set(_STOPPED.get(self.database) or ())
         self.sights = Sights(client, self.listed.values())
         self.changes: list[Change] = []
         self.touched: list[Path] = []
         self.looks_empty = False
 
     def is_wanted(self, page: Page) -> bool:
-        """Not known to be unpublished, outside its dates or denied to the key."""
+        """Not known to be unpublished, outside its dates or denied to the key, nor stopped by a filter."""
+        if self.stopped and self.stamp(page) in self.stopped:
+            return False
         sight = self.sights.of(page)
         return self.sights.dated(page).is_shown(self.now) and not (sight and sight.key == "denied")
 
@@ -213,6 +236,9 @@ class _Pull:
     def store(self, batch: list[tuple[Page, Page | None]]) -> None:
         texts = {}
         self.sights.learn([page or listed for listed, page in batch if self.sights.of(listed) is None])
+        if stopped := {self.stamp(listed) for listed, page in batch if page and self.stops(page)}:
+            self.stopped = stopped | self.stopped.intersection(map(self.stamp, self.listed.values()))
+            _STOPPED.set(self.database, sorted(self.stopped))
         if hidden := [listed.ref for listed, _ in batch if not self.is_wanted(listed)]:
             self.remove([ref for ref in hidden if self.rows[ref].hash or self.rows[ref].coming], prune=False)
         for listed, page in batch:
