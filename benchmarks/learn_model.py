@@ -24,7 +24,7 @@ from itertools import count, islice, product
 from pathlib import Path
 
 from openclaw_memory import Memory, hookimpl
-from openclaw_memory.features.learn import book, check, distiller, models
+from openclaw_memory.features.learn import check, distiller, lessons, models
 from openclaw_memory.hookspecs.learning import Completion, ModelUnavailable
 from openclaw_memory.text.words import digest
 from tests.support.doors import run_cli
@@ -142,7 +142,7 @@ def score_proposal(agent, case, counts, misses):
             turns[-1]["answer"] = turn["text"]
     agent.talk(case["id"], turns)
     agent.replies.proposal = None
-    active = book.current(agent.memory.workspace).having("active")
+    active = lessons.current(agent.memory.workspace).having("active")
     added = change["op"] != "retire" and any(lesson.conversations for lesson in active)
     gone = old is not None and all(lesson.id != old for lesson in active)
     if case["sound"]:

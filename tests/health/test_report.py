@@ -7,7 +7,7 @@ import pytest
 
 from openclaw_memory import Memory, Problem, hookimpl
 from openclaw_memory.features.health.report import render
-from openclaw_memory.features.learn.book import editing
+from openclaw_memory.features.learn.lessons import editing
 from openclaw_memory.hookspecs.health import Panel, Table
 from tests.support.samples import OWNER, STRANGER
 

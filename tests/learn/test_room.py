@@ -2,7 +2,8 @@
 
 import threading
 
-from openclaw_memory.features.learn import book, review
+from openclaw_memory.features.learn import review
+from openclaw_memory.features.learn.lessons import editing
 from openclaw_memory.hookspecs import hookimpl
 from tests.support.learning import add
 from tests.support.samples import OWNER
@@ -42,7 +43,7 @@ def test_all_standing_text_has_one_budget_and_the_rest_comes_by_recall(loop):
     bare = len(loop.system)
     loop.workspace.hooks.manager.register(Fleet())
     loop.teach("Remember: Lunch is at noon")
-    with book.editing(loop.workspace) as lessons:
+    with editing(loop.workspace) as lessons:
         for n in range(260):
             lessons.add("gotcha", f"Queue {n} drains slowly when the exporter of its shard is restarted", "shared", 0)
     system = loop.system
@@ -52,7 +53,7 @@ def test_all_standing_text_has_one_budget_and_the_rest_comes_by_recall(loop):
 
 
 def test_the_digest_of_a_full_inbox_is_short_and_starts_with_what_is_held(loop):
-    with book.editing(loop.workspace) as lessons:
+    with editing(loop.workspace) as lessons:
         for n in range(260):
             lessons.add("gotcha", f"Queue {n} drains slowly after a restart", "finding", 0).inbox = "finding"
         lessons.add("learned", "Server 1 is gone", "held", 0).inbox = "conflict"

@@ -11,8 +11,8 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
 from . import judge, queue, reply, settings
-from .book import Book
 from .judge import Outcome
+from .lessons import Lessons
 from .proposal import Proposal
 from .store import database
 
@@ -64,13 +64,13 @@ def batches(workspace: Workspace, items: list[Waiting]) -> list[list[Waiting]]:
     return found
 
 
-def request(book: Book, batch: list[Waiting]) -> ModelRequest:
-    changes = [(item.proposal, book.latest(item.proposal.old)) for item in batch]
+def request(lessons: Lessons, batch: list[Waiting]) -> ModelRequest:
+    changes = [(item.proposal, lessons.latest(item.proposal.old)) for item in batch]
     system = resources.render("distiller/check-system", mark=OWN_PROMPT, check=MARK)
     prompt = resources.render("distiller/check-prompt", mark=OWN_PROMPT, check=MARK, changes=changes)
     yes_or_no = {"type": "boolean"}
     verdict = reply.record(n={"type": "integer"}, why={"type": "string"}, holds=yes_or_no, replaces=yes_or_no)
-    limits = settings.of(book.workspace)
+    limits = settings.of(lessons.workspace)
     schema = reply.record(verdicts={"type": "array", "items": verdict})
     return ModelRequest(system, prompt, schema, limits.timeout, limits.model)
 
@@ -90,30 +90,30 @@ def parse(text: str) -> dict[int, Verdict]:
     return found
 
 
-def settle(book: Book, item: Waiting, verdict: Verdict | None) -> Outcome:
-    """Apply, reject or keep a change, and have the book's commit take it off the table or count the try."""
+def settle(lessons: Lessons, item: Waiting, verdict: Verdict | None) -> Outcome:
+    """Apply, reject or keep a change, and have the lessons' commit take it off the table or count the try."""
     proposal = item.proposal
-    now = book.workspace.clock()
+    now = lessons.workspace.clock()
     is_final = True
     if verdict and verdict.holds and (verdict.replaces or proposal.op != "retire"):
         if not verdict.replaces:
             proposal.conflict = proposal.fact = proposal.value = ""
-        outcome = judge.apply(book, proposal, replaces=verdict.replaces)
+        outcome = judge.apply(lessons, proposal, replaces=verdict.replaces)
     elif verdict:
         why = one_line(redact(verdict.why))[:200]
         outcome = Outcome("rejected", proposal.text[:200], reason=f"the check refused it{why and ': '}{why}")
     elif now - item.since > _GIVE_UP:
         outcome = Outcome("rejected", proposal.text[:200], reason="no check answered for a month")
     elif proposal.verbatim and not item.tries:
-        outcome = judge.apply(book, proposal, replaces=False)
+        outcome = judge.apply(lessons, proposal, replaces=False)
         is_final = proposal.op == "add"  # what it would replace stays until a check agrees
     else:
         outcome = Outcome("unchecked", proposal.text)
         is_final = False
     if is_final:
-        book.statements.append(("DELETE FROM learn_unchecked WHERE rowid = ?", item.row))
+        lessons.statements.append(("DELETE FROM learn_unchecked WHERE rowid = ?", item.row))
     else:
-        book.statements.append(
+        lessons.statements.append(
             ("UPDATE learn_unchecked SET tries = tries + 1, tried = ? WHERE rowid = ?", now, item.row)
         )
     return outcome

@@ -12,7 +12,7 @@ from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
 from . import delivery, distiller, review
-from .book import LIVE, current
+from .lessons import LIVE, current
 from .store import database
 
 
@@ -67,10 +67,12 @@ def lessons(context: click.Context) -> None:
 @with_workspace
 def list_lessons(workspace: Workspace, everything: bool) -> Result:
     """The lessons that the agent receives, and its findings."""
-    book = current(workspace)
-    found = [x for x in book.lessons.values() if x.text] if everything else book.having("active", "shared", "finding")
+    lessons = current(workspace)
+    found = (
+        [x for x in lessons.by_id.values() if x.text] if everything else lessons.having("active", "shared", "finding")
+    )
     lines = [f"{x.id:<5} [{x.kind}] {x.text}{'' if x.state == 'active' else f' ({x.state})'}" for x in found]
-    return Result({"lessons": [review.explain(book, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
+    return Result({"lessons": [review.explain(lessons, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
 
 
 @lessons.command()
@@ -79,9 +81,9 @@ def list_lessons(workspace: Workspace, everything: bool) -> Result:
 @with_workspace
 def why(workspace: Workspace, lesson: str) -> Result:
     """Where LESSON, an id or some of its words, came from."""
-    book = current(workspace)
-    found = book.named(lesson)
-    data = review.explain(book, found)
+    lessons = current(workspace)
+    found = lessons.named(lesson)
+    data = review.explain(lessons, found)
     verb = "Would replace" if found.state == "held" else "Replaced"
     fields = [
         ("State", found.state),

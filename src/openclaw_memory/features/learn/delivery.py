@@ -17,7 +17,7 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import settings, sheets, store
+from . import lesson_files, settings, store
 from .store import paths
 
 LOADED_LINES = 200
@@ -48,13 +48,15 @@ class Standing(NamedTuple):
 
 def standing(workspace: Workspace) -> Standing:
     """Shared instructions and lessons each have half of the budget, and whatever the other leaves."""
-    own = [entry.text for entry in sheets.read(paths(workspace)["shared"]) if entry.text]
+    own = [entry.text for entry in lesson_files.read(paths(workspace)["shared"]) if entry.text]
     given = workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)
     instructions = dict.fromkeys([*reversed(own), *(one_line(redact(text)) for text in given)])
-    entries = sheets.read(workspace.learned_file)
+    entries = lesson_files.read(workspace.learned_file)
     others = [entry.raw for entry in entries if entry.raw.strip() and not entry.text]
-    notes = [Line("", redact(raw)) for raw in others if not sheets.CONFLICT_MARK.match(raw)]
-    learned = {x.text: sheets.line(x.kind, x.text) for x in reversed(entries) if x.text and x.text not in instructions}
+    notes = [Line("", redact(raw)) for raw in others if not lesson_files.CONFLICT_MARK.match(raw)]
+    learned = {
+        x.text: lesson_files.line(x.kind, x.text) for x in reversed(entries) if x.text and x.text not in instructions
+    }
     shared = _dated(workspace, {text: f"- {text}" for text in instructions})
     lessons = _dated(workspace, learned)
     lessons.sort(key=lambda line: line.day or "9", reverse=True)  # conversations are not read in order
@@ -95,7 +97,7 @@ def _within(lines: list[Line], room: int) -> list[Line]:
 def pieces(workspace: Workspace, delivered: list[str]) -> list[Piece]:
     chosen = standing(workspace)
     arrived = "LEARNED.md" in delivered or ("MEMORY.md" in delivered and is_mirrored(workspace, chosen))
-    if chosen.shared or sheets.read(workspace.learned_file):
+    if chosen.shared or lesson_files.read(workspace.learned_file):
         try:
             with workspace.lock("lessons", wait=False):
                 mirror(workspace, chosen)
@@ -139,10 +141,10 @@ def _section(workspace: Workspace, chosen: Standing) -> str:
     text = files.read_text(workspace.learned_file) or ""
     days = {line.text: line.day for line in chosen.lessons}
     notes = {line.plain for line in chosen.lessons if not line.text}
-    lines = ["## Auto-learned", *sheets.heading(text)]
+    lines = ["## Auto-learned", *lesson_files.heading(text)]
     day = ""
-    for entry in sheets.read(workspace.learned_file):
-        raw = redact(entry.raw) if not entry.text else sheets.line(entry.kind, entry.text)
+    for entry in lesson_files.read(workspace.learned_file):
+        raw = redact(entry.raw) if not entry.text else lesson_files.line(entry.kind, entry.text)
         if entry.text and days.get(entry.text, day) not in ("", day):
             day = days[entry.text]
             lines.append(f"{day}:")

@@ -19,10 +19,10 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
-from . import book as books
 from . import check, judge, models, queue, reply, settings
 from .excerpt import Reader, Window
 from .judge import Outcome
+from .lessons import Lessons, current, editing
 from .proposal import FORGOTTEN, Proposal, Screen
 from .store import database
 
@@ -96,7 +96,7 @@ def run(
     """Distil what is due or, if `forced`, all that is unread. `transcript` or `session` narrows it to one."""
     limits, report = settings.of(workspace), Report()
     with workspace.lock("distiller", wait=False):
-        books.current(workspace)
+        current(workspace)
         write_entries(workspace)
         since = queue.horizon(workspace, backlog_days)
         if transcript:
@@ -172,33 +172,33 @@ class _Distiller:
     def _distil(self, opened: reading.Opened, window: Window) -> None:
         workspace = self._workspace
         conversation = opened.conversation
-        request = reply.request(workspace, books.current(workspace), window, one_line(conversation.title)[:200])
+        request = reply.request(workspace, current(workspace), window, one_line(conversation.title)[:200])
         text = opened.masks.without_secrets(self._ask(request))
         try:
             answer = reply.parse(text, window)
         except Problem as problem:
             raise _Failed(str(problem)) from None
         earlier = {item.row for item in check.waiting(workspace)}
-        with books.editing(workspace, undoable=True) as book:
-            screen = Screen(book, window, conversation)
+        with editing(workspace, undoable=True) as lessons:
+            screen = Screen(lessons, window, conversation)
             try:
                 proposals, rejected = screen.sort(answer)
             except Problem as refusal:
                 self._state.sql(*_rejection(workspace, conversation.id, "(the whole reply)", str(refusal)))
                 raise _Failed(str(refusal)) from None
             for text, reason in rejected:
-                self._note(book, conversation.id, Outcome("rejected", text, reason=reason))
+                self._note(lessons, conversation.id, Outcome("rejected", text, reason=reason))
             for proposal in proposals:
                 if proposal.outside:  # a person judges it, and the check never reads it
-                    self._note(book, conversation.id, judge.apply(book, proposal, replaces=True))
+                    self._note(lessons, conversation.id, judge.apply(lessons, proposal, replaces=True))
                 else:
-                    book.statements.append(check.enqueueing(workspace, proposal))
+                    lessons.statements.append(check.enqueueing(workspace, proposal))
             event = screen.summary(answer) or _plain_entry(workspace, "distilled", window)
             # Through the log, a member's words would reach the owners' turns unreviewed.
             if window.member or any(reason == FORGOTTEN for _, reason in rejected):
                 event = ""
             keys = [f"{conversation.id} {key}" for key in window.keys]
-            book.statements += [
+            lessons.statements += [
                 *(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation.id, key) for key in window.keys),
                 *(("DELETE FROM learn_entry WHERE key = ?", key) for key in keys),
                 ("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", keys[0], window.passages[-1].at, event),
@@ -213,27 +213,27 @@ class _Distiller:
         for batch in check.batches(workspace, items):
             verdicts: dict[int, check.Verdict] = {}
             try:
-                verdicts = check.parse(self._ask(check.request(books.current(workspace), batch)))
+                verdicts = check.parse(self._ask(check.request(current(workspace), batch)))
             except _Spent:
                 raise
             except (_Failed, ModelUnavailable) as failure:
                 self._report.stopped = f"The check of proposed lessons failed: {describe(failure)}"
-            with books.editing(workspace, undoable=True) as book:
+            with editing(workspace, undoable=True) as lessons:
                 still_there = {item.row for item in check.waiting(workspace)}  # `forget` may have run meanwhile
                 for number, item in enumerate(batch, 1):
                     if item.row in still_there:
-                        outcome = check.settle(book, item, verdicts.get(number))
-                        self._note(book, item.proposal.conversation, outcome)
+                        outcome = check.settle(lessons, item, verdicts.get(number))
+                        self._note(lessons, item.proposal.conversation, outcome)
                         if (outcome.action, outcome.reason) == ("held", "conflict"):
                             _propose(workspace, item.proposal)
-                if book.changed():
-                    self._report.changes += [Outcome("archived", lesson.text, lesson.id) for lesson in book.fit()]
+                if lessons.changed():
+                    self._report.changes += [Outcome("archived", lesson.text, lesson.id) for lesson in lessons.fit()]
 
-    def _note(self, book: books.Book, conversation: str, outcome: Outcome) -> None:
+    def _note(self, lessons: Lessons, conversation: str, outcome: Outcome) -> None:
         self._report.changes.append(outcome)
         if outcome.action == "rejected":
-            book.statements.append(_rejection(self._workspace, conversation, outcome.text, outcome.reason))
-            book.statements.append((_PRUNE_REJECTIONS,))
+            lessons.statements.append(_rejection(self._workspace, conversation, outcome.text, outcome.reason))
+            lessons.statements.append((_PRUNE_REJECTIONS,))
 
     def _ask(self, request: ModelRequest) -> str:
         workspace = self._workspace

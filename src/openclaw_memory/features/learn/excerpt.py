@@ -17,7 +17,7 @@ from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import evidence, settings, sheets
+from . import evidence, lesson_files, settings
 from .store import database, paths
 
 _LABELS = {"user": "User", "work": "Commands", "assistant": "Assistant"}
@@ -258,5 +258,5 @@ def _injected_lines(workspace: Workspace) -> set[str]:
     texts += [section.text for section in approved(workspace).sections]
     texts += [f"- {text}" for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)]
     for state, path in paths(workspace).items():
-        texts += [f"- {x.text}" if state == "shared" else x.raw for x in sheets.read(path)]
+        texts += [f"- {x.text}" if state == "shared" else x.raw for x in lesson_files.read(path)]
     return {line.strip() for text in texts for line in text.split("\n")}

@@ -15,7 +15,7 @@ from openclaw_memory.session import OPERATOR
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
 
-from .book import Book, Lesson, editing
+from .lessons import Lesson, Lessons, editing
 from .store import database
 from .traces import telling_stems, trace, traces
 
@@ -30,15 +30,15 @@ _TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json
 
 def forget(workspace: Workspace, name: str, by: str) -> str:
     """Erase a lesson and its evidence for good, and return its id."""
-    same = partial(_forget_same, text=Book(workspace).named(name).text, by=by)
+    same = partial(_forget_same, text=Lessons(workspace).named(name).text, by=by)
     workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, same)
-    with editing(workspace) as book:
-        lesson = book.named(name)
-        twins = [other for other in book.lessons.values() if other.text == lesson.text]
-        _bury(book, twins)
+    with editing(workspace) as lessons:
+        lesson = lessons.named(name)
+        twins = [other for other in lessons.by_id.values() if other.text == lesson.text]
+        _bury(lessons, twins)
         words = lesson.text.rstrip(".")
-        book.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:150]))
-        book.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
+        lessons.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:150]))
+        lessons.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
     _erase_evidence(workspace, twins)
     if len(words) >= _SHORTEST_TEXT:
         _erase(workspace, Phrase(words), lessons_too=False)
@@ -49,14 +49,14 @@ def forget(workspace: Workspace, name: str, by: str) -> str:
 
 def _forget_same(copy: Workspace, text: str, by: str) -> None:
     """In a copy of the workspace the lesson may have another id."""
-    if same := [lesson.id for lesson in Book(copy).lessons.values() if lesson.text == text]:
+    if same := [lesson.id for lesson in Lessons(copy).by_id.values() if lesson.text == text]:
         forget(copy, same[0], by)
 
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     erase = partial(_erase, workspace, phrase, lessons_too=True)
     found = []
-    for lesson in Book(workspace).lessons.values():
+    for lesson in Lessons(workspace).by_id.values():
         if phrase.is_in(lesson.text):
             found.append(Holder(f"lesson {lesson.id}", lesson.text, erase))
         elif phrase.is_in(_evidence(lesson)):
@@ -77,17 +77,17 @@ def _evidence(lesson: Lesson) -> str:
 
 
 def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
-    with editing(workspace) as book:
-        gone = [lesson for lesson in book.lessons.values() if lessons_too and phrase.is_in(lesson.text)]
-        _bury(book, gone)
-        for lesson in book.lessons.values():
+    with editing(workspace) as lessons:
+        gone = [lesson for lesson in lessons.by_id.values() if lessons_too and phrase.is_in(lesson.text)]
+        _bury(lessons, gone)
+        for lesson in lessons.by_id.values():
             for field in _EVIDENCE:
                 if phrase.is_in(getattr(lesson, field)):
                     setattr(lesson, field, "")
             lesson.failed = [step for step in lesson.failed if not phrase.is_in(f"{step.command} {step.error}")]
         for table, row in _rows_holding(workspace, phrase):
             change = "UPDATE learn_entry SET event = ''" if table == "learn_entry" else f"DELETE FROM {table}"
-            book.statements.append((f"{change} WHERE rowid = ?", row))
+            lessons.statements.append((f"{change} WHERE rowid = ?", row))
     _erase_evidence(workspace, gone)
 
 
@@ -100,10 +100,10 @@ def _rows_holding(workspace: Workspace, phrase: Phrase) -> list[tuple[str, int]]
     ]
 
 
-def _bury(book: Book, lessons: list[Lesson]) -> None:
+def _bury(lessons: Lessons, gone: list[Lesson]) -> None:
     """Keep only what is needed to know each again."""
-    for lesson in lessons:
-        book.lessons[lesson.id] = Lesson(
+    for lesson in gone:
+        lessons.by_id[lesson.id] = Lesson(
             lesson.id,
             lesson.kind,
             "",
@@ -113,10 +113,10 @@ def _bury(book: Book, lessons: list[Lesson]) -> None:
             conversations=lesson.conversations,
             traces=traces(lesson.text, lesson.quote),
         )
-        book.statements.append(("DELETE FROM learn_undo WHERE id = ?", lesson.id))
+        lessons.statements.append(("DELETE FROM learn_undo WHERE id = ?", lesson.id))
         waiting = "DELETE FROM learn_unchecked WHERE instr(CAST(json AS TEXT), ?)"
         if lesson.quote:  # a change that waits may show it among its turns
-            book.statements.append((waiting, msgspec.json.encode(lesson.quote).decode()[1:-1]))
+            lessons.statements.append((waiting, msgspec.json.encode(lesson.quote).decode()[1:-1]))
 
 
 def _erase_evidence(workspace: Workspace, lessons: list[Lesson]) -> None:

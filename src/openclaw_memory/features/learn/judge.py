@@ -3,7 +3,7 @@
 import msgspec
 
 from . import evidence
-from .book import LIVE, Book, Lesson, end
+from .lessons import LIVE, Lesson, Lessons, end
 from .proposal import Proposal
 
 
@@ -16,9 +16,9 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     member: str = ""
 
 
-def apply(book: Book, proposal: Proposal, *, replaces: bool) -> Outcome:
+def apply(lessons: Lessons, proposal: Proposal, *, replaces: bool) -> Outcome:
     """`replaces` says whether the lesson that it names is to go."""
-    old = book.latest(proposal.old) if replaces else None
+    old = lessons.latest(proposal.old) if replaces else None
     if old and old.state not in LIVE:  # it has gone while this waited
         if proposal.op == "retire" or (old.ended or 0) > proposal.at:
             return _rejected(proposal, f"{old.id} was {old.state} since")
@@ -28,15 +28,15 @@ def apply(book: Book, proposal: Proposal, *, replaces: bool) -> Outcome:
             return _rejected(proposal, "the lesson is newer than these words")
         end(old, "retired", proposal.at)
         return Outcome("retired", old.text, old.id)
-    return _known(book, proposal, old) or _add(book, proposal, old)
+    return _known(lessons, proposal, old) or _add(lessons, proposal, old)
 
 
 def _rejected(proposal: Proposal, reason: str) -> Outcome:
     return Outcome("rejected", proposal.text[:200], reason=reason)
 
 
-def _add(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome:
-    lesson = book.add(proposal.kind, proposal.text, "active" if proposal.by_owner else "finding", proposal.at)
+def _add(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome:
+    lesson = lessons.add(proposal.kind, proposal.text, "active" if proposal.by_owner else "finding", proposal.at)
     lesson.quote = proposal.quote
     lesson.conversations = [proposal.conversation]
     lesson.title = proposal.title
@@ -75,14 +75,14 @@ def _why_held(proposal: Proposal, old: Lesson | None) -> str:
     return "member" if proposal.member else ""
 
 
-def _known(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome | None:
-    """Handle a text that the book has, or once had."""
+def _known(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome | None:
+    """Handle a text that a lesson has, or once had."""
     from_owner = proposal.by_owner and not proposal.outside
-    twins = [lesson for lesson in book.lessons.values() if evidence.same(lesson.text, proposal.text)]
+    twins = [lesson for lesson in lessons.by_id.values() if evidence.same(lesson.text, proposal.text)]
     if twin := next((lesson for lesson in twins if lesson.state in LIVE), None):
         if not from_owner:  # the agent repeating a lesson is no evidence for it
             return _rejected(proposal, f"it repeats {twin.id}")
-        return _repeat(book, proposal, twin, old)
+        return _repeat(lessons, proposal, twin, old)
     for twin in twins:
         if twin.state in ("held", "rejected") and (not from_owner or proposal.conflict):
             return _rejected(proposal, f"it repeats {twin.id}, which is {twin.state}")
@@ -96,12 +96,12 @@ def _known(book: Book, proposal: Proposal, old: Lesson | None) -> Outcome | None
     return None
 
 
-def _repeat(book: Book, proposal: Proposal, twin: Lesson, old: Lesson | None) -> Outcome:
+def _repeat(lessons: Lessons, proposal: Proposal, twin: Lesson, old: Lesson | None) -> Outcome:
     action = "added" if twin.state == "finding" else "repeated"
     if proposal.at >= twin.said:
         twin.said = proposal.at
         twin.until = proposal.until or twin.until
-    twin.noted = book.workspace.clock()
+    twin.noted = lessons.workspace.clock()
     if twin.state == "finding":
         twin.inbox = ""
     if twin.state != "shared":

@@ -126,19 +126,19 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
 
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
-    learn.upkeep.install(workspace, setup)
+    learn.health.install(workspace, setup)
 
 
 @hookimpl
 def uninstall(workspace: Workspace, setup: Setup) -> None:
-    learn.upkeep.uninstall(workspace, setup)
+    learn.health.uninstall(workspace, setup)
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    return learn.upkeep.checks(workspace)
+    return learn.health.checks(workspace)
 
 
 @hookimpl
 def status(workspace: Workspace, detail: bool) -> Panel:
-    return learn.upkeep.status(workspace, detail)
+    return learn.health.status(workspace, detail)

@@ -19,10 +19,10 @@ from openclaw_memory.text.secrets import MASK, redact
 from openclaw_memory.text.words import UNSPACED
 
 from . import evidence, excerpt
-from .book import LIVE, Book, Lesson
 from .excerpt import Passage, Window
+from .lesson_files import KINDS
+from .lessons import LIVE, Lesson, Lessons
 from .reply import Change, Reply, core_lines
-from .sheets import KINDS
 from .traces import traces
 
 MAX_LESSON_CHARS = 400
@@ -65,12 +65,12 @@ class Rejected(Exception):
 
 
 class Screen:
-    def __init__(self, book: Book, window: Window, conversation: Conversation) -> None:
-        self._book = book
+    def __init__(self, lessons: Lessons, window: Window, conversation: Conversation) -> None:
+        self._lessons = lessons
         self._passages = window.passages
         self._member = window.member
         self._conversation = conversation
-        self._core = approved(book.workspace)
+        self._core = approved(lessons.workspace)
         self._outside_text = "\n".join(passage.text for passage in window.passages if passage.basis == "outside")
         clean = "\n".join(passage.text for passage in window.passages if passage.basis != "outside")
         self._all = evidence.Said(f"{clean}\n{self._outside_text}")
@@ -107,9 +107,9 @@ class Screen:
         return len(terms & self._outside_terms) >= max(2, len(terms & self._clean_terms) / 2)
 
     def _refuse_mass_removal(self, changes: list[Any]) -> None:
-        live = {lesson.id for lesson in self._book.having("active", "shared")}
+        live = {lesson.id for lesson in self._lessons.having("active", "shared")}
         for ops, least, share in ((("retire",), 3, 0.3), (("retire", "revise"), 6, 0.5)):
-            named = [self._book.get(str(x.get("id"))) for x in changes if isinstance(x, dict) and x.get("op") in ops]
+            named = [self._lessons.get(str(x.get("id"))) for x in changes if isinstance(x, dict) and x.get("op") in ops]
             count = len({lesson.id for lesson in named if lesson} & live)
             if count >= least and count > share * len(live):
                 raise Problem(
@@ -119,7 +119,7 @@ class Screen:
 
     def _refuse_forgotten(self, change: Change) -> None:
         marks = set(traces(change.text or "", change.quote or ""))
-        for lesson in self._book.having("forgotten"):
+        for lesson in self._lessons.having("forgotten"):
             if self._conversation.id in lesson.conversations and marks & set(lesson.traces):
                 raise Rejected(FORGOTTEN)
 
@@ -163,7 +163,7 @@ class Screen:
             raise Rejected("its op is not add, revise or retire")
         if change.op == "add" or (change.op, change.id) == ("revise", "new"):
             return None
-        old = self._book.get(str(change.id))
+        old = self._lessons.get(str(change.id))
         if old is None or old.state not in LIVE:
             raise Rejected("its id names no current lesson")
         return old

@@ -15,7 +15,7 @@ from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 if TYPE_CHECKING:
-    from .book import Lesson
+    from .lessons import Lesson
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS finding_command (
@@ -77,7 +77,7 @@ def _show(workspace: Workspace, session: Session, findings: list[str], lead: str
         return None
     shown = REMINDED.get(workspace.state, session.id) or []
     path = learn.store.paths(workspace)["finding"]
-    entries = {digest(entry.text): entry for entry in learn.sheets.read(path)}  # a deleted line counts at once
+    entries = {digest(entry.text): entry for entry in learn.lesson_files.read(path)}  # a deleted line counts at once
     new = [finding for finding in dict.fromkeys(findings) if finding in entries and finding not in shown][:_MOST]
     if not new:
         return None

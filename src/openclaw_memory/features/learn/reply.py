@@ -18,9 +18,9 @@ from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
 from . import evidence, settings
-from .book import Book
 from .excerpt import Window
-from .sheets import KINDS
+from .lesson_files import KINDS
+from .lessons import Lessons
 
 _MOST_SHOWN = 30
 """Of the lines of CORE.md, and of the lessons outside LEARNED.md: those that share most words with the excerpt."""
@@ -51,15 +51,15 @@ def core_lines(core: Core) -> dict[str, tuple[str, str]]:
     return {f"C{number}": line for number, line in enumerate(lines, 1)}
 
 
-def request(workspace: Workspace, book: Book, window: Window, title: str) -> ModelRequest:
+def request(workspace: Workspace, lessons: Lessons, window: Window, title: str) -> ModelRequest:
     terms = evidence.terms(window.text)
 
     def nearest(texts: dict[str, str]) -> list[str]:
         chosen = sorted(texts, key=lambda name: -len(terms & evidence.terms(texts[name])))[:_MOST_SHOWN]
         return [name for name in texts if name in chosen]
 
-    others = nearest({lesson.id: lesson.text for lesson in book.having("shared", "archived", "finding")})
-    lessons = [*book.having("active"), *(book.lessons[name] for name in others)]
+    others = nearest({lesson.id: lesson.text for lesson in lessons.having("shared", "archived", "finding")})
+    shown = [*lessons.having("active"), *(lessons.by_id[name] for name in others)]
     lines = {name: line[:300] for name, (line, _) in core_lines(approved(workspace)).items()}
     facts = nearest(lines)
     system = resources.render("distiller/system", mark=OWN_PROMPT, language=workspace.settings.language)
@@ -67,12 +67,12 @@ def request(workspace: Workspace, book: Book, window: Window, title: str) -> Mod
         "distiller/prompt",
         mark=OWN_PROMPT,
         core=[(name, lines[name]) for name in facts],
-        lessons=[(lesson, book.day(lesson)) for lesson in lessons],
+        lessons=[(lesson, lessons.day(lesson)) for lesson in shown],
         title=title,
         excerpt=window.text,
     )
     limits = settings.of(workspace)
-    return ModelRequest(system, prompt, _schema([lesson.id for lesson in lessons]), limits.timeout, limits.model)
+    return ModelRequest(system, prompt, _schema([lesson.id for lesson in shown]), limits.timeout, limits.model)
 
 
 def record(**fields: object) -> dict[str, Any]:

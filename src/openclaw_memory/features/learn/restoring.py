@@ -6,7 +6,7 @@ import msgspec
 
 from openclaw_memory.workspace import Workspace
 
-from .book import Lesson, current
+from .lessons import Lesson, current
 from .store import database
 from .traces import traces
 

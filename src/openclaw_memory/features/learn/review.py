@@ -13,7 +13,7 @@ from openclaw_memory.system import resources
 from openclaw_memory.workspace import Workspace
 
 from . import settings
-from .book import LIVE, Book, Lesson, current, editing, end
+from .lessons import LIVE, Lesson, Lessons, current, editing, end
 from .reply import core_lines
 from .store import database
 
@@ -42,54 +42,54 @@ def _date(workspace: Workspace, moment: float) -> str:
     return f"{workspace.local(moment):%Y-%m-%d}"
 
 
-def explain(book: Book, lesson: Lesson) -> dict[str, Any]:
+def explain(lessons: Lessons, lesson: Lesson) -> dict[str, Any]:
     """A lesson with its evidence, as plain values."""
     return {
         **{name: getattr(lesson, name) for name in ("id", "kind", "text", "state", "quote", "title", "conflict")},
         "conversation": next(iter(lesson.conversations), None),
         "count": max(1, len(lesson.conversations)),
-        "date": _date(book.workspace, lesson.said),
+        "date": _date(lessons.workspace, lesson.said),
         "member": lesson.member or None,
         "until": lesson.until or None,
-        "replaced": [{"id": name, "text": book.lessons[name].text} for name in lesson.replaces],
+        "replaced": [{"id": name, "text": lessons.by_id[name].text} for name in lesson.replaces],
     }
 
 
 def undo(workspace: Workspace) -> list[Lesson]:
     """Take back the last change that the distiller or the inbox made. Hand edits since then stay."""
-    with editing(workspace) as book:
+    with editing(workspace) as lessons:
         rows = database(workspace).sql("SELECT * FROM learn_undo WHERE step = (SELECT max(step) FROM learn_undo)")
         if not rows:
             raise Problem("There is nothing to undo; `lessons forget` removes one lesson.")
         for row in rows:
             if row["json"] is None:
-                end(book.lessons[row["id"]], "undone", workspace.clock())
-            elif book.lessons[row["id"]].state != "removed":
-                book.lessons[row["id"]] = msgspec.json.decode(row["json"], type=Lesson)
-        book.statements.append(("DELETE FROM learn_undo WHERE step = ?", rows[0]["step"]))
-        book.fit()
-    return [book.lessons[row["id"]] for row in rows]
+                end(lessons.by_id[row["id"]], "undone", workspace.clock())
+            elif lessons.by_id[row["id"]].state != "removed":
+                lessons.by_id[row["id"]] = msgspec.json.decode(row["json"], type=Lesson)
+        lessons.statements.append(("DELETE FROM learn_undo WHERE step = ?", rows[0]["step"]))
+        lessons.fit()
+    return [lessons.by_id[row["id"]] for row in rows]
 
 
 def restore(workspace: Workspace) -> list[Lesson]:
     """Bring back the lessons that left a file all at once."""
-    with editing(workspace, undoable=True) as book:
-        lost = book.lost()
+    with editing(workspace, undoable=True) as lessons:
+        lost = lessons.lost()
         if not lost:
             raise Problem("No lessons were lost; `lessons list --all` shows the ones that were deleted singly.")
         for lesson, state in lost:
             lesson.state = state
             lesson.ended = None
-        book.fit()
+        lessons.fit()
     return [lesson for lesson, _ in lost]
 
 
 def drop_settled_conflicts(workspace: Workspace) -> None:
     """An owner's words no longer wait once CORE.md has been given the value that they proposed."""
     lines = {line for line, _ in core_lines(approved(workspace)).values()}
-    if any(lesson.proposed in lines for lesson in Book(workspace).having("held")):
-        with editing(workspace) as book:
-            for lesson in book.having("held"):
+    if any(lesson.proposed in lines for lesson in Lessons(workspace).having("held")):
+        with editing(workspace) as lessons:
+            for lesson in lessons.having("held"):
                 if lesson.proposed in lines:
                     end(lesson, "retired", workspace.clock())
 
@@ -104,8 +104,8 @@ def inbox(workspace: Workspace) -> list[InboxItem]:
     return waiting(current(workspace))
 
 
-def waiting(book: Book) -> list[InboxItem]:
-    return [_item(book.workspace, lesson) for lesson in book.having(*LIVE, "held") if lesson.inbox]
+def waiting(lessons: Lessons) -> list[InboxItem]:
+    return [_item(lessons.workspace, lesson) for lesson in lessons.having(*LIVE, "held") if lesson.inbox]
 
 
 def accepted(workspace: Workspace) -> list[InboxItem]:
@@ -114,18 +114,18 @@ def accepted(workspace: Workspace) -> list[InboxItem]:
 
 def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]:
     """Accept or reject items, all or none. A held item is accepted, and a finding discarded, only by its id."""
-    with editing(workspace, undoable=True) as book:
-        waiting = [each for each in book.having(*LIVE, "held") if each.inbox]
+    with editing(workspace, undoable=True) as lessons:
+        waiting = [each for each in lessons.having(*LIVE, "held") if each.inbox]
         chosen = [each for each in waiting if "all" in names and not (accept and each.state == "held")]
-        named = [book.get(name) for name in names]
+        named = [lessons.get(name) for name in names]
         for name in (name for name in names if name != "all"):
-            lesson = book.get(name)
+            lesson = lessons.get(name)
             if lesson is None or lesson not in waiting:
                 raise Problem(f"`{name[:40]}` is not in the inbox; `inbox` lists what is.")
             chosen += [] if lesson in chosen else [lesson]
         for lesson in chosen:
             if accept:
-                for old in (book.lessons[name] for name in lesson.replaces):
+                for old in (lessons.by_id[name] for name in lesson.replaces):
                     if old.state in LIVE:
                         end(old, "replaced", lesson.said)
                 lesson.state, lesson.inbox = "shared", ""

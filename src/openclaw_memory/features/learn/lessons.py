@@ -14,7 +14,7 @@ from openclaw_memory.system import files
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
-from . import delivery, reminders, settings, sheets
+from . import delivery, lesson_files, reminders, settings
 from .store import database, paths
 
 LIVE = ("active", "archived", "shared", "finding")
@@ -71,36 +71,36 @@ def end(lesson: Lesson, state: str, at: float) -> None:
     lesson.inbox = ""
 
 
-class Book:
+class Lessons:
     """The lessons in memory. Change them inside `editing`, which saves."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.lessons: dict[str, Lesson] = {}
+        self.by_id: dict[str, Lesson] = {}
         self.statements: list[tuple[object, ...]] = []
         """SQL, each with its values, that is committed together with the lessons."""
         self._saved = {row["id"]: row["json"] for row in database(workspace).sql("SELECT * FROM learn_lesson")}
         for name in sorted(self._saved, key=lambda name: int(name[1:])):
-            self.lessons[name] = msgspec.json.decode(self._saved[name], type=Lesson)
-        for lesson in self.lessons.values():  # a date in the future would put it beyond correction
+            self.by_id[name] = msgspec.json.decode(self._saved[name], type=Lesson)
+        for lesson in self.by_id.values():  # a date in the future would put it beyond correction
             lesson.said = min(lesson.said, lesson.noted)
         self._losses = workspace.database.get(_LOST, list[Loss]) or []
-        self._entries: dict[str, list[sheets.Entry] | None] = {}
+        self._entries: dict[str, list[lesson_files.Entry] | None] = {}
         self._edited: list[Path] = []
         self._absorb()
         self._expire()
         self._before = self._encoded()
 
     def having(self, *states: str) -> list[Lesson]:
-        return [lesson for lesson in self.lessons.values() if lesson.state in states]
+        return [lesson for lesson in self.by_id.values() if lesson.state in states]
 
     def get(self, name: str) -> Lesson | None:
-        return self.lessons.get("L" + name.strip("[]# ").upper().removeprefix("L"))
+        return self.by_id.get("L" + name.strip("[]# ").upper().removeprefix("L"))
 
     def latest(self, name: str) -> Lesson | None:
         """A lesson, or the one that has taken its place."""
         lesson = self.get(name)
-        for _ in self.lessons:
+        for _ in self.by_id:
             if lesson is None or lesson.state != "replaced":
                 break
             heirs = [other for other in self.having(*LIVE, "replaced") if lesson.id in other.replaces]
@@ -119,8 +119,8 @@ class Book:
         return found[0]
 
     def add(self, kind: str, text: str, state: str, said: float) -> Lesson:
-        lesson = Lesson(f"L{len(self.lessons) + 1}", kind, text, state, said, self.workspace.clock())
-        self.lessons[lesson.id] = lesson
+        lesson = Lesson(f"L{len(self.by_id) + 1}", kind, text, state, said, self.workspace.clock())
+        self.by_id[lesson.id] = lesson
         return lesson
 
     def day(self, lesson: Lesson) -> str:
@@ -128,8 +128,8 @@ class Book:
 
     def line(self, lesson: Lesson) -> str:
         if lesson.state == "finding":
-            return sheets.finding_line(self.day(lesson), lesson.text)
-        return sheets.line(lesson.kind, lesson.text)
+            return lesson_files.finding_line(self.day(lesson), lesson.text)
+        return lesson_files.line(lesson.kind, lesson.text)
 
     def lost(self, *, recent: bool = False) -> list[tuple[Lesson, str]]:
         """What left a file all at once and has not come back, each with the state that it had."""
@@ -145,8 +145,8 @@ class Book:
         """Archive what LEARNED.md has no room for, least recent first, and return it."""
         limits, entries, fresh = settings.of(self.workspace), self._entries["active"] or [], set(self.changed())
         written = {entry.text: entry.raw for entry in entries}
-        raws = {x.id: written.get(x.text) or sheets.line(x.kind, x.text) for x in self.having("active")}
-        parts = [sheets.title(self.workspace, "active"), *(x.raw for x in entries if not x.text), *raws.values()]
+        raws = {x.id: written.get(x.text) or lesson_files.line(x.kind, x.text) for x in self.having("active")}
+        parts = [lesson_files.title(self.workspace, "active"), *(x.raw for x in entries if not x.text), *raws.values()]
         lines, chars = (sum(part.count("\n") + 1 for part in parts), sum(size(part) + 1 for part in parts))
 
         def worth(lesson: Lesson) -> tuple[bool, float]:
@@ -186,13 +186,13 @@ class Book:
         return self._write()
 
     def _encoded(self) -> dict[str, bytes]:
-        return {name: msgspec.json.encode(lesson) for name, lesson in self.lessons.items()}
+        return {name: msgspec.json.encode(lesson) for name, lesson in self.by_id.items()}
 
     def _absorb(self) -> None:
         """Take in hand edits: what differs between each file and what we last knew it to hold."""
         for state, path in paths(self.workspace).items():
             text = files.read_text(path)
-            entries = self._entries[state] = None if text is None else sheets.parse(text)
+            entries = self._entries[state] = None if text is None else lesson_files.parse(text)
             if entries is None:
                 continue  # a file that is gone is written again
             known = set(self.workspace.database.get(f"learn:{state}", list[str]) or ())
@@ -206,7 +206,7 @@ class Book:
             missing = len(known) - len(present)
             if gone and (not text or text.isspace() or missing >= max(3, len(known) / 2)):
                 self._losses.append(Loss(state, [lesson.id for lesson in gone], self.workspace.clock()))
-            by_text = {lesson.text: lesson for lesson in [*self.lessons.values(), *self.having(*LIVE)]}
+            by_text = {lesson.text: lesson for lesson in [*self.by_id.values(), *self.having(*LIVE)]}
             for text, entry in present.items():
                 if digest(text) not in known:
                     lesson = by_text.get(text) or self.add(entry.kind, text, state, path.stat().st_mtime)
@@ -234,7 +234,7 @@ class Book:
             present = {entry.text for entry in self._entries[state] or () if entry.text}
             if present != wanted.keys():
                 new = [self.line(lesson) for text, lesson in wanted.items() if text not in present]
-                sheets.edit(workspace, state, present - wanted.keys(), new)
+                lesson_files.edit(workspace, state, present - wanted.keys(), new)
                 changed.append(path)
             workspace.database.set(f"learn:{state}", sorted(map(digest, wanted)))
         reminders.index(workspace, self.having("finding"))
@@ -244,17 +244,17 @@ class Book:
 
 
 @contextmanager
-def editing(workspace: Workspace, *, undoable: bool = False) -> Iterator[Book]:
+def editing(workspace: Workspace, *, undoable: bool = False) -> Iterator[Lessons]:
     """The lessons as they stand now, hand edits included. Never hold this while a model thinks."""
     with workspace.lock("lessons"):
-        book = Book(workspace)
-        yield book
-        changed = book.save(undoable)
+        lessons = Lessons(workspace)
+        yield lessons
+        changed = lessons.save(undoable)
     if changed:
         workspace.hooks.each(hookspecs.search.files_changed, workspace, paths=changed)
 
 
-def current(workspace: Workspace) -> Book:
+def current(workspace: Workspace) -> Lessons:
     """The lessons, with the files brought up to date."""
-    with editing(workspace) as book:
-        return book
+    with editing(workspace) as lessons:
+        return lessons

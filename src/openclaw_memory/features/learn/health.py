@@ -14,8 +14,8 @@ from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
-from . import check, delivery, distiller, models, queue, review, settings, sheets
-from .book import LIVE, Book, current
+from . import check, delivery, distiller, lesson_files, models, queue, review, settings
+from .lessons import LIVE, Lessons, current
 from .store import paths, queued
 
 
@@ -23,8 +23,11 @@ def _create(workspace: Workspace) -> None:
     """LEARNED.md, with the lessons that it held if it was deleted."""
     with workspace.lock("lessons"):
         if not workspace.learned_file.exists():
-            sheets.edit(
-                workspace, "active", (), [sheets.line(x.kind, x.text) for x in Book(workspace).having("active")]
+            lesson_files.edit(
+                workspace,
+                "active",
+                (),
+                [lesson_files.line(x.kind, x.text) for x in Lessons(workspace).having("active")],
             )
 
 
@@ -65,7 +68,7 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
 def checks(workspace: Workspace) -> list[Finding]:
     found = [_file_check(workspace), _mirror_check(workspace)]
     if found[0].level != "fail":
-        found += _damage(workspace, Book(workspace))
+        found += _damage(workspace, Lessons(workspace))
     if stuck := [item for item in check.waiting(workspace) if item.tries >= queue.TRIES]:
         message = f"The model gives no verdict on {counted(len(stuck), 'proposed lesson')}."
         found.append(Finding("lessons-check", "warn", message, f"It must answer prompts that hold {check.MARK}."))
@@ -79,9 +82,9 @@ def checks(workspace: Workspace) -> list[Finding]:
     return found
 
 
-def _damage(workspace: Workspace, book: Book) -> list[Finding]:
+def _damage(workspace: Workspace, lessons: Lessons) -> list[Finding]:
     found = []
-    if lost := book.lost(recent=True):
+    if lost := lessons.lost(recent=True):
         message = f"{counted(len(lost), 'lesson')} left {paths(workspace)[lost[0][1]].name} at once."
         found.append(Finding("lessons-lost", "warn", message, "If that was not meant, run `lessons restore`."))
     for path in paths(workspace).values():
@@ -135,9 +138,9 @@ def _mirror_check(workspace: Workspace) -> Finding:
 
 
 def status(workspace: Workspace, detail: bool) -> Panel:
-    book = Book(workspace)
+    lessons = Lessons(workspace)
     records = queue.known(workspace).values()
-    lessons, conversations = Counter(x.state for x in book.lessons.values()), Counter(x.state for x in records)
+    states, conversations = Counter(x.state for x in lessons.by_id.values()), Counter(x.state for x in records)
     errors = [{"conversation": x.name, "set_aside": x.state == "aside", "error": x.error} for x in records if x.error]
     usage, waiting, mirror = (
         distiller.usage(workspace),
@@ -146,8 +149,8 @@ def status(workspace: Workspace, detail: bool) -> Panel:
     )
     helped, how_it_helped = _help(workspace)
     data: dict[str, Any] = {
-        **{name: lessons[name] for name in LIVE},
-        "inbox": len(review.waiting(book)),
+        **{name: states[name] for name in LIVE},
+        "inbox": len(review.waiting(lessons)),
         "unchecked": len(check.waiting(workspace)),
         "helped": helped,
         "queued": conversations["queued"] + len(queued(workspace)),
@@ -162,22 +165,22 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         counted(data["active"], "lesson"),
         counted(data["queued"], "conversation"),
         counted(data["calls_today"], "call"),
-        counted(lessons["finding"], "finding"),
+        counted(states["finding"], "finding"),
         **data,
     )
     notes = [
         how_it_helped,
         data["unchecked"] and f"Proposed lessons that wait for the check: {data['unchecked']}.",
-        *(f"{finding.message} {finding.fix}" for finding in _damage(workspace, book)),
+        *(f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)),
         waiting,
         errors and f"{errors[-1]['conversation']}: {errors[-1]['error']}",
         mirror.level != "ok" and mirror.message,
     ]
     tables = []
     if detail:
-        rows = [[item.id, item.date, item.reason, item.text] for item in review.waiting(book)]
+        rows = [[item.id, item.date, item.reason, item.text] for item in review.waiting(lessons)]
         tables.append(Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], rows))
-        rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in book.having("active", "shared", "finding", "held")]
+        rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in lessons.having("active", "shared", "finding", "held")]
         tables.append(Table("Lessons", ["Id", "Kind", "State", "Lesson", "Quote"], rows))
         if errors:
             rows = [[str(each["conversation"]), str(each["error"])] for each in errors]
