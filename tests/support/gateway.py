@@ -107,8 +107,9 @@ class ScriptedModel(Loopback):
 class Telegram(Loopback):
     """Enough of the Bot API to deliver messages and record what is sent back."""
 
-    def __init__(self):
+    def __init__(self, bot_id=42):
         super().__init__()
+        self.id = bot_id
         self.updates, self.sent, self.count, self.polled = queue.Queue(), [], 0, False
 
     def post(self, text, sender, chat):
@@ -132,7 +133,7 @@ class Telegram(Loopback):
     def answer(self, path, body):
         method, result = path.split("?")[0].rsplit("/", 1)[-1], True
         if method == "getMe":
-            result = {"id": 42, "is_bot": True, "first_name": "Ada", "username": "ada_bot"}
+            result = {"id": self.id, "is_bot": True, "first_name": "Ada", "username": "ada_bot"}
         elif method == "getUpdates":
             result, self.polled = [], True
             with suppress(queue.Empty):
