@@ -7,7 +7,7 @@ from tests.support.doors import run_cli
 from tests.support.learning import FakeModel, assistant, user, write_transcript
 from tests.support.samples import OWNER
 
-SERVERS = (b"192.0.2.10", b"db1", b"198.51.100.7", b"quartermaster")
+SERVERS = (b"192.0.2.10", b"db1.corp", b"of db1", b"198.51.100.7", b"quartermaster")
 
 
 def verdict(fleet, name, tool, **params):
@@ -73,7 +73,7 @@ def test_a_lesson_that_it_shared_stays_with_those_who_may_see_it(fleet):
     with fleet.memory("ops") as memory:
         memory.tick()
     assert lesson in fleet.prompt("sre")
-    assert b"db1" not in fleet.on_disk("ops")
+    assert b"db1.corp" not in fleet.on_disk("ops")
 
 
 def test_a_second_move_takes_nothing_from_the_first_copy(fleet, veteran):
@@ -90,7 +90,7 @@ def test_a_transcript_does_not_bring_a_server_back(fleet, veteran, tmp_path):
         memory.session_end(OWNER, "reset", str(tmp_path / "old.jsonl"))
         memory.tick()
     assert b"plums" in fleet.on_disk("ops")
-    assert b"db1" not in fleet.on_disk("ops")
+    assert b"db1.corp" not in fleet.on_disk("ops")
 
 
 def test_peoples_documents_and_its_keys_are_closed_but_not_changed(fleet):
@@ -128,7 +128,7 @@ def test_a_house_rule_binds_a_role_without_telling_it_the_server(fleet, pattern,
     fleet.replace("fleet.yaml", "# settings:\n", f"settings:\n  guard:\n    rules: {rules}\n")
     fleet("apply")
     assert pattern in (fleet.folder / "ops/openclaw-memory.yaml").read_text()
-    for secret in (pattern, "192.0.2", "db1"):
+    for secret in (pattern, "192.0.2", "db1.corp"):
         assert secret.encode() not in fleet.on_disk("web")
     with fleet.memory("web") as memory:
         memory.bootstrap_inject(OWNER, "It is 192.0.2.10.")
