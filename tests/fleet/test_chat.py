@@ -1,6 +1,7 @@
 """Agents read and propose, and people approve in chat."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import pytest
@@ -157,6 +158,23 @@ def test_the_blocks_approver_is_asked_once_through_the_agents_bot_and_alone_deci
     assert say(fleet, "web", "fleet approve ops-1", CTO) == "Approved proposal ops-1."
     assert "Server 1: 192.0.2.77" in (fleet.folder / "ops/CORE.md").read_text()
     assert fleet("history", "--json")["approvals"][-1]["by"] == "telegram:2"
+
+
+def test_an_answer_that_comes_before_the_host_confirms_the_message_counts(fleet):
+    name_approvers(fleet, "telegram:2")
+    propose(fleet, "ops", "Server 1", "192.0.2.77")
+    answers = []
+
+    class Quick:
+        @hookimpl
+        def tell(self):
+            answers.append(pool.submit(say, fleet, "ops", "fleet approve ops-1", CTO))
+            wait(answers, timeout=1)
+            return True
+
+    with ThreadPoolExecutor() as pool:
+        tick(fleet, "ops", Quick())
+    assert answers[0].result().startswith("Approved.")
 
 
 def test_an_approver_who_asked_for_the_change_is_not_asked_again_and_may_decline(fleet):

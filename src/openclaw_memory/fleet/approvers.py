@@ -17,6 +17,8 @@ from .blueprint import Blueprint
 from .folder import Fleet
 
 COMMAND = "/memory fleet"
+ASKING = "asking approvers"
+"""The lock that is held from sending a proposal until that is noted."""
 _JOB = "job:fleet proposals"
 
 
@@ -104,7 +106,7 @@ def ask(workspace: Workspace) -> str | None:
     name = _name(workspace, blueprint)
     asked = []
     failures = []
-    with workspace.lock("asking approvers"):
+    with workspace.lock(ASKING):
         for proposal in proposals.waiting(workspace):
             for person in _yet_to_ask(blueprint, name, proposal):
                 try:

@@ -88,7 +88,9 @@ def _settle(workspace: Workspace, session: Session, label: str, *, accepted: boo
         raise refusal
     is_here = seat.name == joined.name
     with fleet.open(seat.root) as theirs:
-        proposal = next((found for found in proposals.waiting(theirs) if found.number == int(number)), None)
+        with theirs.lock(approvers.ASKING):  # a quick answer can come before the host confirms the message
+            waiting = proposals.waiting(theirs)
+        proposal = next((found for found in waiting if found.number == int(number)), None)
         if proposal is None:
             raise refusal
         named = approvers.of(blueprint, seat.name, proposal)
