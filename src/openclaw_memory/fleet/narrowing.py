@@ -17,7 +17,7 @@ from openclaw_memory.core import access, proposals, sources
 from openclaw_memory.episodic import forgetting
 from openclaw_memory.episodic.record import erasing
 from openclaw_memory.episodic.record import settings as record
-from openclaw_memory.features.backup.forgetting import OF_LOST_MEMORY
+from openclaw_memory.features.backup.forgetting import InLostMemory
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.system import files
 from openclaw_memory.text.phrases import Phrase
@@ -65,8 +65,11 @@ def files_to_close(workspace: Workspace, screen: Screen) -> list[str]:
 def move_out(workspace: Workspace, screen: Screen, former: Path) -> Path | None:
     """Return where the memory as it was is kept, if any of it had to go. A repeated run finishes a killed one."""
     server = _AnyServer(screen)
-    theirs = (OF_LOST_MEMORY, str(former))  # the only copies of what they hold, and closed to the agent
-    found = [holder for holder in forgetting.find(workspace, server) if not holder.place.startswith(theirs)]
+    found = [  # without the only copies of what they hold, which are closed to the agent
+        holder
+        for holder in forgetting.find(workspace, server)
+        if not isinstance(holder, InLostMemory) and not holder.place.startswith(str(former))
+    ]
     erasures = dict.fromkeys(holder.erase for holder in found if holder.erase)
     notes = [Path(note.path) for note in _notes(workspace) if _is_its_own(workspace, note)]
     notes = [path for path in notes if server.is_in(_text(path))]

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system.database import Database
 
 FILE = "backup.db"
 EARLIER_DAYS = 30
 EARLIER_BYTES = 20 * 2**20
+_SECONDS_IN_A_DAY = 86400
 
 Kind = Literal["current", "lost", "earlier"]
 """As the workspace has it; as it was before an accident; as it was before an edit."""
@@ -52,7 +54,9 @@ class Archive(Database):
         try:
             return zlib.decompress(self.sql("SELECT data FROM copy WHERE rowid = ?", copy.id)[0][0])
         except (zlib.error, IndexError):
-            raise Problem(f"The copy of {copy.path} in {self.folder} is damaged.") from None
+            raise Problem(
+                tr("The copy of {path} in {folder} is damaged.", path=copy.path, folder=self.folder)
+            ) from None
 
     def add(self, kind: Kind, path: str, at: float, stamp: str, data: bytes) -> None:
         packed = zlib.compress(data)
@@ -63,7 +67,7 @@ class Archive(Database):
         if stamp != copy.stamp:
             self.sql("UPDATE copy SET stamp = ? WHERE rowid = ?", stamp, copy.id)
 
-    def turn(self, copy: Copy, kind: Kind, at: float) -> None:
+    def set_kind(self, copy: Copy, kind: Kind, at: float) -> None:
         self.sql("UPDATE copy SET kind = ?, at = ? WHERE rowid = ?", kind, at, copy.id)
 
     def remove(self, copy: Copy) -> None:
@@ -84,7 +88,8 @@ class Archive(Database):
         room = EARLIER_BYTES
         for copy in reversed(self.copies("earlier")):
             room -= copy.size
-            if room < 0 or copy.at < now - EARLIER_DAYS * 86400:
+            is_too_old = copy.at < now - EARLIER_DAYS * _SECONDS_IN_A_DAY
+            if room < 0 or is_too_old:
                 self.remove(copy)
 
     def wipe_traces(self) -> None:

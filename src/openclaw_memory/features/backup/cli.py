@@ -8,13 +8,19 @@ from pathlib import Path
 import click
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.plugins.commandline import App, Result, examples, prints, progress, wants_json
 from openclaw_memory.workspace import Workspace
 
-from . import place, restoring, taking, upkeep
+from . import place, restoring, status, taking
 from .restoring import Step
 
-_HEADINGS = {"put back": "Put back", "merge": "Join with what is newer", "keep": "Keep the newer one"}
+_HEADINGS = {
+    "put back": tr_later("Put back:"),
+    "merge": tr_later("Join with what is newer:"),
+    "keep": tr_later("Keep the newer one:"),
+}
+_KINDS = {"current": tr_later("current"), "lost": tr_later("lost"), "earlier": tr_later("earlier")}
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do it without asking.")
 
 
@@ -25,15 +31,18 @@ def backup() -> None:
 
 def _workspace(app: App) -> Workspace:
     """Its folder may be gone and its settings broken, which is when a backup is wanted."""
+    context = click.get_current_context()
     if app.given is None or app.given.is_dir():
-        return app.workspace()
-    workspace = app.open(app.given)
-    click.get_current_context().call_on_close(workspace.close)
+        workspace = app.workspace()
+    else:
+        workspace = app.open(app.given)
+        context.call_on_close(workspace.close)
+    context.with_resource(place.speaking(workspace))
     return workspace
 
 
 def _agreed(yes: bool, lines: list[str], question: str) -> bool:
-    """Asking shows the lines, and so uses them up."""
+    """Ask, if a person is there. That prints `lines` and empties the list, so that they are not printed twice."""
     if yes or not sys.stdin.isatty() or wants_json():
         return yes
     click.echo("\n".join(lines))
@@ -50,13 +59,20 @@ def list_copies(app: App) -> Result:
     folder = place.own(workspace)
     if workspace.root.is_dir() and folder.exists():
         taking.take(workspace)
-    copies = upkeep.listed(workspace, folder)
-    lines = [f"In {folder}:" if copies else "This workspace has no backup yet; `tick` takes the first."]
+    copies = status.listed(workspace, folder)
+    if copies:
+        lines = [tr("In {folder}:", folder=folder)]
+    else:
+        lines = [tr("This workspace has no backup yet; `tick` takes the first.")]
     for copy in copies:
-        lines.append(f"  {copy.kind:8}{workspace.local(copy.at):%Y-%m-%d %H:%M}  {', '.join(copy.holds)}")
-    gone = {other: known for other, known in place.everyones().items() if not os.path.isdir(known.workspace)}
-    lines += [f"Of {known.workspace}, which is gone: {other}" for other, known in gone.items() if other != folder]
-    orphans = [{"folder": other, "workspace": known.workspace} for other, known in gone.items()]
+        lines.append(f"  {tr(_KINDS[copy.kind]):7} {workspace.local(copy.at):%Y-%m-%d %H:%M}  {', '.join(copy.holds)}")
+    orphans = []
+    for other, known in place.everyones().items():
+        if os.path.isdir(known.workspace):
+            continue
+        orphans.append({"folder": other, "workspace": known.workspace})
+        if other != folder:
+            lines.append(tr("Of {workspace}, which is gone: {folder}", workspace=known.workspace, folder=other))
     return Result({"folder": folder, "backups": copies, "of_removed_workspaces": orphans}, "\n".join(lines))
 
 
@@ -72,46 +88,52 @@ def restore(app: App, file: str | None, source: Path | None, yes: bool) -> Resul
     own = place.own(workspace)
     if not workspace.root.is_dir():
         if not (own.exists() or source or restoring.orphan(workspace)):
-            raise Problem(f"{workspace.root} does not exist and has no backup; check -w, or give --from.")
+            raise Problem(tr("{root} does not exist and has no backup; check -w, or give --from.", root=workspace.root))
         workspace.root.mkdir(parents=True)
+
     orphan = None
     if file:
         moments = restoring.earlier(workspace, os.path.relpath(workspace.path(file), workspace.root))
+    elif source:
+        moments = restoring.elsewhere(workspace, source.expanduser().resolve())
     else:
-        moments = [] if source else restoring.lost(workspace)
-        orphan = None if source or moments else restoring.orphan(workspace)
-        source = source or orphan
-        moments = restoring.elsewhere(workspace, source.expanduser().resolve()) if source else moments
-    steps = restoring.plan(workspace, moments)
+        moments = restoring.lost(workspace)
+        if not moments and (orphan := restoring.orphan(workspace)):
+            source = orphan
+            moments = restoring.elsewhere(workspace, orphan.resolve())
     if not moments:
-        message = (
-            "Nothing is lost; for one file's earlier text, name it."
-            if own.exists()
-            else "This workspace has no backup; --from takes another's."
-        )
-        return Result({"steps": [], "restored": False}, message)
-    lines = [f"From {source or own}", *_described(steps)]
-    if done := _agreed(yes, lines, "Restore?"):
-        with progress("Restoring"):
-            steps = restoring.restore(workspace, moments)
-        if file or source:
-            taking.take(workspace)
-        else:
-            restoring.settle(workspace, [step.path for step in steps if step.action == "keep"])
-        if orphan and orphan != own and own.exists():  # nothing that is forgotten from now on would reach it
-            shutil.rmtree(orphan)
-        lines += ["Restored.", *restoring.next_steps(workspace)]
+        return Result({"steps": [], "restored": False}, _nothing_to_restore(own))
+
+    steps = restoring.plan(workspace, moments)
+    lines = [tr("From {folder}", folder=source or own), *_described(steps)]
+    if not _agreed(yes, lines, tr("Restore?")):
+        lines.append(tr("Nothing was changed; --yes does this."))
+        return Result({"steps": steps, "restored": False}, "\n".join(lines))
+
+    with progress(tr("Restoring")):
+        steps = restoring.restore(workspace, moments)
+    if file or source:
+        taking.take(workspace)
     else:
-        lines.append("Nothing was changed; --yes does this.")
-    return Result({"steps": steps, "restored": done}, "\n".join(lines))
+        restoring.settle(workspace, [step.path for step in steps if step.action == "keep"])
+    if orphan and orphan != own and own.exists():  # nothing that is forgotten from now on would reach it
+        shutil.rmtree(orphan)
+    lines += [tr("Restored."), *restoring.next_steps(workspace)]
+    return Result({"steps": steps, "restored": True}, "\n".join(lines))
+
+
+def _nothing_to_restore(own: Path) -> str:
+    if own.exists():
+        return tr("Nothing is lost; for one file's earlier text, name it.")
+    return tr("This workspace has no backup; --from takes another's.")
 
 
 def _described(steps: list[Step]) -> list[str]:
     lines = []
     for action, heading in _HEADINGS.items():
-        if parts := upkeep.grouped([step.path for step in steps if step.action == action]):
-            lines += [f"{heading}:", *(f"  {part}" for part in parts)]
-    return lines or ["The workspace has all of it already."]
+        if parts := status.grouped([step.path for step in steps if step.action == action]):
+            lines += [tr(heading), *(f"  {part}" for part in parts)]
+    return lines or [tr("The workspace has all of it already.")]
 
 
 @backup.command()
@@ -125,14 +147,14 @@ def drop(app: App, yes: bool) -> Result:
     is_gone = not workspace.root.is_dir()
     if not is_gone:
         restoring.lost(workspace)
-    copies = [copy for copy in upkeep.listed(workspace, folder) if is_gone or copy.kind == "lost"]
+    copies = [copy for copy in status.listed(workspace, folder) if is_gone or copy.kind == "lost"]
     if not copies:
-        return Result({"found": [], "dropped": False}, "The backup holds nothing that the workspace has lost.")
-    lines = ["Only the backup holds:", *(f"  {part}" for copy in copies for part in copy.holds)]
-    done = _agreed(yes, lines, "Delete these for good?")
+        return Result({"found": [], "dropped": False}, tr("The backup holds nothing that the workspace has lost."))
+    lines = [tr("Only the backup holds:"), *(f"  {part}" for copy in copies for part in copy.holds)]
+    done = _agreed(yes, lines, tr("Delete these for good?"))
     if done and is_gone:
         shutil.rmtree(folder)
     elif done:
         restoring.settle(workspace, [])
-    lines.append("Deleted." if done else "Nothing was deleted; --yes deletes these.")
+    lines.append(tr("Deleted.") if done else tr("Nothing was deleted; --yes deletes these."))
     return Result({"found": copies, "dropped": done}, "\n".join(lines))

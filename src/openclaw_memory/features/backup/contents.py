@@ -32,6 +32,8 @@ _PASSED_OVER = re.compile(
 )
 
 Stamp = tuple[int, int, int]
+"""A file's size, mtime and ctime. A plain tuple, since there is one for each file and its text is stored."""
+_ctime = itemgetter(2)
 _stamp: Callable[[os.stat_result], Stamp] = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns")
 
 
@@ -45,13 +47,15 @@ class Folder(NamedTuple):
 def scan(workspace: Workspace) -> dict[str, Folder]:
     """The folders that hold something to copy, by their paths from the workspace."""
     root = str(workspace.root)
-    settled = time.time_ns() - changes.COARSEST_CLOCK * 10**9
-    found: dict[str, Folder] = {}
+    settled_before = _settled_before()
+    scanned: dict[str, Folder] = {}
 
     def note(folder: str, stamps: dict[str, Stamp]) -> None:
-        if stamps:
-            is_settled = max(map(itemgetter(2), stamps.values())) < settled
-            found[folder] = Folder(stamps, str(hash(frozenset(stamps.values()))) if is_settled else "")
+        if not stamps:
+            return
+        is_settled = max(map(_ctime, stamps.values())) < settled_before
+        stamp = str(hash(frozenset(stamps.values()))) if is_settled else ""
+        scanned[folder] = Folder(stamps, stamp)
 
     def walk(folder: str) -> None:
         """Names are looked up from the open folder, which is much quicker than whole paths."""
@@ -71,7 +75,7 @@ def scan(workspace: Workspace) -> dict[str, Folder]:
     note("", {name: _stamp(info) for name, info in at_the_top.items() if info})
     walk("memory")
     walk(STATE_DIR)
-    return found
+    return scanned
 
 
 def _entries(opened: int, folder: str) -> tuple[dict[str, Stamp], list[str]]:
@@ -121,7 +125,12 @@ def is_json(data: bytes) -> bool:
 
 def trusted(stamp: Stamp) -> str:
     """A file's stamp as it is stored, or nothing while another change could leave it the same."""
-    return str(stamp) if stamp[2] < time.time_ns() - changes.COARSEST_CLOCK * 10**9 else ""
+    return str(stamp) if _ctime(stamp) < _settled_before() else ""
+
+
+def _settled_before() -> float:
+    """In nanoseconds. A file changed since then may change again within the same tick of its clock."""
+    return time.time_ns() - changes.COARSEST_CLOCK * 10**9
 
 
 def is_expired(workspace: Workspace, path: str) -> bool:
@@ -130,7 +139,8 @@ def is_expired(workspace: Workspace, path: str) -> bool:
     name = os.path.basename(path)
     if oldest <= 0 or not path.startswith(RECORD) or not name[:1].isdigit():
         return False
-    return name[:10] < f"{workspace.local(oldest):%Y-%m-%d}"
+    day = name[: len("YYYY-MM-DD")]
+    return day < f"{workspace.local(oldest):%Y-%m-%d}"
 
 
 def text(data: bytes) -> str:

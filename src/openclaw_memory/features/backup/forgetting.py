@@ -14,6 +14,7 @@ from pathlib import Path
 
 from openclaw_memory.episodic import forgetting
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text import phrases
 from openclaw_memory.text.phrases import Phrase
@@ -24,10 +25,14 @@ from .archive import FILE, Archive
 
 Files = dict[str, bytes]
 
-OF_LOST_MEMORY = "the backup of lost memory"
 _NOT_UNPACKED = (SETTINGS_FILE, f"{contents.STATE}fleet.json")
 """They would let the copy reach a wiki, an endpoint or other agents."""
 _WITHHELD = f"{contents.RECORD}withheld.jsonl"
+_FINGERPRINT = r'"fingerprint":"(\d+:\d+:\w+)"'  # "fingerprint":"3:17:9f2c…"
+
+
+class InLostMemory(Holder, frozen=True):
+    """What the workspace has lost, so that the backup holds its only copy."""
 
 
 def by_accident(archive: Archive) -> dict[float, Files]:
@@ -44,16 +49,25 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
         return []
     taking.take(workspace, always=True)  # what was lost before the erasure must not be taken for a part of it
     with taking.opened(workspace, folder) as archive:
-        earlier = [copy.path for copy in archive.copies("earlier") if phrase.is_in(contents.text(archive.read(copy)))]
-        drop_earlier = partial(taking.take, workspace, erasure=True)
-        found = [Holder(f"the backup's earlier {path}", erase=drop_earlier) for path in dict.fromkeys(earlier)]
-        erase = partial(_change_lost, workspace, partial(_without, workspace, [phrase]))
-        for moment in by_accident(archive).values():
-            with _unpacked(workspace, moment) as copy:
-                held = [holder for holder in forgetting.find(copy, phrase) if holder.erase]
-            held = held or [Holder(path) for path in _files_holding(moment, phrase)]
-            found += [Holder(f"{OF_LOST_MEMORY}: {holder.place}", holder.text, erase) for holder in held]
-    return found
+        return [*_earlier_holders(workspace, archive, phrase), *_lost_holders(workspace, archive, phrase)]
+
+
+def _earlier_holders(workspace: Workspace, archive: Archive, phrase: Phrase) -> Iterator[Holder]:
+    paths = [copy.path for copy in archive.copies("earlier") if phrase.is_in(contents.text(archive.read(copy)))]
+    erase = partial(taking.take, workspace, erasure=True)
+    for path in dict.fromkeys(paths):
+        yield Holder(tr("the backup's earlier {path}", path=path), erase=erase)
+
+
+def _lost_holders(workspace: Workspace, archive: Archive, phrase: Phrase) -> Iterator[Holder]:
+    erase = partial(_change_lost, workspace, partial(_without, workspace, [phrase]))
+    for moment in by_accident(archive).values():
+        with _unpacked(workspace, moment) as copy:
+            held = [holder for holder in forgetting.find(copy, phrase) if holder.erase]
+        if not held:
+            held = [Holder(path) for path in _files_holding(moment, phrase)]
+        for holder in held:
+            yield InLostMemory(tr("the backup of lost memory: {place}", place=holder.place), holder.text, erase)
 
 
 def repeat(workspace: Workspace, erasure: Callable[[Workspace], object]) -> None:
@@ -66,15 +80,19 @@ def without_forgotten(workspace: Workspace, moment: Files) -> Files:
     """For a backup that was carried off before something was forgotten here. Only fingerprints are left of that."""
     theirs = _fingerprints(moment.get(_WITHHELD))
     ours = _fingerprints(contents.read(workspace, _WITHHELD)) - theirs
-    found = set()
-    for data in moment.values() if ours else ():
+    if not ours:
+        return moment
+    forgotten = set()
+    for data in moment.values():
         words = phrases.spaced(contents.text(data))
-        found |= {words[start:end] for start, end, _ in phrases.find(words, ours)}
-    return _without(workspace, list(map(Phrase, found)), moment) if found else moment
+        forgotten |= {words[start:end] for start, end, _ in phrases.find(words, ours)}
+    if not forgotten:
+        return moment
+    return _without(workspace, list(map(Phrase, forgotten)), moment)
 
 
 def _fingerprints(withheld: bytes | None) -> set[str]:
-    return set(re.findall(r'"fingerprint":"(\d+:\d+:\w+)"', contents.text(withheld or b"")))
+    return set(re.findall(_FINGERPRINT, contents.text(withheld or b"")))
 
 
 def _change_lost(workspace: Workspace, change: Callable[[Files], Files]) -> None:
@@ -92,7 +110,8 @@ def _change_lost(workspace: Workspace, change: Callable[[Files], Files]) -> None
 def _without(workspace: Workspace, unwanted: list[Phrase], moment: Files) -> Files:
     def forget(copy: Workspace) -> None:
         for phrase in unwanted:
-            for erase in dict.fromkeys(holder.erase for holder in forgetting.find(copy, phrase) if holder.erase):
+            erasers = [holder.erase for holder in forgetting.find(copy, phrase) if holder.erase]
+            for erase in dict.fromkeys(erasers):
                 erase()
 
     result = _after(workspace, forget, moment)
@@ -114,9 +133,10 @@ def _after(workspace: Workspace, erasure: Callable[[Workspace], object], moment:
         erasure(copy)
         result = {path: data for path, data in moment.items() if path in _NOT_UNPACKED}
         for path in moment.keys() - result.keys():
-            if not tables.database_of(path) and (data := contents.read(copy, path)) is not None:
+            data = None if tables.database_of(path) else contents.read(copy, path)
+            if data is not None:
                 result[path] = data
-        for name in {name for path in moment if (name := tables.database_of(path))}:
+        for name in tables.databases_among(moment):
             result |= tables.dump(copy, name)
     return result
 
@@ -135,7 +155,8 @@ def _unpacked(workspace: Workspace, moment: Files) -> Iterator[Workspace]:
                     (root / path).parent.mkdir(parents=True, exist_ok=True)
                     (root / path).write_bytes(data)
             for name in tables.NAMES:
-                for part in tables.joined(data for path, data in moment.items() if tables.database_of(path) == name):
+                slices = [data for path, data in moment.items() if tables.database_of(path) == name]
+                for part in tables.joined(slices):
                     tables.insert(tables.store(copy, name).sql, part)
             yield copy
         finally:

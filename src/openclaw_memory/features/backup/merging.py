@@ -14,9 +14,12 @@ from openclaw_memory.workspace import SETTINGS_FILE
 
 from .contents import LOG, PROPOSALS, RECORD, STATE, is_damaged, is_json
 
-_LESSONS = "<!-- openclaw-memory lessons v"
+_LESSONS_FILE_MARK = "<!-- openclaw-memory lessons v"
 _BY_INSTALL = {"language", "timezone"}
 """The settings that `install` writes by itself."""
+_BEFORE_AN_ENTRY = r"\n(?=## )"  # ## 14:05 decision
+_BEFORE_AN_ITEM = r"\n(?=- )"  # - Water the quince.
+_COMMENT = r"(?s)<!--.*?-->"
 
 
 def was_erased(old: bytes, new: bytes) -> bool:
@@ -36,13 +39,16 @@ def is_replaced(path: str, old: bytes, new: bytes) -> bool:
     if path == SETTINGS_FILE:
         return _lacks_settings(_text(old), _text(new))
     before = _own_lines(_text(old))
-    return 2 * len(before & _own_lines(_text(new))) < len(before)
+    surviving = before & _own_lines(_text(new))
+    return len(surviving) < len(before) / 2
 
 
 def can_join(path: str, old: bytes, new: bytes) -> bool:
     if path == PROPOSALS:
         return is_json(old) and is_json(new)
-    return path.startswith(RECORD) or not (path.startswith(STATE) or b"\0" in old + new)
+    if path.startswith(STATE):
+        return path.startswith(RECORD)
+    return b"\0" not in old + new
 
 
 def merged(path: str, old: bytes, new: bytes | None) -> bytes:
@@ -80,12 +86,12 @@ def _text(data: bytes) -> str:
 
 def _entries(day: str) -> list[str]:
     """A day's title, then each entry or message."""
-    return [part.strip("\n") for part in re.split(r"\n(?=## )", day)]
+    return [part.strip("\n") for part in re.split(_BEFORE_AN_ENTRY, day)]
 
 
 def _own_lines(note: str) -> set[str]:
     """What a person or the agent wrote: no heading, comment or block of ours."""
-    lines = re.sub(r"(?s)<!--.*?-->", "", _without_block(note)).split("\n")
+    lines = re.sub(_COMMENT, "", _without_block(note)).split("\n")
     return {line.strip() for line in lines if line.strip() and not line.startswith("#")}
 
 
@@ -97,12 +103,20 @@ def _without_block(note: str) -> str:
 
 def _merged_note(before: str, now: str) -> str:
     present = _own_lines(now)
-    if present <= _own_lines(before):
-        return now if present == _own_lines(before) else before
-    gap = "\n" if _LESSONS in before else "\n\n"
-    parts = [part.strip("\n") for part in re.split(r"\n(?=- )" if gap == "\n" else gap, _without_block(before))]
-    missing = [part for part in parts if not _own_lines(part) <= present]
-    return gap.join([now.rstrip("\n"), *missing]) + "\n" if missing else now
+    if present == _own_lines(before):
+        return now
+    if present < _own_lines(before):
+        return before
+    if _LESSONS_FILE_MARK in before:
+        gap = "\n"
+        parts = re.split(_BEFORE_AN_ITEM, _without_block(before))
+    else:
+        gap = "\n\n"
+        parts = _without_block(before).split(gap)
+    missing = [part.strip("\n") for part in parts if not _own_lines(part) <= present]
+    if not missing:
+        return now
+    return gap.join([now.rstrip("\n"), *missing]) + "\n"
 
 
 def _settings(file: str) -> Any:
@@ -116,7 +130,9 @@ def _settings(file: str) -> Any:
 def _lacks_settings(before: str, now: str) -> bool:
     old = _settings(before)
     new = _settings(now)
-    return old is not None and new is not None and (set(new) <= _BY_INSTALL or not set(old) <= set(new))
+    if old is None or new is None:
+        return False
+    return set(new) <= _BY_INSTALL or not set(old) <= set(new)
 
 
 def _merged_settings(before: str, now: str) -> str:
@@ -124,7 +140,12 @@ def _merged_settings(before: str, now: str) -> str:
 
     if not _lacks_settings(before, now):
         return now
-    winner, other = (before, now) if set(_settings(now)) <= _BY_INSTALL else (now, before)
+    if set(_settings(now)) <= _BY_INSTALL:
+        winner = before
+        other = now
+    else:
+        winner = now
+        other = before
     data = _settings(winner)
     missing = {name: value for name, value in _settings(other).items() if name not in data}
     if not missing:

@@ -16,6 +16,7 @@ from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import Turn
+from openclaw_memory.language import tr_later
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
@@ -61,7 +62,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     if not setup.dry_run:
         workspace.hooks.each(hookspecs.backup.worth_keeping, workspace)
     if backup.place.lost_at(workspace) is not None:
-        setup.next_steps.insert(0, backup.place.LOST)
+        setup.next_steps.insert(0, backup.place.lost_message(workspace))
 
 
 @hookimpl
@@ -71,7 +72,7 @@ def database_started(workspace: Workspace, name: str, connection: Connection) ->
 
 @hookimpl
 def protected() -> list[Protected]:
-    return [Protected(str(registry.backups()), "read-only", "it holds the backups of memory")]
+    return [Protected(str(registry.backups()), "read-only", tr_later("it holds the backups of memory"))]
 
 
 @hookimpl
@@ -93,17 +94,19 @@ def text_erased(workspace: Workspace) -> None:
 def withheld(workspace: Workspace) -> Callable[[Turn], bool] | None:
     """What was forgotten is among what is lost, so until a restore no transcript may bring that time back."""
     until = backup.place.lost_at(workspace, of_the_state=True)
-    return None if until is None else lambda turn: turn.at is not None and turn.at <= until
+    if until is None:
+        return None
+    return lambda turn: turn.at is not None and turn.at <= until
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    return [backup.upkeep.finding(workspace)]
+    return [backup.status.finding(workspace)]
 
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    return backup.upkeep.panel(workspace)
+    return backup.status.panel(workspace)
 
 
 @hookimpl

@@ -11,6 +11,7 @@ from msgspec import Struct
 from openclaw_memory import core, hookspecs
 from openclaw_memory.core import approval
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import background, files, registry
 from openclaw_memory.workspace import Workspace
 
@@ -23,6 +24,8 @@ Files = dict[str, bytes]
 
 _LOCKS = ("lessons", "proposals", "core", "log", "record", "withheld")
 _VERSIONS = f"{FACTS}versions/"
+_VERSION_DIGITS = 5  # 00012-2027-01-04-0930.md
+_WRITERS = 16
 
 
 class Step(Struct, frozen=True):
@@ -47,12 +50,16 @@ def lost(workspace: Workspace) -> list[Files]:
 def elsewhere(workspace: Workspace, folder: Path) -> list[Files]:
     """All that another workspace's backup holds, less what has been forgotten here."""
     if not (folder / FILE).is_file():
-        raise Problem(f"{folder} holds no {FILE}; give the folder that `backup list` shows.")
+        raise Problem(
+            tr("{folder} holds no {file}; give the folder that `backup list` shows.", folder=folder, file=FILE)
+        )
     with taking.opened(workspace, folder) as archive:
         current = {copy.path: archive.read(copy) for copy in archive.copies("current")}
         moments = [*forgetting.by_accident(archive).values(), current]
     if unsafe := [path for moment in moments for path in moment if not contents.is_safe(path)]:
-        raise Problem(f"{folder} is not a backup of ours: it would write {unsafe[0]!a}.")
+        raise Problem(
+            tr("{folder} is not a backup of ours: it would write {path}.", folder=folder, path=ascii(unsafe[0]))
+        )
     return [forgetting.without_forgotten(workspace, moment) for moment in moments]
 
 
@@ -73,7 +80,9 @@ def earlier(workspace: Workspace, path: str) -> list[Files]:
     with taking.opened(workspace, place.own(workspace)) as archive:
         copies = [copy for copy in archive.copies("earlier") if copy.path == path]
         if not copies:
-            raise Problem(f"The backup has no earlier version of {path}; `backup list` shows those that it has.")
+            raise Problem(
+                tr("The backup has no earlier version of {path}; `backup list` shows those that it has.", path=path)
+            )
         return [{path: archive.read(copies[-1])}]
 
 
@@ -103,7 +112,7 @@ def settle(workspace: Workspace, kept: list[str]) -> None:
         with archive.transaction():
             for copy in archive.copies("lost"):
                 if copy.path in kept:
-                    archive.turn(copy, "earlier", workspace.clock())
+                    archive.set_kind(copy, "earlier", workspace.clock())
                 else:
                     archive.remove(copy)
         archive.wipe_traces()
@@ -114,21 +123,23 @@ def next_steps(workspace: Workspace) -> list[str]:
     named = [key.path for key in workspace.key_files()]
     named += [path for _, path in approval.marking(workspace).paths("access")]
     keys = [path for path in dict.fromkeys(named) if not workspace.path(path).exists()]
-    steps = [f"A backup holds no keys, so {path} must be written again." for path in keys]
+    steps = [tr("A backup holds no keys, so {path} must be written again.", path=path) for path in keys]
     if approval.is_pending(workspace):
-        steps.append("CORE.md is not the approved one: see `core diff`, then run `core approve` or `core restore`.")
+        steps.append(tr("CORE.md is not the approved one: see `core diff`, then run `core approve` or `core restore`."))
     if not registry.knows(workspace.root):
-        steps.append("Run `openclaw-memory install` to connect this workspace to its host.")
+        steps.append(tr("Run `openclaw-memory install` to connect this workspace to its host."))
     return steps
 
 
 class _Plan:
+    """What a restore would write, worked out in memory before any file is touched."""
+
     def __init__(self, workspace: Workspace, moments: list[Files]) -> None:
         self.workspace = workspace
         self.files: dict[str, bytes | None] = {}
         """The files to write, and with None those to remove."""
         self._kept: set[str] = set()
-        self._databases = sorted({name for moment in moments for path in moment if (name := tables.database_of(path))})
+        self._databases = tables.databases_among(path for moment in moments for path in moment)
         for moment in reversed(moments):  # each goes in before what is newer than it
             self._take_facts(moment)
             for path, old in moment.items():
@@ -140,8 +151,10 @@ class _Plan:
         steps = [Step("merge", tables.folder(name)) for name in self._databases]
         for path, data in self.files.items():
             now = contents.read(self.workspace, path)
-            if data is not None and data != now:
-                steps.append(Step("merge" if now and not contents.is_damaged(now) else "put back", path))
+            if data is None or data == now:
+                continue
+            has_newer = now is not None and not contents.is_damaged(now)
+            steps.append(Step("merge" if has_newer else "put back", path))
         steps += [Step("keep", path) for path in self._kept]
         return sorted(steps, key=lambda step: step.path)
 
@@ -150,7 +163,7 @@ class _Plan:
         root = self.workspace.root
         self.workspace.private_dir()
         written = {root / path: data for path, data in self.files.items() if data is not None and path != APPROVED}
-        with background.pool(16) as pool:  # most of a write is waiting for the disk
+        with background.pool(_WRITERS) as pool:  # most of a write is waiting for the disk
             list(pool.map(files.write_bytes, written, written.values()))
         for path, data in self.files.items():
             if data is None:
@@ -182,7 +195,8 @@ class _Plan:
             if written and written != old:
                 self.files[f"{FACTS}undone/before-restore-{self.workspace.now():%Y-%m-%d-%H%M%S}.md"] = written
         approved = self._now(APPROVED)
-        replaces_approved = APPROVED in moment and (gives_way or not approved or contents.is_damaged(approved))
+        lacks_approved = not approved or contents.is_damaged(approved)
+        replaces_approved = APPROVED in moment and (gives_way or lacks_approved)
         if replaces_approved:
             self.files[APPROVED] = moment[APPROVED]
         self._take_versions(moment, keep_newer=not replaces_approved)
@@ -194,13 +208,20 @@ class _Plan:
             return
         on_disk = (str(path.relative_to(self.workspace.root)) for path in approval.versions(self.workspace))
         paths = sorted({*on_disk, *(path for path in self.files if path.startswith(_VERSIONS))})
-        newer = [(path, data) for path in paths if (data := self._now(path)) and old.get(path) != data]
-        self.files |= dict.fromkeys(path for path, _ in newer)
+        newer = {}
+        for path in paths:
+            data = self._now(path)
+            if data and data != old.get(path):
+                newer[path] = data
+                self.files[path] = None
         self.files |= old
-        last = os.path.basename(max(old))[:5]
-        for number, (path, data) in enumerate(newer, int(last) + 1 if last.isdigit() else len(old) + 1):
-            name = f"{number:05}{os.path.basename(path)[5:]}"
-            self.files[f"{_VERSIONS}{name}" if keep_newer else f"{FACTS}undone/before-restore-{name}"] = data
+
+        digits = os.path.basename(max(old))[:_VERSION_DIGITS]
+        last_number = int(digits) if digits.isdigit() else len(old)
+        prefix = _VERSIONS if keep_newer else f"{FACTS}undone/before-restore-"
+        for number, (path, data) in enumerate(newer.items(), last_number + 1):
+            ending = os.path.basename(path)[_VERSION_DIGITS:]
+            self.files[f"{prefix}{number:0{_VERSION_DIGITS}}{ending}"] = data
 
     def _is_blank_form(self, written: bytes) -> bool:
         is_draft = (self.workspace.state_dir / "drafted").exists() and self._now(APPROVED) is None
@@ -218,8 +239,8 @@ def _merge_rows(workspace: Workspace, moment: Files) -> None:
     for path, data in moment.items():
         if name := tables.database_of(path):
             slices[name].append(data)
-    for name, datas in slices.items():
-        for part in tables.joined(datas):
+    for name, packed in slices.items():
+        for part in tables.joined(packed):
             if any(workspace.hooks.strict(hookspecs.backup.merge_rows, workspace, part.table, part.named())):
                 continue
             if name == "state.db":

@@ -40,6 +40,10 @@ def database_of(path: str) -> str | None:
     return next((name for name in NAMES if path.startswith(f"{folder(name)}/")), None)
 
 
+def databases_among(paths: Iterable[str]) -> list[str]:
+    return sorted(set(filter(None, map(database_of, paths))))
+
+
 def store(workspace: Workspace, name: str) -> Store:
     return workspace.database if name == "state.db" else workspace.state
 
@@ -67,9 +71,8 @@ def dump(workspace: Workspace, name: str) -> dict[str, bytes]:
                 cursor = db.execute(f"SELECT * FROM {_quoted(table)}")
             columns = [column[0] for column in cursor.description]
             for number, rows in _sliced(cursor, ordered="PRIMARY KEY" not in definition).items():
-                slices[f"{folder(name)}/{table}.{number}"] = msgspec.msgpack.encode(
-                    Slice(table, definition, columns, rows)
-                )
+                part = Slice(table, definition, columns, rows)
+                slices[f"{folder(name)}/{table}.{number}"] = msgspec.msgpack.encode(part)
     return slices
 
 
@@ -77,7 +80,8 @@ def _sliced(rows: Iterable[Any], ordered: bool) -> dict[int, list[Any]]:
     """Rows that have no key keep their order, and the others go by their first column."""
     slices = defaultdict(list)
     for row in rows:
-        slices[0 if ordered else zlib.crc32(repr(row[0]).encode()) % _SLICES].append(row)
+        number = 0 if ordered else zlib.crc32(repr(row[0]).encode()) % _SLICES
+        slices[number].append(row)
     return slices
 
 
@@ -86,8 +90,10 @@ def joined(slices: Iterable[bytes]) -> list[Slice]:
     tables: dict[str, Slice] = {}
     for data in slices:
         part = msgspec.msgpack.decode(data, type=Slice)
-        if tables.setdefault(part.table, part) is not part:
+        if part.table in tables:
             tables[part.table].rows += part.rows
+        else:
+            tables[part.table] = part
     return list(tables.values())
 
 

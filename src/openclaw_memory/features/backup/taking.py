@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from openclaw_memory.core import approval
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import database, files
 from openclaw_memory.workspace import SETTINGS_FILE, Workspace
 
@@ -30,7 +31,8 @@ def opened(workspace: Workspace, folder: Path) -> Iterator[Archive]:
     """A backup, for one user of it at a time."""
 
     def report_damage(_message: str) -> None:
-        workspace.state.fault("once:backup", f"The backup in {folder} was damaged, and a new one was started.")
+        message = tr("The backup in {folder} was damaged, and a new one was started.", folder=folder)
+        workspace.state.fault("once:backup", message)
 
     place.create(folder)
     with files.lock(folder / "lock"), closing(Archive(folder, report_damage)) as archive:
@@ -38,7 +40,11 @@ def opened(workspace: Workspace, folder: Path) -> Iterator[Archive]:
 
 
 def take(workspace: Workspace, *, erasure: bool = False, always: bool = False) -> None:
-    """`always`, or after an `erasure`, even if backups are now switched off. An erasure keeps no earlier version."""
+    """Bring the backup up to date.
+
+    With `always` or `erasure`, one that exists is updated even if backups are now switched off.
+    An `erasure` also drops all earlier versions, which may hold the erased text.
+    """
     if place.is_a_copy(workspace):
         return
     folder = place.own(workspace)
@@ -60,18 +66,22 @@ def take(workspace: Workspace, *, erasure: bool = False, always: bool = False) -
 def _describe(workspace: Workspace, archive: Archive) -> None:
     lost = archive.copies("lost")
     known = place.About(
-        str(workspace.root),
-        archive.get("mark", str) or "",
-        archive.get("at", float) or 0,
-        lost[-1].at if lost else None,
-        any(copy.path.startswith(STATE) for copy in lost),
+        workspace=str(workspace.root),
+        mark=archive.get("mark", str) or "",
+        at=archive.get("at", float) or 0,
+        lost_at=lost[-1].at if lost else None,
+        lost_state=any(copy.path.startswith(STATE) for copy in lost),
+        language=place.language_of(workspace),
     )
     place.describe(archive.folder, known)
     place.say_if_lost(workspace)
 
 
 def fill_database(workspace: Workspace, name: str, connection: sqlite3.Connection) -> bool:
-    """Only while the rest of the state is the one that was copied: a whole new state waits for `backup restore`."""
+    """Put the copied rows into a database that has just been started, and return whether there were any.
+
+    Only while the rest of the state is the one that was copied: a whole new state waits for `backup restore`.
+    """
     folder = place.own(workspace)
     known = place.about(folder)
     if known is None or known.mark != place.mark_in(workspace.root):
@@ -91,6 +101,8 @@ def _is_ruined(path: str, data: bytes) -> bool:
 
 
 class _Run:
+    """One pass over the workspace, inside one transaction of the archive."""
+
     def __init__(self, workspace: Workspace, archive: Archive, erasure: bool) -> None:
         self.workspace = workspace
         self.archive = archive
@@ -102,6 +114,7 @@ class _Run:
         self.stamps = archive.stamps()
         self.mark = archive.get("mark", str)
         self.wiped = self.mark not in (None, place.mark_in(workspace.root))
+        """The state folder is not the one that was copied."""
         self.changed = False
         self.added: set[str] = set()
 
@@ -117,8 +130,9 @@ class _Run:
         for copy in self.archive.copies("lost"):
             if contents.is_expired(self.workspace, copy.path) or self._is_back(copy):
                 self.archive.remove(copy)
-        for copy in self.archive.copies("earlier") if self.erasure else ():
-            self.archive.remove(copy)
+        if self.erasure:
+            for copy in self.archive.copies("earlier"):
+                self.archive.remove(copy)
         self.archive.trim(self.now)
         if self.changed:
             self.archive.set("at", self.now)
@@ -136,34 +150,38 @@ class _Run:
 
     def _changed_files(self) -> Iterator[_Change]:
         """Copy what is new or differs, and give each file that has changed or is gone."""
-        archive = self.archive
         folders = contents.scan(self.workspace)
-        for path in sorted((folders.keys() | self.stamps.keys()) - set(map(tables.folder, tables.NAMES))):
+        databases = set(map(tables.folder, tables.NAMES))
+        for path in sorted((folders.keys() | self.stamps.keys()) - databases):
             folder = folders.get(path)
             if folder and folder.stamp and folder.stamp == self.stamps.get(path):
                 continue
-            copies = {copy.path: copy for copy in archive.copies("current", path)}
-            stamps = {os.path.join(path, name): stamp for name, stamp in folder.files.items()} if folder else {}
-            for file in sorted(stamps.keys() | copies.keys()):
-                copy = copies.get(file)
-                stamp = contents.trusted(stamps[file]) if file in stamps else ""
-                if copy and stamp and stamp == copy.stamp:
-                    continue
-                old = archive.read(copy) if copy else None
-                new = contents.read(self.workspace, file) if file in stamps else None
-                if copy and old == new:
-                    archive.restamp(copy, stamp)
-                    continue
-                if new is not None and not _is_ruined(file, new):
-                    archive.add("current", file, self.now, stamp, new)
-                    self.added.add(file)
-                    self.changed = True
-                if copy:
-                    yield _Change(file, copy, old, new)
-            archive.stamp(path, folder.stamp if folder else None)
+            yield from self._changed_in(path, folder.files if folder else {})
+            self.archive.stamp(path, folder.stamp if folder else None)
+
+    def _changed_in(self, folder: str, present: dict[str, contents.Stamp]) -> Iterator[_Change]:
+        archive = self.archive
+        copies = {copy.path: copy for copy in archive.copies("current", folder)}
+        stamps = {os.path.join(folder, name): stamp for name, stamp in present.items()}
+        for path in sorted(stamps.keys() | copies.keys()):
+            copy = copies.get(path)
+            stamp = contents.trusted(stamps[path]) if path in stamps else ""
+            if copy and stamp and stamp == copy.stamp:
+                continue
+            old = archive.read(copy) if copy else None
+            new = contents.read(self.workspace, path) if path in stamps else None
+            if copy and old == new:
+                archive.restamp(copy, stamp)
+                continue
+            if new is not None and not _is_ruined(path, new):
+                archive.add("current", path, self.now, stamp, new)
+                self.added.add(path)
+                self.changed = True
+            if copy:
+                yield _Change(path, copy, old, new)
 
     def _is_back(self, lost: Copy) -> bool:
-        """As when a folder was moved away for a while."""
+        """Whether a lost file has returned by itself, as when a folder was moved away for a while."""
         now = contents.read(self.workspace, lost.path) if lost.path in self.added else None
         return now is not None and now.startswith(self.archive.read(lost))
 
@@ -176,7 +194,8 @@ class _Run:
         if is_meant and path.endswith(".md") and not path.startswith(RECORD):
             return False  # a blank CORE.md was approved, or a version's every line is forgotten
         files.write_bytes(self.workspace.root / path, old)
-        self.workspace.state.fault("once:mended", f"{path} was damaged, and was mended from the backup.")
+        message = tr("{path} was damaged, and was mended from the backup.", path=path)
+        self.workspace.state.fault("once:mended", message)
         return True
 
     def _is_accident(self, change: _Change) -> bool:
@@ -200,11 +219,11 @@ class _Run:
         if contents.is_damaged(old) or rewritten_by_us or (new and new.startswith(old)):
             self.archive.remove(copy)
         elif accident and (new is None or merging.is_replaced(path, old, new)):
-            self.archive.turn(copy, "lost", self.before)
+            self.archive.set_kind(copy, "lost", self.before)
         elif is_state or merging.was_erased(old, new or b""):
             self.archive.remove(copy)
         else:
-            self.archive.turn(copy, "earlier", self.now)
+            self.archive.set_kind(copy, "earlier", self.now)
 
     def _copy_rows(self, name: str, lost: bool) -> None:
         archive = self.archive
@@ -215,7 +234,7 @@ class _Run:
         slices = self._dump(name)
         for copy in archive.copies("current", folder):
             if lost:
-                archive.turn(copy, "lost", self.before)
+                archive.set_kind(copy, "lost", self.before)
             elif archive.read(copy) == slices.get(copy.path):
                 del slices[copy.path]
             else:
@@ -223,7 +242,8 @@ class _Run:
         for path, data in slices.items():
             archive.add("current", path, self.now, "", data)
         archive.stamp(folder, stamp)
-        self.changed |= bool(slices)
+        if slices:
+            self.changed = True
 
     def _dump(self, name: str) -> dict[str, bytes]:
         """Reading every row may be what finds the damage."""
@@ -234,6 +254,6 @@ class _Run:
             return dump()
         except sqlite3.Error as error:
             if not database.is_damage(error):
-                raise Problem(f"{name} could not be copied: {error}.") from None
+                raise Problem(tr("{name} could not be copied: {error}.", name=name, error=error)) from None
         store.set_aside()
         return dump()
