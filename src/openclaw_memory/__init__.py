@@ -1,4 +1,8 @@
-"""Memory that AI agents can rely on. `Memory` is the Python API; `hookimpl` marks a plugin's hooks."""
+"""Memory that AI agents can rely on. `Memory` is the Python API; `hookimpl` marks a plugin's hooks.
+
+Read in this order: `memory.py` (what a host calls), `workspace.py` (what a plugin is given), `hookspecs/` (what a
+plugin may add) and `audience.py` (who may see what).
+"""
 
 TYPE_CHECKING = False  # importing typing here would slow every one-shot hook
 if TYPE_CHECKING:
@@ -9,10 +13,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Memory", "Problem", "Session", "hookimpl"]
-_HOMES = {"Memory": "memory", "Problem": "errors", "Session": "session", "hookimpl": "hookspecs"}
+_MODULE_OF = {"Memory": "memory", "Problem": "errors", "Session": "session", "hookimpl": "hookspecs"}
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """Import a public name when it is first used."""
+    if name not in _MODULE_OF:
         raise AttributeError(name)
-    return getattr(__import__(f"{__name__}.{_HOMES[name]}", fromlist=[name]), name)
+    module = __import__(f"{__name__}.{_MODULE_OF[name]}", fromlist=[name])
+    return getattr(module, name)

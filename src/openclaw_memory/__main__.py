@@ -13,7 +13,8 @@ def main() -> None:
     """Run a command. `hook` bypasses click: it must start fast, and a usage error's exit 2 would block a tool."""
     args = sys.argv[1:]
     at = _hook_at(args)
-    if at is not None and not {"-h", "--help"} & set(args):
+    wants_help = "-h" in args or "--help" in args
+    if at is not None and not wants_help:
         gc.disable()  # the process lives for one call: collecting and tearing down would only delay the host
         from openclaw_memory.doors.hook import run
 
@@ -27,12 +28,14 @@ def main() -> None:
 
 def _hook_at(args: list[str]) -> int | None:
     """Where the command `hook` stands, even after a flag that we do not know and its value."""
-    for at, (before, arg) in enumerate(zip(["", *args], args, strict=False)):
+    before = ""
+    for at, arg in enumerate(args):
         if arg == "hook" and before not in ("-w", "--workspace"):
             return at
         is_value = before == "-w" or (before.startswith("--") and "=" not in before)
         if not arg.startswith("-") and not is_value:
-            break
+            break  # another command
+        before = arg
     return None
 
 

@@ -5,17 +5,17 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from datetime import datetime, tzinfo
+from contextlib import AbstractContextManager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from openclaw_memory import hookspecs, language
-from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
+from openclaw_memory.errors import FAILURES, Problem, StateUnavailable
 from openclaw_memory.plugins.caller import Hooks
-from openclaw_memory.system import config, files, keyfiles, resources
+from openclaw_memory.system import config, files, keyfiles
 from openclaw_memory.system.state import State
 
 T = TypeVar("T")
@@ -23,10 +23,13 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 STATE_DIR = ".openclaw-memory"
 SETTINGS_FILE = "openclaw-memory.yaml"
-_SETTINGS_CODE = resources.stamp("system/config.py", "system/keyfiles.py")
 
 
 class Workspace:
+    """What a plugin works with: `section` for its settings, `state` for small values and faults, `database` for its
+    tables, `private_dir` for its files, and `hooks` to ask the other plugins.
+    """
+
     def __init__(self, root: Path, hooks: Hooks, clock: Callable[[], float] = time.time) -> None:
         self.root = root
         self.core_file = root / "CORE.md"
@@ -38,19 +41,20 @@ class Workspace:
         self.wiki_dir = root / "wiki"
         self.state_dir = root / STATE_DIR
         self.clock = clock
+        """Use it in place of `time.time`, so that tests can set the time."""
         self.state = State(self.private_dir)
         """Values and faults. Hooks may write here."""
         self.database = self.state.database()
         """The features' tables, for commands and jobs."""
         self.hooks = hooks.reporting_to(self.state)
-        self.state.refill = self._refill
-        self.database.refill = self._refill
+        """The plugins. One that fails becomes a fault of this workspace."""
+        self.state.refill = self._refill_from_backup
+        self.database.refill = self._refill_from_backup
         self.long_lived = False
         """True in `serve`, where watching files and working in the background pay off."""
         self._services: dict[Callable[..., Any], Any] = {}
-        self._creating = threading.RLock()
-        self._loaded: tuple[str | None, dict[str, Any], dict[type, Any]] = (None, {}, {})
-        self._settings_error: str | None = None
+        self._services_lock = threading.RLock()
+        self._settings = config.SettingsFile(self.settings_file, self.state, self.state_dir, self._declared_sections)
 
     def private_dir(self, *parts: str) -> Path:
         """A folder inside the private state, created if need be."""
@@ -75,15 +79,16 @@ class Workspace:
 
     def local(self, timestamp: float) -> datetime:
         """A moment in the workspace's time zone."""
-        zone: tzinfo | None = None
-        if name := self.settings.timezone:
-            from zoneinfo import ZoneInfo
+        zone_name = self.settings.timezone
+        if not zone_name:
+            return datetime.fromtimestamp(timestamp).astimezone()
+        from zoneinfo import ZoneInfo
 
-            zone = ZoneInfo(name)
-        return datetime.fromtimestamp(timestamp, zone) if zone else datetime.fromtimestamp(timestamp).astimezone()
+        return datetime.fromtimestamp(timestamp, ZoneInfo(zone_name))
 
     @property
     def settings(self) -> config.Settings:
+        """The top-level settings, such as `language` and `owners`."""
         return self.section("", config.Settings)
 
     def speaking(self) -> AbstractContextManager[None]:
@@ -92,17 +97,13 @@ class Workspace:
 
     def section(self, name: str, kind: type[S]) -> S:
         """A feature's current settings. While the file is broken, the last good ones hold and a fault says so."""
-        _, data, converted = self._load_settings()
-        if kind not in converted:
-            converted[kind] = msgspec.convert(data.get(name, {}) if name else data, kind)
-        result: S = converted[kind]
-        return result
+        return self._settings.section(name, kind)
 
     def require_settings(self) -> None:
         """Raise if the settings file is broken."""
-        self._load_settings()
-        if self._settings_error:
-            raise Problem(self._settings_error)
+        error = self._settings.current().error
+        if error:
+            raise Problem(error)
 
     def check_database(self) -> None:
         """Make a damaged or too new `state.db` a fault at once, and not when a job next needs it."""
@@ -115,67 +116,32 @@ class Workspace:
 
     def key_files(self) -> list[keyfiles.Named]:
         """The files of keys that the settings name."""
-        text, data, _ = self._load_settings()
-        if not data:
-            return []
-        source = f"{_SETTINGS_CODE}{sorted(self.hooks.installed)}{text}"
-        return self.state.memo(
-            "key files", source, list[keyfiles.Named], lambda: keyfiles.named(data, self._sections())
-        )
+        return self._settings.key_files(self.hooks.installed)
 
     def service(self, factory: "Callable[[Workspace], T]") -> T:
-        """This workspace's one `factory(workspace)`. If it has a `close` method, `close` calls it."""
-        with self._creating:
+        """An object that lives as long as the workspace: `factory(workspace)`, made once, and closed with it."""
+        with self._services_lock:
             if factory not in self._services:
                 self._services[factory] = factory(self)
-            result: T = self._services[factory]
-            return result
+            service: T = self._services[factory]
+            return service
 
     def close(self) -> None:
         while self._services:
-            if close := getattr(self._services.popitem()[1], "close", None):
-                close()
+            _factory, service = self._services.popitem()  # newest first
+            if hasattr(service, "close"):
+                service.close()
         self.database.close()
         self.state.close()
 
-    def _refill(self, name: str, connection: sqlite3.Connection) -> bool:
+    def _refill_from_backup(self, name: str, connection: sqlite3.Connection) -> bool:
         try:
             return any(self.hooks.strict(hookspecs.backup.database_started, self, name, connection))
         except (*FAILURES, sqlite3.Error):
             return False  # the next backup finds the rows missing, and says so
 
-    def _load_settings(self) -> tuple[str | None, dict[str, Any], dict[type, Any]]:
-        try:
-            text, error = files.reread_text(self.settings_file, config.MAX_BYTES) or "", None
-        except (Problem, OSError) as problem:
-            text, error = f"\0{problem}", describe(problem)
-        if text == self._loaded[0]:
-            return self._loaded
-        data: dict[str, Any] = {}
-        if text and not error:
-            try:
-                data = self.state.memo(
-                    "settings", _SETTINGS_CODE + text, dict[str, Any], lambda: self._parse_settings(text)
-                )
-            except Problem as problem:
-                error = str(problem)
-        if text or self.state_dir.exists():
-            with suppress(StateUnavailable):
-                if error:
-                    data = self.state.get("good settings", dict[str, Any]) or {}
-                else:
-                    self.state.set("good settings", data)
-            self.state.fault("settings", error)
-        self._loaded, self._settings_error = (text, data, {}), error
-        return self._loaded
-
-    def _parse_settings(self, text: str) -> dict[str, Any]:
-        last_good = {}
-        if self.state_dir.exists():
-            with suppress(StateUnavailable):
-                last_good = self.state.get("good settings", dict[str, Any]) or {}
-        with language.speaking(last_good.get("language", language.ENGLISH)):
-            return config.parse_settings(text, self.settings_file, self._sections())
-
-    def _sections(self) -> dict[str, type[msgspec.Struct]]:
-        return {name: kind for found in self.hooks.each(hookspecs.agent.settings) for name, kind in found.items()}
+    def _declared_sections(self) -> dict[str, type[msgspec.Struct]]:
+        sections = {}
+        for declared in self.hooks.each(hookspecs.agent.settings):
+            sections.update(declared)
+        return sections

@@ -35,7 +35,7 @@ def system(folder):
 def test_with_no_host_it_sets_up_the_current_folder_and_says_so(folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", str(folder))
-    assert "No OpenClaw was found" in run_cli("install", "--name", "Ада", "--role", "Инженер")
+    assert "OpenClaw не найден" in run_cli("install", "--name", "Ада", "--role", "Инженер")
     assert "## Личность\n- Имя: Ада\n- Роль: Инженер" in (folder / "AGENTS.md").read_text()
     assert stat.S_IMODE((folder / ".openclaw-memory").stat().st_mode) == 0o700
     assert (folder / ".openclaw-memory/.gitignore").read_text() == "*\n"

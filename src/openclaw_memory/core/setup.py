@@ -13,7 +13,7 @@ from .parser import parse
 
 def install(workspace: Workspace, setup: Setup) -> None:
     existing = files.read_text(workspace.core_file, MAX_BYTES)
-    language = _write_settings(workspace, setup, existing)
+    language = _write_settings(workspace, setup)
     first = approval.approved_text(workspace) is None
     marker = workspace.state_dir / "uninstalled"
     if not setup.dry_run:
@@ -61,19 +61,26 @@ def uninstall(workspace: Workspace, setup: Setup) -> None:
         setup.notes.append(str(problem))
 
 
-def _write_settings(workspace: Workspace, setup: Setup, core: str | None) -> str:
+def choose_language(workspace: Workspace, setup: Setup) -> str:
+    """The one asked for, else the one in the settings, else the one that the workspace's files are written in."""
+    path = workspace.settings_file
+    chosen = setup.language or config.load_yaml(files.read_text(path) or "", path).get("language")
+    if chosen:
+        return str(chosen).lower()
+    core = files.read_text(workspace.core_file, MAX_BYTES)
+    if draft.locale.is_russian(" ".join(filter(None, [core, setup.name, setup.role]))):
+        return "ru"
+    return "en" if core else draft.locale.language(draft.material.read(workspace))
+
+
+def _write_settings(workspace: Workspace, setup: Setup) -> str:
     path = workspace.settings_file
     current = config.load_yaml(files.read_text(path) or "", path)
-    lines = [] if path.exists() and core else draft.material.read(workspace)
-    if draft.locale.is_russian(" ".join(filter(None, [core, setup.name, setup.role]))):
-        shown = "ru"
-    else:
-        shown = "en" if core else draft.locale.language(lines)
-    language = setup.language or current.get("language") or shown
+    language = choose_language(workspace, setup)
     values: dict[str, object] = {}
-    if not path.exists() and (zone := draft.locale.timezone(lines)):
+    if not path.exists() and (zone := draft.locale.timezone(draft.material.read(workspace))):
         values["timezone"] = zone
-    if not path.exists() or language != current.get("language", "en"):
+    if not path.exists() or language != str(current.get("language", "en")).lower():
         values["language"] = language
     if setup.timezone and setup.timezone != current.get("timezone"):
         try:
@@ -90,7 +97,7 @@ def _write_settings(workspace: Workspace, setup: Setup, core: str | None) -> str
         setup.do(f"Write {path.name}", write)
     trust(workspace, setup, "owners", setup.owners)
     trust(workspace, setup, "trusted_groups", setup.groups)
-    return str(language).lower()
+    return language
 
 
 def trust(workspace: Workspace, setup: Setup, setting: str, entries: tuple[str, ...]) -> None:

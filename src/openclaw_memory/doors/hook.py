@@ -4,6 +4,7 @@ import io
 import sys
 from contextlib import closing, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+from typing import TextIO
 
 import msgspec
 
@@ -11,34 +12,49 @@ from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hosts import terminal
 from openclaw_memory.hosts.memories import Memories
 from openclaw_memory.hosts.terminal.layout import HOSTS
+from openclaw_memory.language import tr
 from openclaw_memory.system import registry
 
 from . import rpc
 from .rpc import MAX_REQUEST_BYTES, TOO_LARGE, parse
 
+_DONE = 0
+_FAILED = 1
+_BLOCKED = 2
+
 
 def run(args: list[str]) -> int:
     """Exit 0 with the result, or 1 with the cause on stderr. Hosts read 2 as a block, so only a block gives it."""
-    root, (place, words) = None, _split(args)
+    named_workspace, words = _split(args)
+    root = None
+    output = b""
+    objection = ""
     printed = io.StringIO()  # held back: a stray print must not break the reply, nor stand before a block's reason
     with redirect_stdout(printed), redirect_stderr(printed):
         try:
-            root = registry.named(place) if place else None
-            out, objection = _call(root, words)
-            code = 2 if objection else 0
+            if named_workspace:
+                root = registry.named(named_workspace)
+            output, objection = _call(root, words)
+            code = _BLOCKED if objection else _DONE
         except Exception as error:
-            _report(root, f"A hook call failed: {describe(error)}")
-            out, objection, code = b"", "", 1
-    for stream, data in ((sys.stdout, out), (sys.stderr, (objection or printed.getvalue()).encode(errors="replace"))):
-        with suppress(OSError):
-            stream.buffer.write(data)
-            stream.flush()
+            _report(root, error)
+            code = _FAILED
+    _write(sys.stdout, output)
+    _write(sys.stderr, (objection or printed.getvalue()).encode(errors="replace"))
     return code
+
+
+def _write(stream: TextIO, data: bytes) -> None:
+    with suppress(OSError):  # the host may have stopped listening
+        stream.buffer.write(data)
+        stream.flush()
 
 
 def _split(args: list[str]) -> tuple[str | None, list[str]]:
     """The workspace and the other words. Never fails, so that even a bad flag is recorded in the workspace."""
-    root, words, rest = None, [], iter(args)
+    root = None
+    words = []
+    rest = iter(args)
     for arg in rest:
         if arg in ("-w", "--workspace"):
             root = next(rest, None)
@@ -51,23 +67,37 @@ def _split(args: list[str]) -> tuple[str | None, list[str]]:
 
 def _call(root: Path | None, words: list[str]) -> tuple[bytes, str]:
     """What to print, and the reason when a host's hook blocks."""
-    if flag := next((word for word in words if word.startswith("-")), None):
-        raise Problem(f"`hook` has no option {flag}; it takes only -w.")
+    for word in words:
+        if word.startswith("-"):
+            raise Problem(f"`hook` has no option {word}; it takes only -w.")
     if len(words) != 1:
         raise Problem("Name one method or host, as in `openclaw-memory hook pre_tool`.")
     data = sys.stdin.buffer.read(MAX_REQUEST_BYTES + 1)
     if len(data) > MAX_REQUEST_BYTES:
         raise Problem(TOO_LARGE)
+    method_or_host = words[0]
     with closing(Memories(root)) as memories:
-        if words[0] not in HOSTS:
-            return msgspec.json.encode(rpc.call(memories, words[0], parse(data))) + b"\n", ""
-        answer = terminal.events.handle(memories, HOSTS[words[0]], parse(data))
-        return msgspec.json.encode(answer.output) + b"\n" if answer.output else b"", answer.objection
+        if method_or_host not in HOSTS:
+            return _json_line(rpc.call(memories, method_or_host, parse(data))), ""
+        answer = terminal.events.handle(memories, HOSTS[method_or_host], parse(data))
+        output = _json_line(answer.output) if answer.output else b""
+        return output, answer.objection
 
 
-def _report(root: Path | None, message: str) -> None:
+def _json_line(value: object) -> bytes:
+    return msgspec.json.encode(value) + b"\n"
+
+
+def _report(root: Path | None, error: Exception) -> None:
     """Say what failed on stderr and, where the workspace is known, in its `status`."""
     if root is not None:
         with suppress(Problem, OSError), closing(Memories(root)) as memories:
-            return memories.at(root).workspace.state.fault("once:door", message)
-    return print(f"openclaw-memory: {message}", file=sys.stderr)
+            workspace = memories.at(root).workspace
+            with workspace.speaking():
+                workspace.state.fault("once:door", _failure(error))  # which also prints it
+            return
+    print(f"openclaw-memory: {_failure(error)}", file=sys.stderr)
+
+
+def _failure(error: Exception) -> str:
+    return tr("A hook call failed: {cause}", cause=describe(error))

@@ -12,6 +12,7 @@ from mcp.shared.exceptions import MCPError
 from openclaw_memory import __version__
 from openclaw_memory.core import prompt
 from openclaw_memory.errors import describe
+from openclaw_memory.language import tr
 from openclaw_memory.memory import Memory
 from openclaw_memory.plugins.surface import describe_surface
 from openclaw_memory.session import Session
@@ -38,7 +39,9 @@ def _server(memory: Memory, session: Session) -> Server[Any]:
     workspace = memory.workspace
 
     def facts() -> str:
-        return prompt.assemble(prompt.gather(workspace, session, standing=True), None)["system"]
+        with workspace.speaking():
+            pieces = prompt.gather(workspace, session, standing=True)
+            return prompt.assemble(pieces, None)["system"]
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
         tools = [
@@ -48,10 +51,13 @@ def _server(memory: Memory, session: Session) -> Server[Any]:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        failed = False
         try:
-            text, failed = await asyncio.to_thread(memory.tool, params.name, session, params.arguments), False
+            text = await asyncio.to_thread(memory.tool, params.name, session, params.arguments)
         except Exception as error:
-            text, failed = describe(error), True
+            failed = True
+            with workspace.speaking():
+                text = describe(error)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     async def list_resources(_context: object, _params: object) -> types.ListResourcesResult:
@@ -67,7 +73,9 @@ def _server(memory: Memory, session: Session) -> Server[Any]:
     return Server(
         "openclaw-memory",
         version=__version__,
-        instructions=f"This is the agent's long-term memory. Read {CORE} first; search before saying you do not know.",
+        instructions=tr(
+            "This is the agent's long-term memory. Read {uri} first; search before saying you do not know.", uri=CORE
+        ),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

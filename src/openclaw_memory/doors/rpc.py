@@ -14,6 +14,9 @@ from openclaw_memory.session import Session
 MAX_REQUEST_BYTES = 64 * 2**20
 TOO_LARGE = f"The request is larger than the limit of {MAX_REQUEST_BYTES // 2**20} MiB."
 ALLOW = {"verdict": "allow", "reason": ""}
+# An escaped backslash or a whole surrogate pair, which are kept; or else half of a pair, such as \ud83d.
+_SURROGATE = rb"(?i)(?P<kept>\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
+_BOM = b"\xef\xbb\xbf"
 
 
 class UnknownMethod(Problem):
@@ -47,27 +50,38 @@ class Params(msgspec.Struct):
     args: str | None = None
 
 
-# method: (required parameters, optional ones, the result for an agent that has no memory here)
-METHODS: dict[str, tuple[tuple[str, ...], tuple[str, ...], object]] = {
-    "bootstrap_inject": ((), ("prompt", "budget", "delivered"), {"system": "", "turn": ""}),
-    "pre_tool": (("tool",), ("params",), ALLOW),
-    "post_tool": (("tool",), ("params", "result", "failed"), None),
-    "pre_reply": (("text",), (), ALLOW),
-    "turn_end": ((), ("reply",), None),
-    "session_end": ((), ("reason", "transcript"), None),
-    "search": (("query",), ("budget", "sources", "since", "until", "trigger"), {"hits": []}),
-    "tool": ((), ("params",), None),
-    "command": ((), ("args",), None),
+class Method(msgspec.Struct, frozen=True):
+    """The parameters that one method of `Memory` takes beside `session`."""
+
+    required: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    without_memory: object = None
+    """The result for an agent that has no workspace here."""
+    is_named: bool = False
+    """It is called with a name after a dot, as in `tool.memory_log`."""
+
+
+METHODS = {
+    "bootstrap_inject": Method(optional=("prompt", "budget", "delivered"), without_memory={"system": "", "turn": ""}),
+    "pre_tool": Method(required=("tool",), optional=("params",), without_memory=ALLOW),
+    "post_tool": Method(required=("tool",), optional=("params", "result", "failed")),
+    "pre_reply": Method(required=("text",), without_memory=ALLOW),
+    "turn_end": Method(optional=("reply",)),
+    "session_end": Method(optional=("reason", "transcript")),
+    "search": Method(
+        required=("query",), optional=("budget", "sources", "since", "until", "trigger"), without_memory={"hits": []}
+    ),
+    "tool": Method(optional=("params",), is_named=True),
+    "command": Method(optional=("args",), is_named=True),
 }
 
 
 def parse(data: bytes) -> object:
     """One JSON message from a host. Half of an emoji, which JavaScript leaves when it cuts text, becomes U+FFFD."""
     if b"\\ud" in data or b"\\uD" in data:
-        escapes = rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f].."
-        data = re.sub(escapes, lambda match: match[1] or rb"\ufffd", data)
+        data = re.sub(_SURROGATE, lambda match: match["kept"] or rb"\ufffd", data)
     try:
-        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
+        return msgspec.json.decode(data.removeprefix(_BOM))
     except (ValueError, RecursionError) as error:
         raise Problem(f"The input is not JSON ({error}); send one JSON object.") from None
 
@@ -77,18 +91,24 @@ def call(memories: Memories, method: str, raw: object) -> object:
     if method == "describe":
         return describe_surface(memories.hooks)
     family, _, name = method.partition(".")
-    if family not in METHODS or bool(name) != (family in ("tool", "command")):
+    spec = METHODS.get(family)
+    if spec is None or spec.is_named != bool(name):
         raise UnknownMethod(f"There is no method `{method}`; the methods are {', '.join(METHODS)} and describe.")
-    required, optional, nothing = METHODS[family]
     try:
         params = msgspec.convert(raw, Params)
     except msgspec.ValidationError as error:
         raise BadParams(f"Bad parameters for `{method}`: {error}.") from None
-    given = {key: value for key in (*required, *optional) if (value := getattr(params, key)) is not None}
-    if missing := [key for key in required if key not in given]:
-        raise BadParams(f"`{method}` needs the parameter `{missing[0]}`.")
+    given = {}
+    for key in (*spec.required, *spec.optional):
+        value = getattr(params, key)
+        if value is not None:
+            given[key] = value
+        elif key in spec.required:
+            raise BadParams(f"`{method}` needs the parameter `{key}`.")
     memory = memories.of(params.session.agent)
     if memory is None:
-        return {"text": NOT_SET_UP} if name else nothing
+        return {"text": NOT_SET_UP} if spec.is_named else spec.without_memory
     function: Callable[..., object] = getattr(memory, family)
-    return {"text": function(name, params.session, **given)} if name else function(session=params.session, **given)
+    if spec.is_named:
+        return {"text": function(name, params.session, **given)}
+    return function(session=params.session, **given)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from openclaw_memory.language import tr
+
 from . import hookspec
 
 if TYPE_CHECKING:
@@ -63,7 +65,7 @@ class Alert(Struct, frozen=True):
     def text(self) -> str:
         """The alert as a chat message."""
         if self.cleared:
-            return f"✅ {self.agent}: memory fault cleared. It was: {self.title}"
+            return tr("✅ {agent}: memory fault cleared. It was: {title}", agent=self.agent, title=self.title)
         return f"❌ {self.agent}: {self.title} {self.fix}".strip()
 
 

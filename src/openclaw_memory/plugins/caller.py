@@ -14,6 +14,7 @@ from typing import ParamSpec, Self, TypeVar
 import pluggy
 
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.system import background
 from openclaw_memory.system.state import State
 
@@ -27,20 +28,28 @@ _VERDICT_HOOKS = ("pre_tool", "pre_reply")
 
 
 class Hooks:
+    """The loaded plugins. Ask them with `each` or `collect`; with `strict` when a failure must stop the caller."""
+
     def __init__(self, manager: pluggy.PluginManager) -> None:
         self.manager = manager
-        self.unloadable: dict[str, str] = {}
-        """Plugins and hooks that could not be loaded, with the reason."""
+        self.unloadable: dict[str, BaseException] = {}
+        """The plugins that could not be loaded, and what each raised."""
         self.installed: set[str] = set()
         """The plugins that are not ours, whose turn hooks have a time limit."""
-        self._refused: set[pluggy.HookImpl] = set()
+        self._refused: dict[pluggy.HookImpl, tuple[str, str]] = {}
+        """The hooks that are never called, each with its name and the untranslated reason."""
         self._overdue: dict[tuple[str, str], threading.Thread] = {}
         self._state: State | None = None
 
     @property
     def load_failure(self) -> str | None:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in self.unloadable.items())
-        return f"A plugin could not be loaded. {reasons}" if reasons else None
+        """One message on all that could not be loaded. It is worded only now, when the language is known."""
+        reasons = [f"{name}: {describe(error)}" for name, error in self.unloadable.items()]
+        for impl, (hook, reason) in self._refused.items():
+            reasons.append(tr("{plugin}, hook `{hook}`: {reason}", plugin=_name_of(impl), hook=hook, reason=tr(reason)))
+        if not reasons:
+            return None
+        return tr("A plugin could not be loaded. {reasons}", reasons="; ".join(reasons))
 
     def reporting_to(self, state: State) -> Self:
         """The same plugins, whose failures become faults of one workspace."""
@@ -52,9 +61,10 @@ class Hooks:
         """Name and leave out each of a plugin's hooks that would otherwise seem to work and do nothing."""
         for caller in self.manager.get_hookcallers(plugin) or []:
             for impl in caller.get_hookimpls():
-                if impl.plugin is plugin and (reason := _why_uncallable(caller, impl)):
-                    self._refused.add(impl)
-                    self.unloadable[f"{_name_of(impl)}, hook `{caller.name}`"] = reason
+                if impl.plugin is not plugin:
+                    continue
+                if reason := _why_uncallable(caller, impl):
+                    self._refused[impl] = (caller.name, reason)
 
     def each(self, spec: Callable[P, R | None], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
         """Every plugin's answer except None. One that raises is skipped and is a fault until it works again."""
@@ -72,8 +82,7 @@ class Hooks:
                 continue
             if answer is not None and self._is_well_formed(hook, impl, answer):
                 answers.append(answer)
-        if self._state is not None and (failures or self._state.is_open):
-            self._state.fault(f"hook:{hook}", f"`{hook}` failed in {'; '.join(failures)}" if failures else None)
+        self._report_failures(hook, failures)
         return answers
 
     def collect(self, spec: Callable[P, list[R] | None], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
@@ -97,17 +106,31 @@ class Hooks:
         arguments = dict(zip(caller.spec.argnames, args, strict=False), **kwargs)
         for impl in reversed(caller.get_hookimpls()):
             if impl not in self._refused:
-                yield impl, partial(impl.function, *[arguments[name] for name in impl.argnames])
+                wanted = [arguments[name] for name in impl.argnames]
+                yield impl, partial(impl.function, *wanted)
+
+    def _report_failures(self, hook: str, failures: list[str]) -> None:
+        if self._state is None:
+            return
+        if failures:
+            message = tr("`{hook}` failed in {failures}", hook=hook, failures="; ".join(failures))
+            self._state.fault(f"hook:{hook}", message)
+        elif self._state.is_open:  # clearing a fault is not worth opening the database
+            self._state.fault(f"hook:{hook}", None)
 
     def _is_well_formed(self, hook: str, impl: pluggy.HookImpl, answer: object) -> bool:
-        if hook not in _VERDICT_HOOKS or (isinstance(answer, Mapping) and answer.get("verdict") in ("allow", "block")):
+        if hook not in _VERDICT_HOOKS:
+            return True
+        if isinstance(answer, Mapping) and answer.get("verdict") in ("allow", "block"):
             return True
         if self._state is not None:  # kept for a day, since the plugin's next answer may well be None
-            self._state.fault(
-                f"once:verdict:{impl.plugin_name}",
-                f"`{hook}` of {_name_of(impl)} gave no verdict, so it stopped nothing; "
-                'it must return None or {"verdict": "allow" or "block", "reason": ...}.',
+            message = tr(
+                "`{hook}` of {plugin} gave no verdict, so it stopped nothing; it must return None or {shape}.",
+                hook=hook,
+                plugin=_name_of(impl),
+                shape='{"verdict": "allow" or "block", "reason": ...}',
             )
+            self._state.fault(f"once:verdict:{impl.plugin_name}", message)
         return False
 
     def _in_time(self, key: tuple[str, str], call: Callable[[], R]) -> R:
@@ -121,7 +144,8 @@ class Hooks:
             except BaseException as error:
                 errors.append(error)
 
-        if not (key in self._overdue and self._overdue[key].is_alive()):
+        still_hangs = key in self._overdue and self._overdue[key].is_alive()
+        if not still_hangs:
             thread = background.thread(run, daemon=True)
             thread.start()
             thread.join(PATIENCE)
@@ -130,7 +154,9 @@ class Hooks:
             if results:
                 return results[0]
             self._overdue[key] = thread
-        raise Problem(f"no answer within {PATIENCE} s, so it was skipped; update or remove the plugin.")
+        raise Problem(
+            tr("no answer within {seconds} s, so it was skipped; update or remove the plugin.", seconds=PATIENCE)
+        )
 
 
 def _name_of(impl: pluggy.HookImpl) -> str:
@@ -142,9 +168,9 @@ def _name_of(impl: pluggy.HookImpl) -> str:
 
 def _why_uncallable(caller: pluggy.HookCaller, impl: pluggy.HookImpl) -> str | None:
     if impl.wrapper or impl.hookwrapper:
-        return "wrappers are not supported; write a plain hook"
+        return tr_later("wrappers are not supported; write a plain hook")
     if inspect.iscoroutinefunction(impl.function) or inspect.isasyncgenfunction(impl.function):
-        return "hooks are not awaited; write a plain function"
+        return tr_later("hooks are not awaited; write a plain function")
     if not caller.has_spec() and not impl.optionalhook:
-        return "there is no such hook"
+        return tr_later("there is no such hook")
     return None

@@ -12,6 +12,7 @@ import msgspec
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.workspace import Workspace
 
 from .caller import Hooks
@@ -29,7 +30,8 @@ class App(Protocol):
     def workspace(self) -> Workspace:
         """The workspace that the user means."""
 
-    def open(self, root: Path) -> Workspace: ...
+    def open(self, root: Path) -> Workspace:
+        """Any other workspace. The caller closes it."""
 
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
@@ -61,8 +63,10 @@ def prints(function: Callable[..., Result | None]) -> Callable[..., None]:
             return
         if as_json:
             click.echo(msgspec.json.encode(result.data, enc_hook=str))
-        elif text := result.text() if callable(result.text) else result.text:
-            click.echo(text)
+        else:
+            text = result.text() if callable(result.text) else result.text
+            if text:
+                click.echo(text)
         for warning in result.warnings:
             click.echo(warning, err=True)
         if result.error:
@@ -97,16 +101,30 @@ def examples(*lines: str) -> str:
 
 def setup_result(setup: Setup, parts: dict[str, list[str]] | None = None, more: dict[str, Any] | None = None) -> Result:
     """What an install or uninstall did and what comes next. `parts` is another text for it, and `more` further data."""
-    parts = parts or {
-        "Would change" if setup.dry_run else "Changed": setup.changes or ["nothing"],
-        "Take note": setup.notes,
-        "Next": setup.next_steps,
-    }
-    text = "\n\n".join(f"{title}:\n" + "\n".join(f"  - {x}" for x in lines) for title, lines in parts.items() if lines)
+    if not parts:
+        changes_title = tr("Would change") if setup.dry_run else tr("Changed")
+        parts = {
+            changes_title: setup.changes or [tr("nothing")],
+            tr("Take note"): setup.notes,
+            tr("Next"): setup.next_steps,
+        }
     agent = setup.agent
-    data = {"workspace": agent.workspace, "host": agent.host, "agent": agent.id, "dry_run": setup.dry_run}
-    data |= {"changes": setup.changes, "notes": setup.notes, "next": setup.next_steps}
-    return Result(data | (more or {}), f"Workspace: {agent.workspace} (host: {agent.host})\n\n{text}")
+    paragraphs = [tr("Workspace: {workspace} (host: {host})", workspace=agent.workspace, host=agent.host)]
+    for title, lines in parts.items():
+        if lines:
+            items = [f"  - {line}" for line in lines]
+            paragraphs.append("\n".join([f"{title}:", *items]))
+    data = {
+        "workspace": agent.workspace,
+        "host": agent.host,
+        "agent": agent.id,
+        "dry_run": setup.dry_run,
+        "changes": setup.changes,
+        "notes": setup.notes,
+        "next": setup.next_steps,
+        **(more or {}),
+    }
+    return Result(data, "\n\n".join(paragraphs))
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from importlib import import_module
 
 import pluggy
 
-from openclaw_memory.errors import describe
 from openclaw_memory.hookspecs import PROJECT, agent, backup, forgetting, health, hosts, learning, search, wiki
 
 from .caller import Hooks
@@ -58,7 +57,7 @@ def load(extra: Iterable[object] = ()) -> Hooks:
         except (Exception, SystemExit) as error:
             with suppress(Exception):
                 manager.unregister(name=name)
-            hooks.unloadable[name] = describe(error)
+            hooks.unloadable[name] = error
     return hooks
 
 
@@ -71,10 +70,12 @@ def _installed() -> Iterator[tuple[str, Callable[[], object]]]:
 
 
 def _declares_plugin(folder: str) -> bool:
+    """Whether a package in this folder of `sys.path` has an entry point in our group."""
     with suppress(OSError):
         for name in os.listdir(folder or "."):
-            if name.endswith(("dist-info", "egg-info")):
-                with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
-                    if f"[{PROJECT}]".encode() in file.read():
-                        return True
+            if not name.endswith(("dist-info", "egg-info")):
+                continue
+            with suppress(OSError), open(os.path.join(folder, name, "entry_points.txt"), "rb") as file:
+                if f"[{PROJECT}]".encode() in file.read():
+                    return True
     return False

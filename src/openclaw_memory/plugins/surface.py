@@ -5,19 +5,24 @@ from typing import Any
 import msgspec
 
 from openclaw_memory import hookspecs
+from openclaw_memory.language import tr
 
 from .caller import Hooks
 
 
 def describe_surface(hooks: Hooks) -> dict[str, list[dict[str, Any]]]:
     """The agent's tools, with their JSON schemas, and the slash commands, for a host to register."""
-    tools = []
-    for tool in hooks.collect(hookspecs.agent.tools):
-        _, schemas = msgspec.json.schema_components([tool.params])
-        schema = {key: value for key, value in schemas[tool.params.__name__].items() if key != "title"}
-        tools.append({"name": tool.name, "description": tool.description, "parameters": schema})
-    commands: dict[str, str] = {}
+    tools = [_describe_tool(tool) for tool in hooks.collect(hookspecs.agent.tools)]
+    descriptions: dict[str, str] = {}
     for command in hooks.collect(hookspecs.agent.commands):
-        name, _, sub = command.name.partition(" ")
-        commands[name] = "Show and manage the agent's memory" if sub else command.description
-    return {"tools": tools, "commands": [{"name": name, "description": text} for name, text in commands.items()]}
+        name, _, subcommand = command.name.partition(" ")
+        descriptions[name] = tr("Show and manage the agent's memory") if subcommand else command.description
+    commands = [{"name": name, "description": description} for name, description in descriptions.items()]
+    return {"tools": tools, "commands": commands}
+
+
+def _describe_tool(tool: hookspecs.agent.Tool) -> dict[str, Any]:
+    _, schemas = msgspec.json.schema_components([tool.params])
+    schema = schemas[tool.params.__name__]
+    schema.pop("title", None)
+    return {"name": tool.name, "description": tool.description, "parameters": schema}

@@ -2,19 +2,39 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
+from openclaw_memory.language import ENGLISH, speaking, spoken, tr, tr_later
 
-from . import files
+from . import changes, files, keyfiles, resources
+from .state import Key, State
 
 T = TypeVar("T")
 
 MAX_BYTES = 2**20
+_CODE_STAMP = resources.stamp("system/config.py", "system/keyfiles.py")
+_LAST_GOOD = Key("good settings", dict[str, Any])
+_LANGUAGE = rb"(?m)^(?:\xef\xbb\xbf)?language\W{1,9}(\w+)"  # language: "ru"
+_SEPARATOR = r"[,;\s]"
+_BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
+_AT = " - at `$."
+"""In msgspec's errors, what comes before the place of the value."""
+_CAUSES = {
+    r"Expected `(?P<expected>[^`]+)`, got `(?P<got>[^`]+)`": tr_later("Expected `{expected}`, got `{got}`"),
+    r"Expected `(?P<expected>[^`]+)` (?P<limit>[<>]=? \S+)": tr_later("Expected `{expected}` {limit}"),
+    r"Expected `(?P<expected>[^`]+)` of length (?P<limit>.+)": tr_later("Expected `{expected}` of length {limit}"),
+    r"Expected `str` matching regex (?P<pattern>.+)": tr_later("Expected `str` matching regex {pattern}"),
+    r"Invalid enum value (?P<value>.+)": tr_later("Invalid enum value {value}"),
+    r"Object missing required field `(?P<name>.+)`": tr_later("Object missing required field `{name}`"),
+    r"Object contains unknown field `(?P<name>.+)`": tr_later("Object contains unknown field `{name}`"),
+}
+"""msgspec has no translations, so we know its common errors by their English."""
 _Section = Literal["identity", "rules", "team", "infrastructure", "services", "access", "map", "issues", "other"]
 
 
@@ -37,7 +57,104 @@ class Settings(msgspec.Struct, frozen=True):
             try:
                 ZoneInfo(self.timezone)
             except (KeyError, ValueError, OSError):
-                raise ValueError(f"unknown timezone `{self.timezone}`; use a name such as Europe/Moscow") from None
+                message = tr("unknown timezone `{name}`; use a name such as Europe/Moscow", name=self.timezone)
+                raise ValueError(message) from None
+
+
+class Loaded(msgspec.Struct):
+    """One reading of the settings file."""
+
+    text: str
+    data: dict[str, Any]
+    """The checked settings; with an `error`, the last good ones."""
+    error: str | None = None
+    sections: dict[type, Any] = {}
+    """The structs made from `data` so far."""
+
+
+class SettingsFile:
+    """A workspace's settings, read again whenever the file changes. While it is broken, the last good ones hold."""
+
+    def __init__(
+        self, path: Path, state: State, state_dir: Path, sections: Callable[[], Mapping[str, type[msgspec.Struct]]]
+    ) -> None:
+        self._path = path
+        self._state = state
+        self._state_dir = state_dir
+        self._sections = sections
+        self._loaded: Loaded | None = None
+
+    def current(self) -> Loaded:
+        try:
+            text = files.reread_text(self._path, MAX_BYTES) or ""
+            is_readable = True
+        except FAILURES:
+            text = f"\0{changes.stamp_of(self._path)}"  # no real text holds a NUL
+            is_readable = False
+        if self._loaded is None or self._loaded.text != text:
+            self._loaded = self._load(text, is_readable)
+        return self._loaded
+
+    def section(self, name: str, kind: type[T]) -> T:
+        """With an empty name, the top level."""
+        loaded = self.current()
+        if kind not in loaded.sections:
+            data = loaded.data.get(name, {}) if name else loaded.data
+            loaded.sections[kind] = msgspec.convert(data, kind)
+        section: T = loaded.sections[kind]
+        return section
+
+    def key_files(self, plugins: Iterable[str]) -> list[keyfiles.Named]:
+        """`plugins` are the installed ones, which may declare key files of their own."""
+        loaded = self.current()
+        if not loaded.data:
+            return []
+        source = f"{_CODE_STAMP}{sorted(plugins)}{loaded.text}"
+        return self._state.memo(
+            "key files", source, list[keyfiles.Named], lambda: keyfiles.named(loaded.data, self._sections())
+        )
+
+    def _load(self, text: str, is_readable: bool) -> Loaded:
+        loaded = Loaded(text, {})
+        try:
+            if not is_readable:
+                loaded.data = self._parse(None)
+            elif text:
+                loaded.data = self._state.memo(
+                    "settings", _CODE_STAMP + text, dict[str, Any], lambda: self._parse(text)
+                )
+        except Problem as problem:
+            loaded.data = self._fallback()
+            loaded.error = str(problem)
+        if text or self._state_dir.exists():  # merely looking at a folder must not make it a workspace
+            if not loaded.error:
+                with suppress(StateUnavailable):
+                    _LAST_GOOD.set(self._state, loaded.data)
+            self._state.fault("settings", loaded.error)
+        return loaded
+
+    def _parse(self, text: str | None) -> dict[str, Any]:
+        """With None the file is read again, to learn in the right language why it cannot be."""
+        with speaking(self._fallback().get("language", ENGLISH)):
+            if text is None:
+                try:
+                    text = files.read_text(self._path, MAX_BYTES) or ""
+                except OSError as error:
+                    raise Problem(describe(error)) from error
+            return parse_settings(text, self._path, self._sections())
+
+    def _fallback(self) -> dict[str, Any]:
+        """The last good settings. If there are none, at least the language that the broken file names."""
+        with suppress(StateUnavailable):
+            last_good = _LAST_GOOD.get(self._state)
+            if last_good:
+                return last_good
+        with suppress(OSError), open(self._path, "rb") as file:
+            without_utf16 = file.read(MAX_BYTES).replace(b"\0", b"").removeprefix(b"\xff\xfe")
+            named = re.search(_LANGUAGE, without_utf16)
+            if named and named[1].lower() == b"ru":
+                return {"language": "ru"}
+        return {}
 
 
 def load_yaml(text: str, path: Path) -> Any:
@@ -48,13 +165,12 @@ def load_yaml(text: str, path: Path) -> Any:
     try:
         data = YAML().load(text.replace("\u00a0", " "))
     except (YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}, line {mark.line + 1}" if mark else str(path)
-        cause = getattr(error, "problem", None) or error
-        raise Problem(f"{where}: not valid YAML ({cause}); check the indentation and quotes.") from None
-    if data is not None and not isinstance(data, Mapping):
-        raise Problem(f"{path}, line 1: expected `name: value` lines; put a space after each colon.")
-    return {} if data is None else data
+        raise Problem(_not_yaml(error, path)) from None
+    if data is None:
+        return {}
+    if not isinstance(data, Mapping):
+        raise Problem(tr("{path}, line 1: expected `name: value` lines; put a space after each colon.", path=path))
+    return data
 
 
 def check(data: Any, kind: type[T], path: Path) -> T:
@@ -65,23 +181,37 @@ def check(data: Any, kind: type[T], path: Path) -> T:
     try:
         return msgspec.convert(plain, kind, strict=False)
     except msgspec.ValidationError as error:
-        cause, _, at = str(error).partition(" - at `$.")
-        keys = re.findall(r"\w+", at) or [key for key in data if f"{key} `" in cause]
-        line, node = 1, data
-        for key in keys:
-            if not isinstance(node, Mapping) or key not in node:
-                break
-            line, node = _line(node, key), node[key]
-        name = f"`{at.rstrip('`')}`: " if at else ""
-        raise Problem(f"{path}, line {line}: {name}{cause}; correct the value.") from None
+        cause, _, place = str(error).partition(_AT)
+    setting = place.rstrip("`")
+    explained = explain_invalid(cause)
+    if setting:
+        keys = re.findall(r"\w+", setting)
+        explained = f"`{setting}`: {explained}"
+    else:  # a check of the top level has no place; in any language it names its setting before the quoted value
+        keys = [key for key in data if f"{key} `" in cause]
+    line = _line_of_nested(data, keys)
+    raise Problem(tr("{path}, line {line}: {cause}; correct the value.", path=path, line=line, cause=explained))
+
+
+def explain_invalid(error: str) -> str:
+    """The text of a msgspec `ValidationError`, in the language that is spoken."""
+    if spoken.get() == ENGLISH:
+        return error
+    cause, _, place = error.partition(_AT)
+    for pattern, message in _CAUSES.items():
+        if match := re.fullmatch(pattern, cause):
+            cause = tr(message, **match.groupdict())
+            break
+    return f"`{place}: {cause}" if place else cause
 
 
 def parse_settings(text: str, path: Path, sections: Mapping[str, type[msgspec.Struct]]) -> dict[str, Any]:
     """Check the whole file and return it as plain data, defaults left out."""
     fields = [(name, kind | None, None) for name, kind in sections.items()]
-    whole = msgspec.defstruct("Whole", fields, bases=(Settings,), omit_defaults=True)
-    result: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(check(load_yaml(text, path), whole, path)))
-    return result
+    whole_file = msgspec.defstruct("Whole", fields, bases=(Settings,), omit_defaults=True)
+    checked = check(load_yaml(text, path), whole_file, path)
+    data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(checked))
+    return data
 
 
 def update_yaml(path: Path, values: Mapping[str, object]) -> bool:
@@ -99,46 +229,96 @@ def update_yaml(path: Path, values: Mapping[str, object]) -> bool:
             node[parent] = node.get(parent) or {}
             node = node[parent]
         if node.get(key) != value:
-            node[key], changed = value, True
+            node[key] = value
+            changed = True
+    if not changed:
+        return False
     out = io.StringIO()
     YAML().dump(data, out)
-    return changed and files.write_text(path, out.getvalue() + comments)
+    return files.write_text(path, out.getvalue() + comments)
+
+
+def _not_yaml(error: Exception, path: Path) -> str:
+    mark = getattr(error, "problem_mark", None)
+    where = tr("{path}, line {line}", path=path, line=mark.line + 1) if mark else str(path)
+    if spoken.get() != ENGLISH:  # the parser explains itself in English only
+        return tr("{where}: not valid YAML; check the indentation and quotes, and that no name repeats.", where=where)
+    cause = getattr(error, "problem", None) or error
+    return f"{where}: not valid YAML ({cause}); check the indentation and quotes."
 
 
 def _line(mapping: Any, key: object) -> int:
-    return int(mapping.lc.data.get(key, [0])[0]) + 1
+    position = mapping.lc.data.get(key)
+    return int(position[0]) + 1 if position else 1
 
 
-def _plain(node: Any, info: Any, path: Path) -> Any:
-    """Plain data in the shape `info` expects: an empty key is unset, and a lone value is a list of one."""
+def _line_of_nested(node: Any, keys: list[str]) -> int:
+    """The line of the deepest of these keys that the file has."""
+    line = 1
+    for key in keys:
+        if not isinstance(node, Mapping) or key not in node:
+            break
+        line = _line(node, key)
+        node = node[key]
+    return line
+
+
+def _plain(node: Any, expected: Any, path: Path) -> Any:
+    """Plain data in the shape of a `msgspec.inspect` type: an empty key is unset, and a lone value is a list of one."""
     from msgspec import inspect
 
-    options = getattr(info, "types", [info])
-    struct = next((option for option in options if isinstance(option, inspect.StructType)), None)
-    item = next((option.item_type for option in options if isinstance(option, inspect.CollectionType)), None)
+    as_list = _option(expected, inspect.CollectionType)
+    item_type = as_list.item_type if as_list else None
     if isinstance(node, list):
-        return [_plain(each, item, path) for each in node]
-    if isinstance(node, Mapping) and struct:
-        fields = {field.encode_name: field.type for field in struct.fields}
-        for key in node:
-            if key not in fields:
-                from difflib import get_close_matches
-
-                near = get_close_matches(str(key).lower(), fields, 1)
-                hint = f"did you mean `{near[0]}`?" if near else f"the names here are {', '.join(fields)}."
-                if not near and str(key).partition(".")[0] in fields:
-                    hint = "write a dotted name as a section with its key indented on the next line."
-                raise Problem(f"{path}, line {_line(node, key)}: unknown setting `{key}`; {hint}")
-        return {str(key): _plain(value, fields[key], path) for key, value in node.items() if value is not None}
+        return [_plain(item, item_type, path) for item in node]
     if isinstance(node, Mapping):
-        value_type = next((option.value_type for option in options if isinstance(option, inspect.DictType)), None)
+        if as_struct := _option(expected, inspect.StructType):
+            return _plain_fields(node, as_struct, path)
+        as_dict = _option(expected, inspect.DictType)
+        value_type = as_dict.value_type if as_dict else None
         return {str(key): _plain(value, value_type, path) for key, value in node.items()}
-    if item is not None and not any(isinstance(option, inspect.StrType) for option in options):
-        if isinstance(node, str) and re.search(r"[,;\s]", node):
+    if as_list and not _option(expected, inspect.StrType):
+        if isinstance(node, str) and re.search(_SEPARATOR, node):
             return node  # several values or one? let the check ask for a list
-        return [_plain(node, item, path)]
-    if any(isinstance(option, inspect.BoolType) for option in options) and isinstance(node, str):
-        return {"yes": True, "on": True, "no": False, "off": False}.get(node.lower(), node)
-    if isinstance(info, inspect.LiteralType) and isinstance(node, str):
+        return [_plain(node, item_type, path)]
+    if isinstance(node, str) and _option(expected, inspect.BoolType):
+        return _BOOLEANS.get(node.lower(), node)
+    if isinstance(node, str) and isinstance(expected, inspect.LiteralType):
         return node.lower()
-    return next((kind(node) for kind in (bool, int, float, str) if isinstance(node, kind)), node)
+    for built_in in (bool, int, float, str):
+        if isinstance(node, built_in):
+            return built_in(node)  # the parser gives subclasses of its own
+    return node
+
+
+def _option(expected: Any, kind: type) -> Any:
+    """The type itself, or that member of a union, which is of this kind; else None."""
+    for option in getattr(expected, "types", [expected]):
+        if isinstance(option, kind):
+            return option
+    return None
+
+
+def _plain_fields(node: Mapping[Any, Any], struct: Any, path: Path) -> dict[str, Any]:
+    types = {field.encode_name: field.type for field in struct.fields}
+    for key in node:
+        if key not in types:
+            message = tr(
+                "{path}, line {line}: unknown setting `{name}`; {hint}",
+                path=path,
+                line=_line(node, key),
+                name=key,
+                hint=_hint(str(key), list(types)),
+            )
+            raise Problem(message)
+    return {str(key): _plain(value, types[key], path) for key, value in node.items() if value is not None}
+
+
+def _hint(unknown: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if near := get_close_matches(unknown.lower(), known, 1):
+        return tr("did you mean `{name}`?", name=near[0])
+    if unknown.partition(".")[0] in known:
+        return tr("write a dotted name as a section with its key indented on the next line.")
+    return tr("the names here are {names}.", names=", ".join(known))

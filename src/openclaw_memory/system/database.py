@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from openclaw_memory.errors import StateUnavailable, describe
+from openclaw_memory.language import tr, tr_later
 
 from . import changes, files
 
@@ -23,6 +24,16 @@ Upgrade = Callable[[sqlite3.Connection, Path, int], None]
 _VALUES = "CREATE TABLE IF NOT EXISTS value (scope TEXT, key TEXT, json BLOB, PRIMARY KEY (scope, key)) WITHOUT ROWID"
 _DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 _OUR_MISTAKE = ("", "SQLITE_ERROR", "SQLITE_CONSTRAINT", "SQLITE_MISMATCH", "SQLITE_RANGE")
+_COMMON_ERRORS = {
+    "SQLITE_BUSY": tr_later("database is locked"),
+    "SQLITE_READONLY": tr_later("attempt to write a readonly database"),
+    "SQLITE_CANTOPEN": tr_later("unable to open database file"),
+    "SQLITE_FULL": tr_later("database or disk is full"),
+    "SQLITE_IOERR": tr_later("disk I/O error"),
+}
+_FILE_SUFFIXES = ("", "-wal", "-shm")
+"""A database and the two files that SQLite keeps beside it."""
+_SECONDS_WITHOUT_WAITING = 1
 
 
 class Store:
@@ -69,11 +80,12 @@ class Store:
             except (sqlite3.Error, OSError) as error:
                 if isinstance(error, sqlite3.Error) and _error_name(error) in _OUR_MISTAKE:
                     raise
-                cause = describe(error) if isinstance(error, OSError) else error
-                if self._path and _is_full(self._path):
-                    cause = "the disk is full"
-                advice = "Check the free space and the permissions."
-                raise StateUnavailable(f"The state database {self._name} cannot be used: {cause}. {advice}") from error
+                message = tr(
+                    "The state database {name} cannot be used: {cause}. Check the free space and the permissions.",
+                    name=self._name,
+                    cause=self._cause_of(error),
+                )
+                raise StateUnavailable(message) from error
 
     def get(self, key: str, kind: type[T], scope: str = "") -> T | None:
         """A stored value. `scope` is a session id for what must end with the conversation."""
@@ -96,6 +108,14 @@ class Store:
                 self._db.close()
                 self._db = None
 
+    def _cause_of(self, error: sqlite3.Error | OSError) -> str:
+        if self._path and _is_full(self._path):
+            return tr("the disk is full")
+        if isinstance(error, OSError):
+            return describe(error)
+        common = _COMMON_ERRORS.get(_error_name(error))
+        return tr(common) if common else str(error)
+
     def _stored(self, scope: str, key: str) -> bytes | None:
         rows = self.sql("SELECT json FROM value WHERE scope = ? AND key = ?", scope, key)
         return rows[0][0] if rows else None
@@ -117,7 +137,7 @@ class Store:
 
     def _connection(self) -> sqlite3.Connection:
         if self._db is not None:
-            if self._gave_up_at and time.monotonic() - self._gave_up_at > 1:
+            if self._gave_up_at and time.monotonic() - self._gave_up_at > _SECONDS_WITHOUT_WAITING:
                 self._gave_up_at = 0
                 self._db.execute(f"PRAGMA busy_timeout = {self.patience * 1000:.0f}")
             with suppress(FileNotFoundError):  # another process may have set the file aside
@@ -139,15 +159,20 @@ class Store:
 
     def _prepare(self, db: sqlite3.Connection, path: Path) -> None:
         db.row_factory = sqlite3.Row
-        found = version_of(db)
-        if found > self._version:
-            raise StateUnavailable(f"{path} has format {found}, from a newer openclaw-memory; upgrade the package.")
-        if found < self._version:
+        version = version_of(db)
+        if version > self._version:
+            message = tr(
+                "{path} has format {version}, from a newer openclaw-memory; upgrade the package.",
+                path=path,
+                version=version,
+            )
+            raise StateUnavailable(message)
+        if version < self._version:
             with files.lock(path.with_suffix(".lock")):  # switching to WAL does not wait for a rival
-                found = version_of(db)
-                if found < self._version and self._upgrade:
-                    self._upgrade(db, path.parent, found)
-                if found == 0:
+                version = version_of(db)  # the rival may have upgraded it
+                if version < self._version and self._upgrade:
+                    self._upgrade(db, path.parent, version)
+                if version == 0:
                     self._refilled = self.refill(self._name, db)
                 tables = ";".join(self._schemas)
                 db.executescript(f"PRAGMA journal_mode = WAL; {tables}; PRAGMA user_version = {self._version}")
@@ -158,13 +183,18 @@ class Store:
         self.close()
         path = self._folder() / self._name
         kept = path.with_name(f"{path.stem}.damaged-{time.time_ns()}.db")
-        for suffix in ("", "-wal", "-shm"):
+        for suffix in _FILE_SUFFIXES:
             with suppress(FileNotFoundError):
                 os.rename(f"{path}{suffix}", f"{kept}{suffix}")
         self._refilled = False
         self._connection()
-        outcome = "was mended from the backup" if self._refilled else "a new one was started"
-        self._report_damage(f"The state database was damaged and {outcome}; the old one is {kept}.")
+        if self._refilled:
+            message = tr(
+                "The state database was damaged and was mended from the backup; the old one is {path}.", path=kept
+            )
+        else:
+            message = tr("The state database was damaged and a new one was started; the old one is {path}.", path=kept)
+        self._report_damage(message)
 
 
 class Database(Store):
@@ -201,9 +231,11 @@ def _clear_away_if_emptied(path: Path) -> None:
         info = changes.stat(path)
         return (info is None or not info.st_size) and os.path.exists(f"{path}-shm")
 
-    if is_emptied():
-        with files.lock(path.with_suffix(".lock")):
-            for suffix in ("", "-wal", "-shm") if is_emptied() else ():
+    if not is_emptied():
+        return
+    with files.lock(path.with_suffix(".lock")):
+        if is_emptied():  # still, now that we hold the lock
+            for suffix in _FILE_SUFFIXES:
                 Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 

@@ -10,12 +10,15 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
-from openclaw_memory.errors import Problem, describe
+from openclaw_memory.errors import Problem, describe, os_cause
+from openclaw_memory.language import tr
 
 from . import changes
 
 MAX_FILE_BYTES = 32 * 2**20
 BOM = "\ufeff"
+_UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
+_SKIPPED_AT_ONCE = 2**20
 _UPDATE_TRIES = 20
 _APPEND_SECONDS = 0.02
 
@@ -29,7 +32,10 @@ def read_exact(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
     try:
         with open(path, "rb") as file:
             if os.fstat(file.fileno()).st_size > limit:
-                raise Problem(f"{path} is larger than the limit of {limit // 1024:,} KiB; split or shorten it.")
+                size = f"{limit // 1024:,}"
+                raise Problem(
+                    tr("{path} is larger than the limit of {size} KiB; split or shorten it.", path=path, size=size)
+                )
             data = file.read()
     except FileNotFoundError:
         return None
@@ -37,9 +43,10 @@ def read_exact(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
         text = data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise Problem(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8.") from None
+        message = tr("{path}, line {line}: the text is not UTF-8; save the file as UTF-8.", path=path, line=line)
+        raise Problem(message) from None
     if "\0" in text:
-        raise Problem(f"{path} holds NUL bytes, as UTF-16 and damaged files do; save it as UTF-8.")
+        raise Problem(tr("{path} holds NUL bytes, as UTF-16 and damaged files do; save it as UTF-8.", path=path))
     return text
 
 
@@ -57,12 +64,12 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
 def reread_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
     """`read_text` for a small file that every hook reads: while the file stays the same, it costs one `stat`."""
     try:
-        found = os.stat(path)
+        info = os.stat(path)
     except FileNotFoundError:
         return None
-    if not changes.is_settled(found):
+    if not changes.is_settled(info):
         return read_text(path, limit)
-    return _remembered(path, limit, changes.stamp(found))
+    return _remembered(path, limit, changes.stamp(info))
 
 
 @lru_cache(maxsize=512)
@@ -76,7 +83,7 @@ def lines(source: IO[bytes], limit: int, *, blanks: bool = False) -> Iterator[by
         if len(line) > limit:
             yield None
             while line and not line.endswith(b"\n"):
-                line = source.readline(2**20)
+                line = source.readline(_SKIPPED_AT_ONCE)
         elif blanks or not line.isspace():
             yield line
 
@@ -87,6 +94,7 @@ def write_text(path: Path, text: str, *, only_if: Callable[[], bool] = lambda: T
 
 
 def write_bytes(path: Path, data: bytes, *, only_if: Callable[[], bool] = lambda: True) -> bool:
+    """`only_if` is asked at the last moment, and with False the file stays as it is."""
     target = Path(os.path.realpath(path))
     mode = None
     with suppress(FileNotFoundError):
@@ -106,7 +114,9 @@ def write_bytes(path: Path, data: bytes, *, only_if: Callable[[], bool] = lambda
             return False
         os.replace(temporary, target)
     except OSError as error:
-        raise Problem(f"Cannot write {path}: {error.strerror}. Check the free space and the permissions.") from error
+        cause = os_cause(str(error.strerror))
+        message = tr("Cannot write {path}: {cause}. Check the free space and the permissions.", path=path, cause=cause)
+        raise Problem(message) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
@@ -128,14 +138,15 @@ def update_text(path: Path, change: Callable[[str], str]) -> bool:
                     with open(path, "ab") as file:
                         file.write(appended)
                 return True
-    raise Problem(f"{path} keeps changing, so it was left alone; try again.")
+    raise Problem(tr("{path} keeps changing, so it was left alone; try again.", path=path))
 
 
 def _only_grew(path: Path, descriptor: int, old: bytes) -> bool:
     """Whether the path is still the open file, which is as it was or was appended to."""
     if not path.exists():
         return not old
-    return os.path.samestat(path.stat(), os.fstat(descriptor)) and os.pread(descriptor, len(old), 0) == old
+    is_same_file = os.path.samestat(path.stat(), os.fstat(descriptor))
+    return is_same_file and os.pread(descriptor, len(old), 0) == old
 
 
 @contextmanager
@@ -143,9 +154,9 @@ def lock(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Exclude other threads and processes. Not re-entrant; a killed holder releases it."""
     with open(path, "ab") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise Busy(f"Another {path.stem} run is under way; try again when it ends.") from None
+            raise Busy(tr("Another {name} run is under way; try again when it ends.", name=path.stem)) from None
         yield
 
 
@@ -153,17 +164,23 @@ def append_text(path: Path, text: str, *, first: str = "", durable: bool = True)
     """Add whole lines, or nothing. A new file gets `first` before them. Hold a lock around this."""
     with open(path, "a+b", buffering=0) as file:
         length = file.seek(0, os.SEEK_END)
-        if os.pread(file.fileno(), 2, 0) in (b"\xff\xfe", b"\xfe\xff"):
-            raise Problem(f"{path} is UTF-16, and an entry would damage it; save it as UTF-8.")
-        lead = first
-        if length:
-            lead = "" if os.pread(file.fileno(), 1, length - 1) == b"\n" else "\n"
+        if os.pread(file.fileno(), 2, 0) in _UTF16_BOMS:
+            raise Problem(tr("{path} is UTF-16, and an entry would damage it; save it as UTF-8.", path=path))
+        if length == 0:
+            lead = first
+        elif os.pread(file.fileno(), 1, length - 1) == b"\n":
+            lead = ""
+        else:
+            lead = "\n"
         data = f"{lead}{text}".encode()
         try:
             while data:
-                data = data[file.write(data) :]
+                written = file.write(data)
+                data = data[written:]
             if durable:
                 os.fsync(file.fileno())
         except OSError as error:
             file.truncate(length)  # half an entry is worse than none
-            raise Problem(f"The entry was not saved to {path}: {describe(error)}. Free some space.") from error
+            cause = describe(error)
+            message = tr("The entry was not saved to {path}: {cause}. Free some space.", path=path, cause=cause)
+            raise Problem(message) from error

@@ -17,7 +17,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import Problem, os_cause
+from openclaw_memory.language import tr
 from openclaw_memory.text.addresses import parse_address
 
 T = TypeVar("T")
@@ -55,12 +56,17 @@ def request(
     try:
         return run(send())
     except TimeoutError:
-        raise TimedOut(f"{host} did not answer in {timeout:g} s") from None
+        raise TimedOut(tr("{host} did not answer in {seconds:g} s", host=host, seconds=timeout)) from None
     except (aiohttp.ClientError, OSError) as error:
-        number = getattr(error, "errno", None)
-        known = number and number > 0 and not isinstance(error, aiohttp.ClientSSLError)
-        cause = os.strerror(number) if number and known else type(error).__name__
-        raise Unreachable(f"{host} did not answer ({cause})") from None
+        raise Unreachable(tr("{host} did not answer ({cause})", host=host, cause=_cause_of(error))) from None
+
+
+def _cause_of(error: Exception) -> str:
+    """Never the error's own text, which may hold the URL."""
+    number = getattr(error, "errno", None) or 0
+    if number > 0 and not isinstance(error, aiohttp.ClientSSLError):  # TLS numbers its errors in its own way
+        return os_cause(os.strerror(number))
+    return type(error).__name__
 
 
 def options(url: str, *, direct: bool = False) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 
 from . import files
 
@@ -40,13 +41,18 @@ def named(settings: Mapping[str, Any], sections: Mapping[str, type[Struct]]) -> 
             for item in value:
                 yield from walk(setting, item, info.item_type)
 
-    used = (name for name in sections if name in settings)
-    return [found for name in used for found in walk(name, settings[name], inspect.type_info(sections[name]))]
+    key_files: list[Named] = []
+    for name, kind in sections.items():
+        if name in settings:
+            key_files += walk(name, settings[name], inspect.type_info(kind))
+    return key_files
 
 
 def read(path: Path, setting: str) -> str:
     """The key in a file that holds nothing else."""
     words = (files.read_text(path) or "").split()
     if len(words) != 1 or not words[0].isascii():
-        raise Problem(f"`{setting}` must hold the key and nothing else; put it into {path}.")
+        raise Problem(
+            tr("`{setting}` must hold the key and nothing else; put it into {path}.", setting=setting, path=path)
+        )
     return words[0]

@@ -51,7 +51,9 @@ def trim_state(db: sqlite3.Connection, folder: Path) -> None:
 def _apply_backlog(db: sqlite3.Connection, folder: Path) -> None:
     """Each line is a statement and its values, as hexadecimal MessagePack. A damaged line costs only itself."""
     path = folder / "backlog-v1"
-    for line in path.read_bytes().split() if path.exists() else []:
+    if not path.exists():
+        return
+    for line in path.read_bytes().split():
         with suppress(ValueError, msgspec.MsgspecError, sqlite3.OperationalError):
             statement, values = msgspec.msgpack.decode(bytes.fromhex(line.decode()))
             db.execute(statement, values)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 
 MAX_OUTPUT = 4 * 2**20
 
@@ -28,7 +29,10 @@ def run(
         try:
             process.wait(timeout)
         except subprocess.TimeoutExpired:
-            raise Problem(f"`{argv[0]}` did not finish in {timeout:g} s and was stopped.") from None
+            message = tr(
+                "`{program}` did not finish in {seconds:g} s and was stopped.", program=argv[0], seconds=timeout
+            )
+            raise Problem(message) from None
         finally:
             _end(process)
         texts = [os.pread(file.fileno(), MAX_OUTPUT, 0).decode(errors="replace") for file in (out, errors)]

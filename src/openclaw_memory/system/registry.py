@@ -57,14 +57,16 @@ def knows(workspace: Path) -> bool:
 
 def workspace_of(agent_id: str | None, home: str | None = None) -> Path | None:
     """An agent's workspace. A missing, unknown or ambiguous id has none."""
-    found = {agent.workspace for agent in agents() if agent.id == agent_id and home in (None, agent.home)}
-    return Path(found.pop()) if len(found) == 1 else None
+    workspaces = {agent.workspace for agent in agents() if agent.id == agent_id and home in (None, agent.home)}
+    return Path(workspaces.pop()) if len(workspaces) == 1 else None
 
 
 def named(word: str) -> Path:
     """The workspace that `-w` names: a folder, or where there is none of that name, an installed agent's id."""
     path = Path(os.path.expanduser(word)).resolve()
-    return path if path.exists() or os.sep in word else workspace_of(word) or path
+    if path.exists() or os.sep in word:
+        return path
+    return workspace_of(word) or path
 
 
 def shared_folder(folder: Path) -> Path:
@@ -75,14 +77,21 @@ def shared_folder(folder: Path) -> Path:
     checkout = worktrees.top(folder) or folder
     roots = [Path(agent.workspace) for agent in agents()]
     has_own = any(folder.is_relative_to(root) and root.is_relative_to(checkout) for root in roots)
-    return main if not has_own and any(map(main.is_relative_to, roots)) else folder
+    main_has_one = any(main.is_relative_to(root) for root in roots)
+    return main if main_has_one and not has_own else folder
 
 
 def add(*new: Agent) -> None:
     """Record agents, each in place of what was known for it."""
     names = {(agent.host, agent.home, agent.id) for agent in new if agent.home}
     places = {(agent.host, agent.home, agent.workspace) for agent in new}
-    _rewrite(lambda a: (a.host, a.home, a.id) not in names and (a.host, a.home, a.workspace) not in places, new)
+
+    def stays(agent: Agent) -> bool:
+        same_name = (agent.host, agent.home, agent.id) in names
+        same_place = (agent.host, agent.home, agent.workspace) in places
+        return not same_name and not same_place
+
+    _rewrite(stays, new)
 
 
 def remove(workspace: Path, host: str) -> None:
@@ -106,4 +115,4 @@ def _rewrite(keep: Callable[[Agent], bool], new: tuple[Agent, ...]) -> None:
 def _parse(text: str | None) -> tuple[Agent, ...]:
     if text is None:
         return ()
-    return stored.decode(text, _Map, VERSION, folder() / "agents.json", "`install` again").agents
+    return stored.decode(text, _Map, VERSION, folder() / "agents.json", "`install`").agents

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 
@@ -76,18 +76,20 @@ class State(Store):
 
         Put the `resources.stamp` of the code and templates that compute it into `source`.
         """
-        known = self._memos.get(name)
-        if known is None or known[0] != source:
-            known = (source, self._shared_memo(name, source, kind, compute))
-            self._memos[name] = known
-        result: T = known[1]
-        return result
+        known_source, known_value = self._memos.get(name, (None, None))
+        if known_source == source:
+            return cast(T, known_value)
+        value = self._shared_memo(name, source, kind, compute)
+        self._memos[name] = (source, value)
+        return value
 
     def _shared_memo(self, name: str, source: str, kind: type[T], compute: Callable[[], T]) -> T:
         with suppress(StateUnavailable, msgspec.MsgspecError):
             stored = self.get(f"memo:{name}", tuple[str, msgspec.Raw])
-            if stored and stored[0] == source:
-                return msgspec.json.decode(stored[1], type=kind)
+            if stored:
+                stored_source, stored_json = stored
+                if stored_source == source:
+                    return msgspec.json.decode(stored_json, type=kind)
         value = compute()
         with suppress(StateUnavailable):
             self.set(f"memo:{name}", (source, value))
@@ -126,14 +128,15 @@ class State(Store):
     def database(self) -> Database:
         """`state.db`, for the features' own tables and the values that must commit with them."""
 
-        def upgrade(db: sqlite3.Connection, folder: Path, found: int) -> None:
-            if found == 1:
+        def upgrade(db: sqlite3.Connection, folder: Path, version: int) -> None:
+            if version == 1:
                 self.sql("SELECT 1")  # first `hooks.db` takes its part
                 system.migration.trim_state(db, folder)
 
         return Database(self._folder, "state.db", 2, self.report_damage, upgrade)
 
 
-def _take_over(db: sqlite3.Connection, folder: Path, _found: int) -> None:
+def _take_over(db: sqlite3.Connection, folder: Path, _version: int) -> None:
+    """Release 0.1.0 kept everything in `state.db`."""
     if (folder / "state.db").exists():
         system.migration.fill_hooks(db, folder)

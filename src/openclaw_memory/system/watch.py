@@ -22,8 +22,11 @@ class Watcher:
         with self._lock:
             if self._wanted.get(listener) is folders:
                 return
-            others = {each: known for each, known in self._wanted.items() if each != listener}
-            self._wanted = others | {listener: folders} if folders else others
+            wanted = dict(self._wanted)  # a new one, since the watching thread compares it with the old
+            wanted.pop(listener, None)
+            if folders:
+                wanted[listener] = folders
+            self._wanted = wanted
             if self._wanted and self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
                 self._thread.start()
@@ -68,7 +71,9 @@ class Watcher:
             for listener, own in wanted.items():
                 if not self._active:  # at the start, anything may have been missed
                     listener(None)
-                elif touched := {path for _, path in changes if path in own or os.path.dirname(path) in own}:
+                    continue
+                touched = {path for _, path in changes if path in own or os.path.dirname(path) in own}
+                if touched:
                     listener(touched)
             self._active = wanted
             replaced = any(path in folders and change != Change.modified for change, path in changes)

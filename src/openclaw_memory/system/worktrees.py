@@ -28,13 +28,13 @@ def in_linked(folder: Path) -> list[Path]:
     checkout = top(folder)
     if checkout is None:
         return []
-    found = []
+    linked = []
     for pointer in sorted(checkout.glob(".git/worktrees/*/gitdir")):
         with suppress(OSError):
             other = (pointer.parent / _line(pointer)).resolve().parent / folder.relative_to(checkout)
             if other.is_dir() and in_main(other) == folder:
-                found.append(other)
-    return found
+                linked.append(other)
+    return linked
 
 
 def _line(path: Path) -> str:

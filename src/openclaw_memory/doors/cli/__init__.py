@@ -1,1 +1,1 @@
-"""The command line: parse, call, print."""
+"""The command line. `main` is the group; a feature adds its own commands through the `cli` hook."""

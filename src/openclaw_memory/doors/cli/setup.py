@@ -3,6 +3,7 @@
 import os
 import shutil
 import sysconfig
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 import click
 
 from openclaw_memory import core
-from openclaw_memory.errors import Problem
+from openclaw_memory.errors import FAILURES, Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hosts import installer
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import (
     Result,
     dry_run_option,
@@ -24,7 +26,7 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
-from . import demo, showing
+from . import demo, install_summary
 from .main import App
 
 
@@ -65,23 +67,29 @@ def install(
     **answers: Any,
 ) -> Result:
     """Set up the workspace and its host. Safe to run again, as after an upgrade."""
-    with progress("Looking for the host"):
+    if answers["language"]:
+        app.speak(answers["language"])
+    elif app.given:
+        with closing(app.open(app.given)) as named:
+            app.speak(named.settings.language)
+    with progress(tr("Looking for the host")):
         agent = installer.locate(app.hooks, host, app.given, agent_id)
-    if agent.host == "none" and host is None and app.given is None and _is_our_clone(Path.cwd()):
+    found_no_host = agent.host == "none" and host is None
+    if found_no_host and app.given is None and _is_our_clone(Path.cwd()):
         return demo.run()
     workspace = app.open(Path(agent.workspace))
     setup = Setup(agent, options={"timer": timer, "track_private": track_private}, **answers)
+    app.speak(_language(workspace, setup))
     interactive = core.draft.terminal.is_interactive() and not setup.dry_run
     if interactive and not workspace.core_file.exists():
-        name, role = core.draft.plain.known_identity(workspace)
-        setup.name = setup.name or (None if name else click.prompt("The agent's name"))
-        setup.role = setup.role or (None if role else click.prompt("Its role"))
+        _ask_who_it_is(workspace, setup)
+        app.speak(_language(workspace, setup))  # the answers may be Russian
     setup.confirm = lambda question: yes or (interactive and click.confirm(question))
     printed: list[str] = []
     if interactive:
         setup.progress = partial(_print_step, printed)
-    if agent.host == "none" and host is None:
-        setup.notes.append("No OpenClaw was found on PATH, so only the workspace was set up.")
+    if found_no_host:
+        setup.notes.append(tr("No OpenClaw was found on PATH, so only the workspace was set up."))
     installer.install(workspace, setup)
     _link_command(setup)
     if setup.dry_run:
@@ -89,7 +97,24 @@ def install(
     core.draft.headings.understand(workspace, setup)
     if setup.options.get("new CORE.md") and core.draft.review.is_ours(workspace):
         _draft(workspace, setup, interactive)
-    return showing.ending(workspace, setup, printed)
+    return install_summary.ending(workspace, setup, printed)
+
+
+def _language(workspace: Workspace, setup: Setup) -> str:
+    """The language that the workspace will have once it is installed."""
+    try:
+        workspace.require_settings()
+        return core.setup.choose_language(workspace, setup)
+    except FAILURES:  # the install will meet the same, and say so in this language
+        return setup.language or workspace.settings.language
+
+
+def _ask_who_it_is(workspace: Workspace, setup: Setup) -> None:
+    known_name, known_role = core.draft.plain.known_identity(workspace)
+    if not setup.name and not known_name:
+        setup.name = click.prompt(tr("The agent's name"))
+    if not setup.role and not known_role:
+        setup.role = click.prompt(tr("Its role"))
 
 
 def _is_our_clone(folder: Path) -> bool:
@@ -110,15 +135,15 @@ def _print_step(printed: list[str], step: str) -> None:
 
 def _draft(workspace: Workspace, setup: Setup, interactive: bool) -> None:
     """Only now, since the host's model can be reached once we are installed in it."""
-    setup.progress("Read your files for facts and rules; a model may take a minute or two")
-    made = core.draft.review.redraft(workspace)
-    if made.no_model:
-        setup.notes.append(f"{core.draft.review.without_a_model(made)} `openclaw-memory core draft` drafts the rest.")
-    others = [step for step in setup.next_steps if "core approve" not in step]
-    if interactive and made.entries and core.draft.terminal.go_through(workspace):
-        setup.next_steps = others
-    else:
-        setup.next_steps = [core.draft.terminal.HOW_TO_APPROVE.format(path=workspace.core_file), *others]
+    setup.progress(tr("Read your files for facts and rules; a model may take a minute or two"))
+    drafted = core.draft.review.redraft(workspace)
+    if drafted.no_model:
+        advice = tr("`openclaw-memory core draft` drafts the rest.")
+        setup.notes.append(f"{core.draft.review.without_a_model(drafted)} {advice}")
+    setup.next_steps = [step for step in setup.next_steps if install_summary.APPROVE_COMMAND not in step]
+    is_approved = interactive and drafted.entries and core.draft.terminal.go_through(workspace)
+    if not is_approved:
+        setup.next_steps.insert(0, tr(core.draft.terminal.HOW_TO_APPROVE, path=workspace.core_file))
 
 
 def _link_command(setup: Setup) -> None:
@@ -134,9 +159,10 @@ def _link_command(setup: Setup) -> None:
         link.symlink_to(command)
 
     if not link.exists():
-        setup.do(f"Link the command as {link}", make)
+        setup.do(tr("Link the command as {link}", link=link), make)
     if str(link.parent) not in os.get_exec_path():
-        setup.next_steps.insert(0, 'Put the command on your PATH: export PATH="$HOME/.local/bin:$PATH"')
+        export = 'export PATH="$HOME/.local/bin:$PATH"'
+        setup.next_steps.insert(0, tr("Put the command on your PATH: {command}", command=export))
 
 
 @click.command(epilog=examples("uninstall", "-w ~/project uninstall --host grok --dry-run"))
@@ -147,14 +173,21 @@ def _link_command(setup: Setup) -> None:
 def uninstall(app: App, host: str | None, dry_run: bool) -> Result:
     """Remove our blocks, hooks and timer. The memories stay."""
     workspace = app.workspace()
-    agents = [a for a in registry.agents() if a.workspace == str(workspace.root) and host in (None, a.host)]
-    if host and not agents:
-        raise Problem(f"{workspace.root} is not installed in `{host}`; run `uninstall` with no --host.")
-    done = Setup(agents[0] if agents else registry.Agent(workspace.root.name, str(workspace.root), "none"), dry_run)
-    everywhere = agents or [done.agent]
-    with progress("Uninstalling") as done.progress:
-        for agent in everywhere:
-            done.agent = agent
-            installer.uninstall(workspace, done)
-    done.notes.append("CORE.md, the lessons, the log and the wiki mirror were kept.")
-    return setup_result(done)
+    agents = [agent for agent in registry.agents() if agent.workspace == str(workspace.root)]
+    if host:
+        agents = [agent for agent in agents if agent.host == host]
+        if not agents:
+            message = tr(
+                "{root} is not installed in `{host}`; run `uninstall` with no --host.", root=workspace.root, host=host
+            )
+            raise Problem(message)
+    if not agents:  # our blocks may be in its files all the same
+        agents = [registry.Agent(workspace.root.name, str(workspace.root), "none")]
+    setup = Setup(agents[0], dry_run)
+    with progress(tr("Uninstalling")) as show_step:
+        setup.progress = show_step
+        for agent in agents:
+            setup.agent = agent
+            installer.uninstall(workspace, setup)
+    setup.notes.append(tr("CORE.md, the lessons, the log and the wiki mirror were kept."))
+    return setup_result(setup)
