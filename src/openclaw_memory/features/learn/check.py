@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -18,6 +19,7 @@ from .store import database
 
 MARK = "[openclaw-memory check]"
 _GIVE_UP = 30 * queue.DAY
+_REASON_CHARS = 200
 
 
 class Waiting(NamedTuple):
@@ -37,6 +39,7 @@ class Verdict(msgspec.Struct):
 
 
 def enqueueing(workspace: Workspace, proposal: Proposal) -> tuple[object, ...]:
+    """The statement for `Lessons.statements` that makes a change wait."""
     statement = "INSERT INTO learn_unchecked VALUES (?, ?, 0, 0)"
     return statement, msgspec.json.encode(proposal), workspace.clock()
 
@@ -51,17 +54,17 @@ def is_due(workspace: Workspace, item: Waiting) -> bool:
 
 
 def batches(workspace: Workspace, items: list[Waiting]) -> list[list[Waiting]]:
-    """One, unless a backlog would pass twice the size of an excerpt."""
-    found: list[list[Waiting]] = []
+    """One batch, unless a backlog would pass twice the size of an excerpt."""
+    groups: list[list[Waiting]] = []
     room = 0
     for item in items:
         size = len(item.proposal.context) + len(item.proposal.text)
         if size > room:
-            found.append([])
+            groups.append([])
             room = 2 * settings.of(workspace).excerpt_chars
-        found[-1].append(item)
+        groups[-1].append(item)
         room -= size
-    return found
+    return groups
 
 
 def request(lessons: Lessons, batch: list[Waiting]) -> ModelRequest:
@@ -78,16 +81,20 @@ def request(lessons: Lessons, batch: list[Waiting]) -> ModelRequest:
 def parse(text: str) -> dict[int, Verdict]:
     """The usable verdicts, by number. Of two for one change, a refusal counts."""
     lists = [data["verdicts"] for data in reply.objects(text) if isinstance(data.get("verdicts"), list)]
-    found: dict[int, Verdict] = {}
-    for raw in lists[-1] if lists else []:
-        fields = {name: value for name, value in raw.items() if value is not None} if isinstance(raw, dict) else {}
+    if not lists:
+        return {}
+    verdicts: dict[int, Verdict] = {}
+    for raw in lists[-1]:
+        if not isinstance(raw, dict):
+            continue
+        fields = {name: value for name, value in raw.items() if value is not None}
         try:
             verdict = msgspec.convert(fields, Verdict, strict=False)
         except msgspec.ValidationError:
             continue
-        if verdict.n not in found or not verdict.holds:
-            found[verdict.n] = verdict
-    return found
+        if verdict.n not in verdicts or not verdict.holds:
+            verdicts[verdict.n] = verdict
+    return verdicts
 
 
 def settle(lessons: Lessons, item: Waiting, verdict: Verdict | None) -> Outcome:
@@ -97,13 +104,14 @@ def settle(lessons: Lessons, item: Waiting, verdict: Verdict | None) -> Outcome:
     is_final = True
     if verdict and verdict.holds and (verdict.replaces or proposal.op != "retire"):
         if not verdict.replaces:
-            proposal.conflict = proposal.fact = proposal.value = ""
+            proposal = msgspec.structs.replace(proposal, conflict="", fact="", value="")
         outcome = judge.apply(lessons, proposal, replaces=verdict.replaces)
     elif verdict:
-        why = one_line(redact(verdict.why))[:200]
-        outcome = Outcome("rejected", proposal.text[:200], reason=f"the check refused it{why and ': '}{why}")
+        why = one_line(redact(verdict.why))[:_REASON_CHARS]
+        reason = tr("the check refused it: {why}", why=why) if why else tr("the check refused it")
+        outcome = judge.rejected(proposal, reason)
     elif now - item.since > _GIVE_UP:
-        outcome = Outcome("rejected", proposal.text[:200], reason="no check answered for a month")
+        outcome = judge.rejected(proposal, tr("no check answered for a month"))
     elif proposal.verbatim and not item.tries:
         outcome = judge.apply(lessons, proposal, replaces=False)
         is_final = proposal.op == "add"  # what it would replace stays until a check agrees

@@ -7,13 +7,16 @@ import click
 import msgspec
 
 from openclaw_memory.features import learn as learn_package
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import Result, examples, prints, progress, wants_json, with_workspace
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import delivery, distiller, review
-from .lessons import LIVE, current
+from . import delivery, distiller, labels, review
+from .lessons import LIVE, Lesson, current
 from .store import database
+
+_LONGEST_LINE = 2**22
 
 
 @click.command(epilog=examples("learn", "learn --transcript chat.jsonl", "learn --backlog 30"))
@@ -25,17 +28,19 @@ from .store import database
 @with_workspace
 def learn(workspace: Workspace, transcript: Path | None, short: bool, backlog_days: int | None, retry: bool) -> Result:
     """Distil the unread conversations into lessons now."""
-    with progress("Distilling"):
+    with progress(tr("Distilling")):
         report = distiller.run(
             workspace, forced=True, transcript=transcript, short=short, backlog_days=backlog_days, retry=retry
         )
     warnings = []
     if transcript and (line := _first_damaged_line(transcript)):
-        warnings.append(f"{transcript}, line {line} is not JSON, so it and any like it were skipped.")
+        warnings.append(
+            tr("{path}, line {line} is not JSON, so it and any like it were skipped.", path=transcript, line=line)
+        )
     report.errors += [fault.message for fault in workspace.state.faults() if fault.key == "learn:mirror"]
     error = report.errors[0] if report.errors else report.stopped
     if report.changes and not error and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
-        warnings.append(delivery.REFUSED)
+        warnings.append(delivery.no_room_message())
     return Result(report, report.text, error=error, warnings=warnings)
 
 
@@ -44,9 +49,12 @@ def _first_damaged_line(path: Path) -> int | None:
     if path.suffix == ".zst":
         return None
     with path.open("rb") as file:
-        for number, line in enumerate(files.lines(file, 2**22, blanks=True), 1):
+        for number, line in enumerate(files.lines(file, _LONGEST_LINE, blanks=True), 1):
+            data = (line or b"").removeprefix(files.BOM.encode()).strip()
+            if not data:
+                continue
             try:
-                msgspec.json.decode((line or b"").removeprefix(files.BOM.encode()).strip() or b"0", type=msgspec.Raw)
+                msgspec.json.decode(data, type=msgspec.Raw)
             except (ValueError, RecursionError):
                 return number
     return None
@@ -68,11 +76,17 @@ def lessons(context: click.Context) -> None:
 def list_lessons(workspace: Workspace, everything: bool) -> Result:
     """The lessons that the agent receives, and its findings."""
     lessons = current(workspace)
-    found = (
-        [x for x in lessons.by_id.values() if x.text] if everything else lessons.having("active", "shared", "finding")
-    )
-    lines = [f"{x.id:<5} [{x.kind}] {x.text}{'' if x.state == 'active' else f' ({x.state})'}" for x in found]
-    return Result({"lessons": [review.explain(lessons, each) for each in found]}, "\n".join(lines) or "No lessons yet.")
+    if everything:
+        listed = [lesson for lesson in lessons.by_id.values() if lesson.text]
+    else:
+        listed = lessons.having("active", "shared", "finding")
+    data = {"lessons": [review.explain(lessons, lesson) for lesson in listed]}
+    return Result(data, "\n".join(map(_listed, listed)) or tr("No lessons yet."))
+
+
+def _listed(lesson: Lesson) -> str:
+    line = f"{lesson.id:<5} [{labels.kind(lesson.kind)}] {lesson.text}"
+    return line if lesson.state == "active" else f"{line} ({labels.state(lesson.state)})"
 
 
 @lessons.command()
@@ -82,20 +96,24 @@ def list_lessons(workspace: Workspace, everything: bool) -> Result:
 def why(workspace: Workspace, lesson: str) -> Result:
     """Where LESSON, an id or some of its words, came from."""
     lessons = current(workspace)
-    found = lessons.named(lesson)
-    data = review.explain(lessons, found)
-    verb = "Would replace" if found.state == "held" else "Replaced"
+    named = lessons.named(lesson)
+    data = review.explain(lessons, named)
+    conversation = data["conversation"] or tr("none: written by hand")
     fields = [
-        ("State", found.state),
-        ("Quote", found.quote),
-        ("Member", found.member),
-        ("Conversation", f"{data['conversation'] or 'none: written by hand'} {found.title}".strip()),
-        ("Date", data["date"]),
-        ("Until", found.until),
-        ("Contradicts", found.conflict),
-        *((verb, f"{old['id']} {old['text'] or '(forgotten)'}") for old in data["replaced"]),
+        (tr("State"), labels.state(named.state)),
+        (tr("Quote"), named.quote),
+        (tr("Member"), named.member),
+        (tr("Conversation"), f"{conversation} {named.title}".strip()),
+        (tr("Date"), data["date"]),
+        (tr("Until"), named.until),
+        (tr("Contradicts"), named.conflict),
     ]
-    lines = [f"{found.id} [{found.kind}] {found.text}", *(f"{name}: {value}" for name, value in fields if value)]
+    for old in data["replaced"]:
+        label = tr("Would replace") if named.state == "held" else tr("Replaced")
+        text = old["text"] or tr("(forgotten)")
+        fields.append((label, f"{old['id']} {text}"))
+    lines = [f"{named.id} [{labels.kind(named.kind)}] {named.text}"]
+    lines += [f"{label}: {value}" for label, value in fields if value]
     return Result(data, "\n".join(lines))
 
 
@@ -106,7 +124,7 @@ def why(workspace: Workspace, lesson: str) -> Result:
 def forget(workspace: Workspace, lesson: str) -> Result:
     """Erase LESSON and its evidence from every copy. This cannot be undone."""
     name = learn_package.forgetting.forget(workspace, lesson, getpass.getuser())
-    return Result({"forgotten": name}, f"Forgot {name}.")
+    return Result({"forgotten": name}, tr("Forgot {id}.", id=name))
 
 
 @lessons.command()
@@ -115,8 +133,14 @@ def forget(workspace: Workspace, lesson: str) -> Result:
 def undo(workspace: Workspace) -> Result:
     """Take back the last change by the distiller or the inbox."""
     changed = review.undo(workspace)
-    lines = [f"{'Restored' if x.state in (*LIVE, 'held') else 'Took back'} {x.id}: {x.text}" for x in changed]
-    return Result({"lessons": [{"id": x.id, "state": x.state, "text": x.text} for x in changed]}, "\n".join(lines))
+    lines = []
+    for lesson in changed:
+        if lesson.state in (*LIVE, "held"):
+            lines.append(tr("Restored {id}: {text}", id=lesson.id, text=lesson.text))
+        else:
+            lines.append(tr("Took back {id}: {text}", id=lesson.id, text=lesson.text))
+    data = [{"id": lesson.id, "state": lesson.state, "text": lesson.text} for lesson in changed]
+    return Result({"lessons": data}, "\n".join(lines))
 
 
 @lessons.command()
@@ -125,7 +149,7 @@ def undo(workspace: Workspace) -> Result:
 def restore(workspace: Workspace) -> Result:
     """Bring back the lessons that went when a file was emptied or replaced."""
     restored = review.restore(workspace)
-    lines = [f"Restored {lesson.id}: {lesson.text}" for lesson in restored]
+    lines = [tr("Restored {id}: {text}", id=lesson.id, text=lesson.text) for lesson in restored]
     return Result({"restored": [lesson.id for lesson in restored]}, "\n".join(lines))
 
 
@@ -136,7 +160,7 @@ def rejected(workspace: Workspace) -> Result:
     """What the model proposed and the checks refused, with the reasons."""
     rows = [dict(row) for row in database(workspace).sql("SELECT * FROM learn_rejected")]
     lines = [f"{workspace.local(row['at']):%Y-%m-%d} {row['reason']}: {row['text']}" for row in rows]
-    return Result({"rejected": rows}, "\n".join(lines) or "Nothing was rejected.")
+    return Result({"rejected": rows}, "\n".join(lines) or tr("Nothing was rejected."))
 
 
 @click.group(invoke_without_command=True, epilog=examples("inbox", "inbox accept L3 L7", "inbox reject all"))
@@ -157,15 +181,21 @@ def list_inbox(workspace: Workspace) -> Result:
     return Result({"items": items}, review.digest(workspace, items, "openclaw-memory inbox"))
 
 
-def _settling(verb: str, description: str) -> None:
-    @inbox.command(verb, help=description)
-    @click.argument("ids", nargs=-1, required=True)
-    @prints
-    @with_workspace
-    def command(workspace: Workspace, ids: tuple[str, ...]) -> Result:
-        done = review.settle(workspace, list(ids), verb == "accept")
-        return Result({f"{verb}ed": [each.id for each in done]}, review.settled(done, verb == "accept"))
+@inbox.command()
+@click.argument("ids", nargs=-1, required=True)
+@prints
+@with_workspace
+def accept(workspace: Workspace, ids: tuple[str, ...]) -> Result:
+    """Make items shared instructions. `all` takes every one that is not held."""
+    accepted = review.settle(workspace, list(ids), accept=True)
+    return Result({"accepted": [lesson.id for lesson in accepted]}, review.settled(accepted, accept=True))
 
 
-_settling("accept", "Make items shared instructions. `all` takes every one that is not held.")
-_settling("reject", "Take items, or `all`, out of the inbox. An active lesson stays this agent's own.")
+@inbox.command()
+@click.argument("ids", nargs=-1, required=True)
+@prints
+@with_workspace
+def reject(workspace: Workspace, ids: tuple[str, ...]) -> Result:
+    """Take items, or `all`, out of the inbox. An active lesson stays this agent's own."""
+    refused = review.settle(workspace, list(ids), accept=False)
+    return Result({"rejected": [lesson.id for lesson in refused]}, review.settled(refused, accept=False))

@@ -4,75 +4,33 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelRequest, ModelUnavailable
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.system.files import Busy
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
-from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
 from . import check, judge, models, queue, reply, settings
 from .excerpt import Reader, Window
 from .judge import Outcome
 from .lessons import Lessons, current, editing
-from .proposal import FORGOTTEN, Proposal, Screen
+from .proposal import Proposal, Screen
+from .report import Report
 from .store import database
 
-NO_MODEL = "There is no model to learn with; set `learn.command` or `learn.url` in openclaw-memory.yaml."
 WAITING = "learn:waiting"
-_LABELS = {"held": "Waits in the inbox", "unchecked": "Waits for the check"}
-_WHY_HELD = {
-    "outside": "it rests on outside content",
-    "conflict": "it contradicts CORE.md",
-    "lesson": "it contradicts an owner's lesson",
-    "member": "an owner must accept what a member says",
-}
+"""The key of the reason why the last run left work in the queue."""
 _PRUNE_REJECTIONS = "DELETE FROM learn_rejected WHERE rowid <= (SELECT max(rowid) FROM learn_rejected) - 500"
-
-
-class Report(msgspec.Struct):
-    calls: int = 0
-    excerpts: int = 0
-    tokens: int = 0
-    changes: list[Outcome] = []
-    short: int = 0
-    """Conversations that wait for more turns."""
-    strangers: list[str] = []
-    """The people and groups that were left out."""
-    groups: list[str] = []
-    """The groups among them."""
-    errors: list[str] = []
-    stopped: str = ""
-    """Why work is left in the queue, though nothing failed."""
-
-    @property
-    def text(self) -> str:
-        lines = []
-        for each in self.changes:
-            why = _WHY_HELD.get(each.reason)
-            label = _LABELS.get(each.action, each.action.capitalize())
-            name, reason = each.id and f" {each.id}", each.reason and f" ({why or each.reason})"
-            if each.member:
-                lines.append(f"Waits in the inbox {each.id}, said by {each.member}{reason}: {each.text}")
-            else:
-                lines.append(f"{label}{name}{reason}: {each.text}")
-        if not (lines or self.errors or self.stopped):
-            lines.append("Nothing worth keeping was found." if self.calls else "There is nothing new to learn from.")
-        if self.short:
-            lines.append(f"Too short to distil so far: {counted(self.short, 'conversation')}.")
-        if people := [name for name in self.strangers if name not in self.groups]:
-            lines.append(f"Left out, as not in `owners` or `members`: {', '.join(people[:5])}.")
-        if self.groups:
-            lines.append(f"Left out, as not in `trusted_groups`: {', '.join(self.groups[:5])}.")
-        return "\n".join(lines)
+_CHARACTERS_A_TOKEN = 4
+"""The usual estimate, for a model that reports no usage."""
+_TITLE_CHARS = 200
 
 
 class _Spent(ModelUnavailable):
@@ -94,24 +52,23 @@ def run(
     retry: bool = False,
 ) -> Report:
     """Distil what is due or, if `forced`, all that is unread. `transcript` or `session` narrows it to one."""
-    limits, report = settings.of(workspace), Report()
+    limits = settings.of(workspace)
+    report = Report()
     with workspace.lock("distiller", wait=False):
         current(workspace)
         write_entries(workspace)
         since = queue.horizon(workspace, backlog_days)
         if transcript:
-            progress = queue.known(workspace).get(str(transcript)) or queue.Progress(
-                str(transcript), None, str(transcript)
-            )
-            work = [(progress, queue.open_file(workspace, transcript, progress.session))]
+            path = str(transcript)
+            progress = queue.known(workspace).get(path) or queue.Progress(path, None, path)
+            work = [queue.Due(progress, queue.open_file(workspace, transcript, progress.session))]
         else:
-            everything = session is not None or backlog_days is not None
-            wanted = {"aside": retry or session is not None, "short": short or everything, "done": everything}
-            again = [state for state, yes in wanted.items() if yes]
+            again = _states_to_read_again(session is not None, short, backlog_days is not None, retry)
             idle = 0 if forced else limits.idle_minutes * 60
             work = queue.due(workspace, since, idle, again=again, errors=report.errors)
-            work = [pair for pair in work if session is None or pair[1].session.id == session.id]
-        latest = max((each.updated for _, each in work), default=0)
+            if session is not None:
+                work = [due for due in work if due.conversation.session.id == session.id]
+        latest = max((due.conversation.updated for due in work), default=0)
         distiller = _Distiller(workspace, report, limits.calls_per_day if forced else limits.calls_per_run)
         unchecked = [item for item in check.waiting(workspace) if forced or check.is_due(workspace, item)]
         try:
@@ -134,13 +91,27 @@ def run(
     return report
 
 
+def _states_to_read_again(one_session: bool, short: bool, backlog: bool, retry: bool) -> list[str]:
+    states = []
+    if retry or one_session:
+        states.append("aside")
+    if short or backlog or one_session:
+        states.append("short")
+    if backlog or one_session:
+        states.append("done")
+    return states
+
+
 class _Distiller:
     def __init__(self, workspace: Workspace, report: Report, calls: int) -> None:
-        self._workspace, self._report, self._calls = workspace, report, calls
+        self._workspace = workspace
+        self._report = report
+        self._calls = calls
         self._state = database(workspace)
 
     def read(self, progress: queue.Progress, conversation: Conversation, since: float, even_short: bool) -> None:
-        workspace, waits = self._workspace, False
+        workspace = self._workspace
+        waits_for_more = False
         if progress.state != "aside":
             progress.state = "queued"
             queue.save(workspace, progress)
@@ -150,18 +121,22 @@ class _Distiller:
             raise _Failed(describe(error)) from error
         conversation = opened.conversation
         reader = Reader(workspace, opened)
-        for window in _guarded(reader, conversation, None if progress.path else since):
+        for window in _windows(reader, conversation, None if progress.path else since):
             if window.short and not (even_short and window.last):
                 self._note_short(conversation, window)
-                waits = window.last
+                waits_for_more = window.last
             else:
                 self._distil(opened, window)
                 progress.failures = 0
-        self._report.short += waits
+        if waits_for_more:
+            self._report.short += 1
         self._report.strangers = sorted({*self._report.strangers, *reader.strangers, *reader.groups})
         self._report.groups = sorted({*self._report.groups, *reader.groups})
-        progress.state, progress.updated = "short" if waits else "done", conversation.updated
-        progress.failures, progress.error, progress.tried = 0, "", workspace.clock()
+        progress.state = "short" if waits_for_more else "done"
+        progress.updated = conversation.updated
+        progress.failures = 0
+        progress.error = ""
+        progress.tried = workspace.clock()
         queue.save(workspace, progress)
 
     def _note_short(self, conversation: Conversation, window: Window) -> None:
@@ -172,7 +147,7 @@ class _Distiller:
     def _distil(self, opened: reading.Opened, window: Window) -> None:
         workspace = self._workspace
         conversation = opened.conversation
-        request = reply.request(workspace, current(workspace), window, one_line(conversation.title)[:200])
+        request = reply.request(workspace, current(workspace), window, one_line(conversation.title)[:_TITLE_CHARS])
         text = opened.masks.without_secrets(self._ask(request))
         try:
             answer = reply.parse(text, window)
@@ -182,9 +157,9 @@ class _Distiller:
         with editing(workspace, undoable=True) as lessons:
             screen = Screen(lessons, window, conversation)
             try:
-                proposals, rejected = screen.sort(answer)
+                proposals, rejected = screen.sift(answer)
             except Problem as refusal:
-                self._state.sql(*_rejection(workspace, conversation.id, "(the whole reply)", str(refusal)))
+                self._state.sql(*_rejection(workspace, conversation.id, tr("(the whole reply)"), str(refusal)))
                 raise _Failed(str(refusal)) from None
             for text, reason in rejected:
                 self._note(lessons, conversation.id, Outcome("rejected", text, reason=reason))
@@ -195,7 +170,7 @@ class _Distiller:
                     lessons.statements.append(check.enqueueing(workspace, proposal))
             event = screen.summary(answer) or _plain_entry(workspace, "distilled", window)
             # Through the log, a member's words would reach the owners' turns unreviewed.
-            if window.member or any(reason == FORGOTTEN for _, reason in rejected):
+            if window.member or screen.met_forgotten:
                 event = ""
             keys = [f"{conversation.id} {key}" for key in window.keys]
             lessons.statements += [
@@ -217,7 +192,7 @@ class _Distiller:
             except _Spent:
                 raise
             except (_Failed, ModelUnavailable) as failure:
-                self._report.stopped = f"The check of proposed lessons failed: {describe(failure)}"
+                self._report.stopped = tr("The check of proposed lessons failed: {cause}", cause=describe(failure))
             with editing(workspace, undoable=True) as lessons:
                 still_there = {item.row for item in check.waiting(workspace)}  # `forget` may have run meanwhile
                 for number, item in enumerate(batch, 1):
@@ -239,11 +214,14 @@ class _Distiller:
         workspace = self._workspace
         model = models.choose(workspace)
         if model is None:
-            raise _Spent(NO_MODEL)
-        if usage(workspace)["calls_today"] >= (cap := settings.of(workspace).calls_per_day):
-            raise _Spent(f"Today's {cap} model calls are spent; wait, or raise `learn.calls_per_day`.")
+            raise _Spent(tr(models.NO_MODEL))
+        daily_cap = settings.of(workspace).calls_per_day
+        if usage(workspace)["calls_today"] >= daily_cap:
+            raise _Spent(
+                tr("Today's {count} model calls are spent; wait, or raise `learn.calls_per_day`.", count=daily_cap)
+            )
         if self._report.calls >= self._calls:
-            raise _Spent(f"This run made its {self._calls} model calls; the next one goes on.")
+            raise _Spent(tr("This run made its {count} model calls; the next one goes on.", count=self._calls))
         self._spend(1, 0)  # first, so that a run that is killed has still paid
         try:
             completion = model(request)
@@ -252,8 +230,8 @@ class _Distiller:
             raise
         except Exception as error:
             raise _Failed(redact(describe(error))) from error
-        # A command reports no usage; four characters a token is the usual estimate.
-        self._spend(0, completion.tokens or len(request.system + request.prompt + completion.text) // 4)
+        estimate = len(request.system + request.prompt + completion.text) // _CHARACTERS_A_TOKEN
+        self._spend(0, completion.tokens or estimate)
         return completion.text
 
     def _spend(self, calls: int, tokens: int) -> None:
@@ -264,10 +242,13 @@ class _Distiller:
 
 
 def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:
-    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:200])}" if window.asked else ""
+    """For the log, where there is no summary: the conversation's first words."""
+    if not window.asked:
+        return ""
+    return f"{wording(workspace, lead)} {one_line(window.asked[0].text[:_TITLE_CHARS])}"
 
 
-def _guarded(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:
+def _windows(reader: Reader, conversation: Conversation, since: float | None) -> Iterator[Window]:
     try:
         yield from reader.windows(0 if since is None else _start(conversation, since))
     except Exception as error:  # with the record off, a host's reader
@@ -303,9 +284,14 @@ def _today(workspace: Workspace) -> str:
 
 
 def usage(workspace: Workspace) -> dict[str, int]:
-    query = "SELECT total(calls * (day = ?)), total(tokens * (day = ?)), total(calls), total(tokens) FROM learn_usage"
-    sums = database(workspace).sql(query, *[_today(workspace)] * 2)[0]
-    return dict(zip(("calls_today", "tokens_today", "calls", "tokens"), map(int, sums), strict=True))
+    query = """
+        SELECT total(calls) FILTER (WHERE day = ?) AS calls_today, total(tokens) FILTER (WHERE day = ?) AS tokens_today,
+            total(calls) AS calls, total(tokens) AS tokens
+        FROM learn_usage
+    """
+    today = _today(workspace)
+    totals = dict(database(workspace).sql(query, today, today)[0])
+    return {name: int(total) for name, total in totals.items()}
 
 
 def write_entries(workspace: Workspace, short_before: float = 0) -> int:
@@ -326,28 +312,26 @@ def job(workspace: Workspace) -> str | None:
         report = run(workspace)
     except Busy as busy:
         return str(busy)
-    entries = write_entries(workspace, workspace.now().replace(hour=0, minute=0, second=0).timestamp())
+    midnight = workspace.now().replace(hour=0, minute=0, second=0)
+    logged = write_entries(workspace, midnight.timestamp())
     if report.errors:
         raise Problem(report.errors[0].partition(SAID)[0])
-    if not (report.calls or report.stopped):
-        return f"Logged {counted(entries, 'short conversation')}." if entries else None
-    kept = sum(each.action in ("added", "found", "revised", "retired", "held") for each in report.changes)
-    done = f"Distilled {counted(report.excerpts, 'excerpt')} into {counted(kept, 'change')}."
-    return f"{done if report.calls else ''} {report.stopped.partition(SAID)[0]}".strip()
+    sentences = []
+    if report.calls:
+        kept = [outcome for outcome in report.changes if outcome.action in judge.KEPT]
+        excerpts = tr_count("{count} excerpt", "{count} excerpts", report.excerpts)
+        changes = tr_count("{count} change", "{count} changes", len(kept))
+        sentences.append(tr("Distilled {excerpts} into {changes}.", excerpts=excerpts, changes=changes))
+    if report.stopped:
+        sentences.append(report.stopped.partition(SAID)[0])
+    if logged and not sentences:
+        return tr_count("Logged {count} short conversation.", "Logged {count} short conversations.", logged)
+    return " ".join(sentences) or None
 
 
 def chat(workspace: Workspace, session: Session, _args: str) -> str:
     """`/learn`: this conversation, now, however short."""
     report = run(workspace, forced=True, session=session, short=True)
     if names := audience.rights(workspace, session).member:
-        return _for_a_member(report, names)
+        return report.text_for_member(names)
     return "\n".join(filter(None, [report.text, *report.errors, report.stopped]))
-
-
-def _for_a_member(report: Report, names: tuple[str, ...]) -> str:
-    """No text of the run's: the model that worded it had read the private facts and lessons."""
-    if held := sum(outcome.member in names for outcome in report.changes):
-        return f"Lessons that now wait in the inbox under your name, for an owner to accept: {held}."
-    if report.errors or report.stopped:
-        return "Learning could not finish now, and will be tried again. An owner can see why with /memory status."
-    return "Nothing new went to the inbox."

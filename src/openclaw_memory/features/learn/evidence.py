@@ -11,6 +11,13 @@ from openclaw_memory.text.words import UNSPACED, fold, stems, words
 
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
 _QUOTED = r'(?ms)```.*?```|"[^"]*"|“[^“”]*”|«[^«»]*»|「[^「」]*」|^[ \t]*>[^\n]*'
+"""A code block, words in quotation marks, or a line that starts with ">"."""
+_ELLIPSIS = r"\.\.\.|…"
+_SHORTEST_PART = 8
+"""Bytes between two ellipses. Fewer would be found anywhere."""
+_LONGEST_REQUEST = 100
+_CUT = "\0"
+"""Stands where words were taken out, so that what remains equals no sentence."""
 # These are commands, and the manual lists them.
 _REMEMBER = r"(?:remember|запомни(?:те)?|请?记住)"
 _POLITE = r"(?:(?:ok|okay|good|great|nice|yes|thanks|please|and|ок|хорошо|отлично|да|спасибо|пожалуйста|好的?)\W*)*"
@@ -18,6 +25,15 @@ _REMEMBER_THIS = (
     rf"\W*{_POLITE}(?:это )?{_REMEMBER}\W*{_POLITE}(?:this|that|it|это|这个|这一?点)?"
     rf"\W*(?:(?:for )?next time|for (?:the )?future|from now on|на будущее)?\W*{_POLITE}"
 )
+"""The whole of "OK, remember that for next time, please"."""
+_REMEMBER_HEADING = rf"(?im)^{_POLITE}{_REMEMBER}(?: this| these| это)?[:：]\s*\n"  # "Remember these:", on its own line
+_AFTER_A_LEAD_IN = r"(?s)[:：][*_ \t]*\n.*"  # all that follows a line which ends in a colon
+_SENTENCE_PREFIX = rf"(?i)^(?:[-*•] |{_POLITE}{_REMEMBER}[:：]\s*)"  # "- " or "Please remember: "
+_CHARACTER_PAIRS = f"(?=([{UNSPACED}]{{2}}))"  # 数据库 gives 数据 and 据库
+_LETTER = r"[^\W\d]"
+_FLAG = r"(?<![\w-])--[a-z][\w-]*"  # --dry-run
+_CODE = r"`([^`]+)`"  # `make deploy`
+_PLACEHOLDER = "<[^>]*>"  # <branch>
 _NUMBER = r"(?<![\w.,:-])(?!20\d\d\b)\d{2,}(?!00)\d\d(?![\w,:-]|\.\d)"
 """A port or an id. A year, a time or a round sum may have been said in words, which is for the model to judge."""
 
@@ -28,8 +44,12 @@ def holds_quote(text: str, quote: str) -> bool:
         return True
     joined = "".join(words(text))
     done = 0
-    for part in filter(None, ("".join(words(part)) for part in re.split(r"\.\.\.|…", quote))):
-        if len(part.encode()) < 8 or (done := joined.find(part, done)) < 0:
+    for piece in re.split(_ELLIPSIS, quote):
+        part = "".join(words(piece))
+        if not part:
+            continue
+        done = joined.find(part, done)
+        if done < 0 or len(part.encode()) < _SHORTEST_PART:
             return False
         done += len(part)
     return done > 0
@@ -53,29 +73,31 @@ def is_whole_sentence(text: str, message: str) -> bool:
 
     What is quoted may be someone else's, and what follows a lead-in such as "Never do these:" depends on it.
     """
-    own = re.sub(_QUOTED, "\0", message)
-    own = re.sub(rf"(?im)^{_POLITE}{_REMEMBER}(?: this| these| это)?[:：]\s*\n", "", own)
-    own = re.sub(r"(?s)[:：][*_ \t]*\n.*", "\0", own)
+    own = re.sub(_QUOTED, _CUT, message)
+    own = re.sub(_REMEMBER_HEADING, "", own)
+    own = re.sub(_AFTER_A_LEAD_IN, _CUT, own)
     own_sentences = set(sentences(own))
     said = [message, *(sentence for sentence in sentences(message) if _is_among(sentence, own_sentences))]
-    said += [re.sub(rf"(?i)^(?:[-*•] |{_POLITE}{_REMEMBER}[:：]\s*)", "", sentence) for sentence in said]
+    said += [re.sub(_SENTENCE_PREFIX, "", sentence) for sentence in said]
     return not fold(text).endswith("?") and any(same(text, sentence) for sentence in said)
 
 
 def _is_among(sentence: str, own: set[str]) -> bool:
     """A sentence may itself hold a quotation, as in: Call it "billing"."""
-    return re.sub(_QUOTED, "\0", sentence) in own and not re.fullmatch(_QUOTED, sentence)
+    return re.sub(_QUOTED, _CUT, sentence) in own and not re.fullmatch(_QUOTED, sentence)
 
 
 def asks_to_remember(message: str) -> bool:
     """Whether a message says only that the last answer is to be remembered."""
-    return len(message) < 100 and "?" not in fold(message) and bool(re.fullmatch(_REMEMBER_THIS, fold(message)))
+    if len(message) >= _LONGEST_REQUEST or "?" in fold(message):
+        return False
+    return bool(re.fullmatch(_REMEMBER_THIS, fold(message)))
 
 
 def terms(text: str) -> set[str]:
     """The words by which a text can be traced to another. In scripts without spaces, pairs of characters."""
     telling = " ".join(word for word in words(re.sub(f"[{UNSPACED}]", " ", text)) if word not in STOP)
-    return {*stems(telling), *re.findall(f"(?=([{UNSPACED}]{{2}}))", text)}
+    return {*stems(telling), *re.findall(_CHARACTER_PAIRS, text)}
 
 
 def _searchable(text: str) -> str:
@@ -87,11 +109,14 @@ def values(text: str) -> list[str]:
     text = _searchable(text)
     names = [name for name in literals.dotted_names(text) if not name.text.endswith(".js")]
     written = literals.outermost([*literals.urls(text), *literals.mail_addresses(text), *literals.paths(text), *names])
-    found = [text[start:end] for _, start, end in find_addresses(text)]
-    found += [literal.text.rstrip("./") for literal in written if re.search(r"[^\W\d]", literal.text)]
-    found += [name.text for name in literals.numbered_names(text) if name.text.isascii() and len(name.text) > 2]
-    found += re.findall(r"(?<![\w-])--[a-z][\w-]*", text) + re.findall(_NUMBER, text)
-    return found + [word for code in re.findall(r"`([^`]+)`", text) for word in words(re.sub("<[^>]*>", "", code))]
+    exact = _ip_addresses(text)
+    exact += [literal.text.rstrip("./") for literal in written if re.search(_LETTER, literal.text)]
+    exact += [name.text for name in literals.numbered_names(text) if name.text.isascii() and len(name.text) > 2]
+    exact += re.findall(_FLAG, text)
+    exact += re.findall(_NUMBER, text)
+    for code in re.findall(_CODE, text):
+        exact += words(re.sub(_PLACEHOLDER, "", code))
+    return exact
 
 
 class Said:
@@ -104,7 +129,8 @@ class Said:
     def holds(self, value: str) -> bool:
         """Whether the value stands here whole: 192.0.2.1 is not in 192.0.2.10."""
         if value.isdigit():  # it may touch a unit, or be written 12,345
-            return bool(re.search(rf"(?<!\d){'[, ]?'.join(value)}(?!\d)", self._text))
+            digits = "[, ]?".join(value)
+            return bool(re.search(rf"(?<!\d){digits}(?!\d)", self._text))
         bare = re.sub(r"^https?://", "", value)  # people leave the scheme out, and models put it in
         return value in self._words or literals.holds(self._text, value) or literals.holds(self._text, bare)
 
@@ -117,8 +143,10 @@ def readdressed(core: Core, text: str) -> tuple[Fact, str] | None:
             for find in (_ip_addresses, _hosts):
                 known = find(fact.value)
                 others = [place for place in find(text) if place not in known]
+                if len(known) == 1 and len(others) == 1:
+                    return fact, fact.value.replace(known[0], others[0])
                 if known and others:
-                    return fact, fact.value.replace(known[0], others[0]) if len(known) == len(others) == 1 else ""
+                    return fact, ""  # it is not clear which takes the place of which
     return None
 
 

@@ -21,7 +21,11 @@ from . import evidence, lesson_files, settings
 from .store import database, paths
 
 _LABELS = {"user": "User", "work": "Commands", "assistant": "Assistant"}
-_OUR_LINE = re.compile(r"- [\d-]{10} \d\d:\d\d \[|- \[(?:learned|gotcha|decision)\] |The latest entries of your log")
+_OUR_LINE = re.compile(
+    r"- [\d-]{10} \d\d:\d\d \["  # - 2027-01-06 09:30 [Decision]
+    r"|- \[(?:learned|gotcha|decision)\] "
+    r"|The latest entries of your log"
+)
 """Lines that we delivered, now or in 0.1.0, which an imported transcript may still hold."""
 _DAY_CHARS = len("[2027-01-06, Wednesday]\n")
 _OWNERS = ""
@@ -65,6 +69,8 @@ def shown(passages: list[Passage]) -> str:
 
 @dataclass
 class Window:
+    """One excerpt: what a single model call reads."""
+
     passages: list[Passage] = field(default_factory=list)
     short: bool = False
     """Its conversation has too few user turns so far, and no work."""
@@ -90,6 +96,8 @@ class Window:
 
 
 class Reader:
+    """Gives one conversation's unread turns as windows. A teacher is one whose words may become lessons."""
+
     def __init__(self, workspace: Workspace, opened: Opened) -> None:
         self.strangers: set[str] = set()
         """The people whose messages were left out."""
@@ -133,10 +141,12 @@ class Reader:
             worked = worked or any(passage.basis for passage in exchange)
             unread = self._unread(exchange)
             size = sum(passage.size for passage in unread)
-            if unread and (len(window.asked) >= limits.user_turns or window.size + size > limits.excerpt_chars):
+            is_full = len(window.asked) >= limits.user_turns or window.size + size > limits.excerpt_chars
+            if unread and is_full:
                 yield from self._finished(window)
                 window = Window()
             if unread and not window.passages and evidence.asks_to_remember(exchange[0].text):
+                # "Remember that" means nothing without the answer before it, though that has been read.
                 again = [replace(passage, keys=[]) for passage in before if passage.role != "user"]
                 if size + sum(passage.size for passage in again) <= limits.excerpt_chars:
                     window.passages = again
@@ -172,12 +182,12 @@ class Reader:
                 if teacher == _OWNERS or self._teacher(turn.speaker) is None:
                     basis = "outside"
             elif turn.role == "user" and (turn.at or since) >= since:
-                exchange = [passage] if (passage := self._passage(turn, "")).text else []
-            elif turn.role == "assistant" and exchange and (answer := self._passage(turn, basis)).text:
-                if exchange[-1].role == "assistant":
-                    answer.keys[:0] = exchange[-1].keys
-                trace = replace(answer, role="work", text=_trace(steps), keys=[], steps=list(steps))
-                exchange[1:] = [trace, answer] if steps else [answer]
+                passage = self._passage(turn, "")
+                exchange = [passage] if passage.text else []
+            elif turn.role == "assistant" and exchange:
+                answer = self._passage(turn, basis)
+                if answer.text:
+                    exchange = _with_answer(exchange, answer, steps)
         if exchange:
             yield exchange
 
@@ -206,16 +216,22 @@ class Reader:
         return _OWNERS if is_owner else str(who.sender)
 
     def _cleaned(self, text: str) -> str:
-        lines = (each.rstrip() for each in text.splitlines())
-        return "\n".join(x for x in lines if x and x.strip() not in self._injected and not _OUR_LINE.match(x)).strip()
+        """Without blank lines, and without what we ourselves told the agent."""
+        kept = []
+        for line in map(str.rstrip, text.splitlines()):
+            is_ours = line.strip() in self._injected or _OUR_LINE.match(line)
+            if line and not is_ours:
+                kept.append(line)
+        return "\n".join(kept).strip()
 
     def _unread(self, exchange: list[Passage]) -> list[Passage]:
         """In parts that each fit an excerpt. The commands are read with their answer."""
-        found = []
+        unread = []
         for passage in exchange:
-            if (passage.keys or exchange[-1].keys)[-1] not in self._read:
-                found += [part for part in self._parts(passage) if not (part.keys and part.keys[-1] in self._read)]
-        return found
+            keys = passage.keys or exchange[-1].keys
+            if keys[-1] not in self._read:
+                unread += [part for part in self._parts(passage) if not (part.keys and part.keys[-1] in self._read)]
+        return unread
 
     def _parts(self, passage: Passage) -> list[Passage]:
         """The last part has the turn's own key."""
@@ -225,7 +241,7 @@ class Reader:
             end = self._limits.excerpt_chars - replace(passage, text="").size
             end -= min(2 * text.count("\n", 0, end), end * 2 // 3 + 1)  # each line is indented
             if len(text) > end:
-                end = next((at + 1 for mark in ("\n", ". ", " ") if (at := text.rfind(mark, end // 2, end)) > 0), end)
+                end = _natural_break(text, end)
             keys = [f"{key}/{digest(text[:end])}{len(parts)}" for key in passage.keys[-1:]]
             parts.append(replace(passage, text=text[:end], keys=keys if text[end:] else passage.keys))
             text = text[end:]
@@ -234,14 +250,35 @@ class Reader:
     def _finished(self, window: Window) -> list[Window]:
         """The window, if it has anything unread."""
         answers = [passage for passage in window.passages if passage.role == "assistant"]
-        if (most := self._limits.assistant_tails) is not None and window.asked:
+        most = self._limits.assistant_tails
+        if most is not None and window.asked:
             for answer in answers[: max(len(answers) - most, 0)]:
                 window.passages.remove(answer)
                 window.passages[0].keys += answer.keys
         return [window] if window.keys else []
 
 
+def _with_answer(exchange: list[Passage], answer: Passage, steps: list[Step]) -> list[Passage]:
+    """A later answer takes the place of an earlier one, and counts as read for both."""
+    if exchange[-1].role == "assistant":
+        answer.keys = exchange[-1].keys + answer.keys
+    if not steps:
+        return [exchange[0], answer]
+    work = replace(answer, role="work", text=_trace(steps), keys=[], steps=list(steps))
+    return [exchange[0], work, answer]
+
+
+def _natural_break(text: str, limit: int) -> int:
+    """The end of the last line, sentence or word in the second half of what fits."""
+    for mark in ("\n", ". ", " "):
+        position = text.rfind(mark, limit // 2, limit)
+        if position > 0:
+            return position + 1
+    return limit
+
+
 def _trace(steps: list[Step]) -> str:
+    """The commands and how each ended. This goes into the model's prompt, so it is not translated."""
     lines = []
     for step in steps:
         outcome = "worked" if step.error is None else f"FAILED: {one_line(step.error)[:_STEP_CHARS]}"
@@ -258,5 +295,5 @@ def _injected_lines(workspace: Workspace) -> set[str]:
     texts += [section.text for section in approved(workspace).sections]
     texts += [f"- {text}" for text in workspace.hooks.collect(hookspecs.learning.shared_instructions, workspace)]
     for state, path in paths(workspace).items():
-        texts += [f"- {x.text}" if state == "shared" else x.raw for x in lesson_files.read(path)]
+        texts += [f"- {entry.text}" if state == "shared" else entry.raw for entry in lesson_files.read(path)]
     return {line.strip() for text in texts for line in text.split("\n")}

@@ -11,6 +11,7 @@ from openclaw_memory.episodic import redaction
 from openclaw_memory.episodic.record import erasing, reading
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.language import tr
 from openclaw_memory.session import OPERATOR
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
@@ -24,6 +25,9 @@ _SHORTEST_TEXT = 12
 _LONGEST_QUOTE = 60
 """Stems."""
 _NEAR_SECONDS = 86400
+_REJECTION_MATCH_CHARS = 150
+"""A rejected change is stored cut short, so it is known by its start."""
+_CLAUSE_END = r"[.!?:;\n]+(?:\s|$)|\n"
 _EVIDENCE = ("quote", "title", "conflict", "proposed", "member")
 _TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json", "learn_unchecked": "json"}
 
@@ -35,9 +39,9 @@ def forget(workspace: Workspace, name: str, by: str) -> str:
     with editing(workspace) as lessons:
         lesson = lessons.named(name)
         twins = [other for other in lessons.by_id.values() if other.text == lesson.text]
-        _bury(lessons, twins)
+        _blank_out(lessons, twins)
         words = lesson.text.rstrip(".")
-        lessons.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:150]))
+        lessons.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:_REJECTION_MATCH_CHARS]))
         lessons.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
     _erase_evidence(workspace, twins)
     if len(words) >= _SHORTEST_TEXT:
@@ -55,20 +59,20 @@ def _forget_same(copy: Workspace, text: str, by: str) -> None:
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     erase = partial(_erase, workspace, phrase, lessons_too=True)
-    found = []
+    places = []
     for lesson in Lessons(workspace).by_id.values():
         if phrase.is_in(lesson.text):
-            found.append(Holder(f"lesson {lesson.id}", lesson.text, erase))
+            places.append(Holder(tr("lesson {id}", id=lesson.id), lesson.text, erase))
         elif phrase.is_in(_evidence(lesson)):
-            found.append(Holder(f"the evidence of lesson {lesson.id}, which stays", lesson.quote, erase))
+            places.append(Holder(tr("the evidence of lesson {id}, which stays", id=lesson.id), lesson.quote, erase))
     if _rows_holding(workspace, phrase):
-        found.append(Holder("the distiller's history", erase=erase))
-    return found
+        places.append(Holder(tr("the distiller's history"), erase=erase))
+    return places
 
 
 def quotes(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     erase = partial(_erase, workspace, phrase, lessons_too=False)
-    return [Holder("lessons' evidence", erase=erase)] if holders(workspace, phrase) else []
+    return [Holder(tr("lessons' evidence"), erase=erase)] if holders(workspace, phrase) else []
 
 
 def _evidence(lesson: Lesson) -> str:
@@ -79,7 +83,7 @@ def _evidence(lesson: Lesson) -> str:
 def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
     with editing(workspace) as lessons:
         gone = [lesson for lesson in lessons.by_id.values() if lessons_too and phrase.is_in(lesson.text)]
-        _bury(lessons, gone)
+        _blank_out(lessons, gone)
         for lesson in lessons.by_id.values():
             for field in _EVIDENCE:
                 if phrase.is_in(getattr(lesson, field)):
@@ -92,15 +96,15 @@ def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
 
 
 def _rows_holding(workspace: Workspace, phrase: Phrase) -> list[tuple[str, int]]:
-    return [
-        (table, row)
-        for table, column in _TABLES.items()
-        for row, text in database(workspace).sql(f"SELECT rowid, CAST({column} AS TEXT) FROM {table}")
-        if phrase.is_in((text or "").replace("\\n", " "))
-    ]
+    rows = []
+    for table, column in _TABLES.items():
+        for row, text in database(workspace).sql(f"SELECT rowid, CAST({column} AS TEXT) FROM {table}"):
+            if text and phrase.is_in(text.replace("\\n", " ")):
+                rows.append((table, row))
+    return rows
 
 
-def _bury(lessons: Lessons, gone: list[Lesson]) -> None:
+def _blank_out(lessons: Lessons, gone: list[Lesson]) -> None:
     """Keep only what is needed to know each again."""
     for lesson in gone:
         lessons.by_id[lesson.id] = Lesson(
@@ -114,9 +118,9 @@ def _bury(lessons: Lessons, gone: list[Lesson]) -> None:
             traces=traces(lesson.text, lesson.quote),
         )
         lessons.statements.append(("DELETE FROM learn_undo WHERE id = ?", lesson.id))
-        waiting = "DELETE FROM learn_unchecked WHERE instr(CAST(json AS TEXT), ?)"
         if lesson.quote:  # a change that waits may show it among its turns
-            lessons.statements.append((waiting, msgspec.json.encode(lesson.quote).decode()[1:-1]))
+            as_in_json = msgspec.json.encode(lesson.quote).decode()[1:-1]
+            lessons.statements.append(("DELETE FROM learn_unchecked WHERE instr(CAST(json AS TEXT), ?)", as_in_json))
 
 
 def _erase_evidence(workspace: Workspace, lessons: list[Lesson]) -> None:
@@ -137,24 +141,28 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
     def is_withheld(turn: Turn) -> bool:
         if turn.text in sources:
             return True
-        marks = {
-            mark for lesson in forgotten if lesson in own or (turn.at or 0) <= lesson.noted for mark in lesson.traces
-        }
-        sentences = map(telling_stems, re.split(r"[.!?:;\n]+(?:\s|$)|\n", turn.text) if marks else [])
-        return any(len(set(stems)) > 1 and trace(stems) in marks for stems in sentences)
+        marks = set()
+        for lesson in forgotten:
+            was_said_before = (turn.at or 0) <= lesson.noted
+            if lesson in own or was_said_before:
+                marks.update(lesson.traces)
+        if not marks:
+            return False
+        clauses = map(telling_stems, re.split(_CLAUSE_END, turn.text))
+        return any(len(set(stems)) > 1 and trace(stems) in marks for stems in clauses)
 
     return is_withheld
 
 
 def _sources(lesson: Lesson, conversation: Conversation) -> list[str]:
     """The texts that hold its quote. If none is known again, all that was said at the lesson's moment."""
-    near = [
-        turn
-        for turn in conversation.turns()
-        if turn.text and abs((turn.at or lesson.said) - lesson.said) < _NEAR_SECONDS
-    ]
+
+    def seconds_away(turn: Turn) -> float:
+        return abs(turn.at - lesson.said) if turn.at else 0
+
+    near = [turn for turn in conversation.turns() if turn.text and seconds_away(turn) < _NEAR_SECONDS]
     quoting = [turn.text for turn in near if _has_run(telling_stems(turn.text), lesson.traces)]
-    return quoting or [turn.text for turn in near if abs((turn.at or lesson.said) - lesson.said) < 1]
+    return quoting or [turn.text for turn in near if seconds_away(turn) < 1]
 
 
 def _has_run(stems: list[str], marks: list[str]) -> bool:

@@ -1,108 +1,62 @@
-"""Learning's part in `install`, pre-flight and `status`."""
+"""Learning's part in pre-flight and `status`."""
 
 import re
 from collections import Counter
+from functools import partial
 from typing import Any, get_args
 
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
-from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import SAID
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import files, tally
-from openclaw_memory.system.blocks import LESSONS_BLOCK
-from openclaw_memory.text.words import counted
 from openclaw_memory.workspace import Workspace
 
-from . import check, delivery, distiller, lesson_files, models, queue, review, settings
-from .lessons import LIVE, Lessons, current
+from . import check, delivery, distiller, installing, labels, queue, review, settings
+from .lessons import LIVE, Lessons
 from .store import paths, queued
 
-
-def _create(workspace: Workspace) -> None:
-    """LEARNED.md, with the lessons that it held if it was deleted."""
-    with workspace.lock("lessons"):
-        if not workspace.learned_file.exists():
-            lesson_files.edit(
-                workspace,
-                "active",
-                (),
-                [lesson_files.line(x.kind, x.text) for x in Lessons(workspace).having("active")],
-            )
-
-
-def _repair(workspace: Workspace) -> None:
-    _create(workspace)
-    current(workspace)
-
-
-def install(workspace: Workspace, setup: Setup) -> None:
-    try:
-        if not workspace.learned_file.exists():
-            setup.do("Create LEARNED.md", lambda: _create(workspace))
-        if not workspace.state_dir.exists() or len(set(delivery.plan(workspace)[:2])) > 1:
-            setup.do("Write the Auto-learned section of MEMORY.md", lambda: delivery.mirror(workspace))
-    except Problem as problem:
-        setup.notes.append(str(problem))
-    if not setup.dry_run:
-        queue.horizon(workspace)
-        if setup.agent.host == "none" and models.choose(workspace) is None:
-            setup.notes.append(distiller.NO_MODEL)
-
-
-def uninstall(workspace: Workspace, setup: Setup) -> None:
-    path = workspace.memory_file
-
-    def remove() -> None:
-        LESSONS_BLOCK.write(path, None)
-        if not path.is_symlink() and not path.stat().st_size:
-            path.unlink()
-
-    try:
-        if setup.options.get("last") and LESSONS_BLOCK.span(files.read_exact(path) or "", path):
-            setup.do("Remove the Auto-learned section from MEMORY.md", remove)
-    except Problem as problem:
-        setup.notes.append(str(problem))
+_CONFLICT_START = r"(?m)^<{7} "  # <<<<<<< HEAD
 
 
 def checks(workspace: Workspace) -> list[Finding]:
-    found = [_file_check(workspace), _mirror_check(workspace)]
-    if found[0].level != "fail":
-        found += _damage(workspace, Lessons(workspace))
+    file_finding = _file_check(workspace)
+    findings = [file_finding, _mirror_check(workspace)]
+    if file_finding.level != "fail":
+        findings += _damage(workspace, Lessons(workspace))
     if stuck := [item for item in check.waiting(workspace) if item.tries >= queue.TRIES]:
-        message = f"The model gives no verdict on {counted(len(stuck), 'proposed lesson')}."
-        found.append(Finding("lessons-check", "warn", message, f"It must answer prompts that hold {check.MARK}."))
-    records = queue.known(workspace).values()
-    if failing := [each for each in records if each.error]:
+        message = tr_count(
+            "The model gives no verdict on {count} proposed lesson.",
+            "The model gives no verdict on {count} proposed lessons.",
+            len(stuck),
+        )
+        fix = tr("It must answer prompts that hold {mark}.", mark=check.MARK)
+        findings.append(Finding("lessons-check", "warn", message, fix))
+    if failing := [progress for progress in queue.known(workspace).values() if progress.error]:
         cause = failing[0].error.partition(SAID)[0]
-        message = f"Conversations that could not be distilled: {len(failing)}. {cause}"
-        found.append(Finding("distiller", "warn", message, "Mend the cause, then run `learn --retry`."))
+        message = tr("Conversations that could not be distilled: {count}. {cause}", count=len(failing), cause=cause)
+        findings.append(Finding("distiller", "warn", message, tr("Mend the cause, then run `learn --retry`.")))
     elif waiting := workspace.state.get(distiller.WAITING, str):
-        found.append(Finding("distiller", "warn", f"Conversations wait. {waiting.partition(SAID)[0]}"))
-    return found
+        message = tr("Conversations wait. {cause}", cause=waiting.partition(SAID)[0])
+        findings.append(Finding("distiller", "warn", message))
+    return findings
 
 
 def _damage(workspace: Workspace, lessons: Lessons) -> list[Finding]:
-    found = []
+    findings = []
     if lost := lessons.lost(recent=True):
-        message = f"{counted(len(lost), 'lesson')} left {paths(workspace)[lost[0][1]].name} at once."
-        found.append(Finding("lessons-lost", "warn", message, "If that was not meant, run `lessons restore`."))
+        _, state = lost[0]
+        name = paths(workspace)[state].name
+        message = tr_count(
+            "{count} lesson left {file} at once.", "{count} lessons left {file} at once.", len(lost), file=name
+        )
+        findings.append(Finding("lessons-lost", "warn", message, tr("If that was not meant, run `lessons restore`.")))
     for path in paths(workspace).values():
-        if re.search(r"(?m)^<{7} ", files.read_text(path) or ""):
-            message = f"{path.name} holds git's conflict markers, so the lessons of both sides count."
-            found.append(Finding(f"lessons-conflict:{path.name}", "warn", message, "Resolve the conflict."))
-    return found
-
-
-def _help(workspace: Workspace) -> tuple[dict[str, int], str]:
-    """How often memory has spoken up, and what came of it."""
-    counts: dict[str, int] = {name: tally.of(workspace.state, name) for name in get_args(tally.Name)}
-    sentence = (
-        "Turns with recall: {recalls:,}; passages recalled: {passages:,}, of which findings: {findings:,}; "
-        "findings shown beside a command: {reminders:,}. "
-        "Known errors that came back: {known_errors:,}; their fix worked: {fixes_worked:,}, failed: {fixes_failed:,}."
-    )
-    return counts, sentence.format(**counts) if any(counts.values()) else ""
+        if re.search(_CONFLICT_START, files.read_text(path) or ""):
+            message = tr("{file} holds git's conflict markers, so the lessons of both sides count.", file=path.name)
+            findings.append(Finding(f"lessons-conflict:{path.name}", "warn", message, tr("Resolve the conflict.")))
+    return findings
 
 
 def _file_check(workspace: Workspace) -> Finding:
@@ -112,78 +66,107 @@ def _file_check(workspace: Workspace) -> Finding:
     except (Problem, OSError) as error:
         return Finding("lessons", "fail", describe(error))
     if text is None:
-        return Finding(
-            "lessons", "fail", "LEARNED.md is missing.", "Run `preflight --fix`.", lambda: _repair(workspace)
-        )
+        repair = partial(installing.repair, workspace)
+        return Finding("lessons", "fail", tr("LEARNED.md is missing."), tr("Run `preflight --fix`."), repair)
     if len(text.splitlines()) > limits.max_lines or size(text) > limits.max_chars:
-        message = f"LEARNED.md is over its budget of {limits.max_lines} lines and {limits.max_chars:,} characters."
-        return Finding("lessons", "warn", message, "Shorten it, or the next lesson moves the oldest to the archive.")
-    return Finding("lessons", "ok", "LEARNED.md is within its budget.")
+        message = tr(
+            "LEARNED.md is over its budget of {lines} lines and {characters:,} characters.",
+            lines=limits.max_lines,
+            characters=limits.max_chars,
+        )
+        fix = tr("Shorten it, or the next lesson moves the oldest to the archive.")
+        return Finding("lessons", "warn", message, fix)
+    return Finding("lessons", "ok", tr("LEARNED.md is within its budget."))
 
 
 def _mirror_check(workspace: Workspace) -> Finding:
     name = "lessons-mirror"
     try:
-        old, new, whole = delivery.plan(workspace)
+        plan = delivery.plan(workspace)
     except (Problem, OSError) as error:
         return Finding(name, "fail", describe(error))
-    if old == new and delivery.is_tracked(workspace):
-        return Finding(name, "ok", "git tracks MEMORY.md, so the lessons are kept out of it.")
-    if not (whole or delivery.is_tracked(workspace)):
-        return Finding(name, "warn", delivery.REFUSED, "Shorten MEMORY.md.")
-    if old != new:
-        message = "The Auto-learned section of MEMORY.md is missing or out of date."
-        return Finding(name, "warn", message, "Run `preflight --fix`, or wait for `tick`.", lambda: _repair(workspace))
-    return Finding(name, "ok", "MEMORY.md mirrors the lessons.")
+    is_tracked = delivery.is_tracked(workspace)
+    if is_tracked and not plan.is_stale:
+        return Finding(name, "ok", tr("git tracks MEMORY.md, so the lessons are kept out of it."))
+    if not (plan.fits or is_tracked):
+        return Finding(name, "warn", delivery.no_room_message(), tr("Shorten MEMORY.md."))
+    if plan.is_stale:
+        message = tr("The Auto-learned section of MEMORY.md is missing or out of date.")
+        fix = tr("Run `preflight --fix`, or wait for `tick`.")
+        return Finding(name, "warn", message, fix, partial(installing.repair, workspace))
+    return Finding(name, "ok", tr("MEMORY.md mirrors the lessons."))
 
 
 def status(workspace: Workspace, detail: bool) -> Panel:
     lessons = Lessons(workspace)
-    records = queue.known(workspace).values()
-    states, conversations = Counter(x.state for x in lessons.by_id.values()), Counter(x.state for x in records)
-    errors = [{"conversation": x.name, "set_aside": x.state == "aside", "error": x.error} for x in records if x.error]
-    usage, waiting, mirror = (
-        distiller.usage(workspace),
-        workspace.state.get(distiller.WAITING, str),
-        _mirror_check(workspace),
-    )
-    helped, how_it_helped = _help(workspace)
+    conversations = list(queue.known(workspace).values())
+    failing = [progress for progress in conversations if progress.error]
+    lesson_counts = Counter(lesson.state for lesson in lessons.by_id.values())
+    conversation_counts = Counter(progress.state for progress in conversations)
+    mirror = _mirror_check(workspace)
     data: dict[str, Any] = {
-        **{name: states[name] for name in LIVE},
+        **{state: lesson_counts[state] for state in LIVE},
         "inbox": len(review.waiting(lessons)),
         "unchecked": len(check.waiting(workspace)),
-        "helped": helped,
-        "queued": conversations["queued"] + len(queued(workspace)),
-        "too_short": conversations["short"],
-        "set_aside": conversations["aside"],
-        **usage,
+        "helped": {name: tally.of(workspace.state, name) for name in get_args(tally.Name)},
+        "queued": conversation_counts["queued"] + len(queued(workspace)),
+        "too_short": conversation_counts["short"],
+        "set_aside": conversation_counts["aside"],
+        **distiller.usage(workspace),
+        "waiting": workspace.state.get(distiller.WAITING, str),
+        "errors": [
+            {"conversation": progress.name, "set_aside": progress.state == "aside", "error": progress.error}
+            for progress in failing
+        ],
+        "mirror": mirror.message,
     }
-    summary = (
-        "{0}, {3}, {archived} archived, {shared} shared, {inbox} in the inbox; {1} queued, {set_aside} set aside; "
-        "today {2} and {tokens_today:,} tokens, {tokens:,} in all."
-    ).format(
-        counted(data["active"], "lesson"),
-        counted(data["queued"], "conversation"),
-        counted(data["calls_today"], "call"),
-        counted(states["finding"], "finding"),
+    sentences = [_summary(data)]
+    if any(data["helped"].values()):
+        sentences.append(_how_it_helped(data["helped"]))
+    if data["unchecked"]:
+        sentences.append(tr("Proposed lessons that wait for the check: {count}.", count=data["unchecked"]))
+    sentences += [f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)]
+    if data["waiting"]:
+        sentences.append(data["waiting"])
+    if failing:
+        sentences.append(f"{failing[-1].name}: {failing[-1].error}")
+    if mirror.level != "ok":
+        sentences.append(mirror.message)
+    return Panel("learn", " ".join(sentences), data, _tables(lessons, failing) if detail else [])
+
+
+def _summary(data: dict[str, Any]) -> str:
+    return tr(
+        "{lessons}, {findings}, {archived} archived, {shared} shared, {inbox} in the inbox; {conversations} queued, "
+        "{set_aside} set aside; today {model_calls} and {tokens_today:,} tokens, {tokens:,} in all.",
+        lessons=tr_count("{count} lesson", "{count} lessons", data["active"]),
+        findings=tr_count("{count} finding", "{count} findings", data["finding"]),
+        conversations=tr_count("{count} conversation", "{count} conversations", data["queued"]),
+        model_calls=tr_count("{count} call", "{count} calls", data["calls_today"]),
         **data,
     )
-    notes = [
-        how_it_helped,
-        data["unchecked"] and f"Proposed lessons that wait for the check: {data['unchecked']}.",
-        *(f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)),
-        waiting,
-        errors and f"{errors[-1]['conversation']}: {errors[-1]['error']}",
-        mirror.level != "ok" and mirror.message,
+
+
+def _how_it_helped(counts: dict[str, int]) -> str:
+    return tr(
+        "Turns with recall: {recalls:,}; passages recalled: {passages:,}, of which findings: {findings:,}; "
+        "findings shown beside a command: {reminders:,}. "
+        "Known errors that came back: {known_errors:,}; their fix worked: {fixes_worked:,}, failed: {fixes_failed:,}.",
+        **counts,
+    )
+
+
+def _tables(lessons: Lessons, failing: list[queue.Progress]) -> list[Table]:
+    inbox_rows = [[item.id, item.date, labels.inbox_reason(item.reason), item.text] for item in review.waiting(lessons)]
+    lesson_rows = [
+        [lesson.id, labels.kind(lesson.kind), labels.state(lesson.state), lesson.text, lesson.quote]
+        for lesson in lessons.having("active", "shared", "finding", "held")
     ]
-    tables = []
-    if detail:
-        rows = [[item.id, item.date, item.reason, item.text] for item in review.waiting(lessons)]
-        tables.append(Table("Inbox", ["Id", "Date", "Waits as", "Lesson"], rows))
-        rows = [[x.id, x.kind, x.state, x.text, x.quote] for x in lessons.having("active", "shared", "finding", "held")]
-        tables.append(Table("Lessons", ["Id", "Kind", "State", "Lesson", "Quote"], rows))
-        if errors:
-            rows = [[str(each["conversation"]), str(each["error"])] for each in errors]
-            tables.append(Table("Conversations that failed", ["Conversation", "Error"], rows))
-    line = " ".join([summary, *(str(note) for note in notes if note)])
-    return Panel("learn", line, {**data, "waiting": waiting, "errors": errors, "mirror": mirror.message}, tables)
+    tables = [
+        Table(tr("Inbox"), [tr("Id"), tr("Date"), tr("Why it waits"), tr("Lesson")], inbox_rows),
+        Table(tr("Lessons"), [tr("Id"), tr("Kind"), tr("State"), tr("Lesson"), tr("Quote")], lesson_rows),
+    ]
+    if failing:
+        rows = [[progress.name, progress.error] for progress in failing]
+        tables.append(Table(tr("Conversations that failed"), [tr("Conversation"), tr("Error")], rows))
+    return tables

@@ -2,9 +2,14 @@
 
 import msgspec
 
-from . import evidence
+from openclaw_memory.language import tr
+
+from . import evidence, labels
 from .lessons import LIVE, Lesson, Lessons, end
-from .proposal import Proposal
+from .proposal import REJECTED_CHARS, Proposal
+
+KEPT = ("added", "found", "revised", "retired", "held")
+"""The actions that count as something learned."""
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
@@ -13,6 +18,7 @@ class Outcome(msgspec.Struct, omit_defaults=True):
     text: str
     id: str = ""
     reason: str = ""
+    """For `held`, a value of `InboxItem.reason`. Otherwise words for a person."""
     member: str = ""
 
 
@@ -21,18 +27,18 @@ def apply(lessons: Lessons, proposal: Proposal, *, replaces: bool) -> Outcome:
     old = lessons.latest(proposal.old) if replaces else None
     if old and old.state not in LIVE:  # it has gone while this waited
         if proposal.op == "retire" or (old.ended or 0) > proposal.at:
-            return _rejected(proposal, f"{old.id} was {old.state} since")
+            return rejected(proposal, tr("{id} was {state} since", id=old.id, state=labels.state(old.state)))
         old = None
     if proposal.op == "retire":
         if old is None or proposal.at < old.said:
-            return _rejected(proposal, "the lesson is newer than these words")
+            return rejected(proposal, tr("the lesson is newer than these words"))
         end(old, "retired", proposal.at)
         return Outcome("retired", old.text, old.id)
     return _known(lessons, proposal, old) or _add(lessons, proposal, old)
 
 
-def _rejected(proposal: Proposal, reason: str) -> Outcome:
-    return Outcome("rejected", proposal.text[:200], reason=reason)
+def rejected(proposal: Proposal, reason: str) -> Outcome:
+    return Outcome("rejected", proposal.text[:REJECTED_CHARS], reason=reason)
 
 
 def _add(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome:
@@ -54,13 +60,14 @@ def _add(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome:
         end(lesson, "replaced", old.said)
         lesson.replaces = []
         old.replaces.append(lesson.id)
-        return Outcome("outdated", lesson.text, lesson.id, f"{old.id} was said later")
+        return Outcome("outdated", lesson.text, lesson.id, tr("{id} was said later", id=old.id))
     if old:
         end(old, "replaced", lesson.said)
     if not proposal.by_owner:
         lesson.inbox = "finding"
         return Outcome("found", lesson.text, lesson.id)
-    lesson.inbox = "" if lesson.kind == "learned" or lesson.until else "promotion"
+    if lesson.kind != "learned" and not lesson.until:
+        lesson.inbox = "promotion"
     return Outcome("revised" if old else "added", lesson.text, lesson.id)
 
 
@@ -81,18 +88,20 @@ def _known(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome 
     twins = [lesson for lesson in lessons.by_id.values() if evidence.same(lesson.text, proposal.text)]
     if twin := next((lesson for lesson in twins if lesson.state in LIVE), None):
         if not from_owner:  # the agent repeating a lesson is no evidence for it
-            return _rejected(proposal, f"it repeats {twin.id}")
+            return rejected(proposal, tr("it repeats {id}", id=twin.id))
         return _repeat(lessons, proposal, twin, old)
     for twin in twins:
         if twin.state in ("held", "rejected") and (not from_owner or proposal.conflict):
-            return _rejected(proposal, f"it repeats {twin.id}, which is {twin.state}")
+            reason = tr("it repeats {id}, which is {state}", id=twin.id, state=labels.state(twin.state))
+            return rejected(proposal, reason)
         if twin.state == "held":
             end(twin, "replaced", proposal.at)  # a person has now said it
         elif twin.ended and (twin.ended > proposal.at or not (from_owner or proposal.member)):
             if old and from_owner and old.said < proposal.at:  # itself out of date, it still outdates that one
                 end(old, "replaced", proposal.at)
                 twin.replaces.append(old.id)
-            return _rejected(proposal, f"it repeats {twin.id}, which was {twin.state} since")
+            reason = tr("it repeats {id}, which was {state} since", id=twin.id, state=labels.state(twin.state))
+            return rejected(proposal, reason)
     return None
 
 

@@ -15,9 +15,16 @@ from .store import paths
 
 KINDS = ("learned", "gotcha", "decision")
 _TITLE = re.compile(r"# .* · \d{4}-\d\d-\d\d\s*|<!-- openclaw-memory lessons v1 -->\s*")
-_ITEM = re.compile(rf" ?(?:[-*+•–—]|\d{{1,3}}[.)])\s+(?:\**\[({'|'.join(KINDS)})\]\**\s*)?(\S.*)", re.DOTALL | re.I)
-
-_FINDING = re.compile(r"- \d{4}-\d\d-\d\d \[finding\] (\S.*)", re.DOTALL)
+"""The lines that we start a file with: "# Lessons · 2027-01-06", and the format's version."""
+_ITEM = re.compile(
+    rf"""
+    [ ]?(?:[-*+•–—]|\d{{1,3}}[.)])\s+            # a bullet or a number
+    (?:\**\[(?P<kind>{"|".join(KINDS)})\]\**\s*)?  # [gotcha], perhaps in bold
+    (?P<text>\S.*)
+    """,
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+_FINDING = re.compile(r"- \d{4}-\d\d-\d\d \[finding\] (?P<text>\S.*)", re.DOTALL)  # - 2027-01-06 [finding] ...
 CONFLICT_MARK = re.compile(r"(?m)^(?:<{7}|>{7}|\|{7})(?: .*)?$|^={7}$")
 """What git leaves in a file that it could not merge."""
 
@@ -44,18 +51,23 @@ def parse(text: str) -> list[Entry]:
     """The entries under our title."""
     blocks: list[list[str]] = []
     fenced = False
-    for each in files.normalise(text).rstrip().split("\n"):
-        if fenced or (blocks and each.strip() and each.startswith(("  ", "\t")) and _ITEM.match(blocks[-1][0])):
-            blocks[-1].append(each)
-        elif not _TITLE.fullmatch(each) and (blocks or each.strip()):
-            blocks.append([each])
-        fenced ^= each.lstrip().startswith(("```", "~~~"))
+    for text_line in files.normalise(text).rstrip().split("\n"):
+        is_blank = not text_line.strip()
+        is_indented = not is_blank and text_line.startswith(("  ", "\t"))
+        continues_an_item = is_indented and blocks and _ITEM.match(blocks[-1][0])
+        if fenced or continues_an_item:
+            blocks[-1].append(text_line)
+        elif not _TITLE.fullmatch(text_line) and (blocks or not is_blank):
+            blocks.append([text_line])
+        if text_line.lstrip().startswith(("```", "~~~")):
+            fenced = not fenced
     entries = []
     for raw in map("\n".join, blocks):
         if finding := _FINDING.match(raw):
-            entries.append(Entry(raw, one_line(redact(finding[1])), "gotcha"))
+            entries.append(Entry(raw, one_line(redact(finding["text"])), "gotcha"))
         elif item := _ITEM.match(raw):
-            entries.append(Entry(raw, one_line(redact(item[2])), (item[1] or KINDS[0]).lower()))
+            kind = item["kind"] or "learned"
+            entries.append(Entry(raw, one_line(redact(item["text"])), kind.lower()))
         else:
             entries.append(Entry(raw))
     return entries
@@ -88,7 +100,9 @@ def edit(workspace: Workspace, state: str, drop: Collection[str], add: list[str]
 
     def edited(old: str) -> str:
         lines = [entry.raw for entry in parse(old) if entry.text not in drop] + add
-        text = title(workspace, state) + "".join(f"\n{each}" for each in lines) + ("\n" if lines else "")
+        text = title(workspace, state)
+        if lines:
+            text += "\n" + "\n".join(lines) + "\n"
         return text.replace("\n", "\r\n") if "\r\n" in old else text
 
     return files.update_text(paths(workspace)[state], edited)

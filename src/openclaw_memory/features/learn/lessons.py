@@ -10,6 +10,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.core.prompt import size
 from openclaw_memory.episodic.record.work import Step
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import files
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
@@ -18,10 +19,18 @@ from . import delivery, lesson_files, reminders, settings
 from .store import database, paths
 
 LIVE = ("active", "archived", "shared", "finding")
+"""The states in which a lesson stands in a file."""
 _DAY = 86400
 _LOST = "learn:lost"
 _LOSS_NOTICED = 7 * _DAY
+_LOSSES_KEPT = 10
+_SMALLEST_LOSS = 3
+"""Lessons. Fewer are taken for a person's own deletions."""
 _UNDO_DEPTH = 50
+# When room is short, a lesson counts as so many days younger than it is.
+_DAYS_FOR_A_REPEAT = 14
+_REPEATS_COUNTED = 6
+_DAYS_IF_HANDWRITTEN = 90
 
 
 class Lesson(msgspec.Struct, omit_defaults=True):
@@ -66,6 +75,7 @@ class Loss(msgspec.Struct):
 
 
 def end(lesson: Lesson, state: str, at: float) -> None:
+    """Put a lesson into one of the past states."""
     lesson.state = state
     lesson.ended = at
     lesson.inbox = ""
@@ -87,7 +97,7 @@ class Lessons:
         self._losses = workspace.database.get(_LOST, list[Loss]) or []
         self._entries: dict[str, list[lesson_files.Entry] | None] = {}
         self._edited: list[Path] = []
-        self._absorb()
+        self._take_in_hand_edits()
         self._expire()
         self._before = self._encoded()
 
@@ -112,11 +122,22 @@ class Lessons:
     def named(self, name: str) -> Lesson:
         """The lesson with this id, or the only current one that holds these words."""
         lesson = self.get(name)
-        found = [lesson] if lesson else [x for x in self.having(*LIVE, "held") if name.lower() in x.text.lower()]
-        if len(found) != 1 or found[0].state == "forgotten" or not name.strip():
-            cause = f"{len(found)} lessons hold" if len(found) > 1 else "There is no lesson"
-            raise Problem(f"{cause} `{name[:60]}`; give an id from `lessons list`.")
-        return found[0]
+        if lesson:
+            matches = [lesson]
+        else:
+            matches = [other for other in self.having(*LIVE, "held") if name.lower() in other.text.lower()]
+        if len(matches) > 1:
+            raise Problem(
+                tr_count(
+                    "{count} lesson holds `{name}`; give an id from `lessons list`.",
+                    "{count} lessons hold `{name}`; give an id from `lessons list`.",
+                    len(matches),
+                    name=name[:60],
+                )
+            )
+        if not matches or matches[0].state == "forgotten" or not name.strip():
+            raise Problem(tr("There is no lesson `{name}`; give an id from `lessons list`.", name=name[:60]))
+        return matches[0]
 
     def add(self, kind: str, text: str, state: str, said: float) -> Lesson:
         lesson = Lesson(f"L{len(self.by_id) + 1}", kind, text, state, said, self.workspace.clock())
@@ -143,23 +164,29 @@ class Lessons:
 
     def fit(self) -> list[Lesson]:
         """Archive what LEARNED.md has no room for, least recent first, and return it."""
-        limits, entries, fresh = settings.of(self.workspace), self._entries["active"] or [], set(self.changed())
+        limits = settings.of(self.workspace)
+        entries = self._entries["active"] or []
+        just_changed = set(self.changed())
         written = {entry.text: entry.raw for entry in entries}
-        raws = {x.id: written.get(x.text) or lesson_files.line(x.kind, x.text) for x in self.having("active")}
-        parts = [lesson_files.title(self.workspace, "active"), *(x.raw for x in entries if not x.text), *raws.values()]
-        lines, chars = (sum(part.count("\n") + 1 for part in parts), sum(size(part) + 1 for part in parts))
+        items = {lesson.id: written.get(lesson.text) or self.line(lesson) for lesson in self.having("active")}
+        other_text = [entry.raw for entry in entries if not entry.text]
+        parts = [lesson_files.title(self.workspace, "active"), *other_text, *items.values()]
+        lines = sum(part.count("\n") + 1 for part in parts)
+        characters = sum(size(part) + 1 for part in parts)
 
         def worth(lesson: Lesson) -> tuple[bool, float]:
-            days = 14 * min(len(lesson.conversations) - 1, 6) if lesson.conversations else 90
-            return lesson.id in fresh, lesson.noted + days * _DAY
+            repeats = min(len(lesson.conversations) - 1, _REPEATS_COUNTED)
+            days = repeats * _DAYS_FOR_A_REPEAT if lesson.conversations else _DAYS_IF_HANDWRITTEN
+            return lesson.id in just_changed, lesson.noted + days * _DAY
 
-        moved = []
+        archived = []
         for lesson in sorted(self.having("active"), key=worth):
-            if lines > limits.max_lines or chars > limits.max_chars:
+            if lines > limits.max_lines or characters > limits.max_chars:
                 lesson.state = "archived"
-                lines, chars = lines - raws[lesson.id].count("\n") - 1, chars - size(raws[lesson.id]) - 1
-                moved.append(lesson)
-        return moved
+                lines -= items[lesson.id].count("\n") + 1
+                characters -= size(items[lesson.id]) + 1
+                archived.append(lesson)
+        return archived
 
     def save(self, undoable: bool) -> list[Path]:
         """Commit, then write the files. Whatever a kill leaves undone, the next `save` finishes.
@@ -167,55 +194,75 @@ class Lessons:
         Return the files that we or a person changed.
         """
         self._expire()
-        state, now = database(self.workspace), self._encoded()
-        if now != self._saved or self.statements:
-            with state.transaction():
-                for sheet, entries in self._entries.items():  # so that a line on its way out is no hand edit later
-                    state.set(f"learn:{sheet}", sorted({digest(entry.text) for entry in entries or () if entry.text}))
-                state.set(_LOST, self._losses[-10:] or None)
-                for name, data in now.items():
-                    if data != self._saved.get(name):
-                        state.sql("REPLACE INTO learn_lesson VALUES (?, ?)", name, data)
-                if undoable and now != self._before:
-                    step = state.sql("SELECT coalesce(max(step), 0) + 1 FROM learn_undo")[0][0]
-                    for name in self.changed():
-                        state.sql("INSERT INTO learn_undo VALUES (?, ?, ?)", step, name, self._before.get(name))
-                    state.sql("DELETE FROM learn_undo WHERE step <= ?", step - _UNDO_DEPTH)
-                for statement, *values in self.statements:
-                    state.sql(str(statement), *values)
+        encoded = self._encoded()
+        if encoded == self._saved and not self.statements:
+            return self._write()
+        tables = database(self.workspace)
+        with tables.transaction():
+            for state, entries in self._entries.items():  # so that a line on its way out is no hand edit later
+                digests = {digest(entry.text) for entry in entries or () if entry.text}
+                tables.set(f"learn:{state}", sorted(digests))
+            tables.set(_LOST, self._losses[-_LOSSES_KEPT:] or None)
+            for name, data in encoded.items():
+                if data != self._saved.get(name):
+                    tables.sql("REPLACE INTO learn_lesson VALUES (?, ?)", name, data)
+            if undoable and encoded != self._before:
+                self._save_undo_step()
+            for statement, *values in self.statements:
+                tables.sql(str(statement), *values)
         return self._write()
+
+    def _save_undo_step(self) -> None:
+        tables = database(self.workspace)
+        step = tables.sql("SELECT coalesce(max(step), 0) + 1 FROM learn_undo")[0][0]
+        for name in self.changed():
+            tables.sql("INSERT INTO learn_undo VALUES (?, ?, ?)", step, name, self._before.get(name))
+        tables.sql("DELETE FROM learn_undo WHERE step <= ?", step - _UNDO_DEPTH)
 
     def _encoded(self) -> dict[str, bytes]:
         return {name: msgspec.json.encode(lesson) for name, lesson in self.by_id.items()}
 
-    def _absorb(self) -> None:
-        """Take in hand edits: what differs between each file and what we last knew it to hold."""
+    def _take_in_hand_edits(self) -> None:
+        """They are what differs between each file and what we last knew it to hold."""
         for state, path in paths(self.workspace).items():
             text = files.read_text(path)
-            entries = self._entries[state] = None if text is None else lesson_files.parse(text)
-            if entries is None:
-                continue  # a file that is gone is written again
+            if text is None:
+                self._entries[state] = None  # a file that is gone is written again
+                continue
+            entries = lesson_files.parse(text)
+            self._entries[state] = entries
             known = set(self.workspace.database.get(f"learn:{state}", list[str]) or ())
             present = {entry.text: entry for entry in entries if entry.text}
-            if known != {digest(each) for each in present}:
+            if known != set(map(digest, present)):
                 self._edited.append(path)
-            gone = [x for x in self.having(state) if x.text not in present and digest(x.text) in known]
-            for lesson in gone:  # it keeps its place in the inbox, for when it comes back
-                lesson.state = "removed"
-                lesson.ended = self.workspace.clock()
-            missing = len(known) - len(present)
-            if gone and (not text or text.isspace() or missing >= max(3, len(known) / 2)):
-                self._losses.append(Loss(state, [lesson.id for lesson in gone], self.workspace.clock()))
-            by_text = {lesson.text: lesson for lesson in [*self.by_id.values(), *self.having(*LIVE)]}
-            for text, entry in present.items():
-                if digest(text) not in known:
-                    lesson = by_text.get(text) or self.add(entry.kind, text, state, path.stat().st_mtime)
-                    if lesson.state != "shared":  # an older LEARNED.md does not undo an acceptance
-                        lesson.state = state
-                        lesson.ended = None
+            self._take_in_deletions(state, known, present, is_emptied=not text.strip())
+            self._take_in_additions(state, known, present, path)
             for lesson in self.having(state):
                 if lesson.text in present and state != "finding":
                     lesson.kind = present[lesson.text].kind
+
+    def _take_in_deletions(
+        self, state: str, known: set[str], present: dict[str, lesson_files.Entry], *, is_emptied: bool
+    ) -> None:
+        gone = [lesson for lesson in self.having(state) if lesson.text not in present and digest(lesson.text) in known]
+        for lesson in gone:  # it keeps its place in the inbox, for when it comes back
+            lesson.state = "removed"
+            lesson.ended = self.workspace.clock()
+        has_lost_half = len(known) - len(present) >= max(_SMALLEST_LOSS, len(known) / 2)
+        if gone and (is_emptied or has_lost_half):
+            self._losses.append(Loss(state, [lesson.id for lesson in gone], self.workspace.clock()))
+
+    def _take_in_additions(
+        self, state: str, known: set[str], present: dict[str, lesson_files.Entry], path: Path
+    ) -> None:
+        by_text = {lesson.text: lesson for lesson in [*self.by_id.values(), *self.having(*LIVE)]}  # a live one wins
+        for text, entry in present.items():
+            if digest(text) in known:
+                continue
+            lesson = by_text.get(text) or self.add(entry.kind, text, state, path.stat().st_mtime)
+            if lesson.state != "shared":  # an older LEARNED.md does not undo an acceptance
+                lesson.state = state
+                lesson.ended = None
 
     def _expire(self) -> None:
         today = f"{self.workspace.now():%Y-%m-%d}"
@@ -228,7 +275,8 @@ class Lessons:
         workspace = self.workspace
         changed = self._edited
         dated = [lesson for lesson in self.having("active", "shared") if lesson.conversations]
-        delivery.DATES.set(workspace.state, {digest(x.text): (self.day(x), x.until) for x in dated} or None)
+        dates = {digest(lesson.text): (self.day(lesson), lesson.until) for lesson in dated}
+        delivery.DATES.set(workspace.state, dates or None)
         for state, path in paths(workspace).items():
             wanted = {lesson.text: lesson for lesson in self.having(state)}
             present = {entry.text for entry in self._entries[state] or () if entry.text}

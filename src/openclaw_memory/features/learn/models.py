@@ -20,6 +20,7 @@ from openclaw_memory.hookspecs.learning import (
     offered_model,
 )
 from openclaw_memory.hookspecs.refusals import model_failure
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.system import keyfiles
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -27,12 +28,20 @@ from openclaw_memory.workspace import Workspace
 
 from . import settings
 
+NO_MODEL = tr_later("There is no model to learn with; set `learn.command` or `learn.url` in openclaw-memory.yaml.")
 MAX_REPLY_TOKENS = 4000
 _MAX_THINKING_TOKENS = 16_000
 """For a second try: a reasoning model spends the same allowance on its thoughts."""
 _SHORT_WAIT = 20
+"""Seconds that a run waits itself. A longer pause is left to a later run."""
+_LONGEST_PAUSE = 86400
 _ATTEMPTS = 3
 _WINDOWS = (2048, 4096, 8192)
+"""The usual sizes of a context that was left at its default, in tokens."""
+_WINDOW_SLACK = 4
+# A token is about four characters in English, and fewer in other languages.
+_SUSPECT_CHARACTERS_A_TOKEN = 5
+_IMPOSSIBLE_CHARACTERS_A_TOKEN = 8
 _BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
 """Finish reasons of OpenRouter and DeepSeek for a fault of their own, which they send with HTTP 200."""
 _PAUSED = "learn:paused until"
@@ -61,6 +70,10 @@ class _Reply(msgspec.Struct):
     usage: _Usage | None = None
     system_fingerprint: str | None = None
 
+    @property
+    def tokens(self) -> _Usage:
+        return self.usage or _Usage()
+
 
 def choose(workspace: Workspace) -> Model | None:
     chosen = settings.of(workspace)
@@ -79,18 +92,22 @@ def _command(workspace: Workspace, request: ModelRequest) -> Completion:
             argv, f"{request.system}\n{request.prompt}", request.timeout, {DISTILLING: "1"}, workspace.root
         )
     except OSError as error:
-        raise ModelUnavailable(f"`learn.command` cannot be started ({describe(error)}); correct it.") from None
+        cause = tr("`learn.command` cannot be started ({cause}); correct it.", cause=describe(error))
+        raise ModelUnavailable(cause) from None
     if done.returncode:
+        cause = tr("`{program}` exited with code {code}; check `learn.command`.", program=argv[0], code=done.returncode)
         said = one_line(redact(f"{done.stderr} {done.stdout}"))[-200:]
-        raise Problem(f"`{argv[0]}` exited with code {done.returncode}; check `learn.command`.{said and SAID}{said}")
+        raise Problem(f"{cause}{SAID}{said}" if said else cause)
     return Completion(done.stdout)
 
 
 def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
     chosen = settings.of(workspace)
-    if (until := workspace.state.get(_PAUSED, float) or 0) > workspace.clock():
+    until = workspace.state.get(_PAUSED, float) or 0
+    if until > workspace.clock():
         said = workspace.state.get(_PAUSED_FOR, str)
-        cause = f"The model asked for a pause until {workspace.local(until):%Y-%m-%d %H:%M}."
+        end = f"{workspace.local(until):%Y-%m-%d %H:%M}"
+        cause = tr("The model asked for a pause until {time}.", time=end)
         raise ModelUnavailable(f"{cause}{SAID}{said}" if said else cause)
     try:
         key = keyfiles.read(workspace.path(chosen.key_file), "learn.key_file") if chosen.key_file else None
@@ -107,11 +124,12 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
         "max_tokens": MAX_REPLY_TOKENS,
     }
     reply = _ask(workspace, key, body, request)
-    spent = (reply.usage and reply.usage.total_tokens) or 0
+    spent = reply.tokens.total_tokens or 0
     if reply.choices[0].finish_reason == "length":
-        body["max_tokens" if "max_tokens" in body else "max_completion_tokens"] = _MAX_THINKING_TOKENS
+        limit = "max_tokens" if "max_tokens" in body else "max_completion_tokens"
+        body[limit] = _MAX_THINKING_TOKENS
         reply = _ask(workspace, key, body, request)
-        spent += (reply.usage and reply.usage.total_tokens) or 0
+        spent += reply.tokens.total_tokens or 0
     return Completion(_answer(reply), spent)
 
 
@@ -120,12 +138,12 @@ def _answer(reply: _Reply) -> str:
     finish = reply.choices[0].finish_reason or "stop"
     text = message.content or ""
     if finish == "length":
-        raise Problem("The model's answer was cut off at its length limit, twice; choose another `learn.model`.")
+        raise Problem(tr("The model's answer was cut off at its length limit, twice; choose another `learn.model`."))
     if message.refusal or finish.startswith("content_filter") or (finish != "stop" and not text):
         said = one_line(redact(message.refusal or finish))[:300]
-        raise Problem(f"The model declined to read this conversation.{SAID}{said}")
-    if not text and not (reply.usage and reply.usage.completion_tokens):  # a model that is still starting
-        raise ModelUnavailable("The model at `learn.url` generated nothing; the next run asks again.")
+        raise Problem(tr("The model declined to read this conversation.") + SAID + said)
+    if not text and not reply.tokens.completion_tokens:  # a model that is still starting
+        raise ModelUnavailable(tr("The model at `learn.url` generated nothing; the next run asks again."))
     return text
 
 
@@ -144,16 +162,15 @@ def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: M
         if response.status in (200, 400, 422) and _give_way(body, said, request):
             continue
         retry_after = response.headers.get("Retry-After", "")
-        is_busy = (response.status == 429 and "insufficient_quota" not in response.text) or bool(
-            response.status in (503, 529) and retry_after
-        )
-        failure = model_failure(f"The model at `learn.url` answered HTTP {response.status}.", said)
-        if not is_busy:
+        is_rate_limited = response.status == 429 and "insufficient_quota" not in response.text
+        is_overloaded = response.status in (503, 529) and bool(retry_after)
+        failure = model_failure(tr("The model at `learn.url` answered HTTP {status}.", status=response.status), said)
+        if not (is_rate_limited or is_overloaded):
             raise failure
         wait = _seconds(retry_after, 2.0**attempt)
         attempt += 1
         if wait > _SHORT_WAIT or attempt == _ATTEMPTS:
-            workspace.state.set(_PAUSED, workspace.clock() + min(wait, 86400))
+            workspace.state.set(_PAUSED, workspace.clock() + min(wait, _LONGEST_PAUSE))
             workspace.state.set(_PAUSED_FOR, str(failure).partition(SAID)[2])
             raise ModelUnavailable(str(failure))
         time.sleep(wait)
@@ -182,16 +199,19 @@ def _give_way(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
 
 def _require_whole_prompt(reply: _Reply, request: ModelRequest) -> None:
     """Ollama cuts a prompt to its context and answers as usual. Only the count of tokens shows it."""
-    tokens = (reply.usage and reply.usage.prompt_tokens) or 0
+    tokens = reply.tokens.prompt_tokens or 0
     if tokens < min(_WINDOWS) // 2:
         return
-    characters_a_token = len(request.system + request.prompt) / tokens  # about four in English, and fewer in others
-    fills_a_window = any(abs(tokens - window) <= 4 for window in _WINDOWS)
-    is_suspect = reply.system_fingerprint == "fp_ollama" or characters_a_token > 5
-    if (fills_a_window and is_suspect) or characters_a_token > 8:
+    characters_a_token = len(request.system + request.prompt) / tokens
+    fills_a_window = any(abs(tokens - window) <= _WINDOW_SLACK for window in _WINDOWS)
+    is_suspect = reply.system_fingerprint == "fp_ollama" or characters_a_token > _SUSPECT_CHARACTERS_A_TOKEN
+    if (fills_a_window and is_suspect) or characters_a_token > _IMPOSSIBLE_CHARACTERS_A_TOKEN:
         raise ModelUnavailable(
-            f"The model read only {tokens:,} tokens of the prompt, as its context is too small. "
-            "Give it 16,000 or more; for Ollama, start it with OLLAMA_CONTEXT_LENGTH=16384."
+            tr(
+                "The model read only {tokens:,} tokens of the prompt, as its context is too small. "
+                "Give it 16,000 or more; for Ollama, start it with OLLAMA_CONTEXT_LENGTH=16384.",
+                tokens=tokens,
+            )
         )
 
 
@@ -208,7 +228,7 @@ def _providers_words(text: str) -> str:
         if relayed := (error.get("metadata") or {}).get("raw"):  # OpenRouter's own message names no cause
             words += ": " + _providers_words(relayed if isinstance(relayed, str) else json.dumps(relayed))
         return words
-    return text or "nothing"
+    return text or tr("nothing")
 
 
 def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "system.http.Response":
@@ -216,9 +236,10 @@ def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "s
     try:
         return system.http.request("POST", url, json=body, headers=headers, timeout=timeout)
     except system.http.TimedOut:
-        raise ModelUnavailable(f"The model did not answer in {timeout:g} s; raise `learn.timeout`.") from None
+        cause = tr("The model did not answer in {seconds:g} s; raise `learn.timeout`.", seconds=timeout)
+        raise ModelUnavailable(cause) from None
     except system.http.Unreachable as error:
-        raise ModelUnavailable(f"`learn.url` cannot be reached; start the model. {error}.") from None
+        raise ModelUnavailable(tr("`learn.url` cannot be reached; start the model. {cause}.", cause=error)) from None
 
 
 def _seconds(retry_after: str, otherwise: float) -> float:

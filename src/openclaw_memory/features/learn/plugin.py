@@ -14,6 +14,7 @@ from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import Completion, Conversation, ModelRequest, Turn
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -65,14 +66,14 @@ def settings() -> dict[str, type[Struct]]:
 
 @hookimpl
 def jobs() -> list[Job]:
-    return [Job("learn", 0, learn.distiller.job), Job("digest", 0, learn.review.promote)]
+    return [Job("learn", 0, learn.distiller.job), Job("digest", 0, learn.review.weekly_digest)]
 
 
 @hookimpl
 def commands() -> list[Command]:
     return [
-        Command("learn", "turn this conversation into lessons now", learn.distiller.chat, "members"),
-        Command("memory inbox", "list the lessons that wait; then `accept ID` or `reject ID`", learn.review.chat),
+        Command("learn", tr("turn this conversation into lessons now"), learn.distiller.chat, "members"),
+        Command("memory inbox", tr("list the lessons that wait; then `accept ID` or `reject ID`"), learn.review.chat),
     ]
 
 
@@ -95,7 +96,7 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
-    reason = "A person accepts shared instructions with `openclaw-memory inbox`."
+    reason = tr("A person accepts shared instructions with `openclaw-memory inbox`.")
     return [Protected(str(learn.store.paths(workspace)["shared"]), "read-only", reason)]
 
 
@@ -126,12 +127,12 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
 
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
-    learn.health.install(workspace, setup)
+    learn.installing.install(workspace, setup)
 
 
 @hookimpl
 def uninstall(workspace: Workspace, setup: Setup) -> None:
-    learn.health.uninstall(workspace, setup)
+    learn.installing.uninstall(workspace, setup)
 
 
 @hookimpl

@@ -14,6 +14,7 @@ from openclaw_memory.episodic.record import commands
 from openclaw_memory.episodic.record.work import Step
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.language import tr
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import MASK, redact
 from openclaw_memory.text.words import UNSPACED
@@ -26,9 +27,21 @@ from .reply import Change, Reply, core_lines
 from .traces import traces
 
 MAX_LESSON_CHARS = 400
-FORGOTTEN = "a person had it forgotten"
+REJECTED_CHARS = 200
+"""How much of a rejected change is kept, for `lessons rejected`."""
+_QUOTE_CHARS = 600
+_SHORTEST_QUOTE_BYTES = 3
+_TITLE_CHARS = 200
+_SUMMARY_CHARS = 1000
 _SOURCE_CHARS = 2000
 _NEIGHBOUR_CHARS = 1000
+_NEIGHBOURS = 3
+"""Passages on each side of a quote that the check sees."""
+_DISTANT_PASSAGES = 2
+_MOST_FAILED_COMMANDS = 3
+_SPEAKER_LABEL = r"^\W*(?:User|Assistant|Commands): "  # a model may copy it from the excerpt with its quote
+_LIST_PREFIX = rf"(?i)^(?:[-*•] |\[(?:{'|'.join(KINDS)})\] ?)+"  # "- [gotcha] "
+_OTHER_SCRIPTS = ("[а-яА-Я]", f"[{UNSPACED}]")
 
 
 class Proposal(msgspec.Struct, omit_defaults=True):
@@ -64,8 +77,15 @@ class Rejected(Exception):
     """One change is unsound."""
 
 
+class _Forgotten(Rejected):
+    """It says again what a person had forgotten, so not even its rejection may keep its words."""
+
+
 class Screen:
+    """Tests a reply against the excerpt that it answers."""
+
     def __init__(self, lessons: Lessons, window: Window, conversation: Conversation) -> None:
+        self.met_forgotten = False
         self._lessons = lessons
         self._passages = window.passages
         self._member = window.member
@@ -78,7 +98,7 @@ class Screen:
         self._clean_terms = evidence.terms(clean)
         self._outside_terms = evidence.terms(self._outside_text) - self._clean_terms
 
-    def sort(self, reply: Reply) -> tuple[list[Proposal], list[tuple[str, str]]]:
+    def sift(self, reply: Reply) -> tuple[list[Proposal], list[tuple[str, str]]]:
         """The changes that pass, and the text and reason of each that does not."""
         self._refuse_mass_removal(reply.changes)
         passed = []
@@ -86,16 +106,20 @@ class Screen:
         for raw in reply.changes:
             try:
                 passed.append(self._proposal(msgspec.convert(raw, Change)))
-            except (Rejected, msgspec.ValidationError) as error:
-                text = raw.get("text") or raw.get("id") or "" if isinstance(raw, dict) else raw
-                reason = str(error) if isinstance(error, Rejected) else f"it is malformed: {error}"
-                rejected.append(("…" if reason == FORGOTTEN else one_line(redact(str(text)))[:200], redact(reason)))
+            except _Forgotten:
+                self.met_forgotten = True
+                rejected.append(("…", tr("a person had it forgotten")))
+            except Rejected as reason:
+                rejected.append((_text_of(raw), redact(str(reason))))
+            except msgspec.ValidationError as error:
+                rejected.append((_text_of(raw), redact(tr("it is malformed: {cause}", cause=error))))
         return passed, rejected
 
     def summary(self, reply: Reply) -> str | None:
         """The model's summary, if it is fit for the log, which the agent reads too."""
         text = one_line(redact(reply.summary))
-        if not text or len(text) > 1000 or re.search(r"```|<!--", reply.summary) or self._leans_outside(text):
+        has_markup = "```" in reply.summary or "<!--" in reply.summary
+        if not text or len(text) > _SUMMARY_CHARS or has_markup or self._leans_outside(text):
             return None
         if self._outside_text and _script(text) != _script(self._outside_text):
             return None  # a translation shares no word with its source
@@ -108,20 +132,31 @@ class Screen:
 
     def _refuse_mass_removal(self, changes: list[Any]) -> None:
         live = {lesson.id for lesson in self._lessons.having("active", "shared")}
-        for ops, least, share in ((("retire",), 3, 0.3), (("retire", "revise"), 6, 0.5)):
-            named = [self._lessons.get(str(x.get("id"))) for x in changes if isinstance(x, dict) and x.get("op") in ops]
-            count = len({lesson.id for lesson in named if lesson} & live)
-            if count >= least and count > share * len(live):
+
+        def count(*ops: str) -> int:
+            removals = [change for change in changes if isinstance(change, dict) and change.get("op") in ops]
+            named = [self._lessons.get(str(change.get("id"))) for change in removals]
+            return len({lesson.id for lesson in named if lesson} & live)
+
+        def refuse(removed: int, *, least: int, share: float) -> None:
+            if removed >= least and removed > share * len(live):
                 raise Problem(
-                    f"The reply was refused, because it removes {count} of {len(live)} lessons; "
-                    "if they are really out of date, delete them from LEARNED.md."
+                    tr(
+                        "The reply was refused, because it removes {removed} of {total} lessons; "
+                        "if they are really out of date, delete them from LEARNED.md.",
+                        removed=removed,
+                        total=len(live),
+                    )
                 )
+
+        refuse(count("retire"), least=3, share=0.3)
+        refuse(count("retire", "revise"), least=6, share=0.5)
 
     def _refuse_forgotten(self, change: Change) -> None:
         marks = set(traces(change.text or "", change.quote or ""))
         for lesson in self._lessons.having("forgotten"):
             if self._conversation.id in lesson.conversations and marks & set(lesson.traces):
-                raise Rejected(FORGOTTEN)
+                raise _Forgotten
 
     def _proposal(self, change: Change) -> Proposal:
         self._refuse_forgotten(change)
@@ -131,20 +166,21 @@ class Screen:
         quote = one_line(redact(change.quote or ""))
         source = self._source(quote)
         retired = old if change.op == "retire" else None
-        kind = retired.kind if retired else (change.kind or (old.kind if old else KINDS[0])).lower()
+        default_kind = old.kind if old else "learned"
+        kind = retired.kind if retired else (change.kind or default_kind).lower()
         if kind not in KINDS:
-            raise Rejected(f"its kind is not one of {', '.join(KINDS)}")
+            raise Rejected(tr("its kind is not one of {kinds}", kinds=", ".join(KINDS)))
         by_person = source.role == "user" or (not retired and self._is_to_be_remembered(source))
         if self._member and not by_person:
-            raise Rejected("only a member's own words are kept from their conversation")
+            raise Rejected(tr("only a member's own words are kept from their conversation"))
         proposal = Proposal(
             op=change.op if old else "add",
             kind=kind,
             text=retired.text if retired else _worded(change.text or ""),
-            quote=quote[:600],
+            quote=quote[:_QUOTE_CHARS],
             at=source.at,
             conversation=self._conversation.id,
-            title=one_line(self._conversation.title)[:200],
+            title=one_line(self._conversation.title)[:_TITLE_CHARS],
             context="",
             by_owner=by_person and not self._member,
             member=self._member,
@@ -154,29 +190,29 @@ class Screen:
         if not retired:
             self._ground(proposal, change, source, old)
         elif source.basis == "outside" or not (proposal.by_owner or retired.state == "finding"):
-            raise Rejected("only a person's words retire a lesson")
+            raise Rejected(tr("only a person's words retire a lesson"))
         proposal.context = self._context(source, f"{proposal.text} {quote}")
         return proposal
 
     def _named(self, change: Change) -> Lesson | None:
         if change.op not in ("add", "revise", "retire"):
-            raise Rejected("its op is not add, revise or retire")
+            raise Rejected(tr("its op is not add, revise or retire"))
         if change.op == "add" or (change.op, change.id) == ("revise", "new"):
             return None
         old = self._lessons.get(str(change.id))
         if old is None or old.state not in LIVE:
-            raise Rejected("its id names no current lesson")
+            raise Rejected(tr("its id names no current lesson"))
         return old
 
     def _source(self, quote: str) -> Passage:
         """The passage that holds the quote: a person's, if one does, and the latest."""
-        wanted = re.sub(r"^\W*(?:User|Assistant|Commands): ", "", quote)
-        if len(re.sub(r"\W", "", wanted).encode()) < 3:
-            raise Rejected("it has no quote, or one too short to show anything")
-        found = [passage for passage in self._passages if evidence.holds_quote(passage.text, wanted)]
-        if not found:
-            raise Rejected("its quote is not in the conversation")
-        return max(reversed(found), key=lambda passage: (passage.role == "user", passage.basis != "outside"))
+        wanted = re.sub(_SPEAKER_LABEL, "", quote)
+        if len(re.sub(r"\W", "", wanted).encode()) < _SHORTEST_QUOTE_BYTES:
+            raise Rejected(tr("it has no quote, or one too short to show anything"))
+        holding = [passage for passage in self._passages if evidence.holds_quote(passage.text, wanted)]
+        if not holding:
+            raise Rejected(tr("its quote is not in the conversation"))
+        return max(reversed(holding), key=lambda passage: (passage.role == "user", passage.basis != "outside"))
 
     def _is_to_be_remembered(self, source: Passage) -> bool:
         later = self._passages[self._passages.index(source) :]
@@ -191,10 +227,11 @@ class Screen:
         self._note_conflict(proposal, change)
         known = evidence.Said(proposal.conflict)
         values += [value for value in evidence.values(proposal.value) if not known.holds(value)]
-        values = [value for value in values if not (known.holds(value) and not self._all.holds(value))]
+        # A value that only CORE.md gives needs no evidence.
+        values = [value for value in values if self._all.holds(value) or not known.holds(value)]
         for value in values:
             if not self._all.holds(value):
-                raise Rejected(f"`{value}` is not in the conversation")
+                raise Rejected(tr("`{value}` is not in the conversation", value=value))
         from_outside = not all(map(self._clean.holds, values)) or self._leans_outside(f"{text} {proposal.value}")
         proposal.outside = source.basis == "outside" or from_outside
         proposal.verbatim = source.role == "user" and evidence.is_whole_sentence(text, source.text)
@@ -205,24 +242,29 @@ class Screen:
 
     def _note_conflict(self, proposal: Proposal, change: Change) -> None:
         if named := core_lines(self._core).get((change.conflict or "").upper()):
-            proposal.conflict, proposal.fact = named
+            proposal.conflict = named.text
+            proposal.fact = named.key
             proposal.value = one_line(redact(change.value or ""))[:MAX_LESSON_CHARS] if proposal.fact else ""
-        elif found := evidence.readdressed(self._core, proposal.text):
-            fact, proposal.value = found
+        elif readdressed := evidence.readdressed(self._core, proposal.text):
+            fact, new_value = readdressed
+            proposal.value = new_value
             proposal.conflict = f"{fact.key}: {fact.value}"
             proposal.fact = fact.key
 
     def _failed_commands(self, source: Passage, text: str) -> list[Step]:
         """Of its own exchange's failures, or else of those whose program it names, the ones most like a finding."""
-        own = self._passages[max(self._passages.index(source) - 1, 0) :][:2]
-        failed = [step for passage in own for step in passage.steps if step.error is not None]
+        start = max(self._passages.index(source) - 1, 0)
+        failed = _failures_in(self._passages[start : start + 2])
         if not failed:
             said = evidence.Said(text)
-            failed = [step for passage in self._passages for step in passage.steps if step.error is not None]
-            failed = [step for step in failed if said.holds(commands.program(step.command).lower() or "\0")]
+            for step in _failures_in(self._passages):
+                program = commands.program(step.command).lower()
+                if program and said.holds(program):
+                    failed.append(step)
         terms = evidence.terms(text)
         scores = [len(terms & evidence.terms(f"{step.command} {step.error}")) for step in failed]
-        return [step for step, score in zip(failed, scores, strict=True) if score == max(scores)][:3]
+        best = [step for step, score in zip(failed, scores, strict=True) if score == max(scores)]
+        return best[:_MOST_FAILED_COMMANDS]
 
     def _context(self, source: Passage, text: str) -> str:
         """The exchanges around the quote, and earlier turns that name what these do not.
@@ -231,17 +273,28 @@ class Screen:
         """
         passages = [passage for passage in self._passages if passage.basis != "outside" or passage is source]
         at = passages.index(source)
-        near = passages[max(at - 3, 0) : at + 4]
+        near = passages[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1]
         terms = evidence.terms(text)
         missing = terms - evidence.terms(" ".join(passage.text for passage in near))
         far = [passage for passage in passages if passage not in near and missing & evidence.terms(passage.text)]
         far.sort(key=lambda passage: -len(missing & evidence.terms(passage.text)))
         chosen = []
         for passage in passages:
-            if passage in near or passage in far[:2]:
+            if passage in near or passage in far[:_DISTANT_PASSAGES]:
                 room = _SOURCE_CHARS if passage is source or passage.role == "work" else _NEIGHBOUR_CHARS
                 chosen.append(replace(passage, text=_around(passage.text, terms, room)))
         return excerpt.shown(chosen)
+
+
+def _text_of(raw: object) -> str:
+    """What to show of a change, which may be any JSON value."""
+    if isinstance(raw, dict):
+        raw = raw.get("text") or raw.get("id") or ""
+    return one_line(redact(str(raw)))[:REJECTED_CHARS]
+
+
+def _failures_in(passages: list[Passage]) -> list[Step]:
+    return [step for passage in passages for step in passage.steps if step.error is not None]
 
 
 def _around(text: str, terms: set[str], room: int) -> str:
@@ -249,26 +302,33 @@ def _around(text: str, terms: set[str], room: int) -> str:
     if len(text) <= room:
         return text
     best = max(evidence.sentences(text), key=lambda sentence: len(terms & evidence.terms(sentence)))
-    start = min(max(text.find(best) - max(room - len(best), 0) // 2, 0), len(text) - room)
-    return f"{'…' if start else ''}{text[start : start + room]}{'…' if start + room < len(text) else ''}"
+    margin = max(room - len(best), 0) // 2
+    start = min(max(text.find(best) - margin, 0), len(text) - room)
+    end = start + room
+    before = "…" if start else ""
+    after = "…" if end < len(text) else ""
+    return before + text[start:end] + after
 
 
 def _script(text: str) -> str:
-    """Names and commands are Latin in any language, so a few other letters decide."""
-    return next((kind for kind in ("[а-яА-Я]", f"[{UNSPACED}]") if len(re.findall(kind, text)) * 10 > len(text)), "")
+    """Empty for Latin. Names and commands are Latin in any language, so a tenth of other letters decides."""
+    for letters in _OTHER_SCRIPTS:
+        if len(re.findall(letters, text)) * 10 > len(text):
+            return letters
+    return ""
 
 
 def _worded(raw: str) -> str:
     """A lesson's text as one line, if it is safe to keep."""
     if "```" in raw or raw.strip().count("\n") > 2:
-        raise Rejected("it is a code dump")
+        raise Rejected(tr("it is a code dump"))
     if len(raw) > MAX_LESSON_CHARS:
-        raise Rejected(f"it is longer than {MAX_LESSON_CHARS} characters")
+        raise Rejected(tr("it is longer than {limit} characters", limit=MAX_LESSON_CHARS))
     if "<!--" in raw or "-->" in raw:
-        raise Rejected("it holds a marker")
-    text = re.sub(rf"(?i)^(?:[-*•] |\[(?:{'|'.join(KINDS)})\] ?)+", "", one_line(raw))
+        raise Rejected(tr("it holds a marker"))
+    text = re.sub(_LIST_PREFIX, "", one_line(raw))
     if MASK in redact(text):
-        raise Rejected("it holds a secret")
+        raise Rejected(tr("it holds a secret"))
     if re.match(r"#+ ", text) or not re.search(r"\w", text):
-        raise Rejected("it is a heading or is empty")
+        raise Rejected(tr("it is a heading or is empty"))
     return text

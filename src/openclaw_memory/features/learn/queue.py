@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,6 +11,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.episodic.record import reading
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -19,7 +21,9 @@ from .store import database, queued
 DAY = 86400
 TRIES = 4
 """Failures in a row before a conversation is set aside. It then gets one try a day, for a week."""
+_DAILY_TRIES = 7
 _WATCHED = 30 * DAY
+"""How long a transcript that was named to us is watched for new turns."""
 
 
 class Progress(msgspec.Struct, omit_defaults=True):
@@ -40,6 +44,11 @@ class Progress(msgspec.Struct, omit_defaults=True):
         return self.path or (self.session.id if self.session else self.key)
 
 
+class Due(NamedTuple):
+    progress: Progress
+    conversation: Conversation
+
+
 def known(workspace: Workspace) -> dict[str, Progress]:
     rows = database(workspace).sql("SELECT * FROM learn_conversation")
     return {row["key"]: msgspec.json.decode(row["json"], type=Progress) for row in rows}
@@ -52,7 +61,9 @@ def save(workspace: Workspace, progress: Progress) -> None:
 
 
 def fail(workspace: Workspace, progress: Progress, error: str) -> None:
-    progress.failures, progress.error, progress.tried = progress.failures + 1, error, workspace.clock()
+    progress.failures += 1
+    progress.error = error
+    progress.tried = workspace.clock()
     progress.state = "aside" if progress.failures >= TRIES else "queued"
     save(workspace, progress)
 
@@ -61,7 +72,8 @@ def horizon(workspace: Workspace, asked_days: int | None = None) -> float:
     """Nothing said before this is learned. Asking for a backlog moves it for good, so that `tick` carries on."""
     started = workspace.state.get("learn:started", float)
     if started is None:
-        workspace.state.set("learn:started", started := workspace.clock())
+        started = workspace.clock()
+        workspace.state.set("learn:started", started)
     if asked_days is not None:
         workspace.state.set("learn:asked since", workspace.clock() - asked_days * DAY)
     usual = min(started, workspace.clock()) - settings.of(workspace).backlog_days * DAY
@@ -70,68 +82,88 @@ def horizon(workspace: Workspace, asked_days: int | None = None) -> float:
 
 def open_file(workspace: Workspace, path: Path, session: Session | None) -> Conversation:
     if not path.is_file():
-        raise Problem(f"There is no transcript at {path}; check the path.")
-    found: list[Conversation] = workspace.hooks.strict(
+        raise Problem(tr("There is no transcript at {path}; check the path.", path=path))
+    readings: list[Conversation] = workspace.hooks.strict(
         hookspecs.learning.transcript, workspace, path=path, session=session
     )
-    if not found:
-        raise Problem(f"{path} is in no known transcript format; give an OpenClaw, Grok or Claude Code JSONL file.")
-    return found[0]
+    if not readings:
+        raise Problem(
+            tr("{path} is in no known transcript format; give an OpenClaw, Grok or Claude Code JSONL file.", path=path)
+        )
+    return readings[0]
 
 
-def due(
-    workspace: Workspace, since: float, idle: float, *, again: Collection[str], errors: list[str]
-) -> list[tuple[Progress, Conversation]]:
+def due(workspace: Workspace, since: float, idle: float, *, again: Collection[str], errors: list[str]) -> list[Due]:
     """What was queued or has been idle for long enough, newest first. `again` adds those in these states."""
-    now, listed = workspace.clock(), {}
-    in_hosts = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
-    for each in [*in_hosts, *reading.listed(workspace, since, besides=(each.id for each in in_hosts))]:
-        if each.session.kind in ("direct", "group"):
-            listed[f"{each.id} {each.session.id}"] = each
+    now = workspace.clock()
+    listed = _listed(workspace, since)
     errors += [fault.message for fault in workspace.state.faults() if fault.key == "hook:conversations"]
     records = _take_queue(workspace, listed)
-    records |= {key: Progress(key, x.session, state="done") for key, x in listed.items() if key not in records}
-    found = []
+    for key, unseen in listed.items():
+        records.setdefault(key, Progress(key, unseen.session, state="done"))
+    work = []
     for progress in records.values():
-        resting = progress.failures >= TRIES + 7 or now - progress.tried < DAY
-        if progress.state == "aside" and resting and progress.state not in again:
+        is_asked_for = progress.state in again
+        is_resting = progress.failures >= TRIES + _DAILY_TRIES or now - progress.tried < DAY
+        if progress.state == "aside" and is_resting and not is_asked_for:
             continue
         try:
-            conversation = (
-                _reopened(workspace, progress, progress.state in again) if progress.path else listed.get(progress.key)
-            )
+            conversation = _reopened(workspace, progress, is_asked_for) if progress.path else listed.get(progress.key)
         except (Problem, OSError) as error:
             fail(workspace, progress, describe(error))
             errors.append(describe(error))
             continue
         if conversation is None:
             continue
-        changed = conversation.updated != progress.updated
-        misdated = conversation.updated > now + DAY  # it would never look idle
-        if progress.state in ("queued", "aside", *again) or (
-            changed and (not idle or misdated or _quiet(conversation, now - idle))
-        ):
-            found.append((progress, conversation))
-    return sorted(found, key=lambda pair: (pair[0].failures, -pair[1].updated))
+        is_pending = is_asked_for or progress.state in ("queued", "aside")
+        has_changed = conversation.updated != progress.updated
+        if is_pending or (has_changed and _is_idle(conversation, now, idle)):
+            work.append(Due(progress, conversation))
+    return sorted(work, key=lambda item: (item.progress.failures, -item.conversation.updated))
+
+
+def _listed(workspace: Workspace, since: float) -> dict[str, Conversation]:
+    """The conversations with people that the hosts or the record know, by `Progress.key`."""
+    in_hosts = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
+    recorded = reading.listed(workspace, since, besides=(conversation.id for conversation in in_hosts))
+    listed = {}
+    for conversation in [*in_hosts, *recorded]:
+        if conversation.session.kind in ("direct", "group"):
+            listed[f"{conversation.id} {conversation.session.id}"] = conversation
+    return listed
+
+
+def _is_idle(conversation: Conversation, now: float, idle: float) -> bool:
+    is_misdated = conversation.updated > now + DAY  # it would never look idle
+    return not idle or is_misdated or _quiet(conversation, now - idle)
 
 
 def _quiet(conversation: Conversation, since: float) -> bool:
     """Whether people have been silent since then. Heartbeats alone must not keep a conversation from being idle."""
     if conversation.updated <= since:
         return True
-    spoke, beating = conversation.updated, False
+    last_spoken = conversation.updated
+    in_heartbeat = False
     with suppress(Problem, OSError):  # reading it in earnest reports that
         for turn in conversation.turns():
-            beating = turn.role == "automatic" or (beating and turn.role != "user")
-            spoke = spoke if beating else turn.at or conversation.updated
-    return beating and spoke <= since
+            if turn.role in ("automatic", "user"):
+                in_heartbeat = turn.role == "automatic"
+            if not in_heartbeat:
+                last_spoken = turn.at or conversation.updated
+    return in_heartbeat and last_spoken <= since
 
 
 def _take_queue(workspace: Workspace, listed: dict[str, Conversation]) -> dict[str, Progress]:
-    state, records = database(workspace), known(workspace)
+    """Mark the conversations that hooks have seen end as queued, and return the progress of all."""
+    state = database(workspace)
+    records = known(workspace)
     for row in queued(workspace):
         session = msgspec.json.decode(row["json"], type=Session)
-        wanted = [Progress(key, x.session) for key, x in listed.items() if x.session.id == session.id]
+        wanted = [
+            Progress(key, conversation.session)
+            for key, conversation in listed.items()
+            if conversation.session.id == session.id
+        ]
         if row["path"]:  # the named file stands for what a host lists, but not for what only the hooks know
             wanted = [new for new in wanted if isinstance(listed[new.key], reading.Recorded)]
             wanted.append(Progress(row["path"], session, row["path"]))

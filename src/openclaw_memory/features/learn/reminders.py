@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS finding_command (
 );
 CREATE INDEX IF NOT EXISTS finding_program ON finding_command (program)
 """
-_MOST = 2
+_MOST_SHOWN = 2
 REMINDED = Key("learn:reminded", list[str])
 """The digests of the findings that this conversation was shown."""
 
@@ -31,7 +31,10 @@ REMINDED = Key("learn:reminded", list[str])
 def index(workspace: Workspace, findings: list["Lesson"]) -> None:
     """Bring the table that the hooks read up to date."""
     state = _state(workspace)
-    wanted = {(_mark(step.command), digest(finding.text)): step for finding in findings for step in finding.failed}
+    wanted = {}
+    for finding in findings:
+        for step in finding.failed:
+            wanted[_mark(step.command), digest(finding.text)] = step
     known = {(row[0], row[1]) for row in state.sql("SELECT command, finding FROM finding_command")}
     for key in known - wanted.keys():
         state.sql("DELETE FROM finding_command WHERE command = ? AND finding = ?", *key)
@@ -44,8 +47,10 @@ def index(workspace: Workspace, findings: list["Lesson"]) -> None:
 def before(workspace: Workspace, session: Session, tool: str, params: dict[str, object]) -> str | None:
     """Why to stop a command once: a finding is about it, and it has not worked since."""
     command = commands.command_of(tool, params)
+    if not command or not _has_any(workspace):
+        return None
     query = "SELECT finding FROM finding_command WHERE command = ? AND NOT works ORDER BY rowid DESC"
-    rows = _state(workspace).sql(query, _mark(command)) if command and _has_any(workspace) else []
+    rows = _state(workspace).sql(query, _mark(command))
     return _show(workspace, session, [row[0] for row in rows], "reminder")
 
 
@@ -59,17 +64,28 @@ def after(
     state = _state(workspace)
     has_failed = failures.has_failed(result, failed)
     rows = state.sql("SELECT finding, works FROM finding_command WHERE command = ?", _mark(command))
-    found = [row["finding"] for row in rows if not (has_failed or row["works"])]
-    if any(bool(row["works"]) == has_failed for row in rows):
-        state.sql("UPDATE finding_command SET works = ? WHERE command = ?", not has_failed, _mark(command))
+    works = not has_failed
+    if any(bool(row["works"]) != works for row in rows):
+        state.sql("UPDATE finding_command SET works = ? WHERE command = ?", works, _mark(command))
+    if has_failed:
+        findings = _about_error(state, command, result)
+    else:
+        findings = [row["finding"] for row in rows if not row["works"]]
+    return _show(workspace, session, findings, "finding")
+
+
+def _about_error(state: State, command: str, result: str) -> list[str]:
     query = "SELECT finding, signature FROM finding_command WHERE program = ? ORDER BY rowid DESC LIMIT 100"
-    programs = commands.programs(command) if has_failed else []
-    if alike := [row for program in programs for row in state.sql(query, program)]:
-        signature = failures.signature(command, failures.error_in(result))
-        for row in alike:
-            if msgspec.json.decode(row["signature"], type=failures.Signature).likeness(signature):
-                found.append(row["finding"])
-    return _show(workspace, session, found, "finding")
+    rows = [row for program in commands.programs(command) for row in state.sql(query, program)]
+    if not rows:
+        return []
+    signature = failures.signature(command, failures.error_in(result))
+    findings = []
+    for row in rows:
+        earlier = msgspec.json.decode(row["signature"], type=failures.Signature)
+        if earlier.likeness(signature):
+            findings.append(row["finding"])
+    return findings
 
 
 def _show(workspace: Workspace, session: Session, findings: list[str], lead: str) -> str | None:
@@ -78,7 +94,7 @@ def _show(workspace: Workspace, session: Session, findings: list[str], lead: str
     shown = REMINDED.get(workspace.state, session.id) or []
     path = learn.store.paths(workspace)["finding"]
     entries = {digest(entry.text): entry for entry in learn.lesson_files.read(path)}  # a deleted line counts at once
-    new = [finding for finding in dict.fromkeys(findings) if finding in entries and finding not in shown][:_MOST]
+    new = [finding for finding in dict.fromkeys(findings) if finding in entries and finding not in shown][:_MOST_SHOWN]
     if not new:
         return None
     REMINDED.set(workspace.state, [*shown, *new], session.id)

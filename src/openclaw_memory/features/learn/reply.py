@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,6 +12,7 @@ from openclaw_memory.core.approval import approved
 from openclaw_memory.core.model import Core
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import OWN_PROMPT, SAID, ModelRequest
+from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -24,7 +25,11 @@ from .lessons import Lessons
 
 _MOST_SHOWN = 30
 """Of the lines of CORE.md, and of the lessons outside LEARNED.md: those that share most words with the excerpt."""
+_CORE_LINE_CHARS = 300
+_MOST_BRACES_TRIED = 20
 _ERROR = r"(?i)rate.?limit|quota|usage limit|overloaded|api error|credit balance|try again later|unauthorized|лимит"
+"""A provider's failure, which some programs pass on as if it were the summary."""
+_TALK_OF_ERRORS = rf"{_ERROR}|\b429\b"
 
 
 class Change(msgspec.Struct):
@@ -44,10 +49,19 @@ class Reply(msgspec.Struct):
     """Unchecked, so that a malformed one does not sink the others."""
 
 
-def core_lines(core: Core) -> dict[str, tuple[str, str]]:
-    """The facts and hard rules by their ids in the prompt, each with its key. Where keys are kept is left out."""
-    facts = [fact for section in core.sections if section.kind not in ("access", "rules") for fact in section.facts]
-    lines = [(f"{fact.key}: {fact.value}", fact.key) for fact in facts] + [(rule, "") for rule in core.items("rules")]
+class CoreLine(NamedTuple):
+    text: str
+    key: str = ""
+    """Empty for a hard rule."""
+
+
+def core_lines(core: Core) -> dict[str, CoreLine]:
+    """The facts and hard rules, by their ids in the prompt. The section on where keys are kept is left out."""
+    lines = []
+    for section in core.sections:
+        if section.kind not in ("access", "rules"):
+            lines += [CoreLine(f"{fact.key}: {fact.value}", fact.key) for fact in section.facts]
+    lines += [CoreLine(rule) for rule in core.items("rules")]
     return {f"C{number}": line for number, line in enumerate(lines, 1)}
 
 
@@ -60,7 +74,7 @@ def request(workspace: Workspace, lessons: Lessons, window: Window, title: str) 
 
     others = nearest({lesson.id: lesson.text for lesson in lessons.having("shared", "archived", "finding")})
     shown = [*lessons.having("active"), *(lessons.by_id[name] for name in others)]
-    lines = {name: line[:300] for name, (line, _) in core_lines(approved(workspace)).items()}
+    lines = {name: line.text[:_CORE_LINE_CHARS] for name, line in core_lines(approved(workspace)).items()}
     facts = nearest(lines)
     system = resources.render("distiller/system", mark=OWN_PROMPT, language=workspace.settings.language)
     prompt = resources.render(
@@ -103,7 +117,8 @@ def _schema(ids: list[str]) -> dict[str, Any]:
 def objects(text: str) -> Iterator[dict[str, Any]]:
     """The JSON objects in a model's output, which may have prose or a code fence around them."""
     answer = text.rpartition("</think>")[2].encode(errors="replace").decode()
-    for start in [found.start() for found in re.finditer(r"\{", answer)][:20]:
+    starts = [brace.start() for brace in re.finditer(r"\{", answer)]
+    for start in starts[:_MOST_BRACES_TRIED]:
         with suppress(ValueError, RecursionError):
             data = json.JSONDecoder(strict=False).raw_decode(answer, start)[0]
             yield json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))  # no half characters
@@ -113,9 +128,11 @@ def parse(text: str, window: Window) -> Reply:
     for data in objects(text):
         summary = data.get("summary") or ""
         changes = data.get("changes") or []
-        if data.keys() & {"summary", "changes"} and isinstance(summary, str) and isinstance(changes, list):
-            if changes or not re.search(_ERROR, summary) or re.search(_ERROR + r"|\b429\b", window.text):
-                return Reply(summary, changes)
-            break
+        has_our_keys = "summary" in data or "changes" in data
+        if has_our_keys and isinstance(summary, str) and isinstance(changes, list):
+            is_an_error = not changes and re.search(_ERROR, summary) and not re.search(_TALK_OF_ERRORS, window.text)
+            if is_an_error:
+                break
+            return Reply(summary, changes)
     said = SAID + one_line(redact(text))[:200] if text.strip() else ""
-    raise Problem(f"The model gave no usable reply; check the model and its quota.{said}")
+    raise Problem(tr("The model gave no usable reply; check the model and its quota.") + said)

@@ -34,8 +34,8 @@ def _merge_lessons(workspace: Workspace, old: list[Lesson]) -> None:
     unmatched: dict[tuple[str, ...], list[Lesson]] = {}
     for lesson in present:
         unmatched.setdefault(_known_by(lesson), []).append(lesson)
-    forgotten = {mark: lesson.noted for lesson in present if lesson.state == "forgotten" for mark in lesson.traces[:1]}
-    ids: dict[str, str] = {}
+    forgotten = {lesson.traces[0]: lesson.noted for lesson in present if lesson.state == "forgotten" and lesson.traces}
+    ids: dict[str, str] = {}  # from the backup's id to the one that the lesson has here
     taken = []
     count = len(present)
     for lesson in reversed(old):  # of several with one text, the newest is the one that a file still held

@@ -8,6 +8,7 @@ import msgspec
 from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import resources
 from openclaw_memory.workspace import Workspace
@@ -19,6 +20,9 @@ from .store import database
 
 _DIGEST_CHARS = 2000
 """About 300 words, which take under two minutes to read."""
+_ITEM_CHARS = 70
+"""About what the digest adds to each lesson's text."""
+_DIGEST_HOUR = 9
 _HELD = ("outside", "conflict", "lesson", "member")
 
 
@@ -60,7 +64,7 @@ def undo(workspace: Workspace) -> list[Lesson]:
     with editing(workspace) as lessons:
         rows = database(workspace).sql("SELECT * FROM learn_undo WHERE step = (SELECT max(step) FROM learn_undo)")
         if not rows:
-            raise Problem("There is nothing to undo; `lessons forget` removes one lesson.")
+            raise Problem(tr("There is nothing to undo; `lessons forget` removes one lesson."))
         for row in rows:
             if row["json"] is None:
                 end(lessons.by_id[row["id"]], "undone", workspace.clock())
@@ -76,7 +80,7 @@ def restore(workspace: Workspace) -> list[Lesson]:
     with editing(workspace, undoable=True) as lessons:
         lost = lessons.lost()
         if not lost:
-            raise Problem("No lessons were lost; `lessons list --all` shows the ones that were deleted singly.")
+            raise Problem(tr("No lessons were lost; `lessons list --all` shows the ones that were deleted singly."))
         for lesson, state in lost:
             lesson.state = state
             lesson.ended = None
@@ -86,7 +90,7 @@ def restore(workspace: Workspace) -> list[Lesson]:
 
 def drop_settled_conflicts(workspace: Workspace) -> None:
     """An owner's words no longer wait once CORE.md has been given the value that they proposed."""
-    lines = {line for line, _ in core_lines(approved(workspace)).values()}
+    lines = {line.text for line in core_lines(approved(workspace)).values()}
     if any(lesson.proposed in lines for lesson in Lessons(workspace).having("held")):
         with editing(workspace) as lessons:
             for lesson in lessons.having("held"):
@@ -109,26 +113,23 @@ def waiting(lessons: Lessons) -> list[InboxItem]:
 
 
 def accepted(workspace: Workspace) -> list[InboxItem]:
-    return [_item(workspace, each) for each in current(workspace).having("shared")]
+    return [_item(workspace, lesson) for lesson in current(workspace).having("shared")]
 
 
 def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]:
     """Accept or reject items, all or none. A held item is accepted, and a finding discarded, only by its id."""
     with editing(workspace, undoable=True) as lessons:
-        waiting = [each for each in lessons.having(*LIVE, "held") if each.inbox]
-        chosen = [each for each in waiting if "all" in names and not (accept and each.state == "held")]
-        named = [lessons.get(name) for name in names]
-        for name in (name for name in names if name != "all"):
-            lesson = lessons.get(name)
-            if lesson is None or lesson not in waiting:
-                raise Problem(f"`{name[:40]}` is not in the inbox; `inbox` lists what is.")
-            chosen += [] if lesson in chosen else [lesson]
+        in_inbox = [lesson for lesson in lessons.having(*LIVE, "held") if lesson.inbox]
+        named = [_inbox_lesson(lessons, in_inbox, name) for name in names if name != "all"]
+        chosen = []
+        if "all" in names:
+            chosen = [lesson for lesson in in_inbox if not (accept and lesson.state == "held")]
+        for lesson in named:
+            if lesson not in chosen:
+                chosen.append(lesson)
         for lesson in chosen:
             if accept:
-                for old in (lessons.by_id[name] for name in lesson.replaces):
-                    if old.state in LIVE:
-                        end(old, "replaced", lesson.said)
-                lesson.state, lesson.inbox = "shared", ""
+                _share(lessons, lesson)
             elif lesson.state == "held" or (lesson.state == "finding" and lesson in named):
                 end(lesson, "rejected", workspace.clock())
             else:
@@ -136,17 +137,39 @@ def settle(workspace: Workspace, names: list[str], accept: bool) -> list[Lesson]
     return chosen
 
 
+def _inbox_lesson(lessons: Lessons, in_inbox: list[Lesson], name: str) -> Lesson:
+    lesson = lessons.get(name)
+    if lesson is None or lesson not in in_inbox:
+        raise Problem(tr("`{name}` is not in the inbox; `inbox` lists what is.", name=name[:40]))
+    return lesson
+
+
+def _share(lessons: Lessons, lesson: Lesson) -> None:
+    for name in lesson.replaces:
+        old = lessons.by_id[name]
+        if old.state in LIVE:
+            end(old, "replaced", lesson.said)
+    lesson.state = "shared"
+    lesson.inbox = ""
+
+
 def settled(lessons: list[Lesson], accept: bool) -> str:
-    lines = [f"{'Accepted' if accept else 'Rejected'} {each.id}: {each.text}" for each in lessons]
-    lines += [f"CORE.md still says `{x.conflict}`; edit and approve it." for x in lessons if accept and x.conflict]
-    return "\n".join(lines) or "Nothing was settled."
+    """What to tell the person after `settle`."""
+    if accept:
+        lines = [tr("Accepted {id}: {text}", id=lesson.id, text=lesson.text) for lesson in lessons]
+        for lesson in lessons:
+            if lesson.conflict:
+                lines.append(tr("CORE.md still says `{line}`; edit and approve it.", line=lesson.conflict))
+    else:
+        lines = [tr("Rejected {id}: {text}", id=lesson.id, text=lesson.text) for lesson in lessons]
+    return "\n".join(lines) or tr("Nothing was settled.")
 
 
 def digest(workspace: Workspace, items: list[InboxItem], command: str, room: int | None = None) -> str:
     """The inbox as a message: what needs a decision most comes first."""
     shown = sorted(items, key=lambda item: item.date, reverse=True)
     shown.sort(key=lambda item: (item.reason not in _HELD, item.reason == "finding"))
-    while room and sum(len(item.text) + len(item.member) + 70 for item in shown) > room and len(shown) > 1:
+    while room and sum(len(item.text) + len(item.member) + _ITEM_CHARS for item in shown) > room and len(shown) > 1:
         shown.pop()
     template = f"{workspace.settings.language}/digest.md"
     return resources.render(template, items=shown, more=len(items) - len(shown), command=command).strip()
@@ -158,13 +181,14 @@ def chat(workspace: Workspace, _session: Session, args: str) -> str:
     if verb == "list":
         return digest(workspace, inbox(workspace), "/memory inbox", _DIGEST_CHARS)
     if verb not in ("accept", "reject") or not names:
-        raise Problem("Use `/memory inbox`, `/memory inbox accept ID` or `/memory inbox reject ID`.")
-    return settled(settle(workspace, names, verb == "accept"), verb == "accept")
+        raise Problem(tr("Use `/memory inbox`, `/memory inbox accept ID` or `/memory inbox reject ID`."))
+    accept = verb == "accept"
+    return settled(settle(workspace, names, accept), accept)
 
 
-def promote(workspace: Workspace) -> str | None:
+def weekly_digest(workspace: Workspace) -> str | None:
     """On Sunday from nine, or at the first chance after it, send the digest."""
-    now = workspace.now() - timedelta(hours=9)
+    now = workspace.now() - timedelta(hours=_DIGEST_HOUR)
     sunday = f"{now - timedelta(days=now.isoweekday() % 7):%Y-%m-%d}"
     if workspace.state.get("learn:digest", str) == sunday:
         return None
@@ -174,11 +198,14 @@ def promote(workspace: Workspace) -> str | None:
     done = []
     if settings.of(workspace).auto_accept:
         promotions = [item.id for item in items if item.reason == "promotion"]
-        done.append(f"Accepted {len(settle(workspace, promotions, True))} inbox items.")
+        promoted = settle(workspace, promotions, accept=True)
+        done.append(tr("Accepted {count} inbox items.", count=len(promoted)))
         items = inbox(workspace)
     if items and not any(workspace.hooks.each(hookspecs.learning.sends_digest, workspace)):
         text = digest(workspace, items, "/memory inbox", _DIGEST_CHARS)
-        sent = any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text))
-        done.append("Sent the weekly digest." if sent else "No chat can take the weekly digest; run `inbox` to see it.")
+        if any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text)):
+            done.append(tr("Sent the weekly digest."))
+        else:
+            done.append(tr("No chat can take the weekly digest; run `inbox` to see it."))
     workspace.state.set("learn:digest", sunday)
     return " ".join(done) or None

@@ -54,10 +54,14 @@ def queued(workspace: Workspace) -> list[Any]:
 
 
 def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> None:
-    if session.kind in ("direct", "group") and not session.incognito and not os.environ.get(DISTILLING):
-        path = os.path.abspath(os.path.expanduser(transcript)) if transcript else ""
-        if transcript and not os.path.exists(path):
+    """Note that a conversation has ended, for the distiller's next run."""
+    if session.kind not in ("direct", "group") or session.incognito or os.environ.get(DISTILLING):
+        return
+    path = ""
+    if transcript:
+        path = os.path.abspath(os.path.expanduser(transcript))
+        if not os.path.exists(path):
             path = str(workspace.path(transcript))
-        values = (session.id, path, msgspec.json.encode(session), workspace.clock())
-        workspace.state.schema(_QUEUE)
-        workspace.state.sql("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)
+    values = (session.id, path, msgspec.json.encode(session), workspace.clock())
+    workspace.state.schema(_QUEUE)
+    workspace.state.sql("REPLACE INTO learn_queue VALUES (?, ?, ?, ?)", *values)
