@@ -23,7 +23,7 @@ from openclaw_memory.audience import EVERYTHING
 from openclaw_memory.features.search.choosing import Chooser
 from openclaw_memory.features.search.gate import Signs
 from openclaw_memory.features.search.index import Index
-from openclaw_memory.features.search.store import Scope
+from openclaw_memory.features.search.passage import Scope
 
 MARGIN = 0.4
 """Taken off the fitted bias, so that the noise stays under 5% in every one of these sets."""

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from openclaw_memory import Memory, hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.features.search import dates
-from openclaw_memory.features.search.passages import sections
+from openclaw_memory.features.search.splitting import sections
 from openclaw_memory.text import markdown
 from tests.support.doors import run_cli
 from tests.support.samples import OWNER

@@ -13,7 +13,7 @@ import pytest
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.features.search.index import Index
 from openclaw_memory.hookspecs.search import Embedder
-from openclaw_memory.system.background import worker
+from openclaw_memory.system import background
 from openclaw_memory.system.watch import WATCHER
 from tests.support.doors import COMMAND
 from tests.support.gateway import wait_for
@@ -65,7 +65,7 @@ def test_a_damaged_index_is_rebuilt(root, cli, write, pattern, damage):
         assert "in autumn" in memory.bootstrap_inject(OWNER, "When do we pick quince?")["turn"]
     assert [hit["path"] for hit in cli("search", "quince", "--json")["hits"]] == ["shared/standards/a.md"]
     with Memory(root) as memory:
-        assert memory.workspace.service(Index).standing()[1] == 0
+        assert memory.workspace.service(Index).summary().waiting == 0
         assert memory.workspace.state.faults() == []
 
 
@@ -172,13 +172,13 @@ def test_in_serve_a_small_edit_is_found_before_it_is_saved(workspace, write, tex
     index = workspace.service(Index)
     index.update()
     busy = threading.Event()
-    worker("indexer").submit(busy.wait, 20)
+    background.submit("indexer", lambda: busy.wait(20))
     write("memory/7.md", "quince")
     wait_for(lambda: texts("quince") == ["quince"], 20)
     assert "filler7x" not in texts("filler7x")
-    assert index.standing()[1] == 1
+    assert index.summary().waiting == 1
     busy.set()
-    wait_for(lambda: index.standing()[1] == 0, 20)
+    wait_for(lambda: index.summary().waiting == 0, 20)
     assert texts("quince") == ["quince"]
 
 
@@ -202,3 +202,10 @@ def test_an_embedders_error_is_a_fault_and_costs_no_index(root):
         assert "192.0.2.10" in memory.search("server 1")["hits"][0]["text"]
         assert stored() == before
         assert "could not convert" in memory.workspace.state.faults()[0].message
+
+
+def test_a_stored_problem_follows_the_workspaces_language(cli, write):
+    write("memory/open.md", "---\ntitle: Open\n")
+    assert "the header is never closed" in cli("index", "--json")["problems"][0]
+    write("openclaw-memory.yaml", "language: ru\n")
+    assert "шапка файла не закрыта" in cli("index", "--json")["problems"][0]

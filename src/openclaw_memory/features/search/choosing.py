@@ -10,25 +10,31 @@ from msgspec.structs import replace
 from . import gate, ranking, rivals
 from .gate import Message, Signs
 from .index import View
-from .ranking import Scored
-from .store import RECORDED, Passage, Scope, Shelf
+from .passage import RECORDED, Passage, Scope, Shelf
+from .ranking import Scored, passages_of
 
 _DEPTH = 40
 _LONG_MESSAGE_DEPTH = 60
+_SHORT_MESSAGE = 3  # sentences
 _WEAKEST = 0.3
 """The share of the best score below which a passage is not worth its room."""
 _NEARLY_SURE = -2.0
 """Once one source is sure, the best passages of a source with this confidence join in."""
+_IF_NEARLY_SURE = 2  # passages
+_RIVALS_LOOKED_AT = 5
+"""So many further passages of each source may still hold a later word on the same thing."""
 _FOR_A_FINDING = 2.5
 """Added to the confidence in findings: a task shares few words with its pitfall, and a miss repeats a mistake."""
 _WHOLLY = 0.99
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])|\n"
+_FOR_A_QUESTION = 1.3
 _FOLLOW_UP_TERMS = 3
+_FOLLOW_UP_LOOKED_AT = 5
 _NEW_WORDS = 1.5
 """The weight of a follow-up's own words, beside those of the message before."""
 _A_NAME = 0.7
 """What a word tells that names a thing."""
-_CONNECTIVE = r"(?i)\W*(?:and|but|or|(?:what|how) about|а|и|но|или)\b"
+_CONNECTIVE = r"(?i)\W*(?:and|but|or|(?:what|how) about|а|и|но|или)\b"  # the start of "and the other one?"
 
 
 class Attempt(NamedTuple):
@@ -46,6 +52,13 @@ class Attempt(NamedTuple):
         if self.message.telling and self.signs.coverage > _WHOLLY:  # a bare order, such as "deploy it"
             return max(confidence, 0) + _FOR_A_FINDING
         return confidence + _FOR_A_FINDING
+
+    @property
+    def worth_showing(self) -> int:
+        """How many of its passages, given that some source is sure."""
+        if self.confidence > 0:
+            return len(self.ranked)
+        return _IF_NEARLY_SURE if self.confidence > _NEARLY_SURE else 0
 
 
 class Choice(NamedTuple):
@@ -66,9 +79,11 @@ class Chooser:
     def choose(self, text: str, before: str = "") -> Choice | None:
         """`before` holds the words of the message before, on which one such as "and the other one?" leans."""
         joins_on = bool(re.match(_CONNECTIVE, text))
-        if before and joins_on and (choice := self._follow_up(text, before, joins_on)):
-            return choice
-        choice = _merged(self._view, [max(found, key=_confidence) for found in self.attempts(text)])
+        if before and joins_on:
+            choice = self._follow_up(text, before, joins_on)
+            if choice:
+                return choice
+        choice = _merged(self._view, [max(attempts, key=_confidence) for attempts in self.attempts(text)])
         if choice is None and before and not joins_on:
             return self._follow_up(text, before, joins_on)
         return choice
@@ -88,40 +103,51 @@ class Chooser:
             if ranked := self._ranked(message, scope, _DEPTH):
                 attempts.append(Attempt(message, ranked, gate.signs(message, ranked, size)))
         choice = _merged(self._view, attempts)
-        best = "".join(each.passage.own + each.passage.topic for each in choice.ranked[:5]) if choice else ""
-        lacking = {term for term in own.telling if f" {term} " not in best}
+        if choice is None:
+            return None
+        best = passages_of(choice.ranked[:_FOLLOW_UP_LOOKED_AT])
+        best_terms = "".join(passage.own + passage.topic for passage in best)
+        lacking = {term for term in own.telling if f" {term} " not in best_terms}
         if joins_on:  # it may well use other words than the passage, but not name something else
             lacking = {term for term in lacking.intersection(own.unknown) if own.tells[term] > _A_NAME}
-        return choice._replace(follows_up=True) if choice and not lacking else None
+        return None if lacking else choice._replace(follows_up=True)
 
     def known_words(self, text: str) -> list[str]:
         """A message's words that memory already has, if any of them tells something."""
         message = self._message(text, self._scope.shelves)
         if message.telling.isdisjoint(message.weights):
             return []
-        words = dict.fromkeys(re.findall(r"[^\W_]+", text))
-        return [word for word in words if (terms := message.terms(word)) and message.weights.keys() >= set(terms)]
+        known = []
+        for word in dict.fromkeys(gate.WORD.findall(text)):
+            terms = set(message.terms(word))
+            if terms and terms <= message.weights.keys():
+                known.append(word)
+        return known
 
     def attempts(self, text: str) -> Iterator[list[Attempt]]:
         """For each source that has anything: the whole message, and its likeliest sentence if it has several."""
         sentences = [sentence for sentence in re.split(_SENTENCE_END, text) if sentence.strip()]
+        depth = _LONG_MESSAGE_DEPTH if len(sentences) > _SHORT_MESSAGE else _DEPTH
         for scope, size in self._sources():
             message = self._message(text, scope.shelves)
-            ranked = self._ranked(message, scope, _LONG_MESSAGE_DEPTH if len(sentences) > 3 else _DEPTH)
+            ranked = self._ranked(message, scope, depth)
             if not ranked or not message.asked:
                 continue
-            found = [Attempt(message, ranked, gate.signs(message, ranked, size))]
+            attempts = [Attempt(message, ranked, gate.signs(message, ranked, size))]
             if len(sentences) > 1:
-                passages = [each.passage for each in ranked]
+                passages = passages_of(ranked)
                 sentence = self._message(_likeliest(sentences, message, passages), scope.shelves)
-                if sentence.asked and (rescored := ranking.scored(sentence, passages)):
-                    found.append(Attempt(sentence, rescored, gate.signs(sentence, rescored, size, len(sentences))))
-            yield found
+                rescored = ranking.scored(sentence, passages)
+                if sentence.asked and rescored:
+                    attempts.append(Attempt(sentence, rescored, gate.signs(sentence, rescored, size, len(sentences))))
+            yield attempts
 
     def _sources(self) -> Iterator[tuple[Scope, int]]:
+        """The scope of each source that may be recalled from, and how many passages it has."""
         for name in sorted({source.name for source in self._view.sources if source.recall}):
             tag = f"source:{name}"
-            if tag not in self._scope.without and (size := self._view.tagged(tag)):
+            size = self._view.tagged(tag)
+            if size and tag not in self._scope.without:
                 hears = self._scope.hears if tag == RECORDED else ()
                 yield replace(self._scope, tags=(*self._scope.tags, (tag,)), hears=hears), size
 
@@ -131,8 +157,10 @@ class Chooser:
         return self._messages[text, shelves]
 
     def _ranked(self, message: Message, scope: Scope, depth: int) -> list[Scored]:
-        found = ranking.rank(self._view, message, scope, depth) if message.weights else []
-        return [each for each in found if self._is_wanted(each.passage)]
+        if not message.weights:
+            return []
+        ranked = ranking.rank(self._view, message, scope, depth)
+        return [candidate for candidate in ranked if self._is_wanted(candidate.passage)]
 
 
 def _confidence(attempt: Attempt) -> float:
@@ -152,7 +180,8 @@ def _likeliest(sentences: list[str], message: Message, passages: list[Passage]) 
         for term, weight in asked.items():
             for number in holders.get(term, ()):
                 held[number] += weight
-        return max(held) / (sum(asked.values()) + 1) * (1.3 if "?" in sentence else 1)
+        fullest = max(held) / (sum(asked.values()) + 1)
+        return fullest * _FOR_A_QUESTION if "?" in sentence else fullest
 
     return max(sentences, key=share)
 
@@ -165,17 +194,17 @@ def _merged(view: View, attempts: list[Attempt]) -> Choice | None:
     others: list[Scored] = []
     for attempt in attempts:
         unit = attempt.message.rarity(0)  # it grows with a source's size
-        ranked = [Scored(each.score / unit, each.passage, each.exact) for each in attempt.ranked]
-        count = len(ranked) if attempt.confidence > 0 else 2 if attempt.confidence > _NEARLY_SURE else 0
+        ranked = [Scored(candidate.score / unit, candidate.passage, candidate.exact) for candidate in attempt.ranked]
+        count = attempt.worth_showing
         joined += ranked[:count]
-        others += ranked[count : count + 5]
+        others += ranked[count : count + _RIVALS_LOOKED_AT]
     joined = ranking.ordered(joined)
     if len(attempts) > 1:
         joined = ranking.without_copies(joined, surest.message)
     # A later word on the same thing is shown even if it is weak, or from a source that was not sure by itself.
     best = joined[0]
     everything = [best, *ranking.ordered(joined[1:] + others)]
-    places = rivals.newer(view, [each.passage for each in everything], surest.message)
-    newer = [everything[place] for place in places]
-    rest = [each for each in joined if each.score >= _WEAKEST * best.score and each not in newer]
-    return Choice([Scored(best.score, each.passage) for each in newer] + rest, surest.message)
+    newer = [everything[place] for place in rivals.newer(view, passages_of(everything), surest.message)]
+    promoted = [Scored(best.score, candidate.passage) for candidate in newer]
+    rest = [candidate for candidate in joined if candidate.score >= _WEAKEST * best.score and candidate not in newer]
+    return Choice(promoted + rest, surest.message)

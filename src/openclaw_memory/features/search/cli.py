@@ -2,16 +2,17 @@
 
 import click
 
-from openclaw_memory import audience, hookspecs
+from openclaw_memory import audience
 from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import Result, examples, prints, progress, with_workspace
 from openclaw_memory.workspace import Workspace
 
-from . import find
+from . import find, reading
 from .index import Index
 
-_WARNINGS = 3
-_SKIPPED = 10
+_MOST_WARNINGS = 3
+_MOST_SKIPPED = 10
 
 
 @click.command(
@@ -40,12 +41,13 @@ def search(
 ) -> Result:
     """Find passages in the memory, best first."""
     text = " ".join(words).encode(errors="surrogateescape").decode(errors="replace")  # UTF-8 in an ASCII locale
-    query = Query(text, not public, budget, sources, since, until, trigger, (audience.EVERYTHING,))
-    hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
-    problems = workspace.service(Index).standing(rescan=False)[2]
-    warnings = [f"Warning: {problem}" for problem in problems[:_WARNINGS]]
-    if len(problems) > _WARNINGS:
-        warnings.append(f"Warning: `openclaw-memory index` lists {len(problems) - _WARNINGS} more.")
+    query = Query(text, not public, budget, sources, since, until, trigger, hears=(audience.EVERYTHING,))
+    hits = find.everywhere(workspace, query)
+    problems = workspace.service(Index).summary(rescan=False).problems
+    warnings = [tr("Warning: {problem}", problem=problem) for problem in problems[:_MOST_WARNINGS]]
+    if len(problems) > _MOST_WARNINGS:
+        others = len(problems) - _MOST_WARNINGS
+        warnings.append(tr("Warning: `openclaw-memory index` lists {others} more.", others=others))
     return Result({"hits": hits}, lambda: find.render(hits), warnings=warnings)
 
 
@@ -56,7 +58,7 @@ def search(
 @with_workspace
 def read(workspace: Workspace, path: str, line: int) -> Result:
     """Show the section around a hit."""
-    text = find.read(workspace, path, line, trusted=True, hears=(audience.EVERYTHING,))
+    text = reading.read(workspace, path, line, trusted=True, hears=(audience.EVERYTHING,))
     return Result({"path": path, "line": line, "text": text}, text)
 
 
@@ -67,15 +69,19 @@ def read(workspace: Workspace, path: str, line: int) -> Result:
 def index(workspace: Workspace, rebuild: bool) -> Result:
     """Bring the search index up to date. Searching does this too."""
     service = workspace.service(Index)
-    with progress("Indexing"):
+    with progress(tr("Indexing")):
         if rebuild:
             service.discard()
         find.update(workspace)
-    count, _, problems = service.standing(rescan=False)
+    summary = service.summary(rescan=False)
     skipped = service.scan().listing.skipped
-    lines = [f"Files in the index: {count:,}."]
+    lines = [tr("Files in the index: {files:,}.", files=summary.files)]
     if skipped:
-        names = ", ".join(skipped[:_SKIPPED]) + (", …" if len(skipped) > _SKIPPED else "")
-        lines.append(f"Skipped, as git-ignored or another repository: {names}. `search.folders` adds one back.")
-    lines += [f"Warning: {problem}" for problem in problems]
-    return Result({"files": count, "problems": problems, "skipped": skipped}, "\n".join(lines))
+        names = ", ".join(skipped[:_MOST_SKIPPED])
+        if len(skipped) > _MOST_SKIPPED:
+            names += ", …"
+        lines.append(
+            tr("Skipped, as git-ignored or another repository: {names}. `search.folders` adds one back.", names=names)
+        )
+    lines += [tr("Warning: {problem}", problem=problem) for problem in summary.problems]
+    return Result({"files": summary.files, "problems": summary.problems, "skipped": skipped}, "\n".join(lines))

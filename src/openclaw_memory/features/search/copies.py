@@ -6,18 +6,20 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from . import dates
-from .store import Passage
+from .passage import Passage
+from .store import day_number
 
-_COPY = re.compile(
+_COPY = re.compile(  # backups/a.md, MEMORY.old.md
     r"(?i)(?:^|[/._ (-])(?:back-?ups?|bak|copy|old|orig|snapshots?|dreaming|dreams|бэкапы?|копия)(?:[/._ )-]|\d)"
 )
-_DATED = re.compile(r"\d{4}-?\d\d-?\d\d")
-_VERSION = re.compile(
+_DATED = re.compile(r"\d{4}-?\d\d-?\d\d")  # 2027-01-31 or 20270131
+_VERSION = re.compile(  # the ending of "memory-2027-01-31", "memory (1)", "memory v2" or "memory.md.bak"
     r"(?:[ ._-]+(?:\d{4}-?\d\d-?\d\d[\dt_-]*|\(\d+\)|v\d+|(?<= )\d|md|(?:backup|bak|copy|old|orig|копия)\d*))+$"
 )
+# In characters:
 _SHORTEST_QUOTED = 20
+_LONGEST_REMARKS = 300
 _SURELY_A_COPY = 40
-"""Characters."""
 
 
 @lru_cache(maxsize=4096)
@@ -36,6 +38,7 @@ def earlier_versions(paths: set[str]) -> set[str]:
 class _Name(NamedTuple):
     own: str
     original: str
+    """Without the ending that marks a version."""
     among_copies: bool
 
     @property
@@ -52,43 +55,53 @@ def _name_of(path: str) -> _Name:
 
 def repeated(ranked: list[Passage], periods: list[str]) -> dict[int, int]:
     """For the place of each passage that repeats another, the place of the one to show."""
-    texts = [_bare(passage.text) for passage in ranked]
+    texts = [passage.text.lstrip("-*+ ") for passage in ranked]
+    shown_for = _exact_copies(ranked, texts, periods)
+    kept = [place for place in range(len(ranked)) if place not in shown_for]
+    in_copies = [place for place in kept if is_copy(ranked[place].path)]
+    originals = [place for place in kept if place not in in_copies and len(texts[place]) >= _SHORTEST_QUOTED]
+    for place in in_copies:
+        for original in originals:
+            if _quotes(texts[place], texts[original]):
+                shown_for[place] = original
+    return {place: shown_for.get(live, live) for place, live in shown_for.items()}
+
+
+def _exact_copies(ranked: list[Passage], texts: list[str], periods: list[str]) -> dict[int, int]:
     same: dict[tuple[str, str, str], list[int]] = {}
     for place, passage in enumerate(ranked):
-        same.setdefault((texts[place], passage.header, passage.heading.rpartition(" > ")[2]), []).append(place)
+        own_heading = passage.heading.rpartition(" > ")[2]
+        same.setdefault((texts[place], passage.header, own_heading), []).append(place)
     shown_for: dict[int, int] = {}
     for places in same.values():
         if len(places) > 1 and _are_copies([ranked[place] for place in places]):
             live = min(places, key=lambda place: _staleness(ranked[place], periods))
             shown_for |= {place: live for place in places if place != live}
-    kept = [place for place in range(len(ranked)) if place not in shown_for]
-    copies = [place for place in kept if is_copy(ranked[place].path)]
-    originals = [place for place in kept if place not in copies and len(texts[place]) >= _SHORTEST_QUOTED]
-    for place in copies:  # a report quotes a note under its own headings, with its own remarks
-        for original in originals:
-            if texts[original] in texts[place] and len(texts[place]) < len(texts[original]) + 300:
-                shown_for[place] = original
-    return {place: shown_for.get(live, live) for place, live in shown_for.items()}
+    return shown_for
 
 
-def _bare(text: str) -> str:
-    return text.lstrip("-*+ ")
+def _quotes(report: str, note: str) -> bool:
+    """A report quotes a note under its own headings, with its own remarks."""
+    return note in report and len(report) < len(note) + _LONGEST_REMARKS
 
 
 def _are_copies(same: list[Passage]) -> bool:
     """A short line such as "Port: 22" may be said of two things, in one file or in files that are named for them."""
-    paths = {passage.path for passage in same}
-    if same[0].speaker or (len(paths) > 1 and len(same[0].text) >= _SURELY_A_COPY):
+    if same[0].speaker:
         return True
-    names = {os.path.basename(path) for path in paths}
+    paths = {passage.path for passage in same}
+    if len(paths) == 1:
+        return False
+    if len(same[0].text) >= _SURELY_A_COPY:
+        return True
+    have_one_name = len({os.path.basename(path) for path in paths}) == 1
     is_marked = any(is_copy(path) or _DATED.search(path) for path in paths)
-    return len(paths) > 1 and (len(names) == 1 or is_marked or bool(earlier_versions(paths)))
+    return have_one_name or is_marked or bool(earlier_versions(paths))
 
 
 def _staleness(passage: Passage, periods: list[str]) -> tuple[bool, bool, bool, int, float, int]:
     """The least is live: no copy, of the day asked for, in a lasting file, the latest, the plainest name."""
-    day = passage.date or ""
-    asked_for = bool(day) and any(dates.holds(period, day) for period in periods)
+    asked_for = dates.any_holds(periods, passage.date)
     in_dated_file = bool(_DATED.search(passage.path))
-    number = int(day.replace("-", "") or 0)
-    return is_copy(passage.path), not asked_for, in_dated_file, -number, -passage.at, len(passage.path)
+    day = day_number(passage.date) if passage.date else 0
+    return is_copy(passage.path), not asked_for, in_dated_file, -day, -passage.at, len(passage.path)

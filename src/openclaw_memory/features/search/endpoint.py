@@ -5,6 +5,7 @@ import msgspec
 from openclaw_memory import system
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.search import Embedder
+from openclaw_memory.language import tr
 from openclaw_memory.system import keyfiles
 from openclaw_memory.workspace import Workspace
 
@@ -34,7 +35,9 @@ def embedder(workspace: Workspace, settings: Embeddings) -> Embedder:
                 raise Problem(f"HTTP {response.status}")
             items = msgspec.json.decode(response.body, type=_Reply).data
         except (Problem, msgspec.MsgspecError) as error:
-            raise Problem(f"The embeddings endpoint failed: {error}; check `search.embeddings`.") from None
+            raise Problem(
+                tr("The embeddings endpoint failed: {error}; check `search.embeddings`.", error=error)
+            ) from None
         return [item.embedding for item in sorted(items, key=lambda item: item.index)]
 
     return Embedder(settings.model, embed)

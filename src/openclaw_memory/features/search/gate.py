@@ -13,9 +13,9 @@ from openclaw_memory.text.frequency import RAREST, telling, zipf
 from openclaw_memory.text.stemming import script_of
 
 from .index import View
+from .passage import Passage, Shelf
 from .question import Question
-from .ranking import Scored
-from .store import Passage, Shelf
+from .ranking import Scored, passages_of
 
 _BACKGROUND = 100
 """Imagined passages that hold no word of the message: on the first day, every word is in half of the real ones."""
@@ -26,6 +26,10 @@ _SMALL_TALK = 0.35
 _LOOKED_AT = 5
 _FIELD_SIZE = 10
 """The best passage is compared with the one in this place."""
+_SHORT_FIELD = 0.4
+"""With fewer passages, the field is taken to have at most this share of the best score."""
+_NEARLY_ALL = 0.8
+_MOST_SHARED = 3
 _NEIGHBOUR = 0.5
 _OF_A_JOINT = 0.3
 """What the terms that join an identifier's parts tell, beside the parts."""
@@ -34,7 +38,8 @@ _OF_A_FRAGMENT = 0.15
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI")
 _SLIGHT = 0.05
 """The weight below which a term is not counted as a shared word."""
-_QUESTION = re.compile(
+WORD = re.compile(r"[^\W_]+")
+_QUESTION = re.compile(  # a question mark, or a question word at the start
     r"(?i)[?？]|^\W*(?:wh(?:at|en|ere|ich|o|y)|how|как|где|когда|кто|что|куда|сколько|поч[её]м|зачем)"
 )
 
@@ -96,7 +101,7 @@ class Message(Question):
         """From 0 for the commonest word to 1."""
         languages = view.analyzer.stemmers.languages
         unspaced = set()
-        for word in set(re.findall(r"[^\W_]+", text)):
+        for word in set(WORD.findall(text)):
             for term in self.terms(word):
                 if script_of(term) in _UNSPACED:
                     self.tells[term] = _telling_unspaced(term)
@@ -109,16 +114,20 @@ class Message(Question):
         for term in dict.fromkeys(self.order):
             # Unspaced scripts have no stop words, so there the commonest must come to nothing.
             factor = self.tells[term] if term in unspaced else (1 + self.tells[term]) / 2
-            if term in self.weights and shelves != ("conversations",):  # a long page on a rare thing is still on it
+            if term in self.weights and shelves != ("conversations",):
+                # A word that is rare in the language keeps some weight, even if a long page is full of it.
                 factor *= max(1, rarest * self.tells[term] / 2 / self.weights[term])
             self.asked[term] = factor * self.weights.get(term, rarest) / rarest
             self.scale(term, factor)
         self.telling = {term for term, tells in self.tells.items() if tells > _SMALL_TALK}
+        """The terms that are more than small talk."""
 
 
 def _telling_unspaced(term: str) -> float:
     is_word = len(term) > 1 and zipf(term) > RAREST
-    return telling(term) * (1 if is_word else _OF_A_FRAGMENT)
+    if is_word:
+        return telling(term)
+    return telling(term) * _OF_A_FRAGMENT
 
 
 def held(passage: Passage, asked: dict[str, float]) -> float:
@@ -138,23 +147,25 @@ def signs(message: Message, ranked: list[Scored], size: int, sentences: int = 1)
     asked = message.asked
     tells = message.tells
     whole = sum(asked.values())
-    fullest = max((each.passage for each in ranked[:_LOOKED_AT]), key=lambda passage: held(passage, asked))
+    fullest = max(passages_of(ranked[:_LOOKED_AT]), key=lambda passage: held(passage, asked))
     text = fullest.own + fullest.topic
     shared = [term for term in asked if f" {term} " in text]
     absent = [term for term in asked if term not in shared and f" {term} " not in fullest.near]
-    all_asked = message.asks and sum([asked[term] for term in shared]) > 0.8 * whole
+    shared_weight = sum([asked[term] for term in shared])
+    shared_words = [term for term in shared if asked[term] > _SLIGHT]
+    in_heading = [term for term in shared if f" {term} " in fullest.topic]
+    all_asked = message.asks and shared_weight > _NEARLY_ALL * whole
     best = ranked[0].score
-    field = ranked[_FIELD_SIZE - 1].score if len(ranked) >= _FIELD_SIZE else min(ranked[-1].score, 0.4 * best)
     return Signs(
         strength=min(best / message.rarity(0) / (whole + 0.5), 1),
         coverage=held(fullest, asked) / (whole or 1),
-        lead=1 - field / best,
+        lead=1 - _field_score(ranked) / best,
         rarest_shared=max([asked[term] * tells[term] for term in shared], default=0),
-        all_shared=min(sum([asked[term] for term in shared]), 3),
-        one_word=not all_asked and sum([asked[term] > _SLIGHT for term in shared]) < 2,
+        all_shared=min(shared_weight, _MOST_SHARED),
+        one_word=not all_asked and len(shared_words) < 2,
         only_common=all(tells[term] < _COMMON for term in shared),
         all_asked=all_asked,
-        in_heading=min(sum([asked[term] * tells[term] for term in shared if f" {term} " in fullest.topic]), 1),
+        in_heading=min(sum([asked[term] * tells[term] for term in in_heading]), 1),
         missed=sum([asked[term] for term in absent if term in message.weights]),
         unknown=sum([asked[term] * tells[term] for term in absent if term not in message.weights]),
         size=math.log(size + _BACKGROUND),
@@ -163,7 +174,13 @@ def signs(message: Message, ranked: list[Scored], size: int, sentences: int = 1)
     )
 
 
-def confidence(found: Signs) -> float:
+def _field_score(ranked: list[Scored]) -> float:
+    if len(ranked) >= _FIELD_SIZE:
+        return ranked[_FIELD_SIZE - 1].score
+    return min(ranked[-1].score, _SHORT_FIELD * ranked[0].score)
+
+
+def confidence(measured: Signs) -> float:
     """Above zero, the passages are worth showing."""
-    total: float = sum(map(mul, WEIGHTS, found))
+    total: float = sum(map(mul, WEIGHTS, measured))
     return BIAS + total

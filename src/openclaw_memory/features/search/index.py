@@ -20,32 +20,41 @@ from openclaw_memory.episodic.record.settings import SOURCE as RECORD
 from openclaw_memory.errors import describe
 from openclaw_memory.features import search
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr
 from openclaw_memory.system import background, changes, files
 from openclaw_memory.text.terms import Analyzer, analyzer
 from openclaw_memory.workspace import Workspace
 
+from .memory_store import LoadedFile, MemoryStore
+from .passage import Entry, Passage, Scope
 from .settings import SearchSettings
-from .spare import Held, Spare
-from .store import Damaged, Entry, Store
+from .store import LAST_LINE, Damaged, Store
 
 T = TypeVar("T")
 
 FORMAT = 3
 _WORTH_A_COMMIT = 64_000
 """Bytes of files. Fewer are quicker to search in memory."""
+_FILES_WORTH_A_COMMIT = 30
 _HURRIED_BYTES = 400_000
 """The most that a prompt reads into memory."""
 _HURRIED_COMMIT = 1_500_000
 """The most that a prompt adds to the index, where no background does it."""
+_BYTES_PER_FILE = 500
+"""What opening a file costs, as so many bytes read."""
+_FILE_CLOCK_TICK = 0.01
+_RETRIES = 5
+_RETRY_SECONDS = 0.02
 _KEPT_OPEN = 8
 _open: OrderedDict["Index", None] = OrderedDict()
+"""The indexes that this process has open, the last used last."""
 _opening = threading.Lock()
 
 
 class View(NamedTuple):
     """What one search sees."""
 
-    stores: list[Store | Spare]
+    stores: list[Store | MemoryStore]
     files: dict[str, File]
     analyzer: Analyzer
     outdated: list[str]
@@ -56,6 +65,52 @@ class View(NamedTuple):
         """About how many passages have a tag."""
         return sum([store.tagged(tag) for store in self.stores])
 
+    def of_file(self, key: str, scope: Scope, first: int = 0, last: int = LAST_LINE) -> list[Passage]:
+        """A file's passages that start on these lines, in order."""
+        return [passage for store in self.stores for passage in store.of_file(key, scope, first, last)]
+
+    def within(self, scope: Scope) -> set[str]:
+        """The keys of the files that have a passage in the scope."""
+        return {key for store in self.stores for key in store.within(scope)}
+
+
+class Summary(NamedTuple):
+    files: int
+    waiting: int
+    """How many of them are not indexed yet."""
+    problems: list[str]
+
+
+class _Backlog(NamedTuple):
+    """How the index on the disk differs from the files."""
+
+    scan: Scan
+    disk: Store | None
+    missing: set[str]
+    outdated: list[str]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether searching it in memory is quicker than a commit, which waits for the disk."""
+        if len(self.missing) + len(self.outdated) >= _FILES_WORTH_A_COMMIT:
+            return False
+        return sum(self.scan.files[key].stat.st_size for key in self.missing) < _WORTH_A_COMMIT
+
+    def most_wanted(self, room: int) -> set[str]:
+        """The missing files that fit so many bytes: the standards, then the latest conversations and notes."""
+
+        def urgency(key: str) -> tuple[bool, bool, bool, float]:
+            file = self.scan.files[key]
+            return file.source.recall, file.source.name == "standards", file.source.name == RECORD, file.stat.st_mtime
+
+        keys = set()
+        for key in sorted(self.missing, key=urgency, reverse=True):
+            size = self.scan.files[key].stat.st_size
+            if size <= room:
+                keys.add(key)
+                room -= size + _BYTES_PER_FILE
+        return keys
+
 
 class Index:
     """Get it with `workspace.service(Index)`."""
@@ -65,13 +120,16 @@ class Index:
         self._updating = threading.Lock()
         self._scanner = Scanner(workspace)
         self._disk: tuple[object, Store] | None = None
-        self._spare: Spare | None = None
-        self._compared: tuple[Scan, Store | None, set[str], list[str]] | None = None
-        self._queued = self._closed = False
+        """With the version of its last commit."""
+        self._in_memory: MemoryStore | None = None
+        self._last_backlog: _Backlog | None = None
+        self._queued = False
+        self._closed = False
 
     def use(self, action: Callable[[View], T], *, hurried: bool = False) -> T:
         """Run `action` on a current view. A hurried one waits for no one, and may lack part of a large backlog."""
-        return self._mending(lambda: action(self._hurried_view() if hurried else self._full_view()))
+        view = self._hurried_view if hurried else self._full_view
+        return self._mending(lambda: action(view()))
 
     def update(self) -> None:
         """Bring the index on the disk up to date."""
@@ -96,16 +154,21 @@ class Index:
             self._queued = True
             background.submit("indexer", update)
 
-    def standing(self, *, rescan: bool = True) -> tuple[int, int, list[str]]:
-        """How many files there are, how many of them wait to be indexed, and what is wrong with any."""
-        scan, disk = (not rescan and self._scanner.last) or self.scan(), None
-        problems: dict[str, str] = {}
+    def summary(self, *, rescan: bool = True) -> Summary:
+        scan = self._scanner.last
+        if rescan or scan is None:
+            scan = self.scan()
+        disk = None
+        by_key: dict[str, str] = {}
         with suppress(Damaged):  # the next search builds it again
             disk = self._open_disk()
-            problems |= disk.problems() if disk else {}
-        problems |= self._spare.problems() if self._spare else {}
-        waiting = len(scan.since(disk.keys if disk else set()).new)
-        return len(scan.files), waiting, scan.listing.problems + [problems[k] for k in problems if k in scan.files]
+            if disk:
+                by_key |= disk.problems()
+        if in_memory := self._in_memory:
+            by_key |= in_memory.problems()
+        problems = [problem for key, problem in by_key.items() if key in scan.files]
+        waiting = scan.since(disk.keys if disk else set()).new
+        return Summary(len(scan.files), len(waiting), scan.listing.problems + problems)
 
     def discard(self) -> None:
         """Remove the index from the disk. Deleted text lingers in tantivy's files, so this is how it is erased."""
@@ -125,6 +188,7 @@ class Index:
             _open.pop(self, None)
 
     def _mending(self, action: Callable[[], T]) -> T:
+        """Run `action`, and once more on a new index if this one proves damaged."""
         try:
             return action()
         except Damaged:
@@ -137,102 +201,123 @@ class Index:
         return Plan(sources.declared(workspace), sources.secrets(workspace), ("skills", *exclude))
 
     def _release(self) -> None:
-        self._disk = self._spare = self._compared = None
+        self._disk = None
+        self._in_memory = None
+        self._last_backlog = None
 
     def _languages(self) -> tuple[str, ...]:
         return self.workspace.section("search", SearchSettings).languages
 
     def _folder(self) -> Path:
-        return self.workspace.state_dir / "index" / "-".join([f"v{FORMAT}", __version__, *self._languages()])
+        """Named for all that its contents depend on. Files' problems are stored in the workspace's language."""
+        name = "-".join([f"v{FORMAT}", __version__, self.workspace.settings.language, *self._languages()])
+        return self.workspace.state_dir / "index" / name
 
     def _open_disk(self) -> Store | None:
         """The index as last committed, if there is one and it can be opened without waiting."""
-        folder, known = self._folder(), self._disk
-        with _opening:  # an open index costs a thread and some memory
+        folder = self._folder()
+        known = self._disk
+        self._note_use()
+        try:
+            version = (folder, changes.stamp((folder / "meta.json").stat()))
+            if known and known[0] == version:
+                return known[1]
+            _retry(lambda: _check_unlocked(folder / ".tantivy-meta.lock"))  # tantivy would wait for it without end
+            store = Store(folder)
+        except (OSError, files.Busy):
+            return None
+        self._disk = (version, store)
+        return store
+
+    def _note_use(self) -> None:
+        """An open index costs a thread and some memory, so only the last few used stay open."""
+        with _opening:
             _open[self] = None
             _open.move_to_end(self)
             if len(_open) > _KEPT_OPEN:
-                _open.popitem(last=False)[0]._release()
-        try:
-            info = (folder / "meta.json").stat()
-            version = folder, changes.stamp(info)
-            if known is None or known[0] != version:
-                _retry(lambda: _probe(folder / ".tantivy-meta.lock"))  # tantivy would wait for it without end
-                known = self._disk = version, Store(folder)
-        except (OSError, files.Busy):
-            return None
-        return known[1]
+                oldest, _ = _open.popitem(last=False)
+                oldest._release()
 
     def _full_view(self, save: bool = False) -> View:
         with self._updating:
-            scan, disk = self.scan(), self._open_disk()
-            missing, outdated = self._compare(scan, disk)
-            if disk and not (missing or outdated):
-                return self._view(scan, disk, missing, outdated)
-            is_small = len(scan.files) >= MANY_FILES and _is_small(scan, missing, outdated)
-            if disk and is_small and self.workspace.long_lived and not save:
-                view = self._view(scan, disk, missing, outdated)
+            scan = self.scan()
+            backlog = self._backlog(scan)
+            if backlog.disk and not (backlog.missing or backlog.outdated):
+                return self._view(backlog, backlog.missing)
+            may_save_later = self.workspace.long_lived and not save and len(scan.files) >= MANY_FILES
+            if backlog.disk and may_save_later and backlog.is_small:
+                view = self._view(backlog, backlog.missing)
                 self.update_later()
                 return view
-            self._save(scan, None)
-            disk = self._open_disk()
-            return self._view(scan, disk, *self._compare(scan, disk))
+            self._save(scan)
+            backlog = self._backlog(scan)
+            return self._view(backlog, backlog.missing)
 
     def _hurried_view(self) -> View:
         scan = self._scanner.scan(self._plan(), hurried=True)
-        disk = self._open_disk()
-        missing, outdated = self._compare(scan, disk)
-        is_small = _is_small(scan, missing, outdated)
+        backlog = self._backlog(scan)
         if self.workspace.long_lived:
-            if not is_small or self._scanner.overdue:
+            if not backlog.is_small or self._scanner.overdue:
                 self.update_later()
-        elif not is_small and (first := _most_wanted(scan.files, missing, _HURRIED_COMMIT)):
-            self._save(scan, first)
-            disk = self._open_disk()
-            missing, outdated = self._compare(scan, disk)
-        return self._view(scan, disk, _most_wanted(scan.files, missing, _HURRIED_BYTES), outdated)
+        elif not backlog.is_small:
+            most_wanted = backlog.most_wanted(_HURRIED_COMMIT)
+            if most_wanted:
+                self._save(scan, only=most_wanted)
+                backlog = self._backlog(scan)
+        return self._view(backlog, backlog.most_wanted(_HURRIED_BYTES))
 
-    def _compare(self, scan: Scan, disk: Store | None) -> tuple[set[str], list[str]]:
-        """The keys that the disk lacks, and those that it should no longer show."""
-        known = self._compared
-        if known is None or known[0] is not scan or known[1] is not disk:
+    def _backlog(self, scan: Scan) -> _Backlog:
+        disk = self._open_disk()
+        backlog = self._last_backlog
+        if backlog is None or backlog.scan is not scan or backlog.disk is not disk:
             new, gone = scan.since(disk.keys if disk else set())
-            known = self._compared = scan, disk, new, list(gone)
-        return known[2:]
+            backlog = _Backlog(scan, disk, new, list(gone))
+            self._last_backlog = backlog
+        return backlog
 
-    def _view(self, scan: Scan, disk: Store | None, missing: set[str], outdated: list[str]) -> View:
-        spare = self._spare if missing else None
-        if missing and (spare is None or spare.files.keys() != missing):
-            kept = [file for key, file in spare.files.items() if key in missing] if spare else []
-            unread = missing - {file.key for file in kept}
-            spare = Spare([*kept, *map(Held, self._read(scan, unread))])
-        self._spare = spare
-        stores = [store for store in (disk, spare) if store]
-        return View(stores, scan.files, analyzer(self._languages()), outdated, scan.plan.sources)
+    def _view(self, backlog: _Backlog, keys_to_load: set[str]) -> View:
+        scan = backlog.scan
+        in_memory = self._load(scan, keys_to_load) if keys_to_load else None
+        self._in_memory = in_memory
+        stores = [store for store in (backlog.disk, in_memory) if store]
+        return View(stores, scan.files, analyzer(self._languages()), backlog.outdated, scan.plan.sources)
 
-    def _save(self, scan: Scan, only: set[str] | None) -> None:
+    def _load(self, scan: Scan, keys: set[str]) -> MemoryStore:
+        """These files in memory. Those that the last search loaded are not read again."""
+        last = self._in_memory
+        if last and last.files.keys() == keys:
+            return last
+        kept = [file for key, file in last.files.items() if key in keys] if last else []
+        unread = keys - {file.key for file in kept}
+        return MemoryStore([*kept, *map(LoadedFile, self._read(scan, unread))])
+
+    def _save(self, scan: Scan, only: set[str] | None = None) -> None:
+        """Commit the changes. Of the new files, `only` names those to take; None means all."""
         failure = None
         try:
             _retry(lambda: self._write(scan, only))
         except files.Busy:
             pass
         except OSError as error:
-            failure = f"The search index cannot be saved, so searches are slow: {describe(error)[:200]}"
+            failure = tr("The search index cannot be saved, so searches are slow: {cause}", cause=describe(error)[:200])
         self.workspace.state.fault("index", failure)
 
     def _write(self, scan: Scan, only: set[str] | None) -> None:
         with self.workspace.lock("index", wait=False):
-            folder, disk = self._folder(), self._open_disk()
+            folder = self._folder()
+            disk = self._open_disk()
             now_secret = tuple(f"{shown}\0" for shown in scan.listing.withheld)
             if folder.exists():
-                _probe(folder / ".tantivy-meta.lock")
-                _probe(folder / ".tantivy-writer.lock")
+                _check_unlocked(folder / ".tantivy-meta.lock")
+                _check_unlocked(folder / ".tantivy-writer.lock")
             if disk is None or any(key.startswith(now_secret) for key in disk.keys):
                 self.discard()
                 self.workspace.private_dir("index", folder.name)
             store = Store(folder)  # its own snapshot: other threads go on searching the open one
             new, gone = scan.since(store.keys)
-            store.write(gone, self._read(scan, new if only is None else new & only))
+            if only is not None:
+                new &= only
+            store.write(gone, self._read(scan, new))
 
     def _read(self, scan: Scan, keys: set[str]) -> Iterator[Entry]:
         terms = analyzer(self._languages())
@@ -241,44 +326,25 @@ class Index:
             if file.source.name == RECORD:  # it only grows, or is replaced whole
                 yield search.messages.entry(key, file, terms)
                 continue
-            if 0 <= (age := time.time() - file.stat.st_ctime) < 0.01:
-                time.sleep(0.01 - age)  # a second edit within the file clock's tick would get the same key
+            age = time.time() - file.stat.st_ctime
+            if 0 <= age < _FILE_CLOCK_TICK:
+                time.sleep(_FILE_CLOCK_TICK - age)  # a second edit within the tick would get the same key
             document = search.document.Document(self.workspace, file)
             yield Entry(key, document.passages(key, terms), document.problem)
         if len(keys) > MANY_FILES:
             terms.clear()  # a large folder's vocabulary is not worth its memory afterwards
 
 
-def _is_small(scan: Scan, missing: set[str], outdated: list[str]) -> bool:
-    """Whether searching it in memory is quicker than a commit, which waits for the disk."""
-    few = len(missing) + len(outdated) < 30
-    return few and sum(scan.files[key].stat.st_size for key in missing) < _WORTH_A_COMMIT
-
-
-def _most_wanted(listed: dict[str, File], missing: set[str], room: int) -> set[str]:
-    """The unindexed files that fit so many bytes: the standards, then the latest conversations and notes."""
-
-    def urgency(key: str) -> tuple[bool, bool, bool, float]:
-        source = listed[key].source
-        return source.recall, source.name == "standards", source.name == RECORD, listed[key].stat.st_mtime
-
-    keys = set()
-    for key in sorted(missing, key=urgency, reverse=True):
-        if listed[key].stat.st_size <= room:
-            keys.add(key)
-            room -= listed[key].stat.st_size + 500
-    return keys
-
-
-def _probe(path: Path) -> None:
+def _check_unlocked(path: Path) -> None:
+    """Raise `Busy` if the lock is held."""
     with files.lock(path, wait=False):
         pass
 
 
 def _retry(action: Callable[[], None]) -> None:
-    """Give a rival a tenth of a second to release a lock."""
-    for _ in range(5):
+    """Give another process a tenth of a second to release a lock."""
+    for _ in range(_RETRIES):
         with suppress(files.Busy):
             return action()
-        time.sleep(0.02)
+        time.sleep(_RETRY_SECONDS)
     return action()

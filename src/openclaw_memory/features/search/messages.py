@@ -7,27 +7,32 @@ from openclaw_memory.core.sources import File
 from openclaw_memory.episodic.record import store as record
 from openclaw_memory.episodic.record.message import Message
 from openclaw_memory.errors import describe
+from openclaw_memory.language import tr
 from openclaw_memory.text import fence
 from openclaw_memory.text.terms import Analyzer
 
-from .passages import label_of, pieces
-from .store import RECORDED, SEARCH_ONLY, Entry, Passage, heard_by
+from .passage import RECORDED, SEARCH_ONLY, Entry, Passage, ends_in_question, heard_by, window_tag
+from .splitting import label_of, pieces
 
 _WHOLE_CHARS = 900
 """A longer message is found in parts."""
+_LINES_BEFORE = 5
+"""Shown before the line asked for, of a message that must be cut."""
 
 
 def entry(key: str, file: File, analyzer: Analyzer) -> Entry:
     try:
-        messages, damaged = record.read(file.path)
+        messages, damaged_lines = record.read(file.path)
     except OSError as error:
-        return Entry(key, [], f"{describe(error).rstrip('.')}. It is not searched.")
-    problem = f"{file.path}, line {damaged[0]}: this is part of no message, so it is not searched." if damaged else None
+        return Entry(key, [], tr("{cause}. It is not searched.", cause=describe(error).rstrip(".")))
+    problem = None
+    if damaged_lines:
+        problem = tr(
+            "{path}, line {line}: this is part of no message, so it is not searched.",
+            path=file.path,
+            line=damaged_lines[0],
+        )
     return Entry(key, _passages(key, file, messages, analyzer), problem)
-
-
-def window_tag(window: str) -> str:
-    return f"window:{window}"
 
 
 def around(file: File, line: int, hears: tuple[str, ...], room: int) -> str:
@@ -36,12 +41,10 @@ def around(file: File, line: int, hears: tuple[str, ...], room: int) -> str:
     heard = [message for message in messages if not set(hears).isdisjoint(audience.labels(message.session))]
     chosen: list[Message] = []
     for message in sorted(heard, key=lambda message: _distance(message, line)):
-        if not chosen and len(message.text) > room:
-            skipped = max(line - message.line - 5, 0)
-            rest = "\n".join(message.text.split("\n")[skipped:])[:room]
-            message.text = f"…{rest}…" if skipped else f"{rest}…"
-        elif len(message.text) > room:
-            break
+        if len(message.text) > room:
+            if chosen:
+                break
+            message.text = _cut(message, line, room)
         chosen.append(message)
         room -= len(message.text)
     chosen.sort(key=lambda message: message.line)
@@ -49,7 +52,14 @@ def around(file: File, line: int, hears: tuple[str, ...], room: int) -> str:
 
 
 def _distance(message: Message, line: int) -> int:
-    return max(message.line - line, line - message.line - message.text.count("\n"), 0)
+    last_line = message.line + message.text.count("\n")
+    return max(message.line - line, line - last_line, 0)
+
+
+def _cut(message: Message, line: int, room: int) -> str:
+    skipped = max(line - message.line - _LINES_BEFORE, 0)
+    rest = "\n".join(message.text.split("\n")[skipped:])[:room]
+    return f"…{rest}…" if skipped else f"{rest}…"
 
 
 def _day(file: File) -> str | None:
@@ -58,13 +68,12 @@ def _day(file: File) -> str | None:
 
 def _passages(key: str, file: File, messages: list[Message], analyzer: Analyzer) -> list[Passage]:
     day = _day(file)
-    found: list[Passage] = []
+    passages: list[Passage] = []
     exchange = 0
-    for number, message in enumerate(messages):
-        exchange += message.role == "user"
-        before = messages[number - 1] if number else None
-        answers = before is not None and "?" in before.text[-200:]
-        request = found[-1].own if answers and found else ""
+    asked = ""
+    for message in messages:
+        if message.role == "user":
+            exchange += 1
         tags = _tags(message)
         for block in pieces(message.line, message.text, "", _WHOLE_CHARS):
             if not block.text.strip():
@@ -73,7 +82,7 @@ def _passages(key: str, file: File, messages: list[Message], analyzer: Analyzer)
                 key=key,
                 path=file.shown,
                 source=file.source.name,
-                line=block.line + block.text.startswith("\n"),
+                line=block.line + 1 if block.text.startswith("\n") else block.line,
                 text=block.text.removeprefix("\n"),
                 header="",
                 heading="",
@@ -85,18 +94,20 @@ def _passages(key: str, file: File, messages: list[Message], analyzer: Analyzer)
                 topic="",
                 label=analyzer.terms(label_of(block.text)),
                 near="",
-                asked=request,
-                opens=not found,
+                asked=asked,
+                opens=not passages,
                 first=False,
                 speaker=message.speaker,
                 at=message.at,
                 exchange=exchange,
             )
-            found.append(passage)
-    for number, passage in enumerate(found):
-        neighbours = found[max(number - 2, 0) : number] + found[number + 1 : number + 2]
-        passage.near = "".join([neighbour.own for neighbour in neighbours])
-    return found
+            passages.append(passage)
+        asked = passages[-1].own if passages and ends_in_question(message.text) else ""
+    for number, passage in enumerate(passages):
+        two_before = passages[max(number - 2, 0) : number]
+        one_after = passages[number + 1 : number + 2]
+        passage.near = "".join([neighbour.own for neighbour in two_before + one_after])
+    return passages
 
 
 def _tags(message: Message) -> tuple[str, ...]:

@@ -11,8 +11,12 @@ from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.agent import Job, Piece, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Embedder, Hit, Query, Source
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
+
+_EMBEDDING_SECONDS = 120
+"""In each run of the job."""
 
 
 @hookimpl
@@ -28,7 +32,8 @@ def sources(workspace: Workspace) -> list[Source]:
 @hookimpl
 def search(workspace: Workspace, query: Query) -> list[Hit]:
     hits = search_package.find.search(workspace, query)
-    if any(workspace.hooks.each(hookspecs.search.refresh_hits, workspace, hits)):
+    were_stale = any(workspace.hooks.each(hookspecs.search.refresh_hits, workspace, hits))
+    if were_stale:
         return search_package.find.search(workspace, query)
     return hits
 
@@ -64,9 +69,10 @@ def session_end(workspace: Workspace, session: Session, reason: str | None) -> N
 
 @hookimpl(tryfirst=True)
 def embedder(workspace: Workspace) -> Embedder | None:
-    if (settings := workspace.section("search", search_package.settings.SearchSettings).embeddings) is None:
+    embeddings = workspace.section("search", search_package.settings.SearchSettings).embeddings
+    if embeddings is None:
         return None
-    return search_package.endpoint.embedder(workspace, settings)
+    return search_package.endpoint.embedder(workspace, embeddings)
 
 
 @hookimpl
@@ -75,8 +81,8 @@ def jobs() -> list[Job]:
 
 
 def _update(workspace: Workspace) -> str | None:
-    vectors = search_package.find.update(workspace, seconds=120)
-    return f"Computed {vectors:,} embeddings." if vectors else None
+    vectors = search_package.find.update(workspace, seconds=_EMBEDDING_SECONDS)
+    return tr("Computed {vectors:,} embeddings.", vectors=vectors) if vectors else None
 
 
 @hookimpl
@@ -86,23 +92,12 @@ def host_started(workspace: Workspace) -> None:
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    count, _, problems = workspace.service(search_package.index.Index).standing()
-    folders = workspace.section("search", search_package.settings.SearchSettings).folders
-    problems += [
-        f"`search.folders` names {name}, which is gone." for name in folders if not workspace.path(name).exists()
-    ]
-    if not problems:
-        return [Finding("search", "ok", f"Files to search: {count:,}.")]
-    more = f" ({len(problems) - 1} more like it.)" if len(problems) > 1 else ""
-    return [Finding("search", "warn", problems[0] + more, "Correct it, then run `openclaw-memory index`.")]
+    return search_package.health.checks(workspace)
 
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    count, waiting, problems = workspace.service(search_package.index.Index).standing()
-    summary = f"{count:,} files" + f"; {waiting:,} to index at the next search" * bool(waiting)
-    summary += f"; {len(problems)} with problems" * bool(problems)
-    return Panel("search", summary, {"files": count, "waiting": waiting, "problems": problems})
+    return search_package.health.status(workspace)
 
 
 @hookimpl

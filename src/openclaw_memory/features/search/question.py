@@ -6,15 +6,21 @@ from datetime import date
 
 from openclaw_memory.text.words import fold
 
-from . import dates
+from . import dates, typos
 from .index import View
-from .store import SHELVES, Shelf
+from .passage import SHELVES, Shelf
 
 MAX_TERMS = 48
-_TYPOS = 2
-_IDENTIFIER = re.compile(r"#\d+|\w+(?:[-.:/@]\w+)*")
-_TECHNICAL = re.compile(r"_|#|\w\w[./@]\w|\w[./:]\w\w|\d\.\d+\.\d|[a-zA-Z]-?\d|[a-z][A-Z]")
-_ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщъыьэюя")
+_TERMS_LOOKED_UP = 8 * MAX_TERMS
+_MOST_TYPOS = 2
+_MOST_PERIODS = 100
+_MOST_IDENTIFIERS = 8
+_GUESS_BOOST = 0.6
+_SHORTEST_WITH_KIN = 5
+
+_TOKEN = re.compile(r"#\d+|\w+(?:[-.:/@]\w+)*")  # a word, #412 or db-1.example.org
+_TECHNICAL = re.compile(r"_|#|\w\w[./@]\w|\w[./:]\w\w|\d\.\d+\.\d|[a-zA-Z]-?\d|[a-z][A-Z]")  # a_b, app.py, db1, myApp
+_PLAIN_WORD = r"(?<!\w)[^\W\d_]{4,24}(?!\w)"  # letters only
 
 
 class Question:
@@ -28,35 +34,31 @@ class Question:
         shelves: tuple[Shelf, ...] = SHELVES,
         background: int = 0,
     ) -> None:
-        """With `guess`, a word that the index lacks is replaced by what it may be a slip for.
+        """With `guess`, a word that the index lacks is replaced by what it may be a typo for.
 
         A term weighs by how rare it is on the `shelves`, with `background` passages added that lack it.
         """
         self._view = view
         self._shelves = shelves
-        self._counts: dict[str, int] = {}
+        self._frequencies: dict[str, int] = {}
         self.text = text
         self.size = _size(view, shelves) + background
         self.order = self.terms(text)
-        counts = {term: self._frequency(term) for term in list(dict.fromkeys(self.order))[: MAX_TERMS * 8]}
-        self.unknown = [term for term, count in counts.items() if not count]
-        self.boosts = dict.fromkeys(sorted(filter(counts.get, counts), key=counts.__getitem__)[:MAX_TERMS], 1.0)
+        """Its terms as they come."""
+        distinct = list(dict.fromkeys(self.order))[:_TERMS_LOOKED_UP]
+        self.unknown = [term for term in distinct if not self._frequency(term)]
+        rarest_first = sorted(filter(self._frequency, distinct), key=self._frequency)
+        self.boosts = dict.fromkeys(rarest_first[:MAX_TERMS], 1.0)
+        """What each known term counts, apart from its rarity."""
         folded = fold(text)
         if guess and self.unknown:
-            words = dict.fromkeys(re.findall(r"(?<!\w)[^\W\d_]{4,24}(?!\w)", folded))
-            strange = [word for word in words if view.analyzer[word].strip() in self.unknown]
-            for word in strange[:_TYPOS]:
-                for term in self._guesses(word):
-                    counts[term] = self._frequency(term)
-                    self.boosts.setdefault(term, 0.6)
-        self.weights = {term: boost * self.rarity(counts[term]) for term, boost in self.boosts.items()}
-        self.periods = dates.periods(folded, today)[:100]
+            self._add_guesses(folded)
+        self.weights = {term: boost * self.rarity(self._frequency(term)) for term, boost in self.boosts.items()}
+        self.periods = dates.periods(folded, today)[:_MOST_PERIODS]
         self.asks_when = dates.asks_when(folded)
-        dated = sum(self._frequency(f"@{period}") for period in self.periods)
-        self.date_weight = self.rarity(dated) if dated else 0.0
-        tokens = _IDENTIFIER.findall(text)
-        exact = [token for token in tokens if _TECHNICAL.search(token) or (len(tokens) == 1 and "-" in token)]
-        self.identifiers = list(dict.fromkeys(map(fold, exact)))[:8]
+        in_periods = sum(self._frequency(f"@{period}") for period in self.periods)
+        self.date_weight = self.rarity(in_periods) if in_periods else 0.0
+        self.identifiers = _identifiers(text)
 
     def terms(self, text: str) -> list[str]:
         return [self._known_form(term) for term in self._view.analyzer.terms(text).split()]
@@ -67,46 +69,43 @@ class Question:
             self.boosts[term] *= factor
 
     def rarity(self, count: int) -> float:
+        """BM25's inverse document frequency, for a term that so many passages hold."""
         return math.log(1 + (max(self.size - count, 0) + 0.5) / (count + 0.5))
 
     def _frequency(self, term: str) -> int:
-        if term not in self._counts:
-            self._counts[term] = sum([store.frequency(term, self._shelves) for store in self._view.stores])
-        return self._counts[term]
+        if term not in self._frequencies:
+            self._frequencies[term] = sum([store.frequency(term, self._shelves) for store in self._view.stores])
+        return self._frequencies[term]
 
     def _known_form(self, term: str) -> str:
         """A Russian verb and its noun have different stems: закупить and закупка, настроить and настройка."""
-        if term.isascii() or len(term) < 5 or self._frequency(term):
+        if term.isascii() or len(term) < _SHORTEST_WITH_KIN or self._frequency(term):
             return term
         kin = [term.removesuffix("к").removesuffix("й")] if term.endswith("к") else [f"{term}к", f"{term}йк"]
-        kin.append(re.sub("ниц$", "ник", term))  # сотрудница and сотрудник
+        if term.endswith("ниц"):  # сотрудница and сотрудник
+            kin.append(term.removesuffix("ц") + "к")
         return next(filter(self._frequency, kin), term)
 
-    def _guesses(self, word: str) -> list[str]:
-        """The commonest terms one slip away, or else those that begin as the word does."""
-        analyzer = self._view.analyzer
-        slips = _slips(word)
-        stems = [stem for stem in analyzer.stemmers.stem_all(slips, like=word) if len(stem) > 2]
-        stems += slips if len(word) < 7 else []  # a short word is often its own term
-        known = {stem for store in self._view.stores for stem in store.holding(stems)}
-        if known:
-            return sorted(known, key=lambda stem: (-self._frequency(stem), stem))[:3]
-        stem = analyzer.stemmers.stems(word)[0]
-        root = stem[: max(5, len(stem) - 3)]
-        longer = (term for store in self._view.stores for term in store.starting_with(root, 3))
-        return [term for term in longer if term.isalpha()] if len(root) > 3 else []
+    def _add_guesses(self, folded: str) -> None:
+        words = dict.fromkeys(re.findall(_PLAIN_WORD, folded))
+        unknown_words = [word for word in words if self._view.analyzer[word].strip() in self.unknown]
+        for word in unknown_words[:_MOST_TYPOS]:
+            for term in typos.guesses(self._view, word, self._frequency):
+                self.boosts.setdefault(term, _GUESS_BOOST)
 
 
 def _size(view: View, shelves: tuple[Shelf, ...]) -> int:
     """How many passages the shelves hold."""
     sizes: dict[Shelf, int] = {shelf: view.tagged(f"source:{shelf}") for shelf in SHELVES if shelf != "others"}
-    others = max(sum(store.size for store in view.stores) - sum(sizes.values()), 0)
-    return sum(sizes.get(shelf, others) for shelf in shelves)
+    everything = sum(store.size for store in view.stores)
+    sizes["others"] = max(everything - sum(sizes.values()), 0)
+    return sum(sizes[shelf] for shelf in shelves)
 
 
-def _slips(word: str) -> list[str]:
-    """The word with one letter dropped, swapped, added or changed."""
-    alphabet = next((letters for letters in _ALPHABETS if word[-1] in letters), word)
-    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
-    slips = [head + rest for head, tail in cuts for rest in (tail[1:], tail[1:2] + tail[:1] + tail[2:])]
-    return slips + [head + letter + rest for head, tail in cuts for rest in (tail, tail[1:]) for letter in alphabet]
+def _identifiers(text: str) -> list[str]:
+    """The tokens that must be found as they are written. A hyphen makes one only of a query's single word."""
+    tokens = _TOKEN.findall(text)
+    is_one_hyphenated_word = len(tokens) == 1 and "-" in tokens[0]
+    if not is_one_hyphenated_word:
+        tokens = [token for token in tokens if _TECHNICAL.search(token)]
+    return list(dict.fromkeys(map(fold, tokens)))[:_MOST_IDENTIFIERS]

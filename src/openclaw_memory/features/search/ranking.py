@@ -6,7 +6,6 @@ spread over a lead-in and the line that answers it.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 from operator import attrgetter
@@ -20,8 +19,8 @@ from openclaw_memory.text.words import fold
 
 from . import copies, dates, rivals
 from .index import View
+from .passage import Passage, Scope
 from .question import Question
-from .store import Passage, Scope
 
 SATURATION = 1.0  # BM25's k1
 LENGTH = 0.2  # BM25's b; passages are short, and a longer one says more
@@ -37,13 +36,16 @@ TELLS_WHEN = 1.4
 OPENING = 1.08  # a section's first passage tends to sum it up
 EARLIER_VERSION = 0.5  # for what only a backup still says, when its live file matches too
 SAME_FILE = 0.97  # for each better hit from the file
+SAME_FILE_TIMES = 9  # at most
 
 _MOSTLY_DISTINCT = 0.6  # with fewer, copies have crowded out other texts
 _DEEPER = 6
+_VERBATIM_WORDS = 20
+_VERBATIM_CHARS = 100  # a passage of this length with one match scores a half
 
 _PLACE = attrgetter("passage.path", "passage.line")
-_JOINED_BEFORE = re.compile(r"(?:[a-zа-я\d]_?|\d\.)\Z")
-_JOINED_AFTER = re.compile(r"_?[a-zа-я\d]|\.\d")
+_JOINED_BEFORE = r"(?:[a-zа-я\d]_?|\d\.)\Z"  # the "a_" of a_b, or the "1." of 1.2
+_JOINED_AFTER = r"_?[a-zа-я\d]|\.\d"  # the "_b" of a_b, or the ".2" of 1.2
 
 
 class Scored(Struct, gc=False):
@@ -51,6 +53,10 @@ class Scored(Struct, gc=False):
     passage: Passage
     exact: int = 0
     """How many of the query's identifiers it holds as written."""
+
+
+def passages_of(ranked: list[Scored]) -> list[Passage]:
+    return [candidate.passage for candidate in ranked]
 
 
 def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Scored]:
@@ -64,124 +70,170 @@ def rank(view: View, question: Question, scope: Scope, depth: int) -> list[Score
 
 def without_copies(ranked: list[Scored], question: Question) -> list[Scored]:
     """Each text once, from its live file, in the place of its best copy."""
-    shown_for = copies.repeated([each.passage for each in ranked], question.periods)
-    outdated = set() if question.periods else copies.earlier_versions({each.passage.path for each in ranked})
+    passages = passages_of(ranked)
+    shown_for = copies.repeated(passages, question.periods)
+    outdated = set() if question.periods else copies.earlier_versions({passage.path for passage in passages})
     if not (shown_for or outdated):
         return ranked
     best: dict[int, Scored] = {}
-    for place, each in enumerate(ranked):
+    for place, candidate in enumerate(ranked):
         live = shown_for.get(place, place)
-        passage = ranked[live].passage
-        score = each.score * (EARLIER_VERSION if passage.path in outdated else 1)
-        best.setdefault(live, Scored(score, passage, each.exact))
-    return ordered(list(best.values())) if outdated else list(best.values())
+        score = candidate.score
+        if passages[live].path in outdated:
+            score *= EARLIER_VERSION
+        best.setdefault(live, Scored(score, passages[live], candidate.exact))
+    distinct = list(best.values())
+    return ordered(distinct) if outdated else distinct
 
 
 def newer_first(view: View, ranked: list[Scored], question: Question) -> list[Scored]:
     """The best passage's later rivals go before it, and take its score."""
-    places = rivals.newer(view, [each.passage for each in ranked], question)
+    places = rivals.newer(view, passages_of(ranked), question)
     promoted = [Scored(ranked[0].score, ranked[place].passage, ranked[place].exact) for place in places]
-    return promoted + [each for place, each in enumerate(ranked) if place not in places]
+    return promoted + [candidate for place, candidate in enumerate(ranked) if place not in places]
 
 
 def _ranked(view: View, question: Question, scope: Scope, depth: int) -> list[Scored]:
     asked = question.boosts | {f"@{period}": DATE for period in question.periods}
-    return scored(
-        question, [each for store in view.stores for each in store.nominate(asked, scope, depth, view.outdated)]
-    )
+    nominated = [passage for store in view.stores for passage in store.nominate(asked, scope, depth, view.outdated)]
+    return scored(question, nominated)
 
 
-def scored(question: Question, found: list[Passage]) -> list[Scored]:
+def scored(question: Question, passages: list[Passage]) -> list[Scored]:
     """These passages, best first, without those that have nothing of the question."""
-    scores = _scores(question, found)
-    exact = [_holder(identifier) for identifier in question.identifiers]
-    best = max(scores, default=0.0)
-    counts = [sum([holds(passage) for holds in exact]) for passage in found] if exact else [0] * len(found)
-    ranked = [Scored(score + best * n, each, n) for score, each, n in zip(scores, found, counts, strict=True) if score]
-    seen: dict[str, int] = {}
-    for each in ordered(ranked):
-        better = seen[each.passage.key] = seen.get(each.passage.key, -1) + 1
-        if better:
-            each.score *= SAME_FILE ** min(better, 9)
+    scores = _scores(question, passages)
+    ranked = [Scored(score, passage) for score, passage in zip(scores, passages, strict=True) if score]
+    if question.identifiers:
+        best = max(scores, default=0.0)
+        for candidate in ranked:
+            candidate.exact = _identifiers_held(candidate.passage, question.identifiers)
+            candidate.score += best * candidate.exact
+    better_in_file: defaultdict[str, int] = defaultdict(int)
+    for candidate in ordered(ranked):
+        key = candidate.passage.key
+        if key in better_in_file:
+            candidate.score *= SAME_FILE ** min(better_in_file[key], SAME_FILE_TIMES)
+        better_in_file[key] += 1
     return ordered(ranked)
 
 
 def verbatim(view: View, text: str, scope: Scope, depth: int) -> list[Scored]:
     """Passages that hold these words in a row, for a query like "The Who": the index has no stop words."""
-    words = re.findall(r"\w+", text.lower().replace("ё", "е"))[:20]
+    words = re.findall(r"\w+", _lower(text))[:_VERBATIM_WORDS]
     if not words:
         return []
-    phrase = re.compile(r"\W+".join([rf"{words[0]}(?<!\w{words[0]})", *words[1:]]) + r"\b")
-
-    def count(text: str) -> int:
-        return len(phrase.findall(text.lower().replace("ё", "е")))
-
-    found: list[Scored] = []
-    allowed = {key for store in view.stores for key in store.within(scope)} & view.files.keys()
+    first_word = rf"{words[0]}(?<!\w{words[0]})"  # far quicker than a leading \b
+    phrase = re.compile(r"\W+".join([first_word, *words[1:]]) + r"\b")
+    ranked: list[Scored] = []
+    allowed = view.within(scope) & view.files.keys()
     for key in sorted(allowed, key=lambda key: (-view.files[key].stat.st_mtime, key)):
         with suppress(Problem, OSError):
-            if count(files.read_text(Path(view.files[key].path)) or ""):
-                for passage in (each for store in view.stores for each in store.of_file(key, scope)):
-                    if score := count(passage.text) + (passage.opens and count(passage.heading)):
-                        found.append(Scored(score / (score + len(passage.text) / 100), passage))
-        if len(found) >= depth:
+            if phrase.search(_lower(files.read_text(Path(view.files[key].path)) or "")):
+                ranked += _with_phrase(phrase, view.of_file(key, scope))
+        if len(ranked) >= depth:
             break
-    return ordered(found)[:depth]
+    return ordered(ranked)[:depth]
+
+
+def _with_phrase(phrase: re.Pattern[str], passages: list[Passage]) -> list[Scored]:
+    ranked = []
+    for passage in passages:
+        count = len(phrase.findall(_lower(passage.text)))
+        if passage.opens:
+            count += len(phrase.findall(_lower(passage.heading)))
+        if count:
+            ranked.append(Scored(count / (count + len(passage.text) / _VERBATIM_CHARS), passage))
+    return ranked
+
+
+def _lower(text: str) -> str:
+    return text.lower().replace("ё", "е")
 
 
 def ordered(ranked: list[Scored]) -> list[Scored]:
     """Best first. Recency only breaks ties."""
     ranked.sort(key=_PLACE)
-    return sorted(ranked, key=lambda each: (each.exact, each.score, each.passage.date or ""), reverse=True)
+    return sorted(ranked, key=_merit, reverse=True)
 
 
-def _scores(question: Question, found: list[Passage]) -> list[float]:
-    weights = [(f" {term} ", weight) for term, weight in question.weights.items()]
-    known = question.weights
-    phrases = {f" {a} {b} ": min(known[a], known[b]) for a, b in pairwise(question.order) if a in known and b in known}
-    lengths = [passage.own.count(" ") for passage in found]
-    usual = sum(lengths) / max(len(found), 1)
-    in_file: defaultdict[str, defaultdict[tuple[str, float], int]] = defaultdict(lambda: defaultdict(int))
+def _merit(candidate: Scored) -> tuple[int, float, str]:
+    return candidate.exact, candidate.score, candidate.passage.date or ""
+
+
+def _scores(question: Question, passages: list[Passage]) -> list[float]:
+    weights = {f" {term} ": weight for term, weight in question.weights.items()}
+    phrases = _phrases(question)
+    lengths = [passage.own.count(" ") for passage in passages]
+    usual_length = sum(lengths) / max(len(passages), 1)
+    holders: defaultdict[str, dict[str, int]] = defaultdict(dict)  # by file and term, how many passages
     scores = []
-    for passage, length in zip(found, lengths, strict=True):
-        own, topic, near, score = passage.own, passage.topic, passage.near, 0.0
-        dilution, held = 1 - LENGTH + LENGTH * length / usual, in_file[passage.key]
-        lean = NEIGHBOUR * min(1, SELF_CONTAINED / length)
-        for entry in weights:
-            term, weight = entry
-            count = lean * near.count(term) + QUESTION_BEFORE * (term in passage.asked) + (term in topic)
-            if term in own:
-                count += own.count(term) / dilution
-                held[entry] += 1
+    for passage, length in zip(passages, lengths, strict=True):
+        dilution = 1 - LENGTH + LENGTH * length / usual_length
+        neighbour_share = NEIGHBOUR * min(1, SELF_CONTAINED / length)
+        in_file = holders[passage.key]
+        score = 0.0
+        for term, weight in weights.items():
+            count = neighbour_share * passage.near.count(term)
+            if term in passage.asked:
+                count += QUESTION_BEFORE
+            if term in passage.topic:
+                count += 1
+            if term in passage.own:
+                count += passage.own.count(term) / dilution
+                in_file[term] = in_file.get(term, 0) + 1
             score += weight * count / (count + SATURATION)
-        scores.append(score + PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in own]))
-    whole = {key: sum(weight * n / (n + 1) for (_, weight), n in held.items()) for key, held in in_file.items()}
-    for at, passage in enumerate(found):
-        score = scores[at] + FILE * whole[passage.key]
-        if question.periods and passage.date and any(dates.holds(each, passage.date) for each in question.periods):
-            score += DATE * question.date_weight
-        if passage.label and not known.keys().isdisjoint(passage.label.split()):
-            score *= LABEL
-        if passage.text.endswith("?"):
-            score *= ONLY_ASKS
-        if question.asks_when and dates.tells_when(passage.text):
-            score *= TELLS_WHEN
-        scores[at] = score * OPENING if passage.opens else score
-    return scores
+        score += PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in passage.own])
+        scores.append(score)
+    file_scores = {
+        key: FILE * sum([weights[term] * count / (count + 1) for term, count in in_file.items()])
+        for key, in_file in holders.items()
+    }
+    return [
+        _adjusted(score + file_scores[passage.key], question, passage)
+        for score, passage in zip(scores, passages, strict=True)
+    ]
 
 
-def _holder(identifier: str) -> Callable[[Passage], bool]:
-    """Whether a passage holds this very identifier: 192.0.2.17 is not in 192.0.2.170, nor `a_b` in `a_b_c`."""
+def _phrases(question: Question) -> dict[str, float]:
+    """Each pair of known terms that stand side by side, with the lesser weight."""
+    weights = question.weights
+    return {
+        f" {first} {second} ": min(weights[first], weights[second])
+        for first, second in pairwise(question.order)
+        if first in weights and second in weights
+    }
 
-    def holds(passage: Passage) -> bool:
-        text = f"{passage.text}\n{passage.heading}\n{passage.path if passage.first else ''}"
-        text = text.lower() if text.isascii() else fold(text)
-        at = text.find(identifier)
-        while at >= 0:
-            joined = identifier[0] != "#" and _JOINED_BEFORE.search(text, max(at - 2, 0), at)
-            if not joined and not _JOINED_AFTER.match(text, at + len(identifier)):
-                return True
-            at = text.find(identifier, at + 1)
-        return False
 
-    return holds
+def _adjusted(score: float, question: Question, passage: Passage) -> float:
+    """The score for its words, with what else speaks for or against a passage."""
+    if question.periods and dates.any_holds(question.periods, passage.date):
+        score += DATE * question.date_weight
+    if passage.label and not question.weights.keys().isdisjoint(passage.label.split()):
+        score *= LABEL
+    if passage.text.endswith("?"):
+        score *= ONLY_ASKS
+    if question.asks_when and dates.tells_when(passage.text):
+        score *= TELLS_WHEN
+    if passage.opens:
+        score *= OPENING
+    return score
+
+
+def _identifiers_held(passage: Passage, identifiers: list[str]) -> int:
+    path = passage.path if passage.first else ""
+    text = f"{passage.text}\n{passage.heading}\n{path}"
+    text = text.lower() if text.isascii() else fold(text)
+    return len([identifier for identifier in identifiers if _holds_whole(text, identifier)])
+
+
+def _holds_whole(text: str, identifier: str) -> bool:
+    """192.0.2.17 is not in 192.0.2.170, nor `a_b` in `a_b_c`."""
+    start = text.find(identifier)
+    while start >= 0:
+        end = start + len(identifier)
+        joined_before = identifier[0] != "#" and re.search(_JOINED_BEFORE, text[max(start - 2, 0) : start])
+        joined_after = re.match(_JOINED_AFTER, text[end : end + 2])
+        if not (joined_before or joined_after):
+            return True
+        start = text.find(identifier, start + 1)
+    return False

@@ -22,8 +22,8 @@ from . import quoting
 from .choosing import Choice, Chooser
 from .gate import Message
 from .index import Index, View
-from .messages import window_tag
-from .store import RECORDED, SEARCH_ONLY, Passage, Scope, open_to
+from .passage import RECORDED, SEARCH_ONLY, Passage, Scope, open_to, window_tag
+from .ranking import passages_of
 
 MAX_CHARS = 2000
 """Of quoted text."""
@@ -33,6 +33,9 @@ _CHARS_AFTER_RESUMING = 1200
 _READ = 1500  # characters from each end of a long message
 _AS_GOOD = 0.75
 """When the model already has the best passage, another is shown only with this share of its score."""
+_MOST_SHOWN = 500
+_TOPIC_WORDS = 30
+_TASK_PATHS = 3
 _BRIEF = 2
 """Terms in a message that only moves a task along."""
 
@@ -82,73 +85,92 @@ class _Turn:
         self._is_trusted = audience.is_trusted(workspace, session)
         self._scope = _scope(workspace, session, self._is_trusted)
         self._may_keep = self._is_trusted and not is_confidential(workspace, session)
-        text = private.without_injected(private.split(message)[0]).replace(private.MASK, " ")
-        text = text if len(text) <= 2 * _READ else f"{text[:_READ]} {text[-_READ:]}"
-        self._text = text.encode(errors="replace").decode()
+        self._text = _searched_text(message)
         self._whole_files = {os.path.relpath(workspace.path(name), workspace.root) for name in session.shown_files}
         self._whole_files.update(delivered)
         self._resumed = RESUMED.get(self._state, session.id)
-        earlier = SHOWN.get(self._state, session.id) if session.keeps_context else None
-        self._shown = [*(earlier or ()), *(self._resumed or ())]
+        self._shown: list[str] = []
+        """The digests of the texts that the model already has."""
+        if session.keeps_context:
+            self._shown += SHOWN.get(self._state, session.id) or ()
+        self._shown += self._resumed or ()
 
     def fences(self, view: View) -> list[str]:
         choice = self._choice(view)
         task = self._task()
-        found = self._new(choice) if choice else []
+        chosen = self._not_yet_shown(choice) if choice else []
         weights = choice.message.weights if choice else {}
-        wanted = quoting.with_context(view, self._scope, found) if found else []
-        if task and quoting.page_among(found) is None:
+        room = MAX_CHARS if self._resumed is None else _CHARS_AFTER_RESUMING
+        quotes, fences = quoting.fit(self._workspace, view, self._wanted(view, chosen, task), weights, room)
+        quoted = [quote.passage for quote in quotes]
+        self._count(quoted)
+        if self._session.keeps_context:
+            shown = self._shown + [digest(passage.text) for passage in quoted]
+            SHOWN.set(self._state, shown[-_MOST_SHOWN:] or None, self._session.id)
+        else:
+            self._note_task(task, chosen)
+        if task and fences and self._is_trusted:
+            quoted_paths = {passage.path for passage in quoted}
+            fences += [
+                fence.fenced("", source=path, shown="earlier") for path in task.paths if path not in quoted_paths
+            ]
+        return fences
+
+    def _wanted(self, view: View, chosen: list[Passage], task: Task | None) -> list[Passage]:
+        """The chosen passages with their context, after the page of a task that goes on."""
+        wanted = quoting.with_context(view, self._scope, chosen) if chosen else []
+        if task and quoting.page_among(chosen) is None:
             page = self._page_of(view, task)
             if page and self._goes_on(view, page):
                 wanted = page + [passage for passage in wanted if passage not in page]
         shown = set(self._shown)
-        wanted = [passage for passage in wanted if digest(passage.text) not in shown]
-        room = MAX_CHARS if self._resumed is None else _CHARS_AFTER_RESUMING
-        quotes, fences = quoting.fit(self._workspace, view, wanted, weights, room)
-        quoted = [quote.passage for quote in quotes]
-        if quoted:
-            tally.add(self._state, "recalls")
-            tally.add(self._state, "passages", len(quoted))
-            tally.add(self._state, "findings", sum(passage.source == "findings" for passage in quoted))
-        if self._session.keeps_context:
-            marks = [*self._shown, *(digest(passage.text) for passage in quoted)]
-            SHOWN.set(self._state, marks[-500:] or None, self._session.id)
-        else:
-            self._note_task(task, found)
-        if task and fences and self._is_trusted:
-            others = [path for path in task.paths if all(passage.path != path for passage in quoted)]
-            fences += [fence.fenced("", source=path, shown="earlier") for path in others]
-        return fences
+        return [passage for passage in wanted if digest(passage.text) not in shown]
+
+    def _count(self, quoted: list[Passage]) -> None:
+        if not quoted:
+            return
+        findings = [passage for passage in quoted if passage.source == "findings"]
+        tally.add(self._state, "recalls")
+        tally.add(self._state, "passages", len(quoted))
+        tally.add(self._state, "findings", len(findings))
 
     def _choice(self, view: View) -> Choice | None:
         now = self._workspace.clock()
         chooser = Chooser(view, self._scope, self._workspace.now().date(), self._is_wanted)
-        topic = TOPIC.get(self._state, self._session.id) if self._is_trusted else None
-        before = " ".join(topic.words) if topic and abs(now - topic.at) < TASK_SECONDS else ""
-        choice = chooser.choose(self._text, before)
+        choice = chooser.choose(self._text, before=self._last_topic())
         is_new_topic = self._may_keep and not (choice and choice.follows_up)
-        if is_new_topic and (words := chooser.known_words(self._text)):
-            TOPIC.set(self._state, Topic(words[-30:], now), self._session.id)
+        words = chooser.known_words(self._text) if is_new_topic else []
+        if words:
+            TOPIC.set(self._state, Topic(words[-_TOPIC_WORDS:], now), self._session.id)
         return choice
+
+    def _last_topic(self) -> str:
+        topic = TOPIC.get(self._state, self._session.id) if self._is_trusted else None
+        return " ".join(topic.words) if topic and self._is_recent(topic.at) else ""
+
+    def _is_recent(self, moment: float) -> bool:
+        return abs(self._workspace.clock() - moment) < TASK_SECONDS
 
     def _is_wanted(self, passage: Passage) -> bool:
         return passage.path not in self._whole_files
 
-    def _new(self, choice: Choice) -> list[Passage]:
+    def _not_yet_shown(self, choice: Choice) -> list[Passage]:
         best = choice.ranked[0]
         if digest(best.passage.text) not in self._shown:
-            return [each.passage for each in choice.ranked]
-        as_good = [each.passage for each in choice.ranked if each.score >= _AS_GOOD * best.score]
+            return passages_of(choice.ranked)
+        as_good = [candidate.passage for candidate in choice.ranked if candidate.score >= _AS_GOOD * best.score]
         return [passage for passage in as_good if digest(passage.text) not in self._shown]
 
     def _task(self) -> Task | None:
         task = None if self._session.keeps_context else TASK.get(self._state, self._session.id)
-        return task if task and task.turns_left and abs(self._workspace.clock() - task.at) < TASK_SECONDS else None
+        if task and task.turns_left and self._is_recent(task.at):
+            return task
+        return None
 
     def _page_of(self, view: View, task: Task) -> list[Passage]:
         """As it reads now."""
         key = next((key for key, file in view.files.items() if file.shown == task.paths[0]), "")
-        passages = [passage for store in view.stores for passage in store.of_file(key, self._scope)]
+        passages = view.of_file(key, self._scope)
         nearest = min(passages, key=lambda passage: abs(passage.line - task.line), default=None)
         return quoting.with_context(view, self._scope, [nearest]) if nearest else []
 
@@ -159,15 +181,24 @@ class _Turn:
             return True
         return any(not message.telling.isdisjoint((passage.own + passage.topic).split()) for passage in page)
 
-    def _note_task(self, task: Task | None, found: list[Passage]) -> None:
-        page = quoting.page_among(found)
+    def _note_task(self, task: Task | None, chosen: list[Passage]) -> None:
+        page = quoting.page_among(chosen)
         if page:
-            paths = list(dict.fromkeys([page.path, *(task.paths if task else ())]))[:3]
+            earlier_paths = task.paths if task else []
+            paths = list(dict.fromkeys([page.path, *earlier_paths]))[:_TASK_PATHS]
             task = Task(page.line, self._workspace.clock(), TASK_TURNS, paths)
         elif task:
             task.turns_left -= 1
         if task:
             TASK.set(self._state, task, self._session.id)
+
+
+def _searched_text(message: str) -> str:
+    """The user's own words, without what is marked private or was injected by a hook."""
+    text = private.without_injected(private.split(message)[0]).replace(private.MASK, " ")
+    if len(text) > 2 * _READ:
+        text = f"{text[:_READ]} {text[-_READ:]}"
+    return text.encode(errors="replace").decode()
 
 
 def _scope(workspace: Workspace, session: Session, is_trusted: bool) -> Scope:

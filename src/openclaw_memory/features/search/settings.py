@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from openclaw_memory.language import tr
 from openclaw_memory.system.keyfiles import KeyFile
 
 
@@ -13,7 +14,7 @@ class Embeddings(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("http://", "https://")):
-            raise ValueError("`url` must start with http:// or https://")
+            raise ValueError(tr("`url` must start with http:// or https://"))
 
 
 class SearchSettings(Struct, frozen=True):
@@ -28,5 +29,9 @@ class SearchSettings(Struct, frozen=True):
             import Stemmer
 
             known = Stemmer.algorithms()
-            if unknown := [name for name in self.languages if name.lower() not in known]:
-                raise ValueError(f"unknown language `{unknown[0]}`; the languages are {', '.join(known)}")
+            for name in self.languages:
+                if name.lower() not in known:
+                    choices = ", ".join(known)
+                    raise ValueError(
+                        tr("unknown language `{name}`; the languages are {choices}", name=name, choices=choices)
+                    )

@@ -1,10 +1,12 @@
-"""Passages in a tantivy index. It nominates candidates; `ranking` scores them."""
+"""Passages in a tantivy index. It nominates candidates; `ranking` scores them.
+
+Besides its passages, each file has one document of its own, which holds its key and what was wrong with it.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 import msgspec
 import tantivy
@@ -12,119 +14,23 @@ from tantivy import Occur, Query
 
 from openclaw_memory.audience import EVERYTHING
 
-RECORDED = "source:conversations"
-SEARCH_ONLY = "search only"
-"""The tag of what is never shown unasked."""
-FOR_MEMBERS = "members"
+from .passage import FIRST_DAY, LAST_DAY, RECORDED, SHELVES, Entry, Passage, Scope, Shelf, heard_by, shelf_of
 
+NEAR = 0.7
+"""What a term counts in a passage's neighbours, when passages are nominated."""
+LAST_LINE = 2**31
 
-def open_to(member: bool) -> tuple[str, ...]:
-    """A chat that is not trusted finds only passages with one of these tags. `Scope.hears` narrows the record."""
-    return ("public", FOR_MEMBERS, RECORDED) if member else ("public",)
-
-
-Shelf = Literal["conversations", "standards", "others"]
-"""Terms are counted apart: a word that is rare in a wiki may be in every other message, and the reverse."""
-SHELVES: tuple[Shelf, ...] = ("conversations", "standards", "others")
 _PREFIXES = {"conversations": ">", "standards": "^", "others": ""}
-"""All are one field in tantivy, which would take half-empty fields for very short ones."""
-
-
-def shelf_of(source: str) -> Shelf:
-    if source == "conversations":
-        return "conversations"
-    return "standards" if source == "standards" else "others"
-
-
-class Passage(msgspec.Struct, array_like=True, gc=False):
-    key: str
-    """Names the version of the file that it came from."""
-    path: str
-    source: str
-    line: int
-    text: str
-    header: str
-    heading: str
-    date: str | None
-    title: str | None
-    url: str | None
-    tags: tuple[str, ...]
-    """What a `Scope` goes by."""
-    own: str
-    """Terms, with a space on each side of every one: those of the text."""
-    topic: str
-    """Those of its headings, its table's header and its file's name and title."""
-    label: str
-    """Those before the colon in `Key: value`."""
-    near: str
-    """Those of the two passages before it and the one after, in its section."""
-    asked: str
-    """Those of the passage before it, if that asks a question."""
-    opens: bool
-    """It is the first of its section."""
-    first: bool
-    """It is the first of its file, and so stands for the file's name."""
-    speaker: str = ""
-    at: float = 0
-    """Who said it and when, in a recorded conversation."""
-    exchange: int = 0
-    """Its file's user messages so far."""
-
-    @property
-    def indexed(self) -> str:
-        """The terms by which it is found."""
-        return self.own + self.topic + (date_terms(self.date) if self.date else "")
-
-
-class Scope(msgspec.Struct, frozen=True):
-    """Which passages a search may return."""
-
-    tags: tuple[tuple[str, ...], ...] = ()
-    """A passage needs one tag of each group."""
-    since: str | None = None
-    until: str | None = None
-    without: tuple[str, ...] = ()
-    """It may have none of these tags."""
-    hears: tuple[str, ...] = ()
-    """A recorded message needs one of these labels."""
-
-    @property
-    def shelves(self) -> tuple[Shelf, ...]:
-        """Those that its passages may be in."""
-        for group in self.tags:
-            if group[0].startswith("source:"):
-                return tuple({shelf_of(tag.removeprefix("source:")) for tag in group})
-        return SHELVES if self.hears and RECORDED not in self.without else SHELVES[1:]
-
-    def holds(self, passage: Passage) -> bool:
-        tags = set(passage.tags)
-        if any(map(tags.isdisjoint, self.tags)) or not tags.isdisjoint(self.without):
-            return False
-        if RECORDED in tags and tags.isdisjoint(map(heard_by, self.hears)):
-            return False
-        if self.since or self.until:
-            return passage.date is not None and (self.since or "") <= passage.date <= (self.until or "9999")
-        return True
-
-
-class Entry(NamedTuple):
-    """A file as the index takes it."""
-
-    key: str
-    passages: Iterable[Passage]
-    problem: str | None
-
-
-def heard_by(label: str) -> str:
-    return f"hears:{label}"
-
-
-_COUNTED = ("own", "near")
+"""The shelves share one field, since tantivy would take half-empty fields for very short ones."""
+_COUNTED_FIELDS = ("own", "near")
+_WRITER_BYTES = 24_000_000
+_MOST_IN_A_FILE = 100_000
+_MOST_PROBLEMS = 1000
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    for name in _COUNTED:
+    for name in _COUNTED_FIELDS:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("tag", "key", "file"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
@@ -135,21 +41,8 @@ def _schema() -> tantivy.Schema:
 
 
 _SCHEMA = _schema()
-_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(Passage).decode
-NEAR = 0.7
-
-
-def date_terms(day: str) -> str:
-    """The terms by which a query names this day, its month or its year, with or without the year."""
-    return f"@{day} @{day[:7]} @{day[:4]} @{day[4:]} @{day[4:7]} "
-
-
-def _term(field: str, value: str) -> Query:
-    return Query.term_query(_SCHEMA, field, value, "freq" if field in _COUNTED else "basic")
-
-
-def _any(queries: Iterable[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(Passage).decode
 
 
 class Damaged(Exception):
@@ -162,7 +55,8 @@ def _own_errors() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if not isinstance(error, ValueError | msgspec.MsgspecError) and type(error).__name__ != "PanicException":
+        is_panic = type(error).__name__ == "PanicException"
+        if not (is_panic or isinstance(error, ValueError | msgspec.MsgspecError)):
             raise
         if "os error" in str(error) or "Os {" in str(error):
             raise OSError(str(error)) from error
@@ -188,16 +82,14 @@ class Store:
     def write(self, gone: Iterable[str], added: Iterable[Entry]) -> None:
         """Drop and add files in one commit, which a new snapshot then shows."""
         with _own_errors():
-            writer = self._index.writer(24_000_000, 1)
+            writer = self._index.writer(_WRITER_BYTES, num_threads=1)
         try:
             for key in gone:
                 writer.delete_documents_by_term("key", key)
-            for key, passages, problem in added:
-                record = tantivy.Document(key=key, file=key, tag=["file", "problem"] if problem else "file")
-                record.add_bytes("data", f"{key}\n{problem}".encode())
-                documents = [_document(passage) for passage in passages]
+            for entry in added:
+                documents = [*map(_passage_document, entry.passages), _file_document(entry)]
                 with _own_errors():
-                    for document in (*documents, record):
+                    for document in documents:
                         writer.add_document(document)
             with _own_errors():
                 writer.commit()
@@ -212,31 +104,29 @@ class Store:
 
     @_own_errors()
     def frequency(self, term: str, shelves: tuple[Shelf, ...] = SHELVES) -> int:
-        return sum(
-            [self._searcher.doc_freq("own", _PREFIXES[name] + term) for name in self._shelves if name in shelves]
-        )
+        """About how many passages hold a term."""
+        return sum([self._searcher.doc_freq("own", prefix + term) for prefix in self._prefixes(shelves)])
 
     @_own_errors()
     def holding(self, terms: list[str]) -> list[str]:
         """Those of the terms that some passage holds."""
         frequency = self._searcher.doc_freq
-        marks = [_PREFIXES[name] for name in self._shelves]
-        return [term for mark in marks for term in terms if frequency("own", mark + term)]
+        return [term for prefix in self._prefixes() for term in terms if frequency("own", prefix + term)]
 
     @_own_errors()
-    def starting_with(self, prefix: str, limit: int) -> list[str]:
-        found = []
-        for mark in (_PREFIXES[name] for name in self._shelves):
-            terms = self._searcher.terms_with_prefix("own", mark + prefix, limit=limit)
-            found += [term.removeprefix(mark) for term, _ in terms]
-        return found
+    def starting_with(self, start: str, limit: int) -> list[str]:
+        terms = []
+        for prefix in self._prefixes():
+            counted = self._searcher.terms_with_prefix("own", prefix + start, limit=limit)
+            terms += [term.removeprefix(prefix) for term, _ in counted]
+        return terms
 
     @_own_errors()
     def nominate(self, weights: dict[str, float], scope: Scope, limit: int, outdated: list[str]) -> list[Passage]:
         """The passages that hold these terms or stand beside them, roughly best first."""
         asked = []
-        for mark in (_PREFIXES[name] for name in self._shelves if name in scope.shelves):
-            asked += [Query.boost_query(_term("own", mark + term), weight) for term, weight in weights.items()]
+        for prefix in self._prefixes(scope.shelves):
+            asked += [Query.boost_query(_term("own", prefix + term), weight) for term, weight in weights.items()]
         if len(weights) > 1:
             asked += [Query.boost_query(_term("near", term), weight * NEAR) for term, weight in weights.items()]
         query = _within(_any(asked), scope)
@@ -245,11 +135,11 @@ class Store:
         return list(map(_decode, self._data(query, limit)))
 
     @_own_errors()
-    def of_file(self, key: str, scope: Scope, first: int = 0, last: int = 2**31) -> list[Passage]:
+    def of_file(self, key: str, scope: Scope, first: int = 0, last: int = LAST_LINE) -> list[Passage]:
         """A file's passages that start on these lines, in order."""
-        lines = Query.range_query(_SCHEMA, "line", tantivy.FieldType.Integer, first, last)
-        query = _term("key", key).and_must_match(lines)
-        return sorted(map(_decode, self._data(_within(query, scope), 100_000)), key=lambda passage: passage.line)
+        query = _term("key", key).and_must_match(_range("line", first, last))
+        passages = map(_decode, self._data(_within(query, scope), _MOST_IN_A_FILE))
+        return sorted(passages, key=lambda passage: passage.line)
 
     @_own_errors()
     def within(self, scope: Scope) -> set[str]:
@@ -258,41 +148,75 @@ class Store:
 
     @_own_errors()
     def problems(self) -> dict[str, str]:
-        records = (data.decode().partition("\n") for data in self._data(_term("tag", "problem"), 1000))
-        return {key: problem for key, _, problem in records}
+        """What was wrong with files, by their keys."""
+        problems = {}
+        for data in self._data(_term("tag", "problem"), _MOST_PROBLEMS):
+            key, _, problem = data.decode().partition("\n")
+            problems[key] = problem
+        return problems
+
+    def _prefixes(self, shelves: tuple[Shelf, ...] = SHELVES) -> list[str]:
+        return [_PREFIXES[shelf] for shelf in self._shelves if shelf in shelves]
 
     def _data(self, query: Query, limit: int) -> list[bytes]:
-        document = self._searcher.doc
-        hits = self._searcher.search(query, max(1, min(limit, self.size)), count=False).hits
-        return [document(address)["data"][0] for _, address in hits]
+        limit = max(1, min(limit, self.size))
+        hits = self._searcher.search(query, limit, count=False).hits
+        return [self._searcher.doc(address)["data"][0] for _, address in hits]
 
 
-def _document(passage: Passage) -> tantivy.Document:
+def _file_document(entry: Entry) -> tantivy.Document:
+    tags = ["file", "problem"] if entry.problem else ["file"]
+    document = tantivy.Document(key=entry.key, file=entry.key, tag=tags)
+    document.add_bytes("data", f"{entry.key}\n{entry.problem}".encode())
+    return document
+
+
+def _passage_document(passage: Passage) -> tantivy.Document:
+    terms = passage.indexed
+    if prefix := _PREFIXES[shelf_of(passage.source)]:
+        terms = terms.replace(" ", f" {prefix}")
     document = tantivy.Document()
-    add = document.add_text
-    prefix = _PREFIXES[shelf_of(passage.source)]
-    add("own", passage.indexed.replace(" ", f" {prefix}") if prefix else passage.indexed)
-    add("near", passage.near)
-    add("key", passage.key)
+    document.add_text("own", terms)
+    document.add_text("near", passage.near)
+    document.add_text("key", passage.key)
     for tag in passage.tags:
-        add("tag", tag)
+        document.add_text("tag", tag)
     if passage.date:
-        document.add_integer("day", int(passage.date.replace("-", "")))
+        document.add_integer("day", day_number(passage.date))
     document.add_integer("line", passage.line)
     document.add_bytes("data", _encode(passage))
     return document
 
 
+def day_number(day: str) -> int:
+    """20270131 for 2027-01-31."""
+    return int(day.replace("-", ""))
+
+
+def _term(field: str, value: str) -> Query:
+    return Query.term_query(_SCHEMA, field, value, "freq" if field in _COUNTED_FIELDS else "basic")
+
+
+def _range(field: str, first: int, last: int) -> Query:
+    return Query.range_query(_SCHEMA, field, tantivy.FieldType.Integer, first, last)
+
+
+def _any(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
 def _within(query: Query, scope: Scope) -> Query:
-    limits = [_any(_term("tag", tag) for tag in group) for group in scope.tags]
+    """The query, narrowed to what `Scope.holds`."""
+    required = [_any(_term("tag", tag) for tag in group) for group in scope.tags]
     if scope.since or scope.until:
-        first, last = (int(day.replace("-", "")) for day in (scope.since or "0", scope.until or "9999-12-31"))
-        limits.append(Query.range_query(_SCHEMA, "day", tantivy.FieldType.Integer, first, last))
+        required.append(_range("day", day_number(scope.since or FIRST_DAY), day_number(scope.until or LAST_DAY)))
     barred = [_term("tag", tag) for tag in scope.without]
     if EVERYTHING not in scope.hears:
         heard = (_term("tag", heard_by(label)) for label in scope.hears)
         barred.append(_term("tag", RECORDED).and_must_not_match(*heard))
-    if not (limits or barred):
+    if not (required or barred):
         return query
-    required = [(Occur.Must, Query.const_score_query(limit, 0)) for limit in limits]
-    return Query.boolean_query([(Occur.Must, query), *required, *((Occur.MustNot, each) for each in barred)])
+    clauses = [(Occur.Must, query)]
+    clauses += [(Occur.Must, Query.const_score_query(condition, 0)) for condition in required]
+    clauses += [(Occur.MustNot, condition) for condition in barred]
+    return Query.boolean_query(clauses)

@@ -8,6 +8,7 @@ from openclaw_memory import audience, hookspecs
 from openclaw_memory.features import search
 from openclaw_memory.hookspecs.agent import Tool
 from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -32,29 +33,31 @@ def _find(workspace: Workspace, session: Session, params: FindParams) -> str:
     trusted = audience.is_trusted(workspace, session)
     rights = audience.rights(workspace, session)
     query = Query(
-        params.query,
-        trusted,
-        params.budget,
-        (params.source,) if params.source else (),
-        params.since,
-        params.until,
-        params.trigger,
-        rights.hears,
-        bool(rights.member),
+        text=params.query,
+        trusted=trusted,
+        budget=params.budget,
+        sources=(params.source,) if params.source else (),
+        since=params.since,
+        until=params.until,
+        trigger=params.trigger,
+        hears=rights.hears,
+        member=bool(rights.member),
     )
-    hits = [hit for found in workspace.hooks.strict(hookspecs.search.search, workspace, query=query) for hit in found]
+    hits = search.find.everywhere(workspace, query)
     room = query.budget - sum(len(hit.text) for hit in hits)
-    elsewhere = workspace.hooks.each(hookspecs.search.found_elsewhere, workspace, query, room)
-    text = "\n\n".join([search.find.render(hits), *elsewhere])
+    parts = [search.find.render(hits)]
+    parts += workspace.hooks.each(hookspecs.search.found_elsewhere, workspace, query, room)
     if rights.member:
-        return f"{text}\n\nOnly standards, members' wiki pages and this member's own conversations were searched."
-    return text if trusted else f"{text}\n\nThis chat is not trusted, so private memory was not searched."
+        parts.append(tr("Only standards, members' wiki pages and this member's own conversations were searched."))
+    elif not trusted:
+        parts.append(tr("This chat is not trusted, so private memory was not searched."))
+    return "\n\n".join(parts)
 
 
 def _read(workspace: Workspace, session: Session, params: ReadParams) -> str:
     trusted = audience.is_trusted(workspace, session)
     rights = audience.rights(workspace, session)
-    return search.find.read(workspace, params.path, params.line, trusted, rights.hears, bool(rights.member))
+    return search.reading.read(workspace, params.path, params.line, trusted, rights.hears, bool(rights.member))
 
 
 TOOLS = [
