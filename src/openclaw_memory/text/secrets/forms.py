@@ -8,13 +8,21 @@ from . import places, values
 from .values import Span, compiled
 
 _AS_KINDS = bytes(ord("a" if chr(byte).isalnum() or chr(byte) in "_+=.:-" else " ") for byte in range(256))
+"""A table that turns each character which a key may hold into `a`, and any other into a space."""
 _LONG_WORD = b"a" * 20
-_SIGNED_TOKEN = r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*"
+_WORD = r"[A-Za-z0-9_+=.:-]+"
+_LONG_RUN = r"[A-Za-z0-9]{16,}|[\w-]{32,}"
+_BODY = r"[A-Za-z0-9]{16,}"  # what follows a key's prefix
+_PARTS = r"[A-Z]?[a-z]+|[A-Z]+|\d+"  # Kx8dPq has Kx, 8, d and Pq
+_NAME_BEFORE = r".*(?:=|[^\d]:)"  # API_KEY=, token:
+_REST_OF_BASE64 = r"/[A-Za-z0-9+/]*={0,2}(?![\w.-])"  # /Ab3+x==
+_SIGNED_TOKEN = r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*"  # a JWT
 _SAYS_SECRET = (
     r"(?i)(?<![a-z0-9])(?:[sr]k|[a-z]{0,6}(?:key|pat|sec|secret|token)|[a-z]{2,4}_v\d|xapp)"
     r"[-_](?:[a-z0-9]{1,12}[-_]){0,3}$"
 )
 """A prefix such as `sk-or-v1-` or `shpat_` is a label that is written without a space."""
+# One of these words, and up to four more, just before a token: "commit ", "the id of the folder is ".
 _CALLED_AN_ID = (
     r"(?:(?<![a-z])(?:u?u?ids?|guid|hash|sha-?\d*|md5|commit|digest|checksum|integrity|fingerprint|etag|nonce|cursor"
     r"|pub(?:lic|lishable)?[ _-]?key|site[ _-]?key|address|wallet|identity|network|order|invoice|user"
@@ -25,19 +33,37 @@ _CALLED_AN_ID = (
     r"(?:(?<=[а-я])[а-я]{0,3})?(?![a-z])[^\w\n]{0,6}(?:[^\W\d]{1,20}[^\w\n]{1,6}){0,4}$"
 )
 _AN_ID = (
+    # Google's documents and forms
     r"1[\w-]{32}|1[\w-]{43}|1[\w-]{56}|1FAIpQL[\w-]+"
-    r"|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # Google's documents, scripts and channels
+    r"|AKfy[\w-]+|(?:UC|PL)[\w-]{22,32}"  # its scripts, channels and playlists
     r"|0x[0-9a-fA-F]+|(?:[13T]|Qm|12D3)[1-9A-HJ-NP-Za-km-z]{25,50}"  # wallets, peers and content addresses
     r"|(?i:sha\d+[:-]|pk_(?:live|test)|cs_(?:live|test)|pub_).*"  # checksums and public keys
-    r"|(?:AAAA[BCE]|MIGf|MIIBIj|age1|h1:).*"
+    r"|(?:AAAA[BCE]|MIGf|MIIBIj|age1|h1:).*"  # public keys of SSH, RSA and age; Go's checksums
 )
+_AFTER_PUBLIC_DATA = (
+    r"(?:base64,|sha\d+-|\$2[aby]\$|\bh1:)\S*$"  # data:image/png;base64, or the start of a hash
+    r"|v=dkim1;.*$"  # a DNS record
+    r"|://\S*[?&](?!key)\w+=$"  # https://example.com/?page=
+)
+_EXTENSION = r"\.[a-z]{2,4}$"
+_HEXADECIMAL = r"[0-9a-f-]+|[0-9A-F-]+"
+_SHORT_ID = r"[a-z]{2,8}[_-][A-Za-z0-9]{,29}"  # cus_…, prj_…, chatcmpl-…
+_PREFIXED_KEY = (
+    r"(?![0-9a-f]+\b)[A-Za-z]{2,8}[_-][A-Za-z0-9]{40,}"  # a vendor's prefix and a long body
+    r"|[0-9a-f]{32}\.[A-Za-z0-9]{16}"  # an id, a dot and a secret
+)
+_PUBLIC_BLOCKS = ("begin public key", "begin rsa public key", "begin certificate", "public key block")
+_IN_SSH_PUBLIC_KEY = r"(?:ssh-\w+|nistp\d+) aaaa\S*$"  # ssh-ed25519 AAAA…
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
     kinds = text.encode("ascii", "replace").translate(_AS_KINDS)  # many times quicker to look through than the text
     at = kinds.find(_LONG_WORD)
-    while at >= 0 and (word := compiled(r"[A-Za-z0-9_+=.:-]+").match(text, at)):
-        if runs := list(compiled(r"[A-Za-z0-9]{16,}|[\w-]{32,}").finditer(word[0])):
+    while at >= 0:
+        word = compiled(_WORD).match(text, at)
+        if not word:
+            return
+        if runs := list(compiled(_LONG_RUN).finditer(word[0])):
             yield from _in_word(text, lowered, word, runs)
         at = kinds.find(_LONG_WORD, word.end())
 
@@ -54,65 +80,68 @@ def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[s
     token = text[start:end]
     if values.is_placeholder(token):
         return
-    body = re.search(r"[A-Za-z0-9]{16,}", token)
+    body = re.search(_BODY, token)
     if body and compiled(_SAYS_SECRET).search(token[: body.start()]):
         yield start, end
         return
-    before = lowered[max(0, start - 80) : start]
-    in_path = before.endswith(("/", "\\")) or re.search(r"\.[a-z]{2,4}$", token[-5:])
-    if _is_public(lowered, start):
+    before = values.before(lowered, start, 80)
+    if _is_public(lowered, start) or _is_plainly_no_key(token, before):
         return
-    if (
-        in_path
-        or re.search(r"(?:base64,|sha\d+-|\$2[aby]\$|\bh1:)\S*$|v=dkim1;.*$|://\S*[?&](?!key)\w+=$", before)
-        or compiled(_AN_ID).fullmatch(token)
-    ):
-        return
-    if re.fullmatch(r"[0-9a-f-]+|[0-9A-F-]+", token):
-        return  # a hash or a UUID, unless a label says otherwise
-    is_id = any(compiled(_CALLED_AN_ID).search(title) for title in (before, places.column_title(lowered, start)))
-    is_short_id = re.fullmatch(r"[a-z]{2,8}[_-][A-Za-z0-9]{,29}", token)  # cus_…, prj_…, chatcmpl-…
-    is_prefixed = re.fullmatch(r"(?![0-9a-f]+\b)[A-Za-z]{2,8}[_-][A-Za-z0-9]{40,}|[0-9a-f]{32}\.[A-Za-z0-9]{16}", token)
-    if not is_id and not is_short_id and (is_prefixed or any(_is_random(run[0]) for run in telling)):
+    titles = (before, places.column_title(lowered, start))
+    is_called_an_id = any(compiled(_CALLED_AN_ID).search(title) for title in titles)
+    is_id = is_called_an_id or re.fullmatch(_SHORT_ID, token)
+    looks_like_a_key = re.fullmatch(_PREFIXED_KEY, token) or any(_is_random(run[0]) for run in telling)
+    if looks_like_a_key and not is_id:
         yield start, end
-    elif len(token) < 300 and not (is_id and token.startswith("AC")):  # Twilio's rule takes in its account ids
+        return
+    is_twilio_account = is_called_an_id and token.startswith("AC")  # Twilio's rule takes these in too
+    if len(token) < 300 and not is_twilio_account:
         for rule in _vendor_rules():
-            if found := rule.search(token):
-                yield start + found.start(), max(start + found.end(), end)
+            if key := rule.search(token):
+                yield start + key.start(), max(start + key.end(), end)
+
+
+def _is_plainly_no_key(token: str, before: str) -> bool:
+    """A file's name, a known kind of id, a hash or a UUID. A label may still say otherwise."""
+    if before.endswith(("/", "\\")) or re.search(_EXTENSION, token[-5:]):
+        return True
+    if re.search(_AFTER_PUBLIC_DATA, before):
+        return True
+    return bool(compiled(_AN_ID).fullmatch(token) or re.fullmatch(_HEXADECIMAL, token))
 
 
 def _is_public(lowered: str, at: int) -> bool:
     """Whether a position is inside a public key or a certificate."""
-    block = lowered.rfind("-----", max(0, at - 4000), at)
-    if lowered.endswith(
-        ("begin public key", "begin rsa public key", "begin certificate", "public key block"), 0, max(block, 0)
-    ):
-        return "-----end" not in lowered[max(0, block - 30) : block]
-    return bool(compiled(r"(?:ssh-\w+|nistp\d+) aaaa\S*$").search(lowered, max(0, at - 800), at))
+    dashes = lowered.rfind("-----", max(0, at - 4000), at)
+    if lowered.endswith(_PUBLIC_BLOCKS, 0, max(dashes, 0)):
+        return "-----end" not in values.before(lowered, dashes, 30)
+    return bool(compiled(_IN_SSH_PUBLIC_KEY).search(lowered, max(0, at - 800), at))
 
 
 def _token_around(text: str, word: re.Match[str], at: int) -> Span:
     """The whole key, with its prefix and without the `NAME=` or `name:` before it."""
-    named = re.search(r".*(?:=|[^\d]:)", text[word.start() : at])
+    named = re.search(_NAME_BEFORE, text[word.start() : at])
     start = word.start() + (named.end() if named else 0)
     end = word.end()
     if text.startswith("/", end) and not text.endswith("/", 0, word.start()):  # base64 has slashes
-        rest = compiled(r"/[A-Za-z0-9+/]*={0,2}(?![\w.-])").match(text, end, end + 200)
+        rest = compiled(_REST_OF_BASE64).match(text, end, end + 200)
         end = rest.end() if rest else end
     return start, start + len(text[start:end].rstrip(".:"))
 
 
 def _is_wording(run: str) -> bool:
     """Words joined by dashes or in camel case, perhaps with a number or a date."""
-    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
+    parts = re.findall(_PARTS, run)
     if run.isalnum() and len(parts) <= 2:
         return len(run) not in (20, 36)  # AWS's and GitHub's keys may be all letters, by chance
-    return len(run) > 3.6 * len(parts) and max(map(len, parts), default=0) < 16 and not re.search(r"\d[a-z]+\d", run)
+    has_long_parts = len(run) > 3.6 * len(parts)
+    longest_part = max(map(len, parts), default=0)
+    return has_long_parts and longest_part < 16 and not re.search(r"\d[a-z]+\d", run)
 
 
 def _is_random(run: str) -> bool:
     """Names in camel case have few and long parts; random letters and digits have many short ones."""
-    parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)
+    parts = re.findall(_PARTS, run)
     letters = sum(map(len, parts))
     if letters < 24 or len(re.findall("[A-Z]", run)) < 4 or len(re.findall("[a-z]", run)) < 4:
         return False
