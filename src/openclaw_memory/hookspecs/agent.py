@@ -20,15 +20,19 @@ CONTINUES = ("shutdown", "restart", "compaction")
 class Verdict(TypedDict):
     verdict: Literal["allow", "block"]
     reason: str
+    """For the agent: why it was stopped, and what to do instead."""
 
 
 class Note(TypedDict):
     note: str
+    """The model reads it together with a tool's result."""
 
 
 class Injection(TypedDict):
     system: str
+    """For the system prompt. It stays the same between turns, which keeps the model's cache."""
     turn: str
+    """Goes with the user's message."""
 
 
 class Piece(Struct, frozen=True):
@@ -48,12 +52,21 @@ class Piece(Struct, frozen=True):
 
 
 class Tool(Struct, frozen=True):
-    """A tool for the agent. `run` gets an instance of `params`, which is also the tool's JSON schema."""
+    """A tool for the agent, in every host.
+
+    class Params(msgspec.Struct):
+        city: str
+
+    Tool("weather", "Today's weather in a city.", Params, lambda workspace, session, params: look_up(params.city))
+    """
 
     name: str
     description: str
+    """The model decides by this when to call it."""
     params: type[Struct]
+    """Its fields are the tool's JSON schema."""
     run: Callable[[Workspace, Session, Any], str]
+    """Gets a checked instance of `params`, and returns the text for the model. To refuse, raise `Problem`."""
     private: bool = True
     """Refused in untrusted sessions. A tool that is not private asks `audience` itself."""
     members: bool = False
@@ -65,7 +78,9 @@ class Command(Struct, frozen=True):
 
     name: str
     description: str
+    """Shown to people as it is, so pass it through `tr`."""
     run: Callable[[Workspace, Session, str], str]
+    """Returns the reply for the chat."""
     access: Literal["owner", "trusted", "members", "anyone"] = "owner"
     """`owner` also needs a trusted session, since others may read the reply. `members` is `trusted` and members."""
 
@@ -105,99 +120,131 @@ class Home(Struct, frozen=True):
     """Does it in this person's name, and says what happened. It may be slow."""
 
 
+class Protected(Struct, frozen=True):
+    """A file or a folder for the guard to keep from the agent."""
+
+    path: str
+    rule: Literal["read-only", "stays", "secret"]
+    """`stays` may be edited but not moved or deleted; `secret` may not even be read, by any session."""
+    reason: str
+    """What the agent is told when it is stopped."""
+    holds_keys: bool = False
+    """Never indexed or quoted, whatever its rule."""
+    part: Callable[[str], object] | None = None
+    """With `read-only`: from the file's text to the part that must stay the same. The rest may be edited."""
+
+
+# A turn, in order. The host waits for each of these, so use no network. One that raises is skipped and is a fault.
+
+
 @hookspec
 def bootstrap_inject(
     workspace: Workspace, session: Session, prompt: str, budget: int | None, delivered: list[str], standing: bool
 ) -> list[Piece] | Injection | None:
-    """Text for this turn's prompt. A plain `{"system": ..., "turn": ...}` counts as private pieces.
+    """Called before each turn. Return the `Piece`s to add to its prompt; a plain `Injection` counts as private ones.
 
+    `prompt` is the user's message. `budget` is how many characters the host takes from all plugins together, and
+    `delivered` names the workspace's files that the host shows the model itself.
     With `standing` there is no turn: only `system` text is used, for a host that keeps it.
     """
 
 
 @hookspec
 def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Verdict | None:
-    """Judge a tool call. Any plugin's `block` wins."""
+    """Called before each tool call. Return a `block` verdict to stop it; no other plugin's `allow` overrules that.
+
+    In every host, tools have OpenClaw's names and parameters: a shell command is `exec` with `{"command": ...}`.
+    """
 
 
 @hookspec
 def post_tool(
     workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str, failed: bool | None
 ) -> Note | None:
-    """See the result of a call that ran. `failed` is None if the host does not say. A note is added to the result."""
+    """Called after a tool call has run. Return a `Note` to add to its result.
+
+    `failed` is None if the host does not say.
+    """
 
 
 @hookspec
 def pre_reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
-    """Judge a reply before it is sent."""
+    """Called before a reply is sent. Return a `block` verdict to object to it."""
 
 
 @hookspec
 def turn_end(workspace: Workspace, session: Session, reply: str | None) -> None:
-    """The agent has finished a turn. `reply` is what went out, if that is not the last `pre_reply` text."""
+    """Called when the agent has finished a turn. `reply` is what went out, if that is not the last `pre_reply` text."""
 
 
 @hookspec
 def session_end(workspace: Workspace, session: Session, reason: str | None, transcript: str | None) -> None:
-    """A conversation ended or the host is stopping. Enqueue and return: hosts allow very little time."""
+    """Called when a conversation ends or the host stops. Queue any work for a job: hosts allow very little time.
+
+    After a `reason` in `CONTINUES` the conversation goes on. `transcript` is the path of the host's file.
+    """
 
 
-@hookspec
-def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str] | None:
-    """The files that a tool call writes, moves or deletes, for the log's Change entry."""
-
-
-@hookspec
-def reads_outside(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> bool | None:
-    """Whether a tool call brings in text from the web, mail or anyone else. Any plugin's True wins."""
-
-
-@hookspec
-def core_changed(workspace: Workspace, by: str) -> None:
-    """Someone approved a CORE.md that replaces an earlier one."""
-
-
-@hookspec
-def proposal_home(workspace: Workspace, proposal: Change) -> Home | None:
-    """For a plugin that writes this workspace's CORE.md from other files: where a proposal belongs."""
+# What a plugin adds.
 
 
 @hookspec
 def tools() -> list[Tool] | None:
-    """Tools for the agent."""
+    """Called when a host asks which tools there are, and at each call of one. Return your `Tool`s."""
 
 
 @hookspec
 def commands() -> list[Command] | None:
-    """Slash commands."""
+    """Called when a host asks which slash commands there are, and at each use of one. Return your `Command`s."""
 
 
 @hookspec
 def cli() -> dict[str, str] | None:
-    """Command-line commands: a name and the `module:attribute` of its click command, imported when it is run."""
+    """Called when the command line starts. Return `{name: "module:attribute"}` for each of your click commands.
+
+    A module is imported only when its command is run. `plugins.commandline` has what such commands share.
+    """
 
 
 @hookspec
 def settings() -> dict[str, type[Struct]] | None:
-    """Sections of `openclaw-memory.yaml`, each a struct whose fields all have defaults."""
+    """Called when `openclaw-memory.yaml` is checked. Return `{name: struct}` for each of your sections in it.
+
+    Every field needs a default. Read the values with `workspace.section(name, struct)`.
+    """
 
 
 @hookspec
 def jobs(workspace: Workspace) -> list[Job] | None:
-    """Work for `tick`."""
+    """Called at each `tick`. Return all your `Job`s; those that are due are then run."""
 
 
 @hookspec
 def protected(workspace: Workspace) -> list[Protected] | None:
-    """Files and folders for the guard to keep from the agent."""
+    """Called when the guard judges a call and when files are listed for search. Return what the agent must leave be."""
 
 
-class Protected(Struct, frozen=True):
-    path: str
-    rule: Literal["read-only", "stays", "secret"]
-    """`stays` may be edited but not moved or deleted; `secret` may not even be read, by any session."""
-    reason: str
-    holds_keys: bool = False
-    """Never indexed or quoted, whatever its rule."""
-    part: Callable[[str], object] | None = None
-    """With `read-only`: from the file's text to the part that must stay the same. The rest may be edited."""
+# Questions and news that pass between features.
+
+
+@hookspec
+def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str] | None:
+    """Called for a tool call, to write the log's Change entry. Return the files that it writes, moves or deletes."""
+
+
+@hookspec
+def reads_outside(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> bool | None:
+    """Called for a tool call, to decide whether what follows it may be learned from.
+
+    Return True if it brings in text from the web, mail or anyone else. Any plugin's True wins.
+    """
+
+
+@hookspec
+def core_changed(workspace: Workspace, by: str) -> None:
+    """Called after a CORE.md was approved in place of an earlier one. `by` is who approved it."""
+
+
+@hookspec
+def proposal_home(workspace: Workspace, proposal: Change) -> Home | None:
+    """Called when a proposal is shown or approved. Return a `Home` if you write this CORE.md from other files."""

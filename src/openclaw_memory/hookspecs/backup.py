@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 
 @hookspec
 def worth_keeping(workspace: Workspace) -> None:
-    """Something that cannot be rebuilt has just been stored, and there may be no timer to copy it."""
+    """Called when something that cannot be rebuilt has just been stored, since there may be no timer to copy it.
+
+    The backup implements it. Call it yourself after storing such a thing.
+    """
 
 
 @hookspec
 def database_started(workspace: Workspace, name: str, connection: Connection) -> bool | None:
-    """`state.db` or `hooks.db` was damaged or gone, and this is the new one. Return True if you have filled it.
+    """Called with a new, empty `state.db` or `hooks.db`, as after damage. Return True if you have filled it.
 
     Use only the connection: the workspace's own are not open yet.
     """
@@ -27,9 +30,12 @@ def database_started(workspace: Workspace, name: str, connection: Connection) ->
 
 @hookspec
 def merge_rows(workspace: Workspace, table: str, rows: list[dict[str, Any]]) -> bool | None:
-    """Take a backup's rows into a table of yours, and return True. Otherwise each is added unless its key is taken."""
+    """Called for each table as a backup is restored. Return True if it is yours and you have taken the rows in.
+
+    Otherwise each row is added unless its key is taken.
+    """
 
 
 @hookspec
 def restored(workspace: Workspace) -> None:
-    """Memory was put back from a backup. Write again whatever you make from it."""
+    """Called after memory was put back from a backup. Write again whatever you make from it."""

@@ -28,24 +28,24 @@ class Holder(Struct, frozen=True):
 
 @hookspec
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
-    """What this plugin keeps that holds the phrase. Change nothing here: the person is asked first."""
+    """Called by `forget`. Return all that you keep that holds the phrase. Change nothing: the person is asked first."""
 
 
 @hookspec
 def quotes(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
-    """Those of your holders that only quote what was said or run. `log redact` erases them without asking."""
+    """Called by `log redact`. Return those holders that only quote what was said or run; they are erased unasked."""
 
 
 @hookspec
 def erasing(workspace: Workspace, erasure: Callable[[Workspace], object]) -> None:
-    """Text is about to be erased, and not by `forget`. Run the erasure on any copy of the workspace that you keep."""
+    """Called before text is erased other than by `forget`. Run `erasure` on any copy of the workspace that you keep."""
 
 
 @hookspec
 def text_erased(workspace: Workspace) -> None:
-    """Text was erased from memory. Drop whatever was derived from it, such as an index or a report."""
+    """Called after text was erased from memory. Drop whatever was derived from it, such as an index or a report."""
 
 
 @hookspec
 def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn], bool] | None:
-    """A test for the turns of a host's transcript that a person has had erased, which must not be imported."""
+    """Called before a host's transcript is read. Return a test that is true for the turns a person has had erased."""

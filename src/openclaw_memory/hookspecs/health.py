@@ -23,8 +23,10 @@ class Finding(Struct, frozen=True):
     name: str
     """Stable across runs, so that a fault alerts once."""
     level: Literal["ok", "warn", "fail"]
+    """`fail` makes `preflight` exit 1."""
     message: str
     fix: str = ""
+    """What a person should do about it."""
     repair: Callable[[], object] | None = None
     """A safe fix for `preflight --fix`."""
 
@@ -71,29 +73,32 @@ class Alert(Struct, frozen=True):
 
 @hookspec
 def checks(workspace: Workspace, offline: bool) -> list[Finding] | None:
-    """Pre-flight findings. With `offline`, contact nothing and start no slow program."""
+    """Called by `preflight`, and on a timer by the guardian. Return a `Finding` for each thing that you checked.
+
+    With `offline`, contact nothing and start no slow program.
+    """
 
 
 @hookspec
 def status(workspace: Workspace, detail: bool) -> Panel | None:
-    """How this feature stands, from local state alone."""
+    """Called by `status`, and with `detail` for the report. Return your `Panel`, made from local state alone."""
 
 
 @hookspec
 def notify(workspace: Workspace, text: str) -> bool | None:
-    """Send a message to the owner's chat. Return True if it was sent."""
+    """Called when there is news for the owner, such as an alert. Send it to their chat; return True if it was sent."""
 
 
 @hookspec
 def tell(workspace: Workspace, person: str, text: str) -> bool | None:
-    """Send a message from this agent to one person, named as `channel:id`. Return True if it was sent."""
+    """Called when there is news for one person, named as `channel:id`. Send it; return True if it was sent."""
 
 
 @hookspec
 def alert(workspace: Workspace, alert: Alert) -> None:
-    """Pass an alert on. Called once for each; an implementation that raises is asked again on later ticks."""
+    """Called once when a fault appears and once when it clears. Pass it on; if you raise, a later tick asks again."""
 
 
 @hookspec
 def required_jobs(workspace: Workspace) -> list[HostJob] | None:
-    """Jobs that the guardian keeps in the host's scheduler, beside those in the settings."""
+    """Called when the guardian looks at the host's scheduler. Return the jobs to keep there, beside the settings'."""

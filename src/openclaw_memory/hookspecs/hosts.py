@@ -1,4 +1,14 @@
-"""Hooks for installing into a host and using what it offers."""
+"""Hooks for installing into a host, which is a program that runs agents, and for using what it offers.
+
+To add one:
+1. Return a `Host` from `hosts`, so that `install --host NAME` knows it. Its `locate` returns a
+   `system.registry.Agent(id, str(workspace), NAME)`.
+2. In `install`, if `setup.agent.host` is yours, make the host call us at each step of a turn. It may use `Memory`
+   itself, run `openclaw-memory hook METHOD`, or keep `openclaw-memory serve` running (docs/frameworks.md).
+   Undo that in `uninstall`.
+3. If the host has them, offer its scheduler (`scheduler`), its chats (`health.notify`), and its transcripts and model
+   (`learning.conversations`, `learning.model`).
+"""
 
 from __future__ import annotations
 
@@ -16,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class Host(Struct, frozen=True):
+    """How to find a host's agents. Only `name` and `locate` are needed; the last three serve a fleet."""
+
     name: str
     locate: Callable[[Path | None, str | None], Agent | None]
     """Given the workspace and agent id that the user named, if any: the agent, or None when the host is absent."""
@@ -45,9 +57,13 @@ class Setup(Struct):
     confirm: Callable[[str], bool] = lambda _question: False
     """Asks on a terminal; elsewhere the answer is no, unless `--yes` was given."""
     progress: Callable[[str], object] = lambda _text: None
+    """Shows a step as it starts."""
     changes: list[str] = []
+    """Filled by `do`."""
     notes: list[str] = []
+    """Add what the person should know."""
     next_steps: list[str] = []
+    """Add what the person must still do."""
 
     def do(self, change: str, action: Callable[[], object]) -> None:
         """Make a change, or in a dry run only list it. An action that returns False changed nothing."""
@@ -82,24 +98,30 @@ class Scheduler(Protocol):
 
 @hookspec
 def hosts() -> list[Host] | None:
-    """The hosts that `install --host` knows."""
+    """Called by `install` and the fleet's commands, to find an agent. Return the `Host`s that you support."""
 
 
 @hookspec
 def install(workspace: Workspace, setup: Setup) -> None:
-    """Set up this plugin's part, through `setup.do`. Must be idempotent. `setup.agent.host` names the host."""
+    """Called at every `install`, into any host: `setup.agent.host` says which. Running it again must be safe.
+
+    Make each change through `setup.do`, so that it is listed and a dry run skips it. A `Problem` stops the install.
+    """
 
 
 @hookspec
 def uninstall(workspace: Workspace, setup: Setup) -> None:
-    """Take out what `install` put in, and keep the memories."""
+    """Called by `uninstall`, once for each of the workspace's hosts. Take out what `install` put in; keep the memories.
+
+    `setup.options["last"]` is true when the workspace leaves its last host.
+    """
 
 
 @hookspec
 def scheduler(workspace: Workspace) -> Scheduler | None:
-    """The host's scheduler, if the workspace is installed in this plugin's host."""
+    """Called when the host's jobs are to be read or set. Return its `Scheduler` if the workspace is in your host."""
 
 
 @hookspec
 def host_started(workspace: Workspace) -> None:
-    """The host has started and its jobs are loaded. Runs off the hooks' thread, so it may be slow."""
+    """Called when the host has started and its jobs are loaded. No turn waits for it, so it may be slow."""

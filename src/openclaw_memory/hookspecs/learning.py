@@ -87,29 +87,38 @@ offered_model: ContextVar[Model | None] = ContextVar("offered_model", default=No
 
 @hookspec
 def model(workspace: Workspace) -> Model | None:
-    """A model for the distiller, if this plugin has one for the workspace."""
+    """Called when the distiller needs a model. Return a function that makes one completion, if you have one to offer.
+
+    When the provider refuses, that function raises what `refusals.model_failure` gives.
+    """
 
 
 @hookspec
 def complete(workspace: Workspace, request: ModelRequest) -> Completion | None:
-    """One completion from the model that the distiller would use, for other work such as `core draft`."""
+    """Called by other work that needs a model, such as `core draft`. Returns a completion from the distiller's."""
 
 
 @hookspec
 def conversations(workspace: Workspace, since: float) -> list[Conversation] | None:
-    """This workspace's own conversations with activity at or after `since`. Cheap: read no turns here."""
+    """Called to find what to learn from or import. Return this workspace's conversations active at or after `since`.
+
+    It must be cheap: read no turns here.
+    """
 
 
 @hookspec
 def transcript(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
-    """The conversation in a file, or None when the format is not this plugin's. `session` is what `session_end` got."""
+    """Called with a file that a host or a person named. Return its conversation, or None if the format is not yours.
+
+    `session` is what `session_end` got.
+    """
 
 
 @hookspec
 def shared_instructions(workspace: Workspace) -> list[str] | None:
-    """One-line instructions accepted elsewhere, as in a fleet. Asked on every turn; delivered once, with our own."""
+    """Called on every turn. Return one-line instructions accepted elsewhere, as in a fleet, to go with the lessons."""
 
 
 @hookspec
 def sends_digest(workspace: Workspace) -> bool | None:
-    """True if this plugin sends the weekly digest of this workspace's inbox, so the workspace sends none itself."""
+    """Called before the inbox's weekly digest is sent. Return True if you send it instead."""

@@ -8,6 +8,7 @@ from openclaw_memory.text.secrets import redact
 
 from .learning import SAID, ModelUnavailable
 
+# "prompt is too long", "maximum context length", "blocked by the content filter"; but not "took too long".
 _ABOUT_THE_TEXT = (
     r"(?i)(?<!took )too (long|large)|context.(length|window|size)|prompt length|input token count"
     r"|content.(filter|policy|exists risk)|(input|prompt) was flagged|invalid_prompt|prompt.injection"

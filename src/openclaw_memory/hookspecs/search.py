@@ -34,6 +34,8 @@ class Source(Struct, frozen=True):
 
 
 class Query(Struct, frozen=True):
+    """What to look for, and what the one who asks may see. `Memory.search` fills in the second from `audience`."""
+
     text: str
     trusted: bool
     budget: int = 4000
@@ -49,6 +51,8 @@ class Query(Struct, frozen=True):
 
 
 class Hit(Struct, omit_defaults=True):
+    """A passage that was found."""
+
     path: str
     """Relative to the workspace."""
     line: int
@@ -73,17 +77,20 @@ class Embedder(Struct, frozen=True):
 
 @hookspec
 def sources(workspace: Workspace) -> list[Source] | None:
-    """What to index. A file under several sources belongs to the one with the longest path."""
+    """Called whenever memory's files are listed, as before a search. Return the files and folders to index.
+
+    A file under several sources belongs to the one with the longest path.
+    """
 
 
 @hookspec
 def search(workspace: Workspace, query: Query) -> list[Hit] | None:
-    """Hits, best first."""
+    """Called by `Memory.search`. Return the hits that `query` may see, best first. To add files, use `sources`."""
 
 
 @hookspec
 def refresh_hits(workspace: Workspace, hits: list[Hit]) -> bool | None:
-    """A search is about to return these. Update those that are copies, and answer true to have it search again.
+    """Called before a search returns these. Update those that are copies, and return True to have it search again.
 
     It may use the network: recall does not call it.
     """
@@ -91,14 +98,14 @@ def refresh_hits(workspace: Workspace, hits: list[Hit]) -> bool | None:
 
 @hookspec
 def found_elsewhere(workspace: Workspace, query: Query, room: int) -> str | None:
-    """What `memory_find` adds under its hits: where else to look, and up to `room` characters of what is there."""
+    """Called by `memory_find`. Return text for under its hits: where else to look, and `room` characters from there."""
 
 
 @hookspec
 def files_changed(workspace: Workspace, paths: list[Path]) -> None:
-    """These source files were just written or removed: the next search must see that, and old text must go."""
+    """Called after we wrote or removed these files: the next search must see that, and old text must go."""
 
 
 @hookspec
 def embedder(workspace: Workspace) -> Embedder | None:
-    """A model for search by meaning, if this plugin has one for the workspace."""
+    """Called when indexing and searching. Return a model for search by meaning, if you have one for the workspace."""

@@ -46,7 +46,10 @@ class Reader(Struct, frozen=True):
 
 @hookspec
 def wiki_readers(workspace: Workspace) -> list[Reader] | None:
-    """Who else reads the wiki. A private fact is not written under the prefixes of one who may not know it."""
+    """Called before a page is written. Return who else reads the wiki.
+
+    A private fact is not written under the prefixes of one who may not know it.
+    """
 
 
 class PageFilter(Struct, frozen=True):
@@ -64,7 +67,7 @@ def wiki_filters(workspace: Workspace) -> list[PageFilter] | None:
 
 @hookspec
 def publish_page(workspace: Workspace, path: str, title: str, text: str, dry_run: bool) -> Published | None:
-    """Publish generated Markdown at a wiki path; None when the workspace has no wiki. Call it with `strict`.
+    """Call it with `strict` to publish generated Markdown at a wiki path. Returns None when the workspace has no wiki.
 
     Raises `Problem` for a secret, a private fact that a reader may not know, an edit on the wiki that cannot be merged
     and a failed write; `PageTaken` for someone else's page. It uses the network, so never call it from a turn's hook.
