@@ -12,14 +12,16 @@ _COMMANDS = {
     "memory_propose": 'propose KEY VALUE --quote "THEIR WORDS"',
 }
 _QUOTE = r"(?s)(<recalled-reference .*?</recalled-reference>)"
+# The "`/memory approve` or " that stands before "`openclaw-memory core approve`".
 _BEFORE_ITS_SHELL_FORM = r"(?:`?/memory (?:(?!\. ).){1,80}?|the memory_\w+ tool or )(?=`openclaw-memory )"
+# the `memory_find` tool
 _TOOL = rf"(?:the )?(?<![\w/.-])`?({'|'.join(_COMMANDS)})(?![\w/-]|\.\w)`?(?: tool)?"
 
 
 def for_a_shell(text: str) -> str:
     """What is quoted from memory stays as it is."""
     parts = re.split(_QUOTE, text)
-    parts[::2] = map(_reworded, parts[::2])
+    parts[::2] = map(_reworded, parts[::2])  # every second part is a quote
     return "".join(parts)
 
 

@@ -5,14 +5,21 @@ import re
 from .markdown import one_line
 
 TAG = "recalled-reference"
+_OPENS_OUR_MARKUP = r"(?i)[<＜](?=\W{0,9}recalled|!--)"  # the < of </recalled-reference> or of <!--
+_LONGEST_ATTRIBUTE = 200
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 
 
 def fenced(body: str, **attributes: str) -> str:
     """A quote that can neither close its fence nor forge one of our markers."""
-    named = "".join(f' {name}="{one_line(value).translate(_ESCAPES)[:200]}"' for name, value in attributes.items())
-    safe = re.sub(r"(?i)[<＜](?=\W{0,9}recalled|!--)", "‹", body)
-    return f"<{TAG}{named}>\n{safe}\n</{TAG}>" if body else f"<{TAG}{named}></{TAG}>"
+    opening = TAG
+    for name, value in attributes.items():
+        escaped = one_line(value).translate(_ESCAPES)[:_LONGEST_ATTRIBUTE]
+        opening += f' {name}="{escaped}"'
+    if not body:
+        return f"<{opening}></{TAG}>"
+    safe = re.sub(_OPENS_OUR_MARKUP, "‹", body)
+    return f"<{opening}>\n{safe}\n</{TAG}>"
 
 
 def spoken(label: str, text: str) -> str:

@@ -30,7 +30,8 @@ def telling(word: str, languages: tuple[str, ...] = ()) -> float:
     """How much a word says about a text's subject: from 0.05 for the commonest to 1 for a name or a long number."""
     if word.isdigit():
         return min(len(word) / 4, 1)
-    return min(max((_COMMONEST - zipf(word, languages)) / (_COMMONEST - RAREST), 0.05), 1)
+    rarity = (_COMMONEST - zipf(word, languages)) / (_COMMONEST - RAREST)
+    return min(max(rarity, 0.05), 1)
 
 
 def zipf(word: str, languages: tuple[str, ...] = ()) -> float:

@@ -24,6 +24,9 @@ _NOT_LOCAL = r"""(?x)
     | ^ [\w-]+ (?:\.[\w-]+)+ /    # example.com/docs
     | ^ /+ $
 """
+_QUOTED_OR_BARE = r"`([^`]+)`|([^\s`|]+)"  # `My Notes/a.md`, or one word
+_JOINED_BEFORE = r"(?:[\w-]|\w\.)\Z"  # the "a." of a.example.com
+_JOINED_AFTER = r"[\w-]|\.\w"  # the last "0" of 192.0.2.10
 
 
 class Literal(NamedTuple):
@@ -37,7 +40,7 @@ class Literal(NamedTuple):
 
 def urls(text: str) -> list[Literal]:
     """Each URL, without the punctuation of its sentence."""
-    return [Literal(found.text.rstrip(".,;:!?]*"), found.start) for found in _find(_URL, text)]
+    return [Literal(url.text.rstrip(".,;:!?]*"), url.start) for url in _find(_URL, text)]
 
 
 def without_urls(text: str) -> str:
@@ -61,13 +64,15 @@ def numbered_names(text: str) -> list[Literal]:
 
 def paths(text: str, *, rooted: bool = False) -> list[Literal]:
     """What is written as a path, on any machine. With `rooted`, only those that start with /, ~/ or ./."""
-    return _find(_ROOTED, text) + ([] if rooted else _find(_RELATIVE, text))
+    if rooted:
+        return _find(_ROOTED, text)
+    return _find(_ROOTED, text) + _find(_RELATIVE, text)
 
 
-def outermost(found: list[Literal]) -> list[Literal]:
+def outermost(literals: list[Literal]) -> list[Literal]:
     """In order, and without those that are a part of another, as a host is of its URL."""
     kept: list[Literal] = []
-    for literal in sorted(found, key=lambda literal: (literal.start, -literal.end)):
+    for literal in sorted(literals, key=lambda literal: (literal.start, -literal.end)):
         if not kept or literal.start >= kept[-1].end:
             kept.append(literal)
     return kept
@@ -82,27 +87,27 @@ def is_host(name: str) -> bool:
 
 def hosts(text: str) -> list[Literal]:
     """The dotted host names, in URLs and mail addresses too, but not the parts of a path."""
-    found = []
+    names = []
     for name in dotted_names(text):
         in_path = text.endswith("/", 0, name.start) and not text.endswith("//", 0, name.start)
         is_login = text.startswith("@", name.end)
         if is_host(name.text) and not in_path and not is_login:
-            found.append(name)
-    return found
+            names.append(name)
+    return names
 
 
 def local_paths(text: str) -> list[str]:
     """The files and folders of this machine that a short text names, as written. Backticks may hold spaces."""
-    found = []
-    for quoted, bare in re.findall(r"`([^`]+)`|([^\s`|]+)", text):
+    named = []
+    for quoted, bare in re.findall(_QUOTED_OR_BARE, text):
         word = quoted or bare.lstrip("(\"'«").rstrip(".,;:)\"'»")
         if re.search(_NOT_LOCAL, word):
             continue
         anchored = word.startswith(("/", "~/", "./", "../"))
         quoted_path = bool(quoted) and "/" in word and " " not in word
         if anchored or quoted_path or word.endswith(("/", *_FILE_ENDINGS)):
-            found.append(word)
-    return found
+            named.append(word)
+    return named
 
 
 def holds(text: str, literal: str) -> bool:
@@ -110,8 +115,8 @@ def holds(text: str, literal: str) -> bool:
     at = text.find(literal)
     while at >= 0:
         end = at + len(literal)
-        joined_before = re.search(r"(?:[\w-]|\w\.)\Z", text[max(0, at - 2) : at])
-        joined_after = re.match(r"[\w-]|\.\w", text[end : end + 2])
+        joined_before = re.search(_JOINED_BEFORE, text[max(0, at - 2) : at])
+        joined_after = re.match(_JOINED_AFTER, text[end : end + 2])
         if not joined_before and not joined_after:
             return True
         at = text.find(literal, at + 1)

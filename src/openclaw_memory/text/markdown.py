@@ -30,5 +30,7 @@ def one_line(text: str) -> str:
 def conflict_line(text: str) -> int | None:
     """The number of the first line that a merge left as a marker. A row of `=` alone may underline a heading."""
     markers = ("<<<<<<<", ">>>>>>>", "|||||||")
-    lines = enumerate(text.split("\n"), 1)
-    return next((number for number, line in lines if line.partition(" ")[0].rstrip() in markers), None)
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.partition(" ")[0].rstrip() in markers:
+            return number
+    return None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from .words import UNSPACED, digest, fold, stems, words
 
 _WORD = rf"[{UNSPACED}]|[^\W_{UNSPACED}]+"
+_WORD_OR_SIGN = rf"{_WORD}|\S"
 _SHORT_WORD = 5
 _START = 3
 """Characters whose checksum, of one byte, tells where a fingerprint is worth trying."""
@@ -33,9 +34,13 @@ class Phrase:
             return []
         wanted = stems(self.words)
         written = words(text)
-        found = stems(text)
-        starts = (at for at, stem in enumerate(found) if stem == wanted[0] and found[at : at + len(wanted)] == wanted)
-        return [spaced(" ".join(written[at : at + len(wanted)])) for at in starts]
+        written_stems = stems(text)
+        forms = []
+        for start, stem in enumerate(written_stems):
+            end = start + len(wanted)
+            if stem == wanted[0] and written_stems[start:end] == wanted:
+                forms.append(spaced(" ".join(written[start:end])))
+        return forms
 
 
 def spaced(text: str) -> str:
@@ -51,18 +56,21 @@ def fingerprint(text: str) -> str:
 def find(text: str, fingerprints: Iterable[str]) -> Iterator[tuple[int, int, str]]:
     """The start, end and fingerprint of each text that is known again. None starts inside a word."""
     known = set(fingerprints)
-    lengths: dict[tuple[int, int], set[int]] = {}
-    for each in known:
-        length, checksum, _ = each.split(":")
-        lengths.setdefault((min(int(length), _START), int(checksum)), set()).add(int(length))
+    if not known:
+        return
+    lengths: dict[tuple[int, int], set[int]] = {}  # by the width and the checksum of a text's first characters
+    for stored in known:
+        length, checksum, _digest = stored.split(":")
+        width = min(int(length), _START)
+        lengths.setdefault((width, int(checksum)), set()).add(int(length))
     widths = {width for width, _ in lengths}
-    for word in re.finditer(rf"{_WORD}|\S", text) if known else ():
+    for word in re.finditer(_WORD_OR_SIGN, text):
         start = word.start()
         for width in widths:
             for size in lengths.get((width, _checksum(text[start : start + width])), ()):
-                found = fingerprint(text[start : start + size])
-                if found in known:
-                    yield start, start + size, found
+                candidate = fingerprint(text[start : start + size])
+                if candidate in known:
+                    yield start, start + size, candidate
 
 
 def _checksum(text: str) -> int:

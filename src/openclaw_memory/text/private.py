@@ -2,7 +2,7 @@
 
 import re
 
-_PRIVATE_TAG = r"(?i)<\s*(/?)\s*private\s*>"
+_PRIVATE_TAG = r"(?i)<\s*(/?)\s*private\s*>"  # <private>, </private>
 _INJECTED = r"""(?sx)
     <!--\ *openclaw-memory:\w+\ start .*? (?: <!--\ *openclaw-memory:\w+\ end\ *--> | \Z )
     | <recalled-reference\  .*? (?: </recalled-reference> | \Z )
@@ -16,12 +16,15 @@ MASK = "[private]"
 
 def split(text: str) -> tuple[str, list[str]]:
     """A text with each `<private>` part masked, and those parts. One that is never closed runs to the end."""
+    if "<" not in text:  # spares a hook the compiling of the pattern
+        return text, []
     kept = []
     hidden = []
     depth = 0
     done = 0
-    for tag in re.finditer(_PRIVATE_TAG, text) if "<" in text else ():
-        if not tag[1]:
+    for tag in re.finditer(_PRIVATE_TAG, text):
+        is_opening = not tag[1]
+        if is_opening:
             depth += 1
             if depth == 1:
                 kept += [text[done : tag.start()], MASK]
@@ -31,7 +34,10 @@ def split(text: str) -> tuple[str, list[str]]:
             if depth == 0:
                 hidden.append(text[done : tag.start()])
                 done = tag.end()
-    (hidden if depth else kept).append(text[done:])
+    if depth:
+        hidden.append(text[done:])
+    else:
+        kept.append(text[done:])
     return "".join(kept), hidden
 
 

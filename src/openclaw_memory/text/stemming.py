@@ -11,9 +11,9 @@ from .wordlists import BASE_FORM
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FLEETING = re.compile(r"(?<=\w\w[бвгджзлмнпрстчшщ])[ое](?=[кц]\b)")  # ошибок and ошибки, конец and конца
-_SHORT_NOUN = re.compile(
-    r"(?!...ить$)(...(?:ен|ит|ис))(?:[аеиуыь]|ом|ов|ей|ью|[ая](?:м|ми|х))?"
-)  # токен, лимит, запись
+_FLEETING_AFTER_VOWEL = r"(?<=\w\w[ое])ек\b"  # настроек and настройки
+# токен, лимит, запись, in any case
+_SHORT_NOUN = re.compile(r"(?!...ить$)(...(?:ен|ит|ис))(?:[аеиуыь]|ом|ов|ей|ью|[ая](?:м|ми|х))?")
 _SCRIPTS = {
     "CYRILLIC": ("russian", "serbian"),
     "GREEK": ("greek",),
@@ -48,15 +48,24 @@ class Stemmers:
         script = script_of(like)
         stemmers = self._stemmers.get(script, [])
         with self._stemming:
-            stems = [stem for stemmer in stemmers for stem in stemmer.stemWords(words)] if stemmers else words
-            for _ in range(2 if script == "CYRILLIC" else 0):  # Snowball makes "сигн", "сигна" and "сигнал" of one noun
-                pairs = zip(stems, stemmers[0].stemWords(stems), strict=True)
-                stems = [again if len(again) > 3 else stem for stem, again in pairs]
+            stems = words
+            if stemmers:
+                stems = [stem for stemmer in stemmers for stem in stemmer.stemWords(words)]
+            if script == "CYRILLIC":  # Snowball makes "сигн", "сигна" and "сигнал" of one noun
+                stems = _stemmed_again(stemmers[0], stems)
+                stems = _stemmed_again(stemmers[0], stems)
         if script == "CYRILLIC":
-            stems = _FLEETING.sub("", re.sub(r"(?<=\w\w[ое])ек\b", "йк", " ".join(stems))).split()
+            joined = re.sub(_FLEETING_AFTER_VOWEL, "йк", " ".join(stems))
+            stems = _FLEETING.sub("", joined).split()
         if script == "LATIN" and not like.isascii():
             stems = _ACCENTS.sub("", unicodedata.normalize("NFD", " ".join(stems))).split()
         return list(dict.fromkeys(stems))
+
+
+def _stemmed_again(stemmer: Stemmer.Stemmer, stems: list[str]) -> list[str]:
+    """Each stem's own stem, unless that is too short to tell words apart."""
+    pairs = zip(stems, stemmer.stemWords(stems), strict=True)
+    return [again if len(again) > 3 else stem for stem, again in pairs]
 
 
 def script_of(word: str) -> str:

@@ -14,6 +14,7 @@ _WORD = r"[A-Za-z0-9_+=.:-]+"
 _LONG_RUN = r"[A-Za-z0-9]{16,}|[\w-]{32,}"
 _BODY = r"[A-Za-z0-9]{16,}"  # what follows a key's prefix
 _PARTS = r"[A-Z]?[a-z]+|[A-Z]+|\d+"  # Kx8dPq has Kx, 8, d and Pq
+_LETTERS_BETWEEN_DIGITS = r"\d[a-z]+\d"  # 4ab7
 _NAME_BEFORE = r".*(?:=|[^\d]:)"  # API_KEY=, token:
 _REST_OF_BASE64 = r"/[A-Za-z0-9+/]*={0,2}(?![\w.-])"  # /Ab3+x==
 _SIGNED_TOKEN = r"eyJ[\w-]{8,2000}+\.[\w-]{8,}+\.[\w-]*"  # a JWT
@@ -136,7 +137,7 @@ def _is_wording(run: str) -> bool:
         return len(run) not in (20, 36)  # AWS's and GitHub's keys may be all letters, by chance
     has_long_parts = len(run) > 3.6 * len(parts)
     longest_part = max(map(len, parts), default=0)
-    return has_long_parts and longest_part < 16 and not re.search(r"\d[a-z]+\d", run)
+    return has_long_parts and longest_part < 16 and not re.search(_LETTERS_BETWEEN_DIGITS, run)
 
 
 def _is_random(run: str) -> bool:

@@ -126,6 +126,12 @@ _JOINED = r"(?:require|store|key|bind|root|ssh|db|admin|user)$"  # dbpass
 _ANOTHER_PASS = r"\b(?:first|second|third|last|final|next|\d\w\w|gate|ski|day|bus|visitor|parking|review) $"
 _SHORT_LABEL = r"(?:pass|pw|psk)\W*[:=]"  # pass:
 _NEXT_PARAMETER = r"[&;]\w+="  # &user=
+_DIGEST = r"[0-9a-f:.-]+"  # 9f:2c:e1
+_ISSUE_KEY = r"[A-Z]+-\d+"  # OPS-412
+_COUNT_OF_PASSES = r"pass: \d{1,5}$"  # pass: 1204
+_IS_AND_A_QUOTE = r" (?:is|это) \W"  # password is "
+_FIELD_WITH_WORDS = r"password\W+[a-z]"  # password: correct horse battery
+_ABOUT_AN_ERROR = "error|ticket|ошибк"
 _ABOUT_WIFI = r"(?:wi-?fi|wpa|wlan|network)\b.{0,40}$"
 _ABOUT_A_LOGIN = r"(?:login|user\w*|логин)\b.{2,30}$"
 _CLAUSE_END = rf"[,;&)}}<{CJK}]| \(|[.*]*[ \t|]*(?:\r?\n|$)"
@@ -198,7 +204,7 @@ def _of_a_lock(lowered: str, at: int) -> Span | None:
         return None
     if digits[0].startswith(("code", "comb", "код")):  # these words have other meanings
         sentence = lowered[max(0, at - 30) : digits.end()].rpartition("\n")[2]
-        if not re.search(_LOCK, sentence) or re.search("error|ticket|ошибк", sentence):
+        if not re.search(_LOCK, sentence) or re.search(_ABOUT_AN_ERROR, sentence):
             return None
     return last_group(digits)
 
@@ -264,17 +270,17 @@ def _ends_another_word(text: str, lowered: str, label: re.Match[str]) -> bool:
 def _is_a_bare_key(lowered: str, label: re.Match[str], value: str) -> bool:
     if re.search(_ABOUT_WIFI, before(lowered, label.start(), 50)) and values.look_of(value):
         return True
-    is_digest = label[0].startswith('key"') and re.fullmatch(r"[0-9a-f:.-]+", value)  # a record's key, in JSON
+    is_digest = label[0].startswith('key"') and re.fullmatch(_DIGEST, value)  # a record's key, in JSON
     return bool(label["sign"]) and values.is_key_like(value) and not is_digest
 
 
 def _has_another_meaning(lowered: str, label: re.Match[str], value: str, end: int) -> bool:
     at = label.start()
     if label[0].startswith("ключ"):
-        return bool(re.fullmatch(r"[A-Z]+-\d+", value))  # an issue's key
+        return bool(re.fullmatch(_ISSUE_KEY, value))
     if not label[0].startswith("pass:"):
         return False
-    counts_tests = re.match(r"pass: \d{1,5}$", label[0]) and "fail" in lowered[max(0, at - 40) : end + 40]
+    counts_tests = re.match(_COUNT_OF_PASSES, label[0]) and "fail" in lowered[max(0, at - 40) : end + 40]
     return bool(counts_tests or re.search(_ANOTHER_PASS, before(lowered, at, 12)))
 
 
@@ -310,14 +316,14 @@ def _phrase(text: str, label: re.Match[str]) -> Span | None:
     """Several words, but not those that say where the password is kept."""
     is_a_phrase = label[0].startswith(("passphrase", "кодовая", "парольная"))
     if label["mark"]:
-        is_given = is_a_phrase or (" " in label["quoted"] and re.search(r" (?:is|это) \W", label[0]))
+        is_given = is_a_phrase or (" " in label["quoted"] and re.search(_IS_AND_A_QUOTE, label[0]))
         return label.span("quoted") if is_given and not values.is_stand_in(label["quoted"]) else None
     start = label.start("bare")
     if label["sign"] == "=" and text[start - 1] == "=":  # it runs to the end of the setting
         ending = _END_OF_A_PHRASE if is_a_phrase else _END_OF_A_SETTING
         setting = compiled(rf"\w+(?: \w+){{1,9}}(?={ending})").match(text, start)
         return setting.span() if setting else None
-    is_a_field = label["sign"] == ":" and re.match(r"password\W+[a-z]", label[0])
+    is_a_field = label["sign"] == ":" and re.match(_FIELD_WITH_WORDS, label[0])
     if not is_a_phrase and not is_a_field:
         return None
     words = compiled(_SEVERAL_WORDS).match(text, start)

@@ -50,7 +50,15 @@ _ODD = (
     r"|(?<=[0-9])(?=[^\W\d])"  # 7tiger
     r"|(?<=\w\D)(?=\w))"  # tiger!lily
 )
-_AS_CASES = bytes(ord("a" if chr(byte).islower() else "A" if chr(byte).isupper() else " ") for byte in range(256))
+
+
+def _case_of(char: str) -> str:
+    if char.islower():
+        return "a"
+    return "A" if char.isupper() else " "
+
+
+_AS_CASES = bytes(ord(_case_of(chr(byte))) for byte in range(256))
 """A table that turns each small letter into `a`, each capital into `A` and all else into a space."""
 _HUMPS = rb"A(?<=aA)(?=a{0,2}A)(?:(?=A*a+A)|(?<=Aa.)|(?<=Aaa.)|(?<=Aaaa.))"
 """Random letters change case twice within a few characters."""
@@ -93,6 +101,10 @@ _NAMED_AFTER = (
 _SHORT_ANSWER = r"\n(?:[—–>]|(?:\[[^\]\n]{1,20}\] )?\*{0,2}\w{1,20}\*{0,2}[:：]\*{0,2})(.{4,60})(?!.)"
 _LIST_TITLE = r"[#* ]*(?:passwords|pins|пароли)[:*\s]*"  # ## Passwords
 _CSV_HEADER = r"\w+(?:[,;\t]\w+)+\r?"  # site,user,password
+_CSV_COLUMN = r"\b(?:password|пароль)\b"
+_HAS_A_VALUE = r"[:=]\W*\w"  # user: ada
+_WORD_BREAK = rf"[\s{CJK}]"
+_NOT_A_COUNT = r"[a-z]\d|[!@#$^&]"  # tiger7, but not 12/12 or 98%
 _UNDERLINE = r"={3,}\s*|-{3,}\s*"
 # - Router: VALUE
 _ITEM = r"\s{1,4}?[ \t]*(?:[-*] |\d+\. )?[\w*][^\n:—]{0,30}(?::\**| —) (?:`?(?P<value>[^\s`]+)`?[ \r]*(?!.)|.*)"
@@ -169,7 +181,7 @@ def _item_under(header: str) -> re.Pattern[str] | None:
     """The pattern of a line under this one, with the password as its `value`."""
     if re.fullmatch(_LIST_TITLE, header):
         return compiled(_ITEM)
-    named = re.fullmatch(_CSV_HEADER, header) and re.search(r"\b(?:password|пароль)\b", header)
+    named = re.fullmatch(_CSV_HEADER, header) and re.search(_CSV_COLUMN, header)
     if not named:
         return None
     column = len(re.findall(r"[,;\t]", header[: named.start()]))
@@ -308,7 +320,7 @@ def _titles(lowered: str, at: int) -> Iterator[str]:
         if stands_alone or re.search(_HANDS_IT_OVER, values.before(lowered, at, 24)):
             yield written[-1][-100:]
     lead = _lead_of_block(above)
-    if len(lead) < _LONGEST_TITLE and not re.search(r"[:=]\W*\w", lead):  # one that has a value of its own is no title
+    if len(lead) < _LONGEST_TITLE and not re.search(_HAS_A_VALUE, lead):  # one that has a value of its own is no title
         yield lead
     yield from _headings(above)
 
@@ -357,10 +369,10 @@ def _in_columns(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _is_password_in(title: str, value: str) -> bool:
-    is_one_word = len(value) >= 4 and not re.search(rf"[\s{CJK}]", value)
+    is_one_word = len(value) >= 4 and not re.search(_WORD_BREAK, value)
     if not is_one_word or _announces(title) != "password" or values.is_stand_in(value):
         return False
     if title == "pass":  # it may count the tests that passed
-        return bool(re.search(r"[a-z]\d|[!@#$^&]", value))
+        return bool(re.search(_NOT_A_COUNT, value))
     is_a_plain_word = value.isalpha() and value.isascii() and value.islower()
     return values.is_odd(value) or (is_a_plain_word and not value.endswith("ed"))

@@ -60,6 +60,9 @@ _CAMEL_PARTS = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"  # getHTTPCode has get, HTTP and 
 _HUMP = r"[a-z][A-Z]"
 _LETTER_BY_DIGIT = r"[A-Za-z]\d|\d[A-Za-z]"
 _NOT_IN_A_KEY = r"[^\w.:+/=~-]|/[a-z]{4,}/"  # an unusual sign, or a folder
+_THREE_LETTERS = r"[^\W\d_]{3}"
+_VOWEL = r"(?i)[aeiou]"
+_ENDS_IN_ED = "[a-z]{3,}ed"
 _VERB_PREFIX = "^(?:un|re|de|mis|dis|out)"
 _NOT_A_PASSWORD = frozenset(
     """none null true false empty unknown required optional changed rotated expired hidden redacted same yes string
@@ -122,7 +125,7 @@ def is_outcome(value: str) -> bool:
 
 def _is_a_participle(word: str) -> bool:
     """The verb of "rotated" has other forms in use, and "wicked" has none. A word that no list has is a term."""
-    if not re.fullmatch("[a-z]{3,}ed", word):
+    if not re.fullmatch(_ENDS_IN_ED, word):
         return False
     from openclaw_memory.text.frequency import RAREST, zipf
 
@@ -165,7 +168,7 @@ def _look_of(word: str) -> Look | None:
     has_short_parts = len(word) < 2.8 * len(re.findall(_PARTS, word))
     if word.isalnum() and has_short_parts:
         return "random"
-    has_a_word = has_both_cases or re.search(r"[^\W\d_]{3}", word)
+    has_a_word = has_both_cases or re.search(_THREE_LETTERS, word)
     return "wordy" if has_a_word and re.search(_NUMBERED, word) else None
 
 
@@ -174,7 +177,7 @@ def _look_of_letters(word: str) -> Look | None:
     if len(word) < 8 or not word.isalpha() or not word.isascii() or len(re.findall(_HUMP, word)) < 2:
         return None
     has_short_parts = len(word) < 3 * len(re.findall(_CAMEL_PARTS, word))
-    has_few_vowels = len(word) > 5 * len(re.findall(r"(?i)[aeiou]", word))
+    has_few_vowels = len(word) > 5 * len(re.findall(_VOWEL, word))
     return "random" if has_short_parts or has_few_vowels else None
 
 
