@@ -3,7 +3,10 @@
 It adds new messages to `ru.po` with no translation and drops those that are gone. Translate them and run it again.
 """
 
+import ast
 import io
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from babel.messages.catalog import Catalog
@@ -16,7 +19,27 @@ PACKAGE = ROOT / "src" / "openclaw_memory"
 PO = PACKAGE / "data" / "translations" / "ru.po"
 MO = PO.with_suffix(".mo")
 _FUNCTIONS = {"tr": (1,), "tr_later": (1,), "tr_count": (1, 2)}
-_SOURCES = {PACKAGE: ("**.py", "python"), ROOT / "templates": ("**.j2", "jinja2.ext:babel_extract")}
+"""Which arguments of each function are messages."""
+Text = str | tuple[str, ...]
+"""A message, or its singular and plural."""
+
+
+def in_python() -> Iterator[tuple[str, Text]]:
+    """Read from the syntax tree, since Babel's own reader misses a call inside an f-string."""
+    for path in sorted(PACKAGE.rglob("*.py")):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") in _FUNCTIONS]
+        for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
+            arguments = call.args[: len(_FUNCTIONS[ast.unparse(call.func)])]
+            texts = tuple(str(argument.value) for argument in arguments if isinstance(argument, ast.Constant))
+            if texts:
+                yield str(path.relative_to(PACKAGE)), texts[0] if len(texts) == 1 else texts
+
+
+def in_templates() -> Iterator[tuple[str, Text]]:
+    method = ("**.j2", "jinja2.ext:babel_extract")
+    for file, _line, text, _comments, _context in extract_from_dir(ROOT / "templates", [method], keywords=_FUNCTIONS):
+        yield file, text
 
 
 def stored() -> Catalog:
@@ -28,11 +51,10 @@ def updated(old: Catalog) -> Catalog:
     """Every message of the source, with the translation that `old` has for the very same English."""
     new = Catalog(old.locale, header_comment=old.header_comment, fuzzy=False)
     new.mime_headers = old.mime_headers
-    for folder, method in _SOURCES.items():
-        for file, _line, text, _comments, _context in extract_from_dir(folder, [method], keywords=_FUNCTIONS):
-            known = old.get(text)
-            translation = known.string if known and known.id == text else None
-            new.add(text, translation, locations=[(file, None)])
+    for file, text in chain(in_python(), in_templates()):
+        known = old.get(text)
+        translation = known.string if known and known.id == text else None
+        new.add(text, translation, locations=[(file, None)])
     return new
 
 
