@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory import Problem
-from openclaw_memory.core import draft, parser
+from openclaw_memory.core import draft, outline, parser
+from openclaw_memory.core.model import TITLES
 from openclaw_memory.system import files
 from tests.support.samples import CORE, PRIVATE_FACTS
 
@@ -106,7 +107,7 @@ def test_a_rule_that_ends_with_a_colon_or_names_a_time_is_kept():
 @pytest.mark.parametrize("language", ["en", "ru"])
 def test_the_unfilled_template_holds_nothing(language):
     text = draft.entries.render([], language)
-    assert {parser.section_kind(line) for line in text.split("\n") if line.startswith("## ")} == set(parser.TITLES)
+    assert {outline.section_kind(line) for line in text.split("\n") if line.startswith("## ")} == set(TITLES)
     assert parse(text).sections == ()
 
 

@@ -1,4 +1,11 @@
-"""Layer I: the hard facts in CORE.md."""
+"""Layer I: the hard facts in CORE.md. Start at `plugin`, which puts them into every turn.
+
+- Reading: `parser`, with `outline` and `facts`, makes a `model.Core`. `approval` keeps the copy that is delivered.
+- Delivering: `prompt` fits a turn's pieces into the host's limit, and `block` keeps the public facts in AGENTS.md.
+- Changing: `proposals` wait for a person, `settling` shows and approves them, and `editing` writes them.
+  `retired` remembers the values that they replaced, and `draft` makes a first CORE.md.
+- The workspace's files: `sources` lists them, `scans` says which changed, and `access` which must stay closed.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -25,6 +25,14 @@ _QUOTED = r"""`([^`]+)`|\]\(<?([^)>]+)>?\)|["«“]([^"»”]+)["»”]"""  # `a
 _LINKED = r"\[\[([^\]|#]+)"  # [[shared/keys|the keys]]
 _PLACE = r"(?:folder|directory|dir|file|note|папк\w*|каталог\w*|директори\w*|файл\w*|заметк\w*)"
 _CALLED_A_PLACE = rf"""(?i)([\w.-]+)[`*"»”']*(?= {_PLACE}\b)|\b{_PLACE}:? (?=[`*"«“']*([\w.-]*\w))"""
+"""`the vault folder`, `в папке vault`."""
+_WORD = r"(?:\{[^{}\s]*\}|[^\s`|,;=()\[\]\"«»“”])+"  # shared/{keys,tokens}.md is one
+_BRACES = r"(?P<before>.*?)\{(?P<options>[^{}]*,[^{}]*)\}(?P<after>.*)"  # shared/{keys,tokens}.md
+_HOME = r"^\$\{?HOME\}?/"  # $HOME/, ${HOME}/
+_EMPHASIS = r"^(\*{1,2}|_{1,2})(.+?)\1$"  # **keys.md**, _keys.md_
+_ANCHOR = r"(?i)(\.md|\.markdown)[#:].*"  # keys.md#wiki, keys.md:12
+_REMOTE_OR_COMMAND = r"[:@]|\s[-/~]"  # root@nas:/keys, cat ~/keys
+_UP_TO_A_WORKSPACE = r"^.*/workspace[^/]*/|^\./"  # ~/.openclaw/workspace-ada/, ./
 _WORKSPACE = r"(?i)^(?:\$\{?\w+\}?|<\w+>|\{\{? ?\w+ ?\}?\})/"  # $WORKSPACE/, <workspace>/, {workspace}/
 
 
@@ -62,7 +70,7 @@ def _names_in(line: str) -> Iterator[Name]:
     for match in (*re.finditer(_LINKED, plain), *re.finditer(_CALLED_A_PLACE, plain)):
         yield Name(_cleaned(match[match.lastindex or 0]), line, sure=True)
     quoted = [match[match.lastindex or 0] for match in re.finditer(_QUOTED, plain)]
-    words = re.findall(r"(?:\{[^{}\s]*\}|[^\s`|,;=()\[\]\"«»“”])+", plain)
+    words = re.findall(_WORD, plain)
     for written in (*quoted, *words):
         for name in map(_cleaned, _alternatives(written)):
             if _looks_like_a_path(name):
@@ -77,21 +85,23 @@ def _names_in(line: str) -> Iterator[Name]:
 
 def _alternatives(written: str) -> list[str]:
     """Each path of `shared/{keys,tokens}.md`."""
-    match = re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", written)
-    return [f"{match[1]}{part}{match[3]}" for part in match[2].split(",")] if match else [written]
+    match = re.fullmatch(_BRACES, written)
+    if not match:
+        return [written]
+    return [match["before"] + option + match["after"] for option in match["options"].split(",")]
 
 
 def _cleaned(written: str) -> str:
     name = written.strip().replace("\\_", "_").replace("\\", "/").replace("%20", " ")
-    name = re.sub(r"^\$\{?HOME\}?/", "~/", name)
+    name = re.sub(_HOME, "~/", name)
     name = re.sub(_WORKSPACE, "", name).rstrip(".:!?")
-    name = re.sub(r"^(\*{1,2}|_{1,2})(.+?)\1$", r"\2", name).strip("<>'‘’").lstrip("@").rstrip(".:")
-    name = re.sub(r"(?i)(\.md|\.markdown)[#:].*", r"\1", name)  # keys.md#wiki, keys.md:12
+    name = re.sub(_EMPHASIS, r"\2", name).strip("<>'‘’").lstrip("@").rstrip(".:")
+    name = re.sub(_ANCHOR, r"\1", name)
     return name if re.search(r"\w", name) else ""
 
 
 def _looks_like_a_path(name: str) -> bool:
-    if re.search(r"[:@]|\s[-/~]", name):  # a remote, or a command with its arguments
+    if re.search(_REMOTE_OR_COMMAND, name):
         return False
     return "/" in name or name.lower().endswith(_NOTE) or bool(literals.local_paths(name))
 
@@ -104,11 +114,11 @@ def _places(root: str, name: Name) -> Iterator[Place]:
         return  # `TOOLS` or `USER` as a word, and not the host's file
     if name.sure and not exact and "*" in written and "**" not in written:
         exact = glob.glob(os.path.expanduser(written), root_dir=root)
-    yield from (Place(found, name.line, exists=True) for found in exact)
+    yield from (Place(existing, name.line, exists=True) for existing in exact)
     if name.sure and (not exact or "*" in written):
         inside = written.removeprefix(f"{root}/").strip("/")
         if inside.startswith(("~", ".")) or written.startswith("/"):  # the workspace may have been elsewhere
-            inside = re.sub(r"^.*/workspace[^/]*/|^\./", "", inside)
+            inside = re.sub(_UP_TO_A_WORKSPACE, "", inside)
         yield Place(ANYWHERE + inside, name.line, exists=False)
 
 

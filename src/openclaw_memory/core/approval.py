@@ -6,6 +6,7 @@ from pathlib import Path
 
 from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import FAILURES, Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, resources
 from openclaw_memory.text import markdown
 from openclaw_memory.text.secrets import redact
@@ -14,8 +15,11 @@ from openclaw_memory.workspace import Workspace
 from .model import MAX_BYTES, Core, Section
 
 _FOLDER = "core-v1"
+_VERSION_DIGITS = 5  # 00012-2027-01-04-0930.md
 _PARSER = resources.stamp(
     "core/parser.py",
+    "core/outline.py",
+    "core/facts.py",
     "core/model.py",
     "text/secrets",
     "text/secrets/__init__.py",
@@ -52,14 +56,17 @@ def _mended(workspace: Workspace, text: str | None) -> str | None:
     newest = _readable(recent[-1]) if recent else None
     if not newest or (text and text.startswith(newest)):
         if text is None and path.exists():
-            raise Problem(f"{path} is damaged; check CORE.md and run `core approve`, or run `backup restore`.")
+            raise Problem(
+                tr("{path} is damaged; check CORE.md and run `core approve`, or run `backup restore`.", path=path)
+            )
         return text
     with suppress(*FAILURES), workspace.lock("core", wait=False):  # otherwise the next reader mends the file
         if versions(workspace)[-2:] == recent and _readable(path) == text:
             if text:
                 files.write_text(_next_name(workspace, "undone"), text)
             files.write_text(path, files.read_exact(recent[-1]) or newest)
-            workspace.state.fault("once:core", f"The approved CORE.md was damaged, and was mended from {recent[-1]}.")
+            message = tr("The approved CORE.md was damaged, and was mended from {path}.", path=recent[-1])
+            workspace.state.fault("once:core", message)
     return newest
 
 
@@ -80,7 +87,10 @@ def earlier(workspace: Workspace) -> Core:
 
 
 def marking(workspace: Workspace) -> Core:
-    """The sections that say what is closed: approved or not, a mark holds. Never deliver these."""
+    """The sections of the approved CORE.md and of a waiting edit, for telling what must stay closed.
+
+    What a person marks as private is closed at once, without an approval. Never deliver these.
+    """
     known = earlier(workspace)
     text = _readable(workspace.core_file)
     if text and known.sections and text == _earlier_text(workspace):
@@ -116,7 +126,8 @@ def diff(workspace: Workspace) -> str:
 
     old = _earlier_text(workspace) or ""
     new = files.read_text(workspace.core_file, MAX_BYTES) or ""
-    return redact("\n".join(unified_diff(old.splitlines(), new.splitlines(), "approved", "CORE.md", lineterm="")))
+    lines = unified_diff(old.splitlines(), new.splitlines(), tr("approved"), "CORE.md", lineterm="")
+    return redact("\n".join(lines))
 
 
 def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
@@ -124,17 +135,26 @@ def approve(workspace: Workspace, by: str, expected: str | None = None) -> bool:
     with workspace.lock("core"):
         text = files.read_exact(workspace.core_file, MAX_BYTES)
         if text is None:
-            raise Problem(f"{workspace.core_file} does not exist; run `core restore`, or `install` for a new one.")
-        if expected not in (None, files.normalise(text)):
-            raise Problem("CORE.md changed after you saw its diff; look at the diff again.")
-        if line := markdown.conflict_line(files.normalise(text)):
-            raise Problem(f"{workspace.core_file}, line {line}: a merge left this marker; settle the conflict first.")
-        _parsed(workspace, files.normalise(text))
+            raise Problem(
+                tr("{path} does not exist; run `core restore`, or `install` for a new one.", path=workspace.core_file)
+            )
+        normalised = files.normalise(text)
+        if expected not in (None, normalised):
+            raise Problem(tr("CORE.md changed after you saw its diff; look at the diff again."))
+        if line := markdown.conflict_line(normalised):
+            raise Problem(
+                tr(
+                    "{path}, line {line}: a merge left this marker; settle the conflict first.",
+                    path=workspace.core_file,
+                    line=line,
+                )
+            )
+        _parsed(workspace, normalised)  # raises if it cannot be read
         replaced = _earlier_text(workspace)
-        changed = files.normalise(text) != replaced
+        changed = normalised != replaced
         if changed:
             files.write_text(_next_name(workspace, "versions"), text)
-        if _readable(approved_file(workspace)) != files.normalise(text):
+        if _readable(approved_file(workspace)) != normalised:
             files.write_text(approved_file(workspace), text)
     _deliver(workspace, by if changed and replaced is not None else None)
     return changed
@@ -146,7 +166,7 @@ def amend(workspace: Workspace, by: str, change: Callable[[str], str]) -> None:
     with workspace.lock("core"):
         current = files.read_exact(workspace.core_file, MAX_BYTES)
         if current is None:
-            raise Problem(f"{workspace.core_file} does not exist; run `core restore` first.")
+            raise Problem(tr("{path} does not exist; run `core restore` first.", path=workspace.core_file))
         text = change(files.read_exact(approved_file(workspace), MAX_BYTES) or "")
         files.write_text(workspace.core_file, change(current))  # first, so that a kill leaves an edit to approve
         files.write_text(_next_name(workspace, "versions"), text)
@@ -173,12 +193,12 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
     with workspace.lock("core"):
         known = versions(workspace)
         if version is not None and not 1 <= version <= len(known):
-            raise Problem(f"There is no version {version}; `core history` lists them.")
+            raise Problem(tr("There is no version {version}; `core history` lists them.", version=version))
         text = files.read_exact(approved_file(workspace) if version is None else known[version - 1])
         if text is None:
-            raise Problem("No CORE.md has been approved yet; write one and run `core approve`.")
+            raise Problem(tr("No CORE.md has been approved yet; write one and run `core approve`."))
         if not text.strip() and _readable(workspace.core_file) != files.normalise(text):
-            raise Problem("That copy of CORE.md is empty, so it was not put back; `core history` lists the others.")
+            raise Problem(tr("That copy of CORE.md is empty, so it was not put back; `core history` lists the others."))
         kept = None
         if workspace.core_file.exists() and is_pending(workspace):
             kept = _next_name(workspace, "undone")
@@ -188,14 +208,18 @@ def restore(workspace: Workspace, version: int | None = None) -> Path | None:
 
 
 def _parsed(workspace: Workspace, text: str, memo: str = "core") -> Core:
+    settings = workspace.settings
+
     def compute() -> Core:
         return core.parser.parse(text, workspace.core_file, settings)
 
-    settings = workspace.settings
-    return workspace.state.memo(memo, f"{_PARSER}{settings.headings}{settings.public_headings}{text}", Core, compute)
+    # The language is no part of the key: a `Core` holds no message, and a failed parse is not cached.
+    source = f"{_PARSER}{settings.headings}{settings.public_headings}{text}"
+    return workspace.state.memo(memo, source, Core, compute)
 
 
 def _next_name(workspace: Workspace, folder: str) -> Path:
     path = workspace.private_dir(_FOLDER, folder)
-    numbers = [int(kept.name[:5]) for kept in path.glob("[0-9]" * 5 + "*.md")]
-    return path / f"{max(numbers, default=0) + 1:05}-{workspace.now():%Y-%m-%d-%H%M}.md"
+    numbered = path.glob("[0-9]" * _VERSION_DIGITS + "*.md")
+    last = max((int(kept.name[:_VERSION_DIGITS]) for kept in numbered), default=0)
+    return path / f"{last + 1:0{_VERSION_DIGITS}}-{workspace.now():%Y-%m-%d-%H%M}.md"

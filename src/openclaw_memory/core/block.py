@@ -53,12 +53,15 @@ def wording(workspace: Workspace, name: str) -> str:
 
 def public_parts(workspace: Workspace) -> list[str]:
     """The public sections, then the lines on how to use memory."""
-    return [*(each.text for each in approved(workspace).sections if each.public), wording(workspace, "usage")]
+    public = [section.text for section in approved(workspace).sections if section.public]
+    return [*public, wording(workspace, "usage")]
 
 
 def plan(workspace: Workspace) -> Plan:
     """Fit whole parts into the room that the user's own text leaves. Broken markers raise."""
-    path, parts, limit = workspace.agents_file, public_parts(workspace), limits(workspace)
+    path = workspace.agents_file
+    parts = public_parts(workspace)
+    limit = limits(workspace)
     found = files.read_exact(path) or ""
     room = min(limit.per_file, limit.total - _others(workspace, limit))
     template = f"{workspace.settings.language}/block.md"
@@ -73,9 +76,8 @@ def plan(workspace: Workspace) -> Plan:
                 chosen.append(part)
         return text
 
-    wanted = workspace.state.memo(
-        "block", "\0".join([resources.template_stamp(template), str(room), found, *parts]), str, fill
-    )
+    source = "\0".join([resources.template_stamp(template), str(room), found, *parts])
+    wanted = workspace.state.memo("block", source, str, fill)
     shown = f"\n{CORE_BLOCK.body(found, path)}\n" if size(found) <= room else ""
     return Plan(found, wanted, frozenset(part for part in parts if f"\n{part}\n" in shown))
 
@@ -88,7 +90,7 @@ def refresh(workspace: Workspace) -> frozenset[str]:
         if approved_text(workspace) is not None and not (workspace.state_dir / "uninstalled").exists():
             current = plan(workspace)
             arrived = current.arrived
-            if current.wanted != current.found == (files.read_exact(workspace.agents_file) or ""):
+            if current.wanted != current.found and not _was_edited_since(workspace, current):
                 files.write_text(workspace.agents_file, current.wanted)
     except (Problem, OSError) as error:
         failure = describe(error)
@@ -96,9 +98,14 @@ def refresh(workspace: Workspace) -> frozenset[str]:
     return arrived
 
 
+def _was_edited_since(workspace: Workspace, planned: Plan) -> bool:
+    return (files.read_exact(workspace.agents_file) or "") != planned.found
+
+
 def _others(workspace: Workspace, limit: Limits) -> int:
     """Characters that the host's other files take from the total; read only when their bytes could matter."""
-    paths = [path for name in _SHARING_THE_TOTAL if (path := workspace.root / name).is_file()]
+    named = (workspace.root / name for name in _SHARING_THE_TOTAL)
+    paths = [path for path in named if path.is_file()]
     if sum(min(path.stat().st_size, limit.per_file) for path in paths) <= limit.total - limit.per_file:
         return 0
     return sum(min(size(path.read_text("utf-8", "replace")), limit.per_file) for path in paths)

@@ -5,6 +5,7 @@ import getpass
 import click
 import msgspec
 
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
@@ -37,19 +38,26 @@ def approve(workspace: Workspace, numbers: tuple[int, ...], with_headings: bool)
     outcome = settling.approve(workspace, settling.TERMINAL, by, list(numbers), beside_an_edit=edited)
     changed = edited or bool(outcome.approved or opened)
     facts = approval.approved(workspace)
-    count = len(facts.facts())
     titles = (section.subheading or section.title for section in facts.sections if not section.public)
-    private = [title or "the text before the first heading" for title in titles]
+    private = [title or tr("the text before the first heading") for title in titles]
     exposed = exposure.of(workspace, before, facts)
-    lines = [f"Approved: {count} facts and {len(facts.items('rules'))} rules."] if edited else []
+
+    lines = []
+    if edited:
+        lines.append(tr("Approved: {summary}.", summary=facts.summary()))
     lines += chat.settled(workspace, outcome, settling.TERMINAL_COMMAND)
-    lines += [f"Approved the headings {', '.join(opened)}."] if opened else []
-    lines = lines or [chat.NOTHING_WAITS]
+    if opened:
+        lines.append(tr("Approved the headings {titles}.", titles=", ".join(opened)))
+    if not lines:
+        lines.append(tr(chat.NOTHING_WAITS))
     if edited and private:
-        lines.append(f"For trusted chats only: {', '.join(private)}.")
+        lines.append(tr("For trusted chats only: {titles}.", titles=", ".join(private)))
     lines += exposed.lines()
-    lines += [f"Line {n} holds a secret, which is withheld; say where it is kept instead." for n in facts.secret_lines]
-    data = {"changed": changed, "facts": count, "private": private, "secret_lines": facts.secret_lines}
+    for number in facts.secret_lines:
+        lines.append(
+            tr("Line {number} holds a secret, which is withheld; say where it is kept instead.", number=number)
+        )
+    data = {"changed": changed, "facts": len(facts.facts()), "private": private, "secret_lines": facts.secret_lines}
     return Result(data | msgspec.structs.asdict(exposed), "\n".join(lines))
 
 
@@ -62,7 +70,7 @@ def diff(workspace: Workspace) -> Result:
     cards = [settling.card(workspace, proposal, settling.TERMINAL_COMMAND) for proposal in waiting]
     text = "\n\n".join(filter(None, [*cards, approval.diff(workspace)]))
     listed = [{name: getattr(proposal, name) for name in ("number", "old", "new", "quote")} for proposal in waiting]
-    return Result({"pending": bool(text), "diff": text, "proposals": listed}, text or chat.NOTHING_WAITS)
+    return Result({"pending": bool(text), "diff": text, "proposals": listed}, text or tr(chat.NOTHING_WAITS))
 
 
 @core.command()
@@ -73,7 +81,7 @@ def diff(workspace: Workspace) -> Result:
 def restore(workspace: Workspace, numbers: tuple[int, ...], version: int | None) -> Result:
     """Put the approved CORE.md back, keeping a copy of the edit, and decline the proposals; or only those NUMBERS."""
     if numbers and version is not None:
-        raise click.UsageError("Give the numbers of proposals or --version, not both.")
+        raise click.UsageError(tr("Give the numbers of proposals or --version, not both."))
     message = chat.restored(workspace, settling.TERMINAL, list(numbers), version)
     return Result({"message": message, "pending": approval.is_pending(workspace)}, message)
 
@@ -85,4 +93,4 @@ def history(workspace: Workspace) -> Result:
     """List the approved versions."""
     paths = approval.versions(workspace)
     lines = [f"{number}  {path}" for number, path in enumerate(paths, 1)]
-    return Result({"versions": paths}, "\n".join(lines) or "No version has been approved yet.")
+    return Result({"versions": paths}, "\n".join(lines) or tr("No version has been approved yet."))

@@ -10,19 +10,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.config import Settings
 from openclaw_memory.text import places
 from openclaw_memory.text.phrases import spaced
 
-from . import parser
+from . import outline, parser
 from .model import TITLES, Core, Section
 
 _FILE = Path("CORE.md")
 _OTHER = {"en": "Other facts", "ru": "Прочие факты"}
 _NO_NAME = ("", "rule ", "hard rule ", "new rule ", "правило ", "новое правило ")
 _MOST_LINES = 20
-_BULLET = r"[ \t]*(?:[-*+•●▪–—]|\d+[.)])[ \t\u00a0]*"
+_MOST_TRIES = 5
+_MOST_NEIGHBOURS = 20
+_MOST_CHOICES = 5
+_LINE = r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+"  # with its own ending: LF, CRLF, CR or none
+_BULLET = r"[ \t]*(?:[-*+•●▪–—]|\d+[.)])[ \t\u00a0]*"  # `- `, `  • `, `3) `
+_KEY = r".*?[:：](?:\*\*|__)?\s+"  # `- **Server 1:** `
+_BOLD_KEY = r"\*\*[^*]+?(?P<ending>:\*\*|\*\*:)"  # `**Server 1:**`, `**Server 1**:`
+_HEADING = r"(?P<hashes>#{1,6}) +(?P<title>.*)"
 _CELL_BORDER = r"(?<!\\)\|"
 _COMMENT = r"\s*(?:<!--.*)?$"
 
@@ -53,8 +61,8 @@ def edit(text: str, key: str, value: str, section: str = "", settings: Settings 
     before = _parse(text, settings)
     old = _find(before, key, section)
     if old is None and not value:
-        raise Problem(f"CORE.md has no fact or rule `{key}` to remove.")
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text.removeprefix(files.BOM))
+        raise Problem(tr("CORE.md has no fact or rule `{key}` to remove.", key=key))
+    lines = re.findall(_LINE, text.removeprefix(files.BOM))
     mark = files.BOM if text.startswith(files.BOM) else ""
     if old is None:
         title = section or _default_title(value, language)
@@ -67,19 +75,28 @@ def edit(text: str, key: str, value: str, section: str = "", settings: Settings 
         value = _merged(old.value, value.removeprefix(f"{old.key}: "))
         if _same(value, old.value):
             return Edit(text, old, old)
-        wanted = value and old._replace(value=value).text
+        wanted = old._replace(value=value).text if value else ""
         attempts = _changed(lines, old, value)
     for attempt in attempts:
         changed = mark + "".join(attempt)
         gone, added = _difference(before, _parse(changed, settings))
         only_that_went = [entry.text for entry in gone] == ([old.text] if old else [])
-        as_wanted = [entry for entry in added if _same(entry.text, wanted) and _is_named(entry.section, title)]
-        if only_that_went and added == as_wanted and len(added) == (1 if wanted else 0):
+        if only_that_went and _is_just(added, wanted, title):
             return Edit(changed, old, added[0] if added else None)
     raise Problem(
-        f"`{key or value}` cannot be changed that way without disturbing the rest of CORE.md. "
-        "Give a plain value, with all the cells of a table's row between |, or ask the owner to edit the file."
+        tr(
+            "`{key}` cannot be changed that way without disturbing the rest of CORE.md. "
+            "Give a plain value, with all the cells of a table's row between |, or ask the owner to edit the file.",
+            key=key or value,
+        )
     )
+
+
+def _is_just(added: list[Entry], wanted: str, title: str) -> bool:
+    """Whether the wanted entry came, in its section, and no other."""
+    if not wanted:
+        return not added
+    return len(added) == 1 and _same(added[0].text, wanted) and _is_named(added[0].section, title)
 
 
 def _parse(text: str, settings: Settings | None) -> Core:
@@ -87,12 +104,13 @@ def _parse(text: str, settings: Settings | None) -> Core:
 
 
 def _entries(core: Core) -> list[Entry]:
-    found = []
+    entries = []
     for section in core.sections:
         facts = [Entry(section, fact.key, fact.value, fact.line) for fact in section.facts]
         known = {spaced(fact.text) for fact in facts}
-        found += facts + [Entry(section, "", item) for item in section.items if spaced(item) not in known]
-    return found
+        entries += facts
+        entries += [Entry(section, "", item) for item in section.items if spaced(item) not in known]
+    return entries
 
 
 def _difference(before: Core, after: Core) -> tuple[list[Entry], list[Entry]]:
@@ -100,13 +118,13 @@ def _difference(before: Core, after: Core) -> tuple[list[Entry], list[Entry]]:
 
     def only_in(core: Core, other: Core) -> list[Entry]:
         left = Counter((entry.section.title, entry.section.public, entry.text) for entry in _entries(other))
-        found = []
+        extra = []
         for entry in _entries(core):
             identity = (entry.section.title, entry.section.public, entry.text)
             left[identity] -= 1
             if left[identity] < 0:
-                found.append(entry)
-        return found
+                extra.append(entry)
+        return extra
 
     return only_in(before, after), only_in(after, before)
 
@@ -116,11 +134,15 @@ def _same(first: str, second: str) -> bool:
 
 
 def _kind(title: str) -> str:
-    return title.lower() if title.lower() in TITLES else parser.section_kind(title)
+    return title.lower() if title.lower() in TITLES else outline.section_kind(title)
 
 
 def _is_named(section: Section, title: str) -> bool:
-    return spaced(section.title) == spaced(title) or section.kind == _kind(title) != "other"
+    return _is_same_section(section.title, section.kind, title)
+
+
+def _is_same_section(title: str, kind: str, wanted: str) -> bool:
+    return spaced(title) == spaced(wanted) or (kind != "other" and kind == _kind(wanted))
 
 
 def _default_title(value: str, language: str) -> str:
@@ -131,16 +153,23 @@ def _default_title(value: str, language: str) -> str:
 def _find(core: Core, key: str, section: str) -> Entry | None:
     """A fact is named by its key or its whole line, and a rule by its text."""
     name = spaced(key)
-    found = [entry for entry in _entries(core) if name and name in (spaced(entry.key), spaced(entry.text))]
-    within = [entry for entry in found if _is_named(entry.section, section)]
-    if len(found) > 1 and within:
-        found = within
-    if len(found) > 1:
-        choices = "; ".join(f"`{entry.text[:100]}`" for entry in found[:5])
-        raise Problem(f"CORE.md has `{key}` more than once. Give the whole line as the key: {choices}.")
-    if found and found[0].section.kind in ("rules", "issues") and name != spaced(found[0].key):
-        return Entry(found[0].section, "", found[0].text)  # a sentence with a colon in it
-    return found[0] if found else None
+    matches = [entry for entry in _entries(core) if name and name in (spaced(entry.key), spaced(entry.text))]
+    matches = [entry for entry in matches if _is_named(entry.section, section)] or matches
+    if not matches:
+        return None
+    if len(matches) > 1:
+        choices = "; ".join(f"`{entry.text[:100]}`" for entry in matches[:_MOST_CHOICES])
+        raise Problem(
+            tr(
+                "CORE.md has `{key}` more than once. Give the whole line as the key: {choices}.",
+                key=key,
+                choices=choices,
+            )
+        )
+    entry = matches[0]
+    if entry.section.kind in ("rules", "issues") and name != spaced(entry.key):
+        return Entry(entry.section, "", entry.text)  # a sentence with a colon in it
+    return entry
 
 
 def _merged(old: str, new: str) -> str:
@@ -148,12 +177,15 @@ def _merged(old: str, new: str) -> str:
     given = places.find(new)
     if len(given) != 1 or given[0].text != new.strip("`"):
         return new
-    alike = [place for place in places.find(old) if place.kind == given[0].kind]
+    bare = given[0]
+    alike = [place for place in places.find(old) if place.kind == bare.kind]
     if len(alike) > 1:
-        alike = [place for place in alike if places.form(place.text) == places.form(given[0].text)]
+        alike = [place for place in alike if places.form(place.text) == places.form(bare.text)]
     if len(alike) != 1:
         return new
-    return old[: alike[0].start] + given[0].text + old[alike[0].start + len(alike[0].text) :]
+    start = alike[0].start
+    end = start + len(alike[0].text)
+    return old[:start] + bare.text + old[end:]
 
 
 def _changed(lines: list[str], old: Entry, value: str) -> Iterator[list[str]]:
@@ -161,8 +193,12 @@ def _changed(lines: list[str], old: Entry, value: str) -> Iterator[list[str]]:
     for start, end in _spans(lines, old):
         body = "".join(lines[start:end])
         written = body.rstrip("\r\n")
-        for text in _rewritten(written, old, value) if value else [None]:
-            yield [*lines[:start], "" if text is None else text + body[len(written) :], *lines[end:]]
+        ending = body[len(written) :]
+        if not value:
+            yield [*lines[:start], *lines[end:]]
+            continue
+        for text in _rewritten(written, old, value):
+            yield [*lines[:start], text + ending, *lines[end:]]
 
 
 def _spans(lines: list[str], entry: Entry) -> Iterator[tuple[int, int]]:
@@ -172,7 +208,7 @@ def _spans(lines: list[str], entry: Entry) -> Iterator[tuple[int, int]]:
         opening = {at: spaced(re.sub(f"^{_BULLET}|<!--.*", "", line)) for at, line in enumerate(lines)}
         whole = spaced(entry.value)
         starts = [at for at, words in opening.items() if at >= entry.section.line and words and whole.startswith(words)]
-    for start in starts[:5]:
+    for start in starts[:_MOST_TRIES]:
         ends = range(start + 1, min(len(lines), start + _MOST_LINES) + 1)
         yield start, next((end for end in ends if _holds(lines[start:end], entry)), start + 1)
 
@@ -195,10 +231,10 @@ def _rewritten(written: str, old: Entry, value: str) -> Iterator[str]:
     comment = re.search(_COMMENT, written)
     body = written[: comment.start()] if comment else written
     after = written[len(body) :]
-    head, found, tail = body.rpartition(old.value)
-    if found:
+    if old.value in body:
+        head, _, tail = body.rpartition(old.value)
         yield head + _like(old.value, value) + tail + after
-    if lead := re.match(r".*?[:：](?:\*\*|__)?\s+" if old.key else _BULLET, body):
+    if lead := re.match(_KEY if old.key else _BULLET, body):
         yield lead[0] + value + after
 
 
@@ -218,18 +254,26 @@ def _added(lines: list[str], core: Core, title: str, key: str, text: str, langua
         if unfilled and value != text and spaced(unfilled[1]) == spaced(key):
             yield [*lines[:at], f"{unfilled[0]} {value}{newline}", *lines[at + 1 :]]
     neighbours = [entry for entry in _entries(core) if _is_named(entry.section, title)]
-    spans = [span for entry in neighbours[-20:] for span in _spans(lines, entry)]
-    for start, end in sorted(spans, reverse=True)[:5]:
+    spans = [span for entry in neighbours[-_MOST_NEIGHBOURS:] for span in _spans(lines, entry)]
+    for start, end in sorted(spans, reverse=True)[:_MOST_TRIES]:
         for line in _in_the_style_of(lines[start], key, value, text):
             yield [*lines[:end], line + newline, *lines[end:]]
-    headings = {at: found for at, line in enumerate(lines) if (found := re.match(r"(#{1,6}) +(.*)", line))}
+    yield from _under_a_heading(lines, title, text, language, newline)
+
+
+def _under_a_heading(lines: list[str], title: str, text: str, language: str, newline: str) -> Iterator[list[str]]:
+    """At the end of each section of that title, and then in a new one."""
+    headings = {}
+    for at, line in enumerate(lines):
+        if heading := re.match(_HEADING, line):
+            headings[at] = heading
     for at, heading in headings.items():
-        if spaced(heading[2]) == spaced(title) or _kind(heading[2]) == _kind(title) != "other":
+        if _is_same_section(heading["title"], _kind(heading["title"]), title):
             end = next((later for later in headings if later > at), len(lines))
             while not lines[end - 1].strip():
                 end -= 1
             yield [*lines[:end], f"- {text}{newline}", *lines[end:]]
-    level = next((heading[1] for heading in headings.values() if _kind(heading[2]) != "other"), "##")
+    level = next((heading["hashes"] for heading in headings.values() if _kind(heading["title"]) != "other"), "##")
     if title.lower() in TITLES:
         english, russian = TITLES[title.lower()]
         title = russian if language == "ru" else english
@@ -241,7 +285,10 @@ def _in_the_style_of(neighbour: str, key: str, value: str, text: str) -> Iterato
         yield f"| {key} | {value} |"
     elif bullet := re.match(_BULLET, neighbour.replace("**", "\0")):
         lead = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), bullet[0])
-        bold = re.match(r"\*\*[^*]+?(:\*\*|\*\*:)", neighbour[bullet.end() :])
-        yield f"{lead}**{key}{bold[1]} {value}" if bold and value != text else lead + text
+        bold = re.match(_BOLD_KEY, neighbour[bullet.end() :])
+        if bold and value != text:
+            yield f"{lead}**{key}{bold['ending']} {value}"
+        else:
+            yield lead + text
     else:
         yield text

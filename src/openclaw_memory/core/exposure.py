@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from openclaw_memory.language import tr
 from openclaw_memory.workspace import Workspace
 
 from . import access, sources
@@ -23,18 +24,24 @@ class Exposure(Struct, frozen=True):
     def lines(self) -> list[str]:
         said = []
         if self.public:
-            said += ["Now visible to every chat, strangers included:", *(f"  {line}" for line in self.public)]
+            said += [tr("Now visible to every chat, strangers included:"), *(f"  {line}" for line in self.public)]
         if self.doubtful:
             said.append(
-                f"Cannot tell whether these are private, so they are: {', '.join(self.doubtful)}. "
-                "End a heading with (public) to show its part to every chat."
+                tr(
+                    "Cannot tell whether these are private, so they are: {titles}. "
+                    "End a heading with (public) to show its part to every chat.",
+                    titles=", ".join(self.doubtful),
+                )
             )
         if self.closed:
-            more = len(self.closed) - _MOST_FILES
-            ending = f" and {more} more" if more > 0 else ""
-            said.append(f"Kept out of search, as Access names them: {', '.join(self.closed[:_MOST_FILES])}{ending}.")
+            names = ", ".join(self.closed[:_MOST_FILES])
+            if len(self.closed) > _MOST_FILES:
+                names = tr("{names} and {number} more", names=names, number=len(self.closed) - _MOST_FILES)
+            said.append(tr("Kept out of search, as Access names them: {names}.", names=names))
         if self.unclear:
-            said.append("Cannot tell which file these lines of Access mean. If it is here, give its path in backticks:")
+            said.append(
+                tr("Cannot tell which file these lines of Access mean. If it is here, give its path in backticks:")
+            )
             said += [f"  {line}" for line in self.unclear]
         return said
 
@@ -44,11 +51,19 @@ def of(workspace: Workspace, before: Core, after: Core) -> Exposure:
     doubtful = [section.subheading for section in after.sections if section.subheading and not section.public]
     places = access.places(workspace)
     closed = sources.Listing(workspace, sources.declared(workspace), [place.path for place in places]).withheld
-    clear = {place.line for place in places if place.exists or any(map(access.matcher([place.path]).search, closed))}
-    known = clear.union(*(section.body.split("\n") for section in before.sections if section.kind == "access"))
-    written = [line for section in after.sections if section.kind == "access" for line in section.body.split("\n")]
-    unclear = [line for line in written if line not in known and _says_something(line)]
-    return Exposure([line for line in _public_lines(after) if line not in shown], doubtful, sorted(closed), unclear)
+    understood = {place.line for place in places if place.exists or _closes_any(place, closed)}
+    known = understood.union(_access_lines(before))
+    unclear = [line for line in _access_lines(after) if line not in known and _says_something(line)]
+    opened = [line for line in _public_lines(after) if line not in shown]
+    return Exposure(opened, doubtful, sorted(closed), unclear)
+
+
+def _closes_any(place: access.Place, paths: list[str]) -> bool:
+    return any(map(access.matcher([place.path]).search, paths))
+
+
+def _access_lines(core: Core) -> list[str]:
+    return [line for section in core.sections if section.kind == "access" for line in section.body.split("\n")]
 
 
 def _public_lines(core: Core) -> list[str]:

@@ -27,8 +27,8 @@ def read(folder: str) -> list[Rules]:
 
 def is_ignored(folder: str, rules: list[Rules]) -> bool:
     """The nearest file that speaks of the folder decides."""
-    for each in reversed(rules):
-        verdict = each.patterns.check_file(f"{folder.removeprefix(each.folder)[1:]}/").include
+    for gitignore in reversed(rules):
+        verdict = gitignore.patterns.check_file(f"{folder.removeprefix(gitignore.folder)[1:]}/").include
         if verdict is not None:
             return verdict
     return False

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.text import literals
 
 TITLES = {
@@ -59,10 +60,10 @@ class Core(Struct, frozen=True):
 
     def facts(self, *kinds: str) -> list[Fact]:
         """The facts of these kinds of section, or of all."""
-        return [fact for each in self.sections if not kinds or each.kind in kinds for fact in each.facts]
+        return [fact for section in self.sections if not kinds or section.kind in kinds for fact in section.facts]
 
     def items(self, kind: str) -> list[str]:
-        return [item for each in self.sections if each.kind == kind for item in each.items]
+        return [item for section in self.sections if section.kind == kind for item in section.items]
 
     @property
     def name(self) -> str | None:
@@ -71,6 +72,12 @@ class Core(Struct, frozen=True):
     @property
     def role(self) -> str | None:
         return self._identity("role", "роль", "должность")
+
+    def summary(self) -> str:
+        """Such as "12 facts and 1 rule"."""
+        facts = tr_count("{count} fact", "{count} facts", len(self.facts()))
+        rules = tr_count("{count} rule", "{count} rules", len(self.items("rules")))
+        return tr("{facts} and {rules}", facts=facts, rules=rules)
 
     def paths(self, *kinds: str) -> list[tuple[Fact, str]]:
         """The local files and folders that facts name, as written; `Workspace.path` resolves them."""

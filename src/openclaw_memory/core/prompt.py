@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from openclaw_memory import audience, hookspecs
 from openclaw_memory.errors import FAILURES, StateUnavailable
 from openclaw_memory.hookspecs.agent import Injection, Piece
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.words import digest
@@ -21,7 +22,7 @@ from . import retired
 _GAP = "\n\n"
 _FAULT_CHARS = 250
 _FAULTS_TOLD = Key("faults told", set[str])
-_NOTICES = 10
+_NOTICE_PRIORITY = 10
 
 
 def size(text: str) -> int:
@@ -41,15 +42,17 @@ def gather(
     """The pieces that this session may see, and a notice of what is broken."""
     names = [os.path.basename(path) for path in delivered]
     pieces: list[Piece] = []
-    for answer in workspace.hooks.each(
+    answers = workspace.hooks.each(
         hookspecs.agent.bootstrap_inject, workspace, session, prompt, budget, names, standing
-    ):
+    )
+    for answer in answers:
         if isinstance(answer, Mapping):
-            answer = [Piece("plugin text", str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
+            label = tr_later("plugin text")
+            answer = [Piece(label, str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
         if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
             pieces += answer
         else:
-            workspace.state.fault("once:answer", "A plugin's `bootstrap_inject` gave neither pieces nor a dict.")
+            workspace.state.fault("once:answer", tr("A plugin's `bootstrap_inject` gave neither pieces nor a dict."))
     trusted = audience.is_trusted(workspace, session)
     if trusted:
         pieces += _fault_notice(workspace, session, remember=not standing and session.kind != "heartbeat")
@@ -58,7 +61,7 @@ def gather(
 
 def _marked(workspace: Workspace, piece: Piece, trusted: bool) -> Piece:
     """Lessons and quotes say so where they hold a former value. Facts and notices are current."""
-    if piece.priority <= _NOTICES:
+    if piece.priority <= _NOTICE_PRIORITY:
         return piece
     with suppress(*FAILURES):  # core's own hook reports an approved copy that cannot be read
         mark = retired.marker(workspace, trusted)
@@ -69,9 +72,11 @@ def _marked(workspace: Workspace, piece: Piece, trusted: bool) -> Piece:
 def untold_faults(workspace: Workspace, session: Session) -> list[str]:
     """What is broken and this conversation has not heard of, newest first."""
     messages = list(dict.fromkeys(fault.message for fault in workspace.state.faults()))
+    if not messages:
+        return []
     told: set[str] = set()
     with suppress(StateUnavailable):  # then every turn is told
-        told = (messages and _FAULTS_TOLD.get(workspace.state, session.id)) or set()
+        told = _FAULTS_TOLD.get(workspace.state, session.id) or set()
     return [message for message in messages if digest(message) not in told]
 
 
@@ -83,10 +88,20 @@ def _fault_notice(workspace: Workspace, session: Session, remember: bool) -> lis
     if remember:
         with suppress(StateUnavailable):
             _FAULTS_TOLD.set(workspace.state, {digest(fault.message) for fault in workspace.state.faults()}, session.id)
-    ending = f" And {len(untold) - 1} more: `openclaw-memory status`." if untold[1:] else ""
-    room = _FAULT_CHARS - len(ending)
-    first = untold[0] if len(untold[0]) <= room else f"{untold[0][: room // 2 - 1]}…{untold[0][-room // 2 :]}"
-    return [Piece("faults", f"Memory has faults; tell the owner: {first}{ending}", slot="turn", priority=10)]
+    newest, *others = untold
+    ending = ""
+    if others:
+        ending = " " + tr("And {number} more: `openclaw-memory status`.", number=len(others))
+    fault = _without_its_middle(newest, _FAULT_CHARS - len(ending))
+    text = tr("Memory has faults; tell the owner: {fault}", fault=fault) + ending
+    return [Piece(tr_later("faults"), text, slot="turn", priority=_NOTICE_PRIORITY)]
+
+
+def _without_its_middle(message: str, room: int) -> str:
+    """A message starts with the cause and ends with what to do, so a long one keeps both ends."""
+    if len(message) <= room:
+        return message
+    return f"{message[: room // 2 - 1]}…{message[-room // 2 :]}"
 
 
 def assemble(pieces: Iterable[Piece], budget: int | None) -> Injection:
@@ -102,7 +117,20 @@ def _text(piece: Piece, count: int) -> str:
 
 
 def _notice(left_out: list[str]) -> str:
-    return f"Left out to fit the size limit: {', '.join(left_out)}. Search memory when you need them."
+    return tr("Left out to fit the size limit: {names}. Search memory when you need them.", names=", ".join(left_out))
+
+
+def _name(piece: Piece, dropped: int) -> str:
+    """Labels are translated only here, so that a turn in which all fits does not load the catalogue."""
+    label = tr(piece.label.replace("{", "{{").replace("}", "}}"))  # a plugin's label is text
+    if not piece.items:
+        return label
+    return tr("{dropped} of {total} {label}", dropped=dropped, total=len(piece.items), label=label)
+
+
+def _items_that_fit(piece: Piece, room: int) -> int:
+    ends = list(accumulate(size(item) + len("\n") for item in piece.items))
+    return bisect_right(ends, room - size(piece.text))
 
 
 def _fit(pieces: list[Piece], room: int | None) -> str:
@@ -110,24 +138,24 @@ def _fit(pieces: list[Piece], room: int | None) -> str:
     if room is None or size(whole) <= room:
         return whole
 
-    def name(piece: Piece, dropped: int) -> str:
-        return f"{dropped} of {len(piece.items)} {piece.label}" if piece.items else piece.label
-
-    longest_notice = _notice([name(piece, len(piece.items)) for piece in pieces if piece.priority])
+    longest_notice = _notice([_name(piece, len(piece.items)) for piece in pieces if piece.priority != 0])
     free = room - size(longest_notice)
-    kept, left_out = [], []
+    kept = []
+    left_out = []
     for piece in pieces:
-        count = len(piece.items)
-        if piece.priority:
-            ends = list(accumulate(size(item) + 1 for item in piece.items))
-            count = bisect_right(ends, free - len(_GAP) - size(piece.text))
+        must_stay = piece.priority == 0
+        count = len(piece.items) if must_stay else _items_that_fit(piece, free - len(_GAP))
         text = _text(piece, count)
-        fits = not piece.priority or ((count or not piece.items) and size(text) + len(_GAP) <= free)
+        needed = size(text) + len(_GAP)
+        lost_every_item = bool(piece.items) and count == 0
+        fits = must_stay or (needed <= free and not lost_every_item)
         if fits:
             kept.append(text)
-            free -= size(text) + len(_GAP)
+            free -= needed
         if not fits or count < len(piece.items):
-            left_out.append(name(piece, len(piece.items) - count))
-    if left_out and (kept or size(_notice(left_out)) <= room or pieces[0].slot == "system"):
-        kept.append(_notice(left_out))
+            left_out.append(_name(piece, len(piece.items) - count))
+    if left_out:
+        notice = _notice(left_out)
+        if kept or size(notice) <= room or pieces[0].slot == "system":
+            kept.append(notice)
     return _GAP.join(kept)

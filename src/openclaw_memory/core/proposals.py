@@ -12,6 +12,7 @@ from msgspec import Struct
 from openclaw_memory import core
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, stored
 from openclaw_memory.text import markdown, private
 from openclaw_memory.text.secrets import redact
@@ -28,6 +29,8 @@ MAX_DRAFTED = 100
 MAX_CHARS = 500
 _VERSION = 1
 _MOST_SETTLED = 500
+_MOST_SCREENED = 20 * MAX_CHARS
+"""Of a quote's message: enough that a secret or a private part at the cut is still known as one."""
 
 
 class Proposal(Struct, omit_defaults=True):
@@ -71,10 +74,14 @@ class Proposal(Struct, omit_defaults=True):
     @property
     def subject(self) -> str:
         """The same for all proposals about one fact or rule. It is a digest, since it outlives them."""
-        return digest((self.name and f"{self.title}\n{self.name}".casefold()) or self.old or self.new)
+        if self.name:
+            return digest(f"{self.title}\n{self.name}".casefold())
+        return digest(self.old or self.new)
 
 
 class Shelf(Struct):
+    """The content of proposals.json."""
+
     version: int = _VERSION
     last_number: int = 0
     proposals: list[Proposal] = []
@@ -106,10 +113,10 @@ def propose(
     section = _line(section, "section").strip("# ")
     quote = as_quote(quote)
     if redact(f"{key}: {value}") != f"{key}: {value}":
-        raise Problem("CORE.md must not hold a secret. Propose where it is kept instead.")
+        raise Problem(tr("CORE.md must not hold a secret. Propose where it is kept instead."))
     text = approval.approved_text(workspace)
     if text is None:
-        raise Problem("No CORE.md has been approved yet; the owner must run `core approve` first.")
+        raise Problem(tr("No CORE.md has been approved yet; the owner must run `core approve` first."))
     _, old, new = core.editing.edit(text, key, value, section, workspace.settings)
     entry = new or old
     if entry is None or (source and old):
@@ -136,18 +143,27 @@ def propose(
 
 
 def as_quote(words: str) -> str:
-    quote = markdown.one_line(redact(private.split(words[: 20 * MAX_CHARS])[0]))[:MAX_CHARS]
+    may_be_kept = private.split(words[:_MOST_SCREENED])[0]
+    quote = markdown.one_line(redact(may_be_kept))[:MAX_CHARS]
     if not quote:
-        raise Problem("A proposal needs the owner's own words as its quote.")
+        raise Problem(tr("A proposal needs the owner's own words as its quote."))
     return quote
 
 
-def _line(text: str, what: str) -> str:
+def _line(text: str, field: str) -> str:
     line = " ".join(text.split())
     if len(line) > MAX_CHARS:
-        raise Problem(f"The {what} is longer than {MAX_CHARS} characters. Keep the detail in a note and name the note.")
+        raise Problem(
+            tr(
+                "The {field} is longer than {most} characters. Keep the detail in a note and name the note.",
+                field=field,
+                most=MAX_CHARS,
+            )
+        )
     if "\n" in text.strip() or markdown.one_line(line) != line or "-->" in line:
-        raise Problem(f"The {what} must be one line of plain text, with no comment and no hidden character.")
+        raise Problem(
+            tr("The {field} must be one line of plain text, with no comment and no hidden character.", field=field)
+        )
     return line
 
 
@@ -155,11 +171,10 @@ def shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
     """Give a proposal its number, unless a later word has overtaken it."""
     with changing(workspace) as shelf:
         rival = next((other for other in shelf.proposals if other.subject == proposal.subject), None)
-        same = rival and rival.new == proposal.new and proposal.scope in ("", rival.scope)
-        if rival and same and (rival.confirmed or not proposal.confirmed):
+        if rival and _repeats(proposal, rival):
             rival.chat = proposal.chat or rival.chat
             return rival
-        if rival and rival.confirmed and (rival.at > proposal.at or not proposal.confirmed):
+        if rival and _outranks(rival, proposal):
             return None
         if proposal.at < shelf.settled.get(proposal.subject, 0):
             return None
@@ -168,13 +183,25 @@ def shelve(workspace: Workspace, proposal: Proposal) -> Proposal | None:
         if proposal.old == proposal.new:  # the owner's latest word is the approved value
             return None
         most = MAX_DRAFTED if proposal.source else MAX_WAITING
-        if sum(bool(other.source) == bool(proposal.source) for other in shelf.proposals) >= most:
-            raise Problem(f"{most} proposals are waiting already; the owner must settle some first.")
+        of_its_kind = [other for other in shelf.proposals if bool(other.source) == bool(proposal.source)]
+        if len(of_its_kind) >= most:
+            raise Problem(tr("{most} proposals are waiting already; the owner must settle some first.", most=most))
         shelf.last_number += 1
         proposal.number = shelf.last_number
         proposal.replaces_another = rival is not None
         shelf.proposals.append(proposal)
     return proposal
+
+
+def _repeats(proposal: Proposal, earlier: Proposal) -> bool:
+    """Whether it asks for the same, on no better evidence."""
+    asks_the_same = earlier.new == proposal.new and proposal.scope in ("", earlier.scope)
+    return asks_the_same and (earlier.confirmed or not proposal.confirmed)
+
+
+def _outranks(rival: Proposal, proposal: Proposal) -> bool:
+    """An owner's confirmed words give way only to later ones that are confirmed too."""
+    return rival.confirmed and (rival.at > proposal.at or not proposal.confirmed)
 
 
 def waiting(workspace: Workspace) -> list[Proposal]:
@@ -183,9 +210,9 @@ def waiting(workspace: Workspace) -> list[Proposal]:
     return _current(workspace, _remembered(text, _file(workspace))) if text else []
 
 
-def said(found: list[Proposal]) -> list[Proposal]:
+def said(proposals: list[Proposal]) -> list[Proposal]:
     """Those about facts that come from a conversation, and not from a draft."""
-    return [proposal for proposal in found if not proposal.source and not proposal.colleague]
+    return [proposal for proposal in proposals if not proposal.source and not proposal.colleague]
 
 
 @contextmanager
@@ -198,7 +225,8 @@ def changing(workspace: Workspace) -> Iterator[Shelf]:
         try:
             yield shelf
         finally:  # of several approvals, those before a failure stand
-            shelf.settled = dict(sorted(shelf.settled.items(), key=lambda pair: pair[1])[-_MOST_SETTLED:])
+            oldest_first = sorted(shelf.settled.items(), key=lambda pair: pair[1])
+            shelf.settled = dict(oldest_first[-_MOST_SETTLED:])
             if text or shelf != Shelf():
                 files.write_text(_file(workspace), msgspec.json.encode(shelf).decode())
 
@@ -224,7 +252,9 @@ def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
     text = files.read_text(_file(workspace))
     kept = _decode(text, _file(workspace)).proposals if text else []
     return [
-        Holder("a proposal for CORE.md", proposal.new or proposal.old, partial(withdraw, workspace, proposal.number))
+        Holder(
+            tr("a proposal for CORE.md"), proposal.new or proposal.old, partial(withdraw, workspace, proposal.number)
+        )
         for proposal in kept
         if any(map(phrase.is_in, (proposal.key, proposal.value, proposal.old, proposal.new, proposal.quote)))
     ]

@@ -10,6 +10,7 @@ from msgspec import Struct
 from openclaw_memory import core
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.language import tr
 from openclaw_memory.system import changes, files, resources
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text import literals, places
@@ -24,7 +25,6 @@ _MOST_VERSIONS = 200
 _LISTED = 10
 _HISTORY = ("core", "log", "conversations", "archive")
 """Sources that tell what was, and so are right to hold a former value."""
-_MARKS = {"en": "[{old} is former; {key} is now {new}]", "ru": "[{old} устарел; теперь {key}: {new}]"}
 
 
 class Retired(Struct, frozen=True):
@@ -50,16 +50,17 @@ def values(workspace: Workspace) -> list[Retired]:
 def _read(workspace: Workspace, current_text: str) -> list[Retired]:
     current = approval.approved(workspace)
     delivered = "\n".join(section.text for section in current.sections)
-    found: dict[str, Retired] = {}
+    by_old_value: dict[str, Retired] = {}
     for path in reversed(approval.versions(workspace)[-_MOST_VERSIONS:]):
         with suppress(*FAILURES):  # a damaged version hides no other
             text = files.read_text(path, MAX_BYTES) or ""
-            for retired in (
-                _replaced(core.parser.parse(text, path, workspace.settings), current) if text != current_text else ()
-            ):
+            if text == current_text:
+                continue
+            earlier = core.parser.parse(text, path, workspace.settings)
+            for retired in _replaced(earlier, current):
                 if not literals.holds(delivered, retired.old):
-                    found.setdefault(retired.old, retired)
-    return list(found.values())
+                    by_old_value.setdefault(retired.old, retired)
+    return list(by_old_value.values())
 
 
 def _replaced(earlier: Core, current: Core) -> Iterator[Retired]:
@@ -83,11 +84,13 @@ def _are_alike(old: places.Place, new: places.Place) -> bool:
 def _telling_part(old: places.Place, new: places.Place) -> tuple[str, str]:
     """Of a URL, the host if that is the fact's own: when a repository moves, github.com is not out of date."""
     if old.kind != "url":
-        return old.kind, old.text.rstrip("/") if "/" in old.text.strip("/") else old.text
+        has_inner_slash = "/" in old.text.strip("/")  # without its slash, `notes/` would be a mere word
+        return old.kind, old.text.rstrip("/") if has_inner_slash else old.text
     rest = old.text.partition("://")[2].rpartition("@")[2].rstrip("/")
     host = re.split(r"[/:?#]", rest)[0]
     is_own = "/" not in rest or host.count(".") > 1 or parse_address(host) is not None
-    if host and is_own and host != "localhost" and not host.startswith("127.") and not literals.holds(new.text, host):
+    is_loopback = host == "localhost" or host.startswith("127.")
+    if host and is_own and not is_loopback and not literals.holds(new.text, host):
         return "machine", host
     return "url", rest
 
@@ -100,7 +103,7 @@ def marker(workspace: Workspace, trusted: bool) -> Callable[[str], str]:
         held = [retired for retired in known if retired.old in text]
         if not held:
             return text
-        return "\n".join(" ".join([line, *_marks(workspace, held, line)]) for line in text.split("\n"))
+        return "\n".join(" ".join([line, *_marks(held, line)]) for line in text.split("\n"))
 
     return marked
 
@@ -108,13 +111,15 @@ def marker(workspace: Workspace, trusted: bool) -> Callable[[str], str]:
 def marks_for(workspace: Workspace, text: str) -> list[str]:
     """The marks alone, for a trusted reader of a text that may be edited and saved again."""
     held = [retired for retired in values(workspace) if retired.old in text]
-    return list(dict.fromkeys(mark for line in text.split("\n") for mark in _marks(workspace, held, line)))
+    return list(dict.fromkeys(mark for line in text.split("\n") for mark in _marks(held, line)))
 
 
-def _marks(workspace: Workspace, held: list[Retired], line: str) -> list[str]:
-    wording = _MARKS[workspace.settings.language]
-    stale = [retired for retired in held if retired.is_left_in(line)]
-    return [wording.format(old=retired.old, key=retired.key, new=retired.new) for retired in stale]
+def _marks(held: list[Retired], line: str) -> list[str]:
+    return [
+        tr("[{old} is former; {key} is now {new}]", old=retired.old, key=retired.key, new=retired.new)
+        for retired in held
+        if retired.is_left_in(line)
+    ]
 
 
 def findings(workspace: Workspace) -> list[Finding]:
@@ -129,11 +134,20 @@ def findings(workspace: Workspace) -> list[Finding]:
             for retired, line in _left_in_file(Path(file.path), known):
                 holding.setdefault(retired, []).append(f"{file.shown}:{line}")
     parts = []
-    for retired, found in holding.items():
-        more = f" and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
-        listed = ", ".join(sorted(found)[:_LISTED]) + more
-        parts.append(f"{retired.key} is now {retired.new}, but {retired.old} is still in {listed}.")
-    fix = "Update them, or name both values on the line where it tells of the change."
+    for retired, lines in holding.items():
+        names = ", ".join(sorted(lines)[:_LISTED])
+        if len(lines) > _LISTED:
+            names = tr("{names} and {number} more", names=names, number=len(lines) - _LISTED)
+        parts.append(
+            tr(
+                "{key} is now {new}, but {old} is still in {names}.",
+                key=retired.key,
+                new=retired.new,
+                old=retired.old,
+                names=names,
+            )
+        )
+    fix = tr("Update them, or name both values on the line where it tells of the change.")
     return [Finding("former values", "warn", " ".join(parts), fix)] if parts else []
 
 
@@ -144,6 +158,9 @@ def _left_in_file(path: Path, known: list[Retired]) -> Iterator[tuple[Retired, i
         if mirror := LESSONS_BLOCK.body(text, path):  # the lessons are listed where they are kept
             text = text.replace(mirror, "\n" * mirror.count("\n"))
         for retired in known:
-            lines = enumerate(text.split("\n"), 1) if retired.old in text else ()
-            if first := next((number for number, line in lines if retired.is_left_in(line)), None):
-                yield retired, first
+            if retired.old not in text:
+                continue
+            for number, line in enumerate(text.split("\n"), 1):
+                if retired.is_left_in(line):
+                    yield retired, number
+                    break

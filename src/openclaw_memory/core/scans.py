@@ -40,7 +40,9 @@ class Scan:
     """The files at one moment, by the keys of their versions."""
 
     def __init__(self, plan: Plan, listing: Listing, files: dict[str, File]) -> None:
-        self.plan, self.listing, self.files = plan, listing, files
+        self.plan = plan
+        self.listing = listing
+        self.files = files
 
     def since(self, cursor: Set[str]) -> Changes:
         """What differs from the versions in a cursor."""
@@ -53,15 +55,19 @@ class Scanner:
     def __init__(self, workspace: Workspace) -> None:
         self.last: Scan | None = None
         self._workspace = workspace
-        self._scanning, self._noting = threading.Lock(), threading.Lock()
+        self._scanning = threading.Lock()
+        self._noting = threading.Lock()
         self._touched: set[str] | None = None
+        """The files touched since the last scan. None means that any may have been."""
         self._checked = 0.0
 
     def changed(self, paths: set[str] | None = None) -> None:
         """These files were touched, or with None any may have been."""
         with self._noting:
-            known = self._touched
-            self._touched = None if paths is None or known is None or len(known) > _MOST_TOUCHED else known | paths
+            if paths is None or self._touched is None or len(self._touched) > _MOST_TOUCHED:
+                self._touched = None
+            else:
+                self._touched = self._touched | paths
 
     def written(self, paths: list[Path]) -> None:
         """We wrote these files ourselves, and the watcher may not have heard yet."""
@@ -77,28 +83,38 @@ class Scanner:
         """The files as they are now. In a hurry, the watcher is believed even when a check of it is overdue."""
         watched = WATCHER.covers(self.changed)
         with self._noting:
-            if hurried and watched and self._touched == set() and self.last and self.last.plan == plan:
+            is_quiet = watched and self._touched == set()
+            if hurried and is_quiet and self.last and self.last.plan == plan:
                 return self.last
         with self._scanning:
             with self._noting:
-                last, touched, self._touched = self.last, self._touched, set()
+                last = self.last
+                touched = self._touched
+                self._touched = set()
                 self.last = last if touched == set() else None  # meanwhile no other thread may believe it
             if touched is None or not watched or self.overdue:
-                touched, self._checked = None, time.monotonic()
-            edited = last.listing.edited(touched) if last and last.plan == plan else None
-            if last is None or edited is None:
-                listing = Listing(self._workspace, *plan)
-                last = Scan(plan, listing, {_key(file): file for file in listing.files})
-            elif edited:
-                last = Scan(plan, last.listing, dict(last.files))
-                for old, new in edited:
-                    if old:
-                        del last.files[_key(old)]
-                    last.files[_key(new)] = new
+                touched = None
+                self._checked = time.monotonic()
+            last = self._updated(last, plan, touched)
             if self._workspace.long_lived and len(last.files) + len(last.listing.folders) >= MANY_FILES:
                 WATCHER.follow(self.changed, last.listing.folders)
             self.last = last
             return last
+
+    def _updated(self, last: Scan | None, plan: Plan, touched: set[str] | None) -> Scan:
+        """`last` itself if nothing changed, a copy with the edits if that will do, or else a new listing."""
+        edited = last.listing.edited(touched) if last and last.plan == plan else None
+        if last is None or edited is None:
+            listing = Listing(self._workspace, *plan)
+            return Scan(plan, listing, {_key(file): file for file in listing.files})
+        if not edited:
+            return last
+        files = dict(last.files)
+        for old, new in edited:
+            if old:
+                del files[_key(old)]
+            files[_key(new)] = new
+        return Scan(plan, last.listing, files)
 
     def close(self) -> None:
         WATCHER.follow(self.changed, set())

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Home, Piece
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
@@ -17,49 +18,6 @@ TERMINAL = "the command line"
 """Stands for a session's id where a person runs `core diff`."""
 CHAT_COMMAND = "/memory"
 TERMINAL_COMMAND = "openclaw-memory core"
-
-_WORDS = {
-    "en": {
-        "title": "Proposal {number} for CORE.md, under {title} ({who}):",
-        "colleague": "Proposal {number}: onboard a new agent.",
-        "public": "every chat sees it",
-        "private": "trusted chats only",
-        "confirmed": "The owner's words, {day}: “{quote}”",
-        "unconfirmed": "The agent's quote, which could not be checked: “{quote}”",
-        "drafted": "Drafted from {source}.",
-        "how": "{command} approve {number} accepts it; {command} restore {number} declines it.",
-        "approve": "Approve",
-        "decline": "Decline",
-        "lead": "An owner's words are newer than these approved facts. Go by the newer value unless the quote means "
-        "something else. CORE.md changes once the owner approves; `/memory diff` or `openclaw-memory core diff` "
-        "shows how. Do not propose these again.",
-        "notice": "- Approved: {old}. Newer, said on {day}: {new}.",
-        "quote": " Quote: “{quote}”",
-        "unchecked": " The quote could not be checked, so ask before you rely on it.",
-        "nothing": "nothing",
-        "removed": "it no longer holds",
-    },
-    "ru": {
-        "title": "Предложение {number} для CORE.md, раздел «{title}» ({who}):",
-        "colleague": "Предложение {number}: подключить нового агента.",
-        "public": "виден в любом чате",
-        "private": "только доверенные чаты",
-        "confirmed": "Слова владельца, {day}: «{quote}»",
-        "unconfirmed": "Цитата от агента, проверить её не удалось: «{quote}»",
-        "drafted": "Взято из {source}.",
-        "how": "{command} approve {number} — принять; {command} restore {number} — отклонить.",
-        "approve": "Принять",
-        "decline": "Отклонить",
-        "lead": "Слова владельца новее этих утверждённых фактов. Используй новое значение, если цитата не о другом. "
-        "CORE.md изменится, когда владелец это утвердит; как — покажет `/memory diff` или "
-        "`openclaw-memory core diff`. Не предлагай это снова.",
-        "notice": "- Утверждено: {old}. Новее, сказано {day}: {new}.",
-        "quote": " Цитата: «{quote}»",
-        "unchecked": " Цитату проверить не удалось, поэтому сначала спроси.",
-        "nothing": "ничего",
-        "removed": "больше не действует",
-    },
-}
 
 
 class Outcome(NamedTuple):
@@ -73,40 +31,71 @@ class Outcome(NamedTuple):
 def card(workspace: Workspace, proposal: Proposal, command: str = CHAT_COMMAND, label: str = "") -> str:
     """A proposal as a person sees it. `label` is what the command calls it, if not by its number."""
     number = label or proposal.number
-    words = _WORDS[workspace.settings.language]
-    who = words["public" if proposal.public else "private"]
-    heading = words["colleague" if proposal.colleague else "title"]
-    lines = [heading.format(number=number, title=proposal.title or "CORE.md", who=who), "````diff"]
-    lines += [f"{sign} {entry}" for sign, entry in (("-", proposal.old), ("+", proposal.new)) if entry]
-    quoted = words["drafted" if proposal.source else "confirmed" if proposal.confirmed else "unconfirmed"]
-    lines += ["````", quoted.format(day=_day(workspace, proposal), quote=proposal.quote, source=proposal.source)]
+    lines = [_heading(proposal, number), "````diff"]
+    if proposal.old:
+        lines.append(f"- {proposal.old}")
+    if proposal.new:
+        lines.append(f"+ {proposal.new}")
+    lines += ["````", _origin(workspace, proposal)]
     lines += [home.about for home in workspace.hooks.each(hookspecs.agent.proposal_home, workspace, proposal)]
-    return "\n".join([*lines, words["how"].format(command=command, number=number)])
+    lines.append(
+        tr(
+            "{command} approve {number} accepts it; {command} restore {number} declines it.",
+            command=command,
+            number=number,
+        )
+    )
+    return "\n".join(lines)
+
+
+def _heading(proposal: Proposal, number: int | str) -> str:
+    if proposal.colleague:
+        return tr("Proposal {number}: onboard a new agent.", number=number)
+    who = tr("every chat sees it") if proposal.public else tr("trusted chats only")
+    title = proposal.title or "CORE.md"
+    return tr("Proposal {number} for CORE.md, under {title} ({who}):", number=number, title=title, who=who)
+
+
+def _origin(workspace: Workspace, proposal: Proposal) -> str:
+    if proposal.source:
+        return tr("Drafted from {source}.", source=proposal.source)
+    if proposal.confirmed:
+        return tr("The owner's words, {day}: “{quote}”", day=_day(workspace, proposal), quote=proposal.quote)
+    return tr("The agent's quote, which could not be checked: “{quote}”", quote=proposal.quote)
 
 
 def buttons(workspace: Workspace, proposal: Proposal) -> dict[str, str]:
     """Each button's label and chat command."""
-    words = _WORDS[workspace.settings.language]
-    return {
-        f"{words['approve']} {proposal.number}": f"{CHAT_COMMAND} approve {proposal.number}",
-        f"{words['decline']} {proposal.number}": f"{CHAT_COMMAND} restore {proposal.number}",
-    }
+    number = proposal.number
+    with workspace.speaking():
+        return {
+            tr("Approve {number}", number=number): f"{CHAT_COMMAND} approve {number}",
+            tr("Decline {number}", number=number): f"{CHAT_COMMAND} restore {number}",
+        }
 
 
 def notice(workspace: Workspace, session: Session) -> Piece:
     """Both values, for the agent."""
-    words = _WORDS[workspace.settings.language]
     hears = set(audience.rights(workspace, session).hears)
-    lines = []
-    for proposal in reversed(proposals.said(proposals.waiting(workspace))):
-        old = proposal.old or words["nothing"]
-        line = words["notice"].format(old=old, new=proposal.new or words["removed"], day=_day(workspace, proposal))
-        if not proposal.confirmed:
-            line += words["unchecked"]
-        elif hears.intersection((audience.EVERYTHING, *proposal.heard_by)):
-            line += words["quote"].format(quote=proposal.quote)
-        lines.append(line)
-    return Piece("changes that wait for approval", words["lead"], tuple(lines), slot="turn", priority=10)
+    newest_first = reversed(proposals.said(proposals.waiting(workspace)))
+    lines = tuple(_notice_line(workspace, proposal, hears) for proposal in newest_first)
+    lead = tr(
+        "An owner's words are newer than these approved facts. Go by the newer value unless the quote means "
+        "something else. CORE.md changes once the owner approves; `/memory diff` or `openclaw-memory core diff` "
+        "shows how. Do not propose these again."
+    )
+    return Piece(tr_later("changes that wait for approval"), lead, lines, slot="turn", priority=10)
+
+
+def _notice_line(workspace: Workspace, proposal: Proposal, hears: set[str]) -> str:
+    old = proposal.old or tr("nothing")
+    new = proposal.new or tr("it no longer holds")
+    sentences = [tr("- Approved: {old}. Newer, said on {day}: {new}.", old=old, new=new, day=_day(workspace, proposal))]
+    if not proposal.confirmed:
+        sentences.append(tr("The quote could not be checked, so ask before you rely on it."))
+    elif hears.intersection((audience.EVERYTHING, *proposal.heard_by)):
+        sentences.append(tr("Quote: “{quote}”", quote=proposal.quote))
+    return " ".join(sentences)
 
 
 def _day(workspace: Workspace, proposal: Proposal) -> str:
@@ -144,14 +133,14 @@ def _see(proposal: Proposal, viewer: str) -> None:
 
 
 def presume_seen(workspace: Workspace, number: int) -> None:
-    """A tool's result has shown it. That will do while there is no other which a person could take it for."""
+    """Count a proposal as seen since a tool's result has shown it, unless it could be mistaken for another."""
     with proposals.changing(workspace) as shelf:
         for proposal in _chosen(shelf, [number]):
             proposal.presumed_seen = len(shelf.proposals) == 1 and not proposal.replaces_another
 
 
 def note_reply(workspace: Workspace, session: Session, text: str) -> None:
-    """Where a host cannot add to a reply, the agent's own words must give the change."""
+    """Take back `presume_seen` if the agent's reply does not name the change: the host may show nothing else."""
 
     def is_left_out(proposal: Proposal) -> bool:
         told = Phrase(proposal.name or proposal.key).is_in(text) and Phrase(proposal.value).is_in(text)
@@ -165,8 +154,10 @@ def note_reply(workspace: Workspace, session: Session, text: str) -> None:
 
 def has_seen(proposal: Proposal, viewer: str, *, just_there: bool = False) -> bool:
     """Whoever sits at the command line may have seen it in any chat, unless `just_there`."""
-    if viewer in proposal.seen_by or just_there:
-        return viewer in proposal.seen_by
+    if viewer in proposal.seen_by:
+        return True
+    if just_there:
+        return False
     if viewer == TERMINAL:
         return bool(proposal.seen_by) or proposal.presumed_seen
     return proposal.presumed_seen and viewer == proposal.chat
@@ -215,7 +206,12 @@ def decline(workspace: Workspace, viewer: str, numbers: list[int], *, beside_an_
 
 def _chosen(shelf: Shelf, numbers: list[int]) -> list[Proposal]:
     if missing := set(numbers) - {proposal.number for proposal in shelf.proposals}:
-        raise Problem(f"Proposal {min(missing)} is not waiting: it was settled or replaced. Look at the diff again.")
+        raise Problem(
+            tr(
+                "Proposal {number} is not waiting: it was settled or replaced. Look at the diff again.",
+                number=min(missing),
+            )
+        )
     return [proposal for proposal in shelf.proposals if not numbers or proposal.number in numbers]
 
 
@@ -226,7 +222,9 @@ def _settle(workspace: Workspace, shelf: Shelf, proposal: Proposal) -> None:
 
 def _write(workspace: Workspace, proposal: Proposal, by: str) -> None:
     if proposal.colleague:
-        raise Problem(f"This agent is no longer in a fleet, so proposal {proposal.number} can only be declined.")
+        raise Problem(
+            tr("This agent is no longer in a fleet, so proposal {number} can only be declined.", number=proposal.number)
+        )
 
     def changed(text: str) -> str:
         edit = core.editing.edit(text, proposal.key, proposal.value, proposal.section, workspace.settings)
@@ -234,8 +232,11 @@ def _write(workspace: Workspace, proposal: Proposal, by: str) -> None:
         entry = edit.new or edit.old
         if entry is None or entries != [proposal.old, proposal.new] or entry.section.public != proposal.public:
             raise Problem(
-                f"CORE.md was edited where proposal {proposal.number} would change it. "
-                "Decline the proposal by its number, or undo the edit."
+                tr(
+                    "CORE.md was edited where proposal {number} would change it. "
+                    "Decline the proposal by its number, or undo the edit.",
+                    number=proposal.number,
+                )
             )
         return edit.text
 

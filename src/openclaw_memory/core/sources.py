@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr
 from openclaw_memory.system import changes
 from openclaw_memory.workspace import STATE_DIR, Workspace
 
@@ -23,6 +24,8 @@ _ALWAYS_NOTES = ("memory", "shared")
 """The workspace's own folders, which people keep out of git or in a repository of their own."""
 _MARKERS = (ignored.FILE, ".git", "pyvenv.cfg", STATE_DIR)
 """Names that change how their folder is listed."""
+_NOTHING = "(?!)"  # never matches
+_BROKEN_NAME = "[\ud800-\udfff\n]"  # a byte that is not UTF-8, or a line break
 
 
 class File(NamedTuple):
@@ -35,15 +38,15 @@ class File(NamedTuple):
 
 def declared(workspace: Workspace) -> list[Source]:
     """Every plugin's sources, the most specific path first: a file belongs to the first one that holds it."""
-    found = workspace.hooks.collect(hookspecs.search.sources, workspace)
-    return sorted(found, key=lambda source: (-len(source.path.parts), source.recursive, source.name == "notes"))
+    sources = workspace.hooks.collect(hookspecs.search.sources, workspace)
+    return sorted(sources, key=lambda source: (-len(source.path.parts), source.recursive, source.name == "notes"))
 
 
 def secrets(workspace: Workspace) -> list[str]:
     """The files and folders that CORE.md names under Access or a plugin marks as secret. Some are patterns."""
     named = [place.path for place in access.places(workspace)]
     guarded = workspace.hooks.collect(hookspecs.agent.protected, workspace)
-    return named + [each.path for each in guarded if each.rule == "secret" or each.holds_keys]
+    return named + [place.path for place in guarded if place.rule == "secret" or place.holds_keys]
 
 
 class Listing:
@@ -70,16 +73,13 @@ class Listing:
         self._ours = tuple(f"{self._root}{name}/" for name in _ALWAYS_NOTES)
         patterns = [path for path in secret if path.startswith(access.ANYWHERE)]
         self._is_named = access.matcher(patterns).search
-        exact = (path for path in secret if path not in patterns)
-        paths = (os.path.normpath(os.path.join(self._root, os.path.expanduser(path))) for path in exact)
-        named = {path: info for path in paths if (info := self._note(path))}
-        self._secret_ids = {(info.st_dev, info.st_ino) for info in named.values()}
-        folders = (
-            os.path.join(os.path.realpath(path), "") for path, info in named.items() if stat.S_ISDIR(info.st_mode)
-        )
-        # Access may say that keys are "in ~/.openclaw/": that must not hide the whole workspace.
-        self._secret = tuple(folder for folder in folders if not self._root.startswith(folder))
-        self._excluded = re.compile("|".join(translate(f"{glob.strip('/')}/*") for glob in exclude) or "(?!)").match
+        self._secret_ids: set[tuple[int, int]] = set()
+        self._secret_folders: tuple[str, ...] = ()
+        for path in secret:
+            if path not in patterns:
+                self._close(path)
+        excluded = "|".join(translate(f"{glob.strip('/')}/*") for glob in exclude)
+        self._excluded = re.compile(excluded or _NOTHING).match
         self._seen = {os.path.realpath(workspace.core_file), os.path.realpath(workspace.state_dir)}
         self._links: list[tuple[str, Source]] = []
         for source in sources:
@@ -98,7 +98,7 @@ class Listing:
 
         `touched` is all that may have changed, if that is known.
         """
-        if touched is None and (self.problems or not all(map(self._stands, self._shape))):
+        if touched is None and (self.problems or not all(map(self._is_unchanged, self._shape))):
             return None
         edited: list[tuple[File | None, File]] = []
         for real in self._files if touched is None else touched:
@@ -111,7 +111,8 @@ class Listing:
                 return None
             if old and changes.stamp(info) == changes.stamp(old.stat):
                 continue
-            if info.st_nlink > 1 or not stat.S_ISREG(info.st_mode) or (old and info.st_ino != old.stat.st_ino):
+            is_replaced = old is not None and info.st_ino != old.stat.st_ino
+            if is_replaced or info.st_nlink > 1 or not stat.S_ISREG(info.st_mode):
                 return None  # it may now be another name of a secret
             new = old._replace(stat=info) if old else self._added(real, info)
             if new is None:
@@ -120,16 +121,30 @@ class Listing:
             edited.append((old, new))
         return edited
 
+    def _close(self, named: str) -> None:
+        """Keep a secret file or folder out, under whatever name it is met."""
+        path = os.path.normpath(os.path.join(self._root, os.path.expanduser(named)))
+        info = self._note(path)
+        if info is None:
+            return
+        self._secret_ids.add((info.st_dev, info.st_ino))
+        if stat.S_ISDIR(info.st_mode):
+            folder = os.path.join(os.path.realpath(path), "")
+            # Access may say that keys are "in ~/.openclaw/": that must not hide the whole workspace.
+            if not self._root.startswith(folder):
+                self._secret_folders += (folder,)
+
     def _added(self, real: str, info: os.stat_result) -> File | None:
         """A plain new note in a listed folder. Each conversation adds one, and a new listing is slow."""
         folder, name = os.path.split(real)
         place = self._listed.get(folder)
         if place is None or name.startswith(".") or not name.lower().endswith(_SUFFIXES):
             return None
-        path = f"{place[0]}/{name}"
+        folder_path, source = place
+        path = f"{folder_path}/{name}"
         if real in self._entered or real in self._shape or path in self._shape:
             return None  # a source of its own, a secret or a link's target
-        self._file(path, real, place[1], info)
+        self._file(path, real, source, info)
         return self._files.get(real)
 
     def _concerns(self, path: str) -> bool:
@@ -141,14 +156,16 @@ class Listing:
             may_be_listed = name.lower().endswith(_SUFFIXES) or os.path.isdir(path) or os.path.islink(path)
             if name in _MARKERS or (may_be_listed and not name.startswith(".")):
                 return True
-        return any(f"{each}/".startswith(f"{path}/") for each in (*self._entered, *self._shape))
+        return any(f"{known}/".startswith(f"{path}/") for known in (*self._entered, *self._shape))
 
     def _note(self, path: str) -> os.stat_result | None:
-        info = self._shape[path] = changes.stat(path)
-        return info
+        """Look at a path that decides which files are listed, and remember how it was."""
+        self._shape[path] = changes.stat(path)
+        return self._shape[path]
 
-    def _stands(self, path: str) -> bool:
-        old, new = self._shape[path], changes.stat(path)
+    def _is_unchanged(self, path: str) -> bool:
+        old = self._shape[path]
+        new = changes.stat(path)
         if old is None or new is None:
             return old is new
         return (
@@ -158,7 +175,8 @@ class Listing:
         )
 
     def _enter(self, path: str, source: Source, declared: bool = False) -> None:
-        real, info = os.path.realpath(path), self._note(path)
+        real = os.path.realpath(path)
+        info = self._note(path)
         self._entered.add(real)
         if not declared and self._is_foreign(real):
             return
@@ -173,10 +191,10 @@ class Listing:
     def _is_foreign(self, real: str) -> bool:
         """Whether a link leads to private state, to a folder above the workspace or into another agent's."""
         own = {Path(self._root), *Path(self._root).parents}
+        if f"/{STATE_DIR}/" in real or Path(real) in own:
+            return True
         others = (folder for folder in Path(real).parents if folder not in own)
-        return (
-            f"/{STATE_DIR}/" in real or Path(real) in own or any(changes.stat(f"{each}/{STATE_DIR}") for each in others)
-        )
+        return any(changes.stat(f"{folder}/{STATE_DIR}") for folder in others)
 
     def _folder(self, path: str, real: str, source: Source, rules: list[ignored.Rules], declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
@@ -185,7 +203,9 @@ class Listing:
         try:
             entries = {entry.name: entry for entry in os.scandir(path)}
         except OSError as error:
-            self.problems.append(f"{path}: {error.strerror}; check the folder's permissions.")
+            self.problems.append(
+                tr("{path}: {error}; check the folder's permissions.", path=path, error=error.strerror)
+            )
             return
         self.folders.add(real)
         self._listed.setdefault(real, None)
@@ -228,10 +248,14 @@ class Listing:
         if real in self._seen or not stat.S_ISREG(info.st_mode):
             return
         self._seen.add(real)
-        inside = path.startswith(self._root)
-        shown = source.shown_as or (path[len(self._root) :] if inside else os.path.relpath(path, self._root))
-        if not shown.isprintable() and re.search("[\ud800-\udfff\n]", shown):
-            self.problems.append(f"{shown!a}: the name is not one line of UTF-8; rename the file.")
+        if source.shown_as:
+            shown = source.shown_as
+        elif path.startswith(self._root):
+            shown = path.removeprefix(self._root)
+        else:
+            shown = os.path.relpath(path, self._root)
+        if not shown.isprintable() and re.search(_BROKEN_NAME, shown):
+            self.problems.append(tr("{name}: the name is not one line of UTF-8; rename the file.", name=ascii(shown)))
         elif source.hidden:
             return
         elif not source.shown_as and self._is_secret(shown, real, info):
@@ -240,6 +264,8 @@ class Listing:
             self._files[real] = File(path, shown, source, info)
 
     def _is_secret(self, shown: str, real: str, info: os.stat_result) -> bool:
-        if real.startswith(self._secret) or (info.st_dev, info.st_ino) in self._secret_ids:
+        if real.startswith(self._secret_folders) or (info.st_dev, info.st_ino) in self._secret_ids:
             return True
-        return bool(self._is_named(shown) or (real.startswith(self._root) and self._is_named(real[len(self._root) :])))
+        if self._is_named(shown):
+            return True
+        return real.startswith(self._root) and bool(self._is_named(real.removeprefix(self._root)))

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from openclaw_memory.core.draft.headings import by_usual_words
 from openclaw_memory.core.model import PUBLIC, TITLES, Section
-from openclaw_memory.core.parser import parse, section_kind
+from openclaw_memory.core.outline import section_kind
+from openclaw_memory.core.parser import parse
 from openclaw_memory.system.config import Settings
 from openclaw_memory.text import markdown
 from openclaw_memory.text.words import fold, words

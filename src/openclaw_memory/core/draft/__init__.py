@@ -1,4 +1,8 @@
-"""A CORE.md drafted from what a workspace's files already say, and a person's own one understood as it is."""
+"""Drafting a CORE.md from what a workspace's files already say, and understanding a person's own headings.
+
+Start at `review`. It reads the files with `material`, chooses `entries` with a model (`asking`) or without one
+(`plain`), and puts them before the owner.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -11,6 +11,7 @@ import msgspec
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest, ModelUnavailable
+from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text import literals
 from openclaw_memory.text.words import UNSPACED
@@ -24,6 +25,13 @@ MOST_ENTRIES = 60
 _MOST_CHARS = 60_000
 _LONGEST_LINE = 600
 _TIMEOUT = 240
+_LONGEST_REPLY = 200_000
+_LINES_ABOVE = 11
+_LINES_BELOW = 3
+_INNER_OBJECT = r'\{\s*"(?!entries"|headings")'  # {"line": …, but not the {"entries": … around it
+_NO_ENTRIES = r'"entries"\s*:\s*\[\s*\]'
+_NUMBER = r"\d[\d.:]*\d"  # 8080, 192.0.2.10:22
+_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)[.!?]\s+(?=[^a-zа-я])|[。！]"  # the ". " in "Ask first. Then go", not in "e.g. X"
 _SECTIONS = [section for section in entries.SECTIONS if section != "services"]
 
 
@@ -43,7 +51,7 @@ def draft(workspace: Workspace, lines: list[Line], language: str, known: str = "
 def complete(workspace: Workspace, request: ModelRequest) -> str:
     answers = workspace.hooks.strict(hookspecs.learning.complete, workspace, request=request)
     if not answers:
-        raise ModelUnavailable("This workspace has no model; install it into a host, or set `learn.url`.")
+        raise ModelUnavailable(tr("This workspace has no model; install it into a host, or set `learn.url`."))
     return answers[0].text.rpartition("</think>")[2]
 
 
@@ -53,11 +61,13 @@ def fitting(lines: list[Line]) -> list[Line]:
     by_file = [[line for line in lines if line.file == name] for name in material.FILES]
     room = _MOST_CHARS
     chosen: set[Line] = set()
-    for done, own in enumerate(sorted(by_file, key=lambda own: sum(len(line.written) for line in own))):
-        floor = room - room // (len(by_file) - done)
+    by_file.sort(key=lambda own: sum(len(line.written) for line in own))
+    for done, own in enumerate(by_file):
+        share = room // (len(by_file) - done)
         for line in own:
-            if room - len(line.written) < floor:
+            if len(line.written) > share:
                 break
+            share -= len(line.written)
             room -= len(line.written)
             chosen.add(line)
     return [line for line in lines if line in chosen]
@@ -78,7 +88,7 @@ def record(**fields: object) -> dict[str, Any]:
 
 def objects(reply: str) -> Iterator[object]:
     """Each innermost JSON object, so that prose around a reply, or a reply that is cut short, loses little."""
-    for start in re.finditer(r'\{\s*"(?!entries"|headings")', reply[:200_000]):
+    for start in re.finditer(_INNER_OBJECT, reply[:_LONGEST_REPLY]):
         with suppress(ValueError, RecursionError):
             yield json.JSONDecoder(strict=False).raw_decode(reply, start.start())[0]
 
@@ -86,11 +96,11 @@ def objects(reply: str) -> Iterator[object]:
 def kept(workspace: Workspace, lines: list[Line], language: str, reply: str) -> list[Entry]:
     """The named fields, and those of the reply's entries that their lines bear out."""
     offers = []
-    for found in objects(reply):
+    for given in objects(reply):
         with suppress(msgspec.ValidationError):
-            offers.append(msgspec.convert(found, _Offer, strict=False))
-    if not offers and not re.search(r'"entries"\s*:\s*\[\s*\]', reply):
-        raise Problem("The model gave no usable reply; check the model and its quota.")
+            offers.append(msgspec.convert(given, _Offer, strict=False))
+    if not offers and not re.search(_NO_ENTRIES, reply):
+        raise Problem(tr("The model gave no usable reply; check the model and its quota."))
     fields = list(plain.fields(workspace, lines, language))
     borne_out = filter(None, (_borne_out(workspace, lines, language, offer) for offer in offers))
     named = {entry.source for entry in fields}
@@ -111,9 +121,9 @@ def _borne_out(workspace: Workspace, lines: list[Line], language: str, offer: _O
     if is_sentence:
         value = _whole_sentences(line.text, value)
         key = "" if key.casefold() in value.casefold() else key
-    nearby = " ".join(other.text for other in lines[max(0, offer.line - 12) : offer.line + 3])
-    context = " ".join([*line.above, nearby]).casefold()
-    exact = [*re.findall(r"\d[\d.:]*\d", key), *(name.text for name in literals.dotted_names(key))]
+    nearby = lines[max(0, offer.line - 1 - _LINES_ABOVE) : offer.line + _LINES_BELOW]
+    context = " ".join([*line.above, *(other.text for other in nearby)]).casefold()
+    exact = [*re.findall(_NUMBER, key), *(name.text for name in literals.dotted_names(key))]
     if not all(part.casefold() in context for part in exact):
         return None  # a name is the model's to choose, but not a number or an address in it
     return entries.checked(workspace, language, offer.section, key, value, line)
@@ -121,15 +131,19 @@ def _borne_out(workspace: Workspace, lines: list[Line], language: str, offer: _O
 
 def _as_written(text: str, value: str) -> str | None:
     """The value as the line has it, backticks and all, if it stands there whole."""
-    letters = [re.escape(letter) for letter in value.replace("`", "").strip()[: entries.MAX_CHARS + 1]]
+    letters = value.replace("`", "").strip()[: entries.MAX_CHARS + 1]
+    if not letters:
+        return None
     word = rf"[^\W{UNSPACED}]"
+    # The value must not be a part of a longer word, name or address: 192.0.2.1 is not in 192.0.2.10.
     start = rf"(?<!{word})(?<!{word}[./@-])" if re.match(word, value.lstrip("`")) else ""
     end = rf"(?!{word}|[./@-]{word})" if re.search(rf"{word}`?$", value) else ""
-    found = re.search(f"{start}`?{'`?'.join(letters)}{end}`?", text) if letters else None
-    if found is None:
+    with_any_backticks = "`?".join(map(re.escape, letters))
+    match = re.search(f"{start}`?{with_any_backticks}{end}`?", text)
+    if match is None:
         return None
-    is_balanced = found[0].count("`") % 2 == 0 and text.count("`", 0, found.start()) % 2 == 0
-    return found[0] if is_balanced else found[0].replace("`", "")
+    is_balanced = match[0].count("`") % 2 == 0 and text.count("`", 0, match.start()) % 2 == 0
+    return match[0] if is_balanced else match[0].replace("`", "")
 
 
 def _whole_sentences(text: str, part: str) -> str:
@@ -137,7 +151,7 @@ def _whole_sentences(text: str, part: str) -> str:
     start = text.find(part)
     if start < 0:
         return text
-    breaks = [found.end() for found in re.finditer(r"(?<!e\.g)(?<!i\.e)[.!?]\s+(?=[^a-zа-я])|[。！]", text)]
+    breaks = [match.end() for match in re.finditer(_SENTENCE_END, text)]
     first = max((at for at in breaks if at <= start), default=0)
     last = min((at for at in breaks if at >= start + len(part)), default=len(text))
     return text[first:last].strip(" |")

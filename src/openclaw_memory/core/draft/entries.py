@@ -24,7 +24,14 @@ SENTENCES = ("rules", "private_rules", "issues")
 """The sections whose entries need no name."""
 NAMES = {"name": ("Name", "Имя"), "role": ("Role", "Роль"), "owner": ("Owner", "Владелец")}
 MAX_CHARS = 400
-_SOURCED = r"- (.+) <!-- (\S+\.md:\d+) -->"
+_LONGEST_KEY = 70
+_SOURCED = r"- (?P<text>.+) <!-- (?P<source>\S+\.md:\d+) -->"  # - Server 1: 192.0.2.10 <!-- TOOLS.md:12 -->
+_COMMENT_MARK = r"<! ?--|-->"
+_PLACEHOLDER = r"[_*]\(.*\)[_*]$"  # _(pick something you like)_
+_STARTS_A_BLOCK = r"#+ |```|>"  # a heading, a fence or a quote
+_SLASHED_NAME = r"`([\w-]+/[\w.:-]+)`"  # `acme/website`
+_PATH_PATTERN = r"YYYY|ГГГГ|\{.+\}"  # memory/YYYY-MM-DD.md, logs/{name}.txt
+_ID_OR_OUTSIDE_PATH = r"\d{6}|(?<![\w.])~?/[\w.]+/"  # -1001234567, /srv/app, ~/keys/wiki
 
 
 class Entry(NamedTuple):
@@ -46,38 +53,59 @@ def in_language(pair: tuple[str, str], language: str) -> str:
 
 def checked(workspace: Workspace, language: str, section: str, key: str, value: str, line: Line) -> Entry | None:
     """The entry as it may stand in CORE.md, or None if it must not."""
-    if re.search(r"[<>]", key):
+    if "<" in key or ">" in key:
         return None
+    entry = Entry(section, _clean_key(key, language), value, line.source)
+    if not _is_fit_to_write(entry):
+        return None
+    written = entry.text
+    entry = entry._replace(value=_without_false_paths(workspace, value))
+    paths = [workspace.path(path) for path in literals.local_paths(entry.text)]
+    if section == "access" and any(path.name in (*FILES, "memory") for path in paths):
+        return None  # under Access, the note itself would be kept out of search
+    if section == "services" or (section in PUBLIC and _names_a_place(written)):
+        entry = entry._replace(section=_private_twin(section))
+    is_pattern = re.search(_PATH_PATTERN, entry.value)
+    reads_as_a_fact = entry.section not in SENTENCES or (
+        entry.section == "private_rules" and re.search("[:：]", written)
+    )
+    if reads_as_a_fact and not is_pattern and not all(map(os.path.exists, paths)):  # pre-flight would look for them
+        entry = entry._replace(value=f"{entry.value} {in_language(NOT_HERE, language)}")
+    return entry
+
+
+def _clean_key(key: str, language: str) -> str:
     key = one_line(key).replace("`", "").strip(" :：*#|-")
     key = re.sub(r"\s*[:：]\s*", " ", key)
-    entry = Entry(section, in_language(NAMES[key], language) if key in NAMES else key, value, line.source)
+    return in_language(NAMES[key], language) if key in NAMES else key
+
+
+def _is_fit_to_write(entry: Entry) -> bool:
     text = entry.text
-    if not re.search(r"\w", value) or len(text) > MAX_CHARS or len(key) > 70 or re.search(r"<! ?--|-->", text):
-        return None
-    if MASK in text or private.MASK in text or re.match(r"[_*]\(.*\)[_*]$", value) or re.match(r"#+ |```|>", text):
-        return None
-    if find_secrets(f"- {text} <!-- {line.source} -->"):
-        return None  # its name may make a secret of a value that its own line did not
-    for name in re.findall(r"`([\w-]+/[\w.:-]+)`", value):  # a model or a repository, unless it is a file here
+    if len(text) > MAX_CHARS or len(entry.key) > _LONGEST_KEY:
+        return False
+    if not re.search(r"\w", entry.value) or re.match(_PLACEHOLDER, entry.value):
+        return False
+    if re.search(_COMMENT_MARK, text) or re.match(_STARTS_A_BLOCK, text):
+        return False
+    if MASK in text or private.MASK in text:
+        return False
+    # Its name may make a secret of a value that its own line did not.
+    return not find_secrets(f"- {text} <!-- {entry.source} -->")
+
+
+def _without_false_paths(workspace: Workspace, value: str) -> str:
+    """`a/b` in backticks reads as a path. Unless it is a file here, it is a model or a repository."""
+    for name in re.findall(_SLASHED_NAME, value):
         if not os.path.exists(workspace.path(name)):
             value = value.replace(f"`{name}`", name)
-    entry = entry._replace(value=value)
-    paths = literals.local_paths(entry.text)
-    if section == "access" and any(workspace.path(path).name in (*FILES, "memory") for path in paths):
-        return None  # under Access, the note itself would be kept out of search
-    if section == "services" or (section in PUBLIC and _names_a_place(text)):
-        entry = entry._replace(section=_private_twin(section))
-    is_pattern = re.search(r"YYYY|ГГГГ|\{.+\}", value)
-    is_checked = entry.section not in SENTENCES or (entry.section == "private_rules" and re.search("[:：]", text))
-    if is_checked and not is_pattern and not all(os.path.exists(workspace.path(path)) for path in paths):
-        entry = entry._replace(value=f"{value} {in_language(NOT_HERE, language)}")
-    return entry
+    return value
 
 
 def _names_a_place(text: str) -> bool:
     """An address, a contact, a chat's id or a path outside the workspace: not for strangers."""
     reachable = any(find_addresses(text)) or literals.urls(text) or literals.hosts(text)
-    return bool(reachable or literals.mail_addresses(text) or re.search(r"\d{6}|(?<![\w.])~?/[\w.]+/", text))
+    return bool(reachable or literals.mail_addresses(text) or re.search(_ID_OR_OUTSIDE_PATH, text))
 
 
 def _private_twin(section: str) -> str:
@@ -89,7 +117,8 @@ def distinct(entries: Iterable[Entry]) -> list[Entry]:
     kept: dict[tuple[str, str], Entry] = {}
     for entry in entries:
         is_named = entry.key and entry.section not in SENTENCES
-        kept.setdefault((entry.section, (entry.key if is_named else entry.text).casefold()), entry)
+        name = entry.key if is_named else entry.text
+        kept.setdefault((entry.section, name.casefold()), entry)
     return sorted(kept.values(), key=lambda entry: list(SECTIONS).index(entry.section))
 
 
@@ -110,12 +139,16 @@ def render(entries: Iterable[Entry], language: str) -> str:
 def sourced(text: str) -> dict[str, Entry]:
     """The drafted entries of a rendered file, by their lines."""
     titles = {f"## {title}": section for section, pair in SECTIONS.items() for title in pair}
-    found = {}
+    by_line = {}
     section = "other"
     for line in text.split("\n"):
         section = titles.get(line, section)
-        if drafted := re.fullmatch(_SOURCED, line):
-            key, _, value = drafted[1].partition(": ")
-            is_fact = value and section not in SENTENCES
-            found[line] = Entry(section, key, value, drafted[2]) if is_fact else Entry(section, "", *drafted.groups())
-    return found
+        drafted = re.fullmatch(_SOURCED, line)
+        if not drafted:
+            continue
+        key, _, value = drafted["text"].partition(": ")
+        if value and section not in SENTENCES:
+            by_line[line] = Entry(section, key, value, drafted["source"])
+        else:
+            by_line[line] = Entry(section, "", drafted["text"], drafted["source"])
+    return by_line

@@ -13,6 +13,7 @@ from openclaw_memory.core.model import PUBLIC, TITLES, Section
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.language import spoken, tr
 from openclaw_memory.system import config, resources
 from openclaw_memory.text.words import fold
 from openclaw_memory.workspace import Workspace
@@ -41,29 +42,59 @@ def understand(workspace: Workspace, setup: Setup) -> None:
     """Map the headings that have not been looked at before, and ask about those that would become public."""
     known = workspace.settings.headings
     drafted = [title for pair in entries.SECTIONS.values() for title in pair]
-    unknown = [
-        section
-        for section in approval.approved(workspace).sections
-        if section.kind == "other" and section.title not in ("", "CORE.md", *known, *drafted)
-    ][:_MOST_HEADINGS]
+    passed_over = ("", "CORE.md", *known, *drafted)
+    sections = approval.approved(workspace).sections
+    unknown = [section for section in sections if section.kind == "other" and section.title not in passed_over]
+    unknown = unknown[:_MOST_HEADINGS]
     if not unknown:
         return
-    setup.progress("Read the headings of CORE.md")
-    found = {section.title: by_usual_words(section.title) for section in unknown}
+    setup.progress(tr("Read the headings of CORE.md"))
+    kinds = {section.title: by_usual_words(section.title) for section in unknown}
     with suppress(*FAILURES):
-        found |= _by_model(workspace, unknown)
-    config.update_yaml(workspace.settings_file, {"headings": {**known, **found}})
-    if mapped := [f"“{title}” as {TITLES[kind][0]}" for title, kind in found.items() if kind != "other"]:
-        setup.changes.append(f"Read {', '.join(mapped)}; `headings` in {workspace.settings_file.name} says so")
-    if left := [f"“{title}”" for title, kind in found.items() if kind == "other"]:
-        setup.notes.append(f"Not one of our sections, so for trusted chats only: {', '.join(left)}.")
-    if asked := [title for title in waiting(workspace) if title in found]:
-        names = ", ".join(f"“{title}” ({TITLES[found[title]][0]})" for title in asked)
-        if setup.confirm(f"CORE.md has {names}. May every chat, strangers included, see these?"):
-            make_public(workspace, asked)
-        else:
-            setup.notes.append(f"{names}: for trusted chats only until you run `core approve --headings`.")
+        kinds |= _by_model(workspace, unknown)
+    config.update_yaml(workspace.settings_file, {"headings": {**known, **kinds}})
+    _report(workspace, setup, kinds)
+    _ask_to_make_public(workspace, setup, kinds)
     block.refresh(workspace)
+
+
+def _report(workspace: Workspace, setup: Setup, kinds: dict[str, str]) -> None:
+    mapped = []
+    left = []
+    for title, kind in kinds.items():
+        if kind == "other":
+            left.append(_quoted(title))
+        else:
+            mapped.append(tr("“{title}” as {section}", title=title, section=_our_title(workspace, kind)))
+    if mapped:
+        setup.changes.append(
+            tr(
+                "Read {headings}; `headings` in {file} says so",
+                headings=", ".join(mapped),
+                file=workspace.settings_file.name,
+            )
+        )
+    if left:
+        setup.notes.append(tr("Not one of our sections, so for trusted chats only: {titles}.", titles=", ".join(left)))
+
+
+def _ask_to_make_public(workspace: Workspace, setup: Setup, kinds: dict[str, str]) -> None:
+    titles = [title for title in waiting(workspace) if title in kinds]
+    if not titles:
+        return
+    names = ", ".join(f"{_quoted(title)} ({_our_title(workspace, kinds[title])})" for title in titles)
+    if setup.confirm(tr("CORE.md has {names}. May every chat, strangers included, see these?", names=names)):
+        make_public(workspace, titles)
+    else:
+        setup.notes.append(tr("{names}: for trusted chats only until you run `core approve --headings`.", names=names))
+
+
+def _our_title(workspace: Workspace, kind: str) -> str:
+    return entries.in_language(TITLES[kind], workspace.settings.language)
+
+
+def _quoted(title: str) -> str:
+    return f"«{title}»" if spoken.get() == "ru" else f"“{title}”"
 
 
 def waiting(workspace: Workspace) -> list[str]:
@@ -91,10 +122,10 @@ def _by_model(workspace: Workspace, sections: list[Section]) -> dict[str, str]:
         resources.render("draft/sections", mark=OWN_PROMPT, sections=sections),
         draft.asking.record(headings={"type": "array", "items": answer}),
     )
-    found = {}
+    kinds = {}
     for given in draft.asking.objects(draft.asking.complete(workspace, request)):
         with suppress(msgspec.ValidationError):
             said = msgspec.convert(given, _Answer, strict=False)
             if 1 <= said.number <= len(sections) and said.section in (*TITLES, "other"):
-                found[sections[said.number - 1].title] = said.section
-    return found
+                kinds[sections[said.number - 1].title] = said.section
+    return kinds

@@ -15,10 +15,21 @@ _SHORT_NAMES = {
 }
 
 
+_ZONE_NAME = r"[A-Za-z]+/[\w/+-]+"  # Europe/Berlin
+_OF_A_CITY = r"(?!Etc|US)\w+/"  # Asia/Tokyo, but not US/Eastern
+_OFFSET = r"""(?x) \b(?:UTC|GMT)
+    (?: [ ]?(?P<sign>[+−-])[ ]?0?(?P<hours>\d\d?)(?::00)?(?![\d:.])  # UTC+3, GMT -05:00
+      | (?![ ]?[+−-][ ]?\d)                                          # UTC alone
+    )"""
+_OTHER_CYRILLIC = "[іїєґўђћ]"  # Ukrainian, Belarusian, Serbian
+
+
 def is_russian(text: str) -> bool:
     """Russian notes are full of English names, so a third of the letters is enough."""
     russian = len(re.findall("[а-яё]", text))
-    return russian > len(re.findall("[a-z]", text)) / 2 and len(re.findall("[іїєґўђћ]", text)) < russian / 50
+    latin = len(re.findall("[a-z]", text))
+    other_cyrillic = len(re.findall(_OTHER_CYRILLIC, text))
+    return russian > latin / 2 and other_cyrillic < russian / 50
 
 
 def language(lines: list[Line]) -> str:
@@ -31,16 +42,16 @@ def language(lines: list[Line]) -> str:
 
 def timezone(lines: list[Line]) -> str | None:
     """A zone's name is better than a city, and a city better than an offset, which knows no summer time."""
-    found = plain.field(lines, "USER.md", plain.ZONE) or plain.field(lines, "MEMORY.md", plain.ZONE)
-    if found is None:
+    field = plain.field(lines, "USER.md", plain.ZONE) or plain.field(lines, "MEMORY.md", plain.ZONE)
+    if field is None:
         return None
-    value = found[1]
+    _, value = field
     zones = sorted(available_timezones(), key=len)
-    named = [word for word in re.findall(r"[A-Za-z]+/[\w/+-]+", value) if word in zones]
-    cities = {zone.rpartition("/")[2].replace("_", " "): zone for zone in zones if re.match(r"(?!Etc|US)\w+/", zone)}
+    cities = {zone.rpartition("/")[2].replace("_", " "): zone for zone in zones if re.match(_OF_A_CITY, zone)}
+    named = re.findall(_ZONE_NAME, value)
     named += [zone for city, zone in cities.items() if re.search(rf"\b{re.escape(city)}\b", value)]
     named += [zone for name, zone in _SHORT_NAMES.items() if re.search(rf"\b(?:{name})\b(?! ?[+-]\d)", value)]
-    if offset := re.search(r"\b(?:UTC|GMT)(?: ?([+−-]) ?0?(\d\d?)(?::00)?(?![\d:.])|(?! ?[+−-] ?\d))", value):
-        sign = "-" if offset[1] == "+" else "+"  # these zones count the other way
-        named.append(f"Etc/GMT{sign}{offset[2]}" if offset[1] else "UTC")
+    if offset := re.search(_OFFSET, value):
+        sign = "-" if offset["sign"] == "+" else "+"  # these zones count the other way
+        named.append(f"Etc/GMT{sign}{offset['hours']}" if offset["sign"] else "UTC")
     return next((zone for zone in named if zone in zones), None)

@@ -16,8 +16,25 @@ from openclaw_memory.workspace import Workspace
 FILES = ("IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md", "AGENTS.md", "CLAUDE.md", "SOUL.md")
 _MOST_CHARS = 200_000
 _EXAMPLE = r"(?i)\b(?:examples?|samples?)\b|\be\.g\.|\b(?:на)?пример(?:ы|ов)?\b|образец|示例|范例|範例|例如|例子"
-_BULLET = r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\] )?"
-_FIELD = r"([^:：`]{1,40}?)\s*(?::(?!//|\d)|：| → | -> )\s*(.*)"
+_LONGEST_EXAMPLE_TITLE = 40
+_BULLET = r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\] )?"  # `- `, `2) `, `- [x] `
+_LEAD = rf"^\s*(?:#+ |> ?|{_BULLET})"  # the mark of a heading, a quote or an item
+_FIELD = r"([^:：`]{1,40}?)\s*(?::(?!//|\d)|：| → | -> )\s*(.*)"  # `Name: Ada`, `nas → 192.0.2.7`; no URL or time
+_CELL_BORDER = r"(?<!\\)\|"
+_CODE_OR_BOLD = r"(`[^`]*`)|\*\*|(?<!\w)__|__(?!\w)"  # code is matched so that it can be kept
+_BOLD_LINE = r"\*\*[^*]{1,40}\*\*[:：]?\s*"  # **Servers:**
+_COMMENT = r"(?s)<!--.*?-->"
+_PRIVATE = r"(?is)<private>.*?(?:</private>|\Z)"
+_DOMAIN = r"\w\.\w{3}"  # example.com is no example
+_BOLD_LEVEL = 7
+"""Below every real heading."""
+
+
+class _Parent(NamedTuple):
+    """A heading or a list item that later lines may stand under."""
+
+    depth: int
+    title: str
 
 
 class Line(NamedTuple):
@@ -39,10 +56,12 @@ class Line(NamedTuple):
     def field(self) -> tuple[str, str] | None:
         """The name and value of `Name: value`, `name → value` or a table's row."""
         if self.kind == "row":
-            name, *cells = (cell.strip() for cell in re.split(r"(?<!\\)\|", self.text.strip("|")))
+            name, *cells = (cell.strip() for cell in re.split(_CELL_BORDER, self.text.strip("|")))
             return name, ", ".join(filter(None, cells))
-        found = re.fullmatch(_FIELD, self.text)
-        return (found[1], found[2]) if found and self.kind in ("item", "prose") else None
+        match = re.fullmatch(_FIELD, self.text)
+        if match and self.kind in ("item", "prose"):
+            return match[1], match[2]
+        return None
 
 
 def read(workspace: Workspace, names: tuple[str, ...] = FILES) -> list[Line]:
@@ -59,7 +78,7 @@ def read(workspace: Workspace, names: tuple[str, ...] = FILES) -> list[Line]:
 
 def unadorned(text: str) -> str:
     """On one line and without bold, which a model may or may not copy."""
-    return markdown.one_line(re.sub(r"(`[^`]*`)|\*\*|(?<!\w)__|__(?!\w)", lambda found: found[1] or "", text))
+    return markdown.one_line(re.sub(_CODE_OR_BOLD, lambda match: match[1] or "", text))
 
 
 def _own_text(path: Path) -> str:
@@ -68,38 +87,55 @@ def _own_text(path: Path) -> str:
     for block in (CORE_BLOCK, LESSONS_BLOCK):
         with suppress(Problem):
             if span := block.span(text, path):
-                text = text[: span[0]] + "\n" * text.count("\n", *span) + text[span[1] :]
-    text = re.sub(r"(?s)<!--.*?-->", lambda found: "\n" * found[0].count("\n"), redact(text))
-    return re.sub(r"(?is)<private>.*?(?:</private>|\Z)", lambda found: private.MASK + "\n" * found[0].count("\n"), text)
+                start, end = span
+                text = text[:start] + _line_breaks(text[start:end]) + text[end:]
+    text = re.sub(_COMMENT, lambda match: _line_breaks(match[0]), redact(text))
+    return re.sub(_PRIVATE, lambda match: private.MASK + _line_breaks(match[0]), text)
+
+
+def _line_breaks(text: str) -> str:
+    return "\n" * text.count("\n")
 
 
 def _lines(name: str, text: str) -> Iterator[Line]:
     written = text.split("\n")
     kinds = _kinds(text, written)
-    headings: list[tuple[int, str]] = []
-    parents: list[tuple[int, str]] = []
+    headings: list[_Parent] = []
+    items: list[_Parent] = []
     for at, line in enumerate(written):
         kind = kinds.get(at, "item" if re.match(rf"\s*{_BULLET}", line) else "prose")
         if kind == "sample" or not re.search(r"\w", line):
             continue
-        plain = unadorned(line if kind == "code" else re.sub(rf"^\s*(?:#+ |> ?|{_BULLET})", "", line))
-        depth = len(line) - len(line.lstrip())
-        if kind == "heading" or (kind == "prose" and re.fullmatch(r"\*\*[^*]{1,40}\*\*[:：]?\s*", line)):
-            level = len(line) - len(line.lstrip("#")) or (7 if kind == "prose" else 2)
-            headings = [*(outer for outer in headings if outer[0] < level), (level, plain.rstrip(":： "))]
-            parents = []
+        plain = unadorned(line if kind == "code" else re.sub(_LEAD, "", line))
+        title = plain.rstrip(":： ")
+        indent = len(line) - len(line.lstrip())
+        if level := _heading_level(line, kind):
+            headings = [outer for outer in headings if outer.depth < level]
+            headings.append(_Parent(level, title))
+            items = []
             kind = "heading"
         elif kind != "code":
-            parents = [outer for outer in parents if outer[0] < depth]
-        above = tuple(title for _, title in [*headings, *parents])
-        if not any(_is_example(title) for title in above):
+            items = [outer for outer in items if outer.depth < indent]
+        above = tuple(parent.title for parent in [*headings, *items])
+        if not any(map(_is_example, above)):
             yield Line(name, at + 1, line.rstrip(), plain, above, kind)
         if kind == "item":
-            parents.append((depth, plain.rstrip(":： ")))
+            items.append(_Parent(indent, title))
+
+
+def _heading_level(line: str, kind: str) -> int | None:
+    if kind == "heading":
+        hashes = len(line) - len(line.lstrip("#"))
+        return hashes or 2  # it is indented, or inside a quote
+    if kind == "prose" and re.fullmatch(_BOLD_LINE, line):
+        return _BOLD_LEVEL
+    return None
 
 
 def _is_example(title: str) -> bool:
-    return len(title) < 40 and bool(re.search(rf"{_EXAMPLE}(?!\.\w)", title)) and not re.search(r"\w\.\w{3}", title)
+    if len(title) >= _LONGEST_EXAMPLE_TITLE or re.search(_DOMAIN, title):
+        return False
+    return bool(re.search(rf"{_EXAMPLE}(?!\.\w)", title))
 
 
 def _kinds(text: str, written: list[str]) -> dict[int, str]:

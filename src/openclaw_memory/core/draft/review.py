@@ -9,11 +9,12 @@ from openclaw_memory.core import approval
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.hookspecs.learning import SAID
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.phrases import Phrase
-from openclaw_memory.text.words import counted, digest
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def redraft(workspace: Workspace) -> Draft:
     draft = make(workspace, language, with_model=True)
     with workspace.lock("core"):
         if not is_ours(workspace):
-            raise Problem("CORE.md was edited, so it was kept. Run `core approve`; `core draft` then adds to it.")
+            raise Problem(tr("CORE.md was edited, so it was kept. Run `core approve`; `core draft` then adds to it."))
         is_poorer = draft.no_model and len(draft.entries) < len(waiting(workspace))  # than an earlier model's
         if not is_poorer:
             bare = core.parser.parse(_without(workspace, list(waiting(workspace))), workspace.core_file)
@@ -91,7 +92,7 @@ def waiting(workspace: Workspace) -> "dict[str, Entry]":
 def approve_without(workspace: Workspace, shown: str, declined: list[str], by: str) -> None:
     """Approve the draft as it was `shown`, less these lines."""
     if files.read_text(workspace.core_file, MAX_BYTES) != shown:
-        raise Problem("CORE.md changed after you saw it; run `core diff`, then `core approve`.")
+        raise Problem(tr("CORE.md changed after you saw it; run `core diff`, then `core approve`."))
     text = _without(workspace, declined)
     files.write_text(workspace.core_file, text)
     approval.approve(workspace, by, text)
@@ -120,7 +121,8 @@ def propose(workspace: Workspace, drafted: "list[Entry]", viewer: str) -> "list[
     for entry in drafted:
         title = entries.in_language(entries.SECTIONS[entry.section], workspace.settings.language)
         is_sentence = entry.section in entries.SENTENCES
-        key, value = ("", entry.text) if is_sentence else (entry.key, entry.value)
+        key = "" if is_sentence else entry.key
+        value = entry.text if is_sentence else entry.value
         with suppress(Problem):  # it cannot be written without disturbing the person's file
             core.proposals.propose(workspace, key, value, entry.text, title, said_at=0, source=entry.source)
     return core.settling.show(workspace, viewer, drafted=True)
@@ -129,26 +131,39 @@ def propose(workspace: Workspace, drafted: "list[Entry]", viewer: str) -> "list[
 def listed(proposals: "list[Proposal]", command: str) -> str:
     """Proposals from a draft, one on a line."""
     lines = []
-    heading = ""
+    last_heading = ""
     for proposal in proposals:
-        own = f"{proposal.title} ({'every chat sees these' if proposal.public else 'trusted chats only'}):"
-        if own != heading:
-            heading = own
+        heading = f"{proposal.title} ({who_sees(proposal.public)}):"
+        if heading != last_heading:
             lines.append(heading)
+            last_heading = heading
         lines.append(f"{proposal.number}. {proposal.new} [{proposal.source}]")
-    number = proposals[0].number
-    how = f"{command} approve accepts all; {command} approve {number} accepts one, and {command} restore {number}"
-    return "\n".join(["````", *lines, "````", f"{how} declines it."])
+    how = tr(
+        "{command} approve accepts all; {command} approve {number} accepts one, "
+        "and {command} restore {number} declines it.",
+        command=command,
+        number=proposals[0].number,
+    )
+    return "\n".join(["````", *lines, "````", how])
+
+
+def who_sees(public: bool) -> str:
+    return tr("every chat sees these") if public else tr("trusted chats only")
 
 
 def summary(drafted: "list[Entry]") -> str:
-    rules = sum(entry.section in ("rules", "private_rules") for entry in drafted)
+    rules = [entry for entry in drafted if entry.section in ("rules", "private_rules")]
     sources = dict.fromkeys(entry.source.partition(":")[0] for entry in drafted)
-    return f"{counted(len(drafted) - rules, 'fact')} and {counted(rules, 'rule')} from {', '.join(sources)}"
+    return tr(
+        "{facts} and {rules} from {sources}",
+        facts=tr_count("{count} fact", "{count} facts", len(drafted) - len(rules)),
+        rules=tr_count("{count} rule", "{count} rules", len(rules)),
+        sources=", ".join(sources),
+    )
 
 
 def without_a_model(draft: Draft) -> str:
-    return f"Only the named fields were drafted, since no model answered. {draft.no_model}"
+    return tr("Only the named fields were drafted, since no model answered. {cause}", cause=draft.no_model)
 
 
 def chat(workspace: Workspace, session: Session, _args: str) -> str:
@@ -156,9 +171,12 @@ def chat(workspace: Workspace, session: Session, _args: str) -> str:
     if approval.approved_text(workspace) is None:
         draft = redraft(workspace)
         shown = files.read_text(workspace.core_file, MAX_BYTES) or ""
-        approve_without(workspace, shown, list(waiting(workspace)), str(session.sender or "the operator"))
+        approve_without(workspace, shown, list(waiting(workspace)), str(session.sender or core.chat.OPERATOR))
     else:
         draft = additions(workspace)
     proposals = propose(workspace, draft.entries, session.id)
-    said = listed(proposals, core.settling.CHAT_COMMAND) if proposals else "Your files hold nothing to add to CORE.md."
+    if proposals:
+        said = listed(proposals, core.settling.CHAT_COMMAND)
+    else:
+        said = tr("Your files hold nothing to add to CORE.md.")
     return f"{said}\n{without_a_model(draft)}" if draft.no_model else said

@@ -53,7 +53,8 @@ def _summary(workspace: Workspace, known: place.About | None) -> str:
         return tr("switched off")
     if known is None:
         return tr("none yet; `tick` takes the first")
-    return tr("last changed {time}", time=f"{workspace.local(known.at):%Y-%m-%d %H:%M}")
+    time = f"{workspace.local(known.at):%Y-%m-%d %H:%M}"
+    return tr("last changed {time}", time=time)
 
 
 def listed(workspace: Workspace, folder: Path) -> list[Listed]:
