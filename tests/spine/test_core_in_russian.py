@@ -28,7 +28,7 @@ def test_an_edit_is_shown_and_approved_in_russian(russian, root, cli):
     assert cli("core", "diff").strip() == "CORE.md утверждён; правок на утверждение нет."
     edit(root, "\n## Команда\n- Бухгалтер: Ольга\n")
     assert cli("core", "diff").startswith("--- утверждено\n")
-    assert russian.command("memory", "diff", OWNER).endswith("/memory approve — принять; /memory restore — отменить.")
+    assert russian.command("memory", OWNER, "diff").endswith("/memory approve — принять; /memory restore — отменить.")
     approved = cli("core", "approve")
     assert re.match(r"Утверждено: \d+ факт(а|ов)? и \d+ правил[оа]?\.", approved)
     assert "Теперь видно в любом чате" in approved

@@ -247,7 +247,7 @@ OWN = """# Ядро
 def test_a_persons_own_headings_are_understood_and_stay_private_until_approved(folder):
     (folder / "CORE.md").write_text(OWN)
     result = install(folder)
-    assert "“3. Серверы” as Infrastructure" in str(result["changes"]) and "“8. Под замком”" in str(result["notes"])
+    assert "«3. Серверы» как «Инфраструктура»" in str(result["changes"]) and "«8. Под замком»" in str(result["notes"])
     assert run_cli("-w", folder, "status", "--json")["name"] == "Денис"
     run_cli("-w", folder, "preflight", "--offline", code=1)  # keys/list.md is really missing
     assert "Денис" in heard(folder) and "Денис" not in heard(folder, GROUP)
