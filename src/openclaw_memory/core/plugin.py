@@ -98,12 +98,8 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
-    keys = [
-        Protected(
-            key.path, key.rule, tr("it holds the key that `{setting}` names", setting=key.setting), holds_keys=True
-        )
-        for key in workspace.key_files()
-    ]
+    reason = tr_later("it holds a key that the settings name")  # no tool call waits for the catalogue
+    keys = [Protected(key.path, key.rule, reason, holds_keys=True) for key in workspace.key_files()]
     named = dict.fromkeys(place.path for place in core.access.places(workspace) if place.exists)
     return keys + [Protected(path, "stays", tr_later("CORE.md names it under Access")) for path in named]
 
