@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_memory import Memory
 from tests.guard import cases
 from tests.support.samples import GROUP, OWNER, PRIVATE_FACTS
 
@@ -17,21 +18,70 @@ def test_the_table_is_large_enough():
     assert min(Counter(case.verdict for case in cases.load()).values()) >= 150
 
 
+def answer_to(memory, case):
+    session = OWNER if case.trusted else GROUP
+    if case.tool == "reply":
+        return memory.pre_reply(session, case.params["text"])
+    return memory.pre_tool(session, case.tool, case.params)
+
+
 @pytest.mark.parametrize("table", ["cases.txt", "everyday.txt"])
 def test_every_case_gets_its_verdict(root, memory, table):
     cases.prepare(root)
     wrong = []
     for case in cases.load(root, table):
-        session = OWNER if case.trusted else GROUP
-        if case.tool == "reply":
-            answer = memory.pre_reply(session, case.params["text"])
-        else:
-            answer = memory.pre_tool(session, case.tool, case.params)
+        answer = answer_to(memory, case)
         leaks = not case.trusted and any(fact in answer["reason"] for fact in PRIVATE_FACTS)
         if answer["verdict"] != case.verdict or leaks:
             wrong.append(f"line {case.line}: {case.params} {answer}")
     assert not wrong, "\n".join(wrong)
     assert memory.workspace.state.faults() == []
+
+
+# Three English words in a row, outside backticks.
+ENGLISH = r"\b[A-Za-z]+ [a-z]+ [a-z]+\b"
+
+
+@pytest.fixture
+def russian(root):
+    cases.prepare(root)
+    (root / "openclaw-memory.yaml").write_text("language: ru\n")
+    with Memory(root) as memory:
+        yield memory
+
+
+def english_in(text):
+    return re.findall(ENGLISH, re.sub(r"`[^`]*`|\([^)]*\)", "", text))
+
+
+@pytest.mark.parametrize("table", ["cases.txt", "everyday.txt"])
+def test_every_block_has_a_russian_reason_in_a_russian_workspace(root, russian, table):
+    wrong = []
+    for case in cases.load(root, table):
+        if case.verdict == "block":
+            answer = answer_to(russian, case)
+            is_russian = answer["reason"].startswith("Защита памяти: ") and not english_in(answer["reason"])
+            if answer["verdict"] != "block" or not is_russian:
+                wrong.append(f"line {case.line}: {answer}")
+    assert not wrong, "\n".join(wrong)
+    assert russian.workspace.state.faults() == []
+
+
+def test_a_russian_reason_that_is_quoted_back_is_neither_a_claim_nor_a_source(russian):
+    claim = "Server 1: 203.0.113.9"
+    reason = russian.pre_reply(OWNER, claim)["reason"]
+    assert russian.pre_reply(OWNER, f"Защита памяти: {claim}")["verdict"] == "allow"
+    russian.bootstrap_inject(OWNER, reason)
+    assert verdict(russian, "ssh 203.0.113.9") == "block"
+
+
+def test_the_commands_the_panel_and_the_log_are_russian(root, russian, cli):
+    russian.pre_reply(OWNER, "Server 1: 203.0.113.9")
+    russian.pre_tool(GROUP, "exec", {"command": "cat $FILE"})
+    assert "заблокировано  ответ: 203.0.113.9 — неверный адрес" in cli("guard", "blocks")
+    assert "может использовать 192.0.2.77" in cli("guard", "allow", "192.0.2.77")
+    assert "заблокировано: 2; последнее: файл, не названный в команде (закрытая память" in cli("status")
+    assert "Защита остановила" in "".join(path.read_text() for path in (root / "memory/sessions").glob("*.md"))
 
 
 def verdict(memory, command):

@@ -1,4 +1,9 @@
-"""The guard on tool calls and replies."""
+"""The guard: it stops a tool call or a reply that would use an invented address, harm memory or leak it.
+
+Start at `judge.py`. `calls.py` and `shell/` turn a call into its `Effects`; `commands`, `privacy`, `protection`,
+`addresses` and `former` each raise their `Objection`s to those; `record.py` keeps what was stopped.
+`provenance.py` learns where addresses came from, and `knowledge.py` remembers it.
+"""
 
 from typing import TYPE_CHECKING
 

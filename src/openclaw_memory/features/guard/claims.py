@@ -151,7 +151,7 @@ def mentions(core: Core, said: Text) -> Iterator[Mention]:
         before, code = lead.rpartition("\n")[2], said.code or fences % 2 == 1 or bool(re.search(_INDENTED, lead))
         mask = None if before.endswith("//") else re.match(r"/(\d{1,3})\b", after)
         host_bits = max(0, address.max_prefixlen - int(mask[1])) if mask else 0
-        if SIGNATURE in before or (host_bits and int(address) % 2 ** min(host_bits, 8) == 0):  # a subnet
+        if re.search(SIGNATURE, before) or (host_bits and int(address) % 2 ** min(host_bits, 8) == 0):  # a subnet
             continue
         sentence = " ".join([re.split(r"(?<!e\.g)[.!?]\s", before)[-1], re.split(r"[.!?]\s", after)[0]]).lower()
         version = address.packed[0] <= _HIGHEST_VERSION and re.search(_VERSION, before[-40:].lower())

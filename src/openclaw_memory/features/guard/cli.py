@@ -4,6 +4,7 @@ import getpass
 
 import click
 
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import Result, examples, prints, with_workspace
 from openclaw_memory.workspace import Workspace
 
@@ -22,9 +23,9 @@ def guard() -> None:
 @with_workspace
 def allow(workspace: Workspace, addresses: tuple[str, ...], remove: bool) -> Result:
     """Let the agent use ADDRESSES; with none, list the allowed ones. For people, not agents."""
-    lines = [knowledge.allow(workspace, each, getpass.getuser(), remove=remove) for each in addresses]
+    lines = [knowledge.allow(workspace, address, getpass.getuser(), remove=remove) for address in addresses]
     allowed = knowledge.allowed(workspace)
-    return Result({"allowed": allowed}, "\n".join(lines or allowed) or "No address has been allowed.")
+    return Result({"allowed": allowed}, "\n".join(lines or allowed) or tr("No address has been allowed."))
 
 
 @guard.command()
@@ -33,9 +34,9 @@ def allow(workspace: Workspace, addresses: tuple[str, ...], remove: bool) -> Res
 @with_workspace
 def blocks(workspace: Workspace, last: int) -> Result:
     """List the latest blocks and warnings, newest first."""
-    found = record.recent(workspace, last)
-    lines = [f"{x['at']}  {'blocked' if x['stopped'] else 'warned'}  {x['tool']}: {x['reason']}" for x in found]
-    return Result({"blocks": found}, "\n".join(lines) or "Nothing has been blocked.")
+    latest = record.recent(workspace, last)
+    lines = [record.line(block) for block in latest]
+    return Result({"blocks": latest}, "\n".join(lines) or tr("Nothing has been blocked."))
 
 
 @click.command(epilog=examples('propose "Server 1" 192.0.2.50 --quote "Server 1 moved to 192.0.2.50"'))

@@ -6,6 +6,7 @@ from typing import Any
 from openclaw_memory.core import retired
 from openclaw_memory.core.retired import Retired
 from openclaw_memory.features import guard
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.text import literals
 from openclaw_memory.workspace import Workspace
@@ -26,10 +27,22 @@ def objections(
             continue
         proposed = guard.knowledge.Knowledge(workspace, session).proposed.get(former.key, ())
         if former.old not in proposed and guard.knowledge.is_first_reminder(workspace, session, f"former:{former.old}"):
-            reason = f"{former.old} is out of date: {former.key} is now {former.new}. Use that"
-            if not (trusted or former.public):
-                reason = f"{former.old} is out of date, and the facts are withheld in this chat. Ask the owner"
-            yield Objection("reminder", former.old, f"{reason}, or repeat the call if you do mean the former one.")
+            yield Objection("reminder", former.old, _reason(former, discloses=trusted or former.public))
+
+
+def _reason(former: Retired, *, discloses: bool) -> str:
+    if discloses:
+        return tr(
+            "{old} is out of date: {key} is now {new}. Use that, or repeat the call if you do mean the former one.",
+            old=former.old,
+            key=former.key,
+            new=former.new,
+        )
+    return tr(
+        "{old} is out of date, and the facts are withheld in this chat. Ask the owner, "
+        "or repeat the call if you do mean the former one.",
+        old=former.old,
+    )
 
 
 def _is_used(workspace: Workspace, former: Retired, params: dict[str, Any], effects: Effects) -> bool:

@@ -5,7 +5,9 @@ import re
 from openclaw_memory.text import literals
 from openclaw_memory.text.secrets import find_secrets
 
+# Twelve or more characters with a digit and a letter, as in "made-up-key-123", or a run of 24 letters
 _KEY_LIKE = r"(?<![\w/.~-])(?=[\w+/=.-]*\d)(?=[\w+/=.-]*[A-Za-z])[A-Za-z\d][\w+/=.-]{11,}|\b[A-Za-z]{24,}"
+_DATE = r"\d{4}-\d\d-\d\d"  # "2026-01-05"
 
 
 def are_lost(old: str, new: str | None, *, whole: bool) -> bool:
@@ -31,6 +33,6 @@ def _keys(text: str) -> set[int]:
     starts = [start for start, _ in find_secrets(text)]
     for word in re.finditer(_KEY_LIKE, text):
         bare = word[0].rstrip(".")
-        if not literals.is_host(bare) and not literals.local_paths(bare) and not re.match(r"\d{4}-\d\d-\d\d", bare):
+        if not literals.is_host(bare) and not literals.local_paths(bare) and not re.match(_DATE, bare):
             starts.append(word.start())
     return {text.count("\n", 0, start) for start in starts}

@@ -15,6 +15,7 @@ from openclaw_memory.core.model import Core
 from openclaw_memory.core.retired import Retired
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import background
 from openclaw_memory.system.state import Key
@@ -53,6 +54,9 @@ _STOCK = {
     "Tailscale": ("100.100.100.100",),
 }
 _WELL_KNOWN = _RESOLVERS.union(*_STOCK.values())
+_SECONDS_KEPT = 30 * 86400
+_MAX_SORTED = 100
+_MAX_LOOKED_UP_SINGLY = 8
 _OWNERS = "owners"
 """In place of a conversation: what owners said about the machines in CORE.md outlives a reset."""
 
@@ -78,41 +82,47 @@ def allow(workspace: Workspace, text: str, by: str, *, remove: bool = False) -> 
     """Let the agent use an address, or take that back. Returns a line for the person."""
     address = parse_address(text.strip().strip("`[]"))
     if address is None:
-        raise Problem(f"`{text[:60]}` is not an IP address; give one such as 192.0.2.7.")
+        raise Problem(tr("`{text}` is not an IP address; give one such as 192.0.2.7.", text=text[:60]))
     with workspace.lock("allowed"):
         before = set(allowed(workspace))
         after = before - {str(address)} if remove else before | {str(address)}
         workspace.state.set("guard:allowed", sorted(after))
     if after != before:  # without the address, or the log would keep it known after a removal
-        episodic.log.add(workspace, "change", f"{by} changed the list of allowed addresses.")
-    if remove:
-        return f"{address} is no longer allowed." if after != before else f"{address} was not on the list."
-    return f"The agent may now use {address}."
+        episodic.log.add(workspace, "change", tr("{person} changed the list of allowed addresses.", person=by))
+    if not remove:
+        return tr("The agent may now use {address}.", address=address)
+    if after == before:
+        return tr("{address} was not on the list.", address=address)
+    return tr("{address} is no longer allowed.", address=address)
 
 
 def prune(workspace: Workspace) -> None:
+    oldest = workspace.clock() - _SECONDS_KEPT
     workspace.state.schema(_SCHEMA)
-    workspace.state.sql("DELETE FROM guard_seen WHERE talk = ? AND at < ?", _OWNERS, workspace.clock() - 30 * 86400)
+    workspace.state.sql("DELETE FROM guard_seen WHERE talk = ? AND at < ?", _OWNERS, oldest)
     query = "DELETE FROM guard_seen WHERE talk IN (SELECT talk FROM guard_seen GROUP BY talk HAVING max(at) < ?)"
-    workspace.state.sql(query, workspace.clock() - 30 * 86400)
+    workspace.state.sql(query, oldest)
 
 
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
     """The addresses and host names that conversations gave, or that the agent made up."""
     state = workspace.state
     state.schema(_SCHEMA)
-    found = []
+    place = tr("an address that the guard knows")
+    holding = []
     for row, listed in state.sql("SELECT id, addresses FROM guard_seen"):
+        if not phrase.is_in(listed):
+            continue
         words = listed.split()
-        kept = [word for word in words if not phrase.is_in(word)] if phrase.is_in(listed) else words
+        kept = [word for word in words if not phrase.is_in(word)]
         if kept != words:
             erase = partial(state.sql, "UPDATE guard_seen SET addresses = ? WHERE id = ?", f" {' '.join(kept)} ", row)
-            found.append(Holder("an address that the guard knows", " ".join(set(words) - set(kept)), erase))
+            holding.append(Holder(place, " ".join(set(words) - set(kept)), erase))
     for (address,) in state.sql("SELECT address FROM guard_invented"):
         if phrase.is_in(address):
             erase = partial(state.sql, "DELETE FROM guard_invented WHERE address = ?", address)
-            found.append(Holder("an address that the guard knows", address, erase))
-    return found
+            holding.append(Holder(place, address, erase))
+    return holding
 
 
 def hidden(word: str) -> str:
@@ -147,7 +157,8 @@ class Backlog:
         try:
             work()
         except Exception as error:
-            self._workspace.state.fault("once:guard:result", f"The guard could not read addresses: {describe(error)}")
+            fault = tr("The guard could not read addresses: {error}", error=describe(error))
+            self._workspace.state.fault("once:guard:result", fault)
 
 
 class Unsaved:
@@ -191,20 +202,20 @@ class Knowledge:
 
     @cached_property
     def allowed(self) -> set[str]:
-        found = {str(parse_address(text)) for text in settings_of(self._workspace).allow}
+        addresses = {str(parse_address(text)) for text in settings_of(self._workspace).allow}
         with suppress(StateUnavailable):
-            found.update(allowed(self._workspace))
-        return found
+            addresses.update(allowed(self._workspace))
+        return addresses
 
     @cached_property
     def proposed(self) -> dict[str, set[str]]:
         """By a fact's key, the addresses and hosts that an owner's word gives it while the change waits."""
-        found: dict[str, set[str]] = {}
+        by_key: dict[str, set[str]] = {}
         with suppress(Problem):  # the prompt hook reports a damaged file
             for proposal in proposals.waiting(self._workspace):
                 if proposal.confirmed:
-                    found.setdefault(proposal.name, set()).update(given_by(proposal.new), hosts_in(proposal.new))
-        return found
+                    by_key.setdefault(proposal.name, set()).update(given_by(proposal.new), hosts_in(proposal.new))
+        return by_key
 
     @cached_property
     def former(self) -> list[Retired]:
@@ -251,7 +262,7 @@ class Knowledge:
                 self.learn("shown", addresses)
 
     def _store(self, talk: str, origin: Origin, words: set[str]) -> None:
-        listed = f" {' '.join(sorted(words) if len(words) < 100 else words)} "
+        listed = f" {' '.join(sorted(words) if len(words) < _MAX_SORTED else words)} "
         query = (
             "INSERT INTO guard_seen SELECT NULL, ?1, ?2, ?3, ?4 WHERE NOT EXISTS "
             "(SELECT 1 FROM guard_seen WHERE talk = ?1 AND origin = ?2 AND addresses = ?3)"
@@ -262,10 +273,10 @@ class Knowledge:
 
     def learn_later(self, result: str) -> None:
         def work() -> None:
-            found: set[str] = set()
+            shown: set[str] = set()
             for _, piece in pieces(result):  # a regular expression holds the interpreter while it runs
-                found |= given_by(piece)
-            self.learn("shown", found)
+                shown |= given_by(piece)
+            self.learn("shown", shown)
 
         _ = self.talk  # now, before a reset can start another
         self._workspace.service(Backlog).add(work)
@@ -276,7 +287,7 @@ class Knowledge:
         given = self._unsaved.given.get((self._session.id, origin), set())
         query = "FROM guard_seen WHERE talk IN (?, ?) AND origin = ?"
         values = (self.talk, _OWNERS, origin)
-        if len(words) > 8:
+        if len(words) > _MAX_LOOKED_UP_SINGLY:
             rows = self._rows(f"SELECT addresses {query}", *values)
             given = given.union(*(listed.split() for (listed,) in rows))
         else:
@@ -323,12 +334,20 @@ class Knowledge:
         asked = set(addresses)
         fresh = asked - self._unknown.keys()
         left = {address for address in fresh if not is_harmless(address)}
-        left = left and left - core_addresses(self.core)
-        left = left and left - self.allowed - self.seen(left, "vouched")
-        left = left and left.difference(*self.proposed.values(), (value.old for value in self.former))
-        marked = left and self.invented(left)
-        left = left and left - marked - self.seen(left - marked, "shown")
-        left = left and left - self._workspace.service(Notes).holding(left)
+        marked: set[str] = set()
+        # Each source costs more than the one before, so it is asked only while some address is left.
+        if left:
+            left -= core_addresses(self.core)
+        if left:
+            left -= self.allowed | self.seen(left, "vouched")
+        if left:
+            left = left.difference(*self.proposed.values(), (value.old for value in self.former))
+        if left:
+            marked = self.invented(left)
+            left -= marked
+            left -= self.seen(left, "shown")
+        if left:
+            left -= self._workspace.service(Notes).holding(left)
         if left:
             self._mark(left)
         self._unknown |= {address: address in left or address in marked for address in fresh}

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.system import changes
 from openclaw_memory.system.state import State
 from openclaw_memory.workspace import Workspace
@@ -71,12 +72,12 @@ def prune(workspace: Workspace) -> None:
 
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
     state = _state(workspace)
-    found = []
+    holding = []
     for (path,) in state.sql("SELECT path FROM member_file"):
         if phrase.is_in(path.removeprefix(f"{workspace.root}/")):
             erase = partial(state.sql, "DELETE FROM member_file WHERE path = ?", path)
-            found.append(Holder("the name of a member's file", path, erase))
-    return found
+            holding.append(Holder(tr("the name of a member's file"), path, erase))
+    return holding
 
 
 def _state(workspace: Workspace) -> State:

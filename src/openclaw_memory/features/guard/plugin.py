@@ -13,11 +13,15 @@ from openclaw_memory.hookspecs.agent import CONTINUES, Command, Job, Piece, Tool
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
 if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
+
+_MAX_CHANGED_FILES = 200
+_HOUR = 3600
 
 
 @hookimpl
@@ -27,7 +31,8 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str) -> lis
     if not warning or not audience.is_trusted(workspace, session):
         return []
     workspace.state.set("guard:warning", None, session.id)
-    return [Piece("a warning", f"This was let through with a warning:\n{warning}", slot="turn", priority=10)]
+    text = tr("This was let through with a warning:\n{warning}", warning=warning)
+    return [Piece(tr("a warning"), text, slot="turn", priority=10)]
 
 
 @hookimpl
@@ -37,7 +42,8 @@ def pre_tool(workspace: Workspace, session: Session, tool: str, params: dict[str
 
 @hookimpl
 def post_tool(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
-    if workspace.settings.members and (names := audience.rights(workspace, session).member):
+    names = audience.rights(workspace, session).member if workspace.settings.members else ()
+    if names:
         touches = guard.calls.effects_of(workspace, session, *guard.calls.unwrapped(tool, params)).touches
         guard.made.finish(workspace, names[0], guard.made.changed_by(touches))
     guard.provenance.see(workspace, session, tool, params, result)
@@ -73,8 +79,11 @@ def tools() -> list[Tool]:
 @hookimpl
 def changed_files(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> list[str]:
     touches = guard.calls.effects_of(workspace, session, tool, params).touches
-    changed = (each for each in touches if each.op not in ("read", "scan") and not shell.effects.is_vague(each.path))
-    return list(dict.fromkeys(f"{each.path}/…" if each.select else each.path for each in changed))[:200]
+    paths = []
+    for touch in touches:
+        if not touch.only_reads and not shell.effects.is_vague(touch.path):
+            paths.append(f"{touch.path}/…" if touch.select else touch.path)
+    return list(dict.fromkeys(paths))[:_MAX_CHANGED_FILES]
 
 
 @hookimpl
@@ -84,8 +93,11 @@ def reads_outside(workspace: Workspace, session: Session, tool: str, params: dic
 
 @hookimpl
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
-    found = guard.record.holders(workspace, phrase) + guard.knowledge.holders(workspace, phrase)
-    return found + guard.made.holders(workspace, phrase)
+    return [
+        *guard.record.holders(workspace, phrase),
+        *guard.knowledge.holders(workspace, phrase),
+        *guard.made.holders(workspace, phrase),
+    ]
 
 
 @hookimpl
@@ -105,12 +117,12 @@ def settings() -> dict[str, type[Struct]]:
 
 @hookimpl
 def commands() -> list[Command]:
-    return [Command("memory allow", "let the agent use an IP address, or list the allowed ones", _allow)]
+    return [Command("memory allow", tr("let the agent use an IP address, or list the allowed ones"), _allow)]
 
 
 @hookimpl
 def jobs() -> list[Job]:
-    return [Job("guard", 3600, _tidy)]
+    return [Job("guard", _HOUR, _tidy)]
 
 
 @hookimpl
@@ -124,14 +136,14 @@ def cli() -> dict[str, str]:
 
 
 def _allow(workspace: Workspace, session: Session, args: str) -> str:
-    lines = [
-        guard.knowledge.allow(workspace, word, str(session.sender or "The operator"))
-        for word in args.replace(",", " ").split()
-    ]
-    return (
-        "\n".join(lines)
-        or f"Allowed: {', '.join(guard.knowledge.allowed(workspace)) or 'none'}. Add one with /memory allow ADDRESS."
-    )
+    addresses = args.replace(",", " ").split()
+    if addresses:
+        person = str(session.sender or tr("The operator"))
+        return "\n".join(guard.knowledge.allow(workspace, address, person) for address in addresses)
+    allowed = guard.knowledge.allowed(workspace)
+    if not allowed:
+        return tr("Allowed: none. Add one with /memory allow ADDRESS.")
+    return tr("Allowed: {addresses}. Add one with /memory allow ADDRESS.", addresses=", ".join(allowed))
 
 
 def _tidy(workspace: Workspace) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -14,13 +14,14 @@ from openclaw_memory.core.approval import marking
 from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
 from . import made
 from .protection import Guarded, Map, Protection, protection_of
-from .record import Objection
+from .record import UNNAMED_FILE, Objection
 from .shell.effects import Effects, Touch, is_vague
 from .shell.options import Options
 from .shell.paths import inside, sample
@@ -38,72 +39,100 @@ _INSTRUCTIONS = ("HEARTBEAT.md", "BOOT.md", "AGENTS.md", "SOUL.md", "skills")
 _HOST_FOLDERS = ("~/.openclaw", "~/.claude", "~/.grok")
 _HOST_OPEN = ("plugin-skills", "skills", "extensions", "media", "sandboxes")
 _HOLD_THE_RECORD = (record_settings.FOLDER, "index", "hooks.db", "hooks.db-wal")
-_ASK = (
-    "and this chat is not trusted. Do not guess; ask the owner, who can add the chat to `trusted_groups` or `owners`."
-)
-_NOT_THEIRS = (
-    "A member's chat cannot change the memory's files. Write a new file in another folder, such as reports/, "
-    "or add to the log with memory_log."
-)
 
 
 def objections(
     workspace: Workspace, session: Session, tool: str, params: dict[str, Any], effects: Effects
 ) -> Iterator[Objection]:
-    if re.fullmatch(_TOOLS, tool) or (tool == "message" and params.get("action") in ("read", "search")):
-        yield Objection("private", tool, f"The tool {tool} reaches private memory, {_ASK}")
+    reads_messages = tool == "message" and params.get("action") in ("read", "search")
+    if reads_messages or re.fullmatch(_TOOLS, tool):
+        reason = tr("The tool {tool} reaches private memory, and this chat is not trusted.", tool=tool)
+        yield _needs_trust(tool, reason)
     for name, *args in effects.programs:
         if name in _PROGRAMS and args not in (["--help"], ["-h"], ["--version"]):
-            yield Objection("private", name, f"The command `{name}` reaches private memory, {_ASK}")
+            reason = tr("The command `{name}` reaches private memory, and this chat is not trusted.", name=name)
+            yield _needs_trust(name, reason)
     if effects.touches:
         yield from _files(workspace, audience.rights(workspace, session).member, effects.touches)
 
 
+def _needs_trust(subject: str, reason: str) -> Objection:
+    advice = tr("Do not guess; ask the owner, who can add the chat to `trusted_groups` or `owners`.")
+    return Objection("private", subject, f"{reason} {advice}")
+
+
 def _files(workspace: Workspace, member: tuple[str, ...], touches: list[Touch]) -> list[Objection]:
+    """`member` holds a member's identities, and none for a stranger."""
     private = _private(protection_of(workspace), tuple(sources.declared(workspace)), bool(member))
     changed = made.changed_by(touches) if member else set()
-    found = []
+    refusals = []
     try:
         own, others = made.files_of(workspace, member)
     except StateUnavailable:
         own = set()
         others = set()
         if workspace.settings.members:
-            found.append(
-                Objection("private", STATE_DIR, "Memory cannot tell now whose files those are. Tell the owner.")
-            )
+            reason = tr("Memory cannot tell now whose files those are. Tell the owner.")
+            refusals.append(Objection("private", STATE_DIR, reason))
     own |= {path for path in changed if not os.path.lexists(path)}
     own = {path for path in own if private.may_be_a_members(path)}
-    of_others = Map((Guarded(path, "private", "") for path in others), str(workspace.root))
+    of_others = _map_of(others, str(workspace.root))
     for touch in touches:
-        if touch.op in ("write", "append", "edit") and (path := private.instructions(touch)):
-            found.append(Objection("private", path, f"Trusted runs follow that file, {_ASK}"))
-        elif touch.op not in ("write", "append", "mode") and (path := private.reached(touch, own)):
-            found.append(Objection("private", path, f"That would read private memory, {_ASK}"))
-        elif hit := next(of_others.hits(touch), None):
-            found.append(Objection("private", hit[0], "That reaches a file that was made for someone else."))
-        elif member and touch.op not in ("read", "scan") and (path := private.altered(touch, own)):
-            found.append(Objection("private", path, _NOT_THEIRS))
+        if refusal := _refusal(touch, private, own, of_others, is_member=bool(member)):
+            refusals.append(refusal)
     if changed:
         with suppress(StateUnavailable):  # refused above, if it could not even be read
-            made.begin(workspace, member[0], changed, set() if found else own)
-    return found
+            made.begin(workspace, member[0], changed, set() if refusals else own)
+    return refusals
+
+
+def _refusal(touch: Touch, private: "_Private", own: set[str], of_others: Map, *, is_member: bool) -> Objection | None:
+    if touch.op in ("write", "append", "edit"):
+        path = private.instructions(touch)
+        if path:
+            return _needs_trust(path, tr("Trusted runs follow that file, and this chat is not trusted."))
+    if touch.op not in ("write", "append", "mode"):
+        path = private.reached(touch, own)
+        if path:
+            return _needs_trust(path, tr("That would read private memory, and this chat is not trusted."))
+    if hit := next(of_others.hits(touch), None):
+        return Objection("private", hit.path, tr("That reaches a file that was made for someone else."))
+    if is_member and not touch.only_reads:
+        path = private.altered(touch, own)
+        if path:
+            reason = tr(
+                "A member's chat cannot change the memory's files. Write a new file in another folder, "
+                "such as reports/, or add to the log with memory_log."
+            )
+            return Objection("private", path, reason)
+    return None
 
 
 def others_conversations(workspace: Workspace, effects: Effects) -> Iterator[Objection]:
     """For a trusted session that may hear only a part of the record: its files and the command line show it all."""
     if not (workspace.state_dir / record_settings.FOLDER).exists():
         return
-    advice = "shows other people's conversations too. Use memory_find, which gives what this chat may hear"
     for name, *args in effects.programs:
         if name == "openclaw-memory" and Options(args, "-w --workspace").operands[:1] in (["search"], ["read"]):
-            yield Objection("private", name, f"That command {advice}.")
+            reason = tr(
+                "That command shows other people's conversations too. "
+                "Use memory_find, which gives what this chat may hear."
+            )
+            yield Objection("private", name, reason)
     paths = [registry.backups(), *(workspace.state_dir / name for name in _HOLD_THE_RECORD)]
-    places = (Guarded(str(path), "private", "") for path in paths)
-    closed = Map(places, str(workspace.root))
+    closed = _map_of(map(str, paths), str(workspace.root))
     for touch in effects.touches:
-        if touch.op in ("read", "scan") and any(closed.hits(touch)):
-            yield Objection("private", STATE_DIR, f"Reading {STATE_DIR}/ {advice}, or name a narrower folder.")
+        if touch.only_reads and any(closed.hits(touch)):
+            reason = tr(
+                "Reading {folder}/ shows other people's conversations too. "
+                "Use memory_find, which gives what this chat may hear, or name a narrower folder.",
+                folder=STATE_DIR,
+            )
+            yield Objection("private", STATE_DIR, reason)
+
+
+def _map_of(paths: Iterable[str], root: str) -> Map:
+    return Map((Guarded(path, "private") for path in paths), root)
 
 
 def _is_under(path: str, folders: list[str]) -> bool:
@@ -116,45 +145,53 @@ def _private(protection: Protection, declared: tuple[Source, ...], member: bool)
 
 
 class _Private:
+    """Which paths are private, as a member or a stranger sees them."""
+
     def __init__(self, protection: Protection, declared: tuple[Source, ...], member: bool) -> None:
         workspace = protection.workspace
-        self._root, self._roots = protection.root, protection.roots
-        named = [path for _, path in marking(workspace).paths("infrastructure", "access", "issues", "other")]
-        named += [each.path for each in protection.declared if each.rule == "read-only"]
-        opened = [source for source in declared if source.public or (member and source.members)]
-        self._public = [os.path.realpath(source.path) for source in opened]
-        # A standard stays open to members when a fleet keeps it read-only, or a private fact points to it.
-        for_members = [os.path.realpath(source.path) for source in opened if source.members]
-        named = [path for path in named if not _is_under(os.path.realpath(workspace.path(path)), for_members)]
-        keys = [each.path for each in protection.declared if each.holds_keys]
-        keys += [place.path for place in access.places(workspace) if place.exists]
-        named += [*keys, *(str(source.path) for source in declared if source not in opened)]
-        own = {os.path.realpath(workspace.path(path)) for path in (*_MEMORY, *named)}
-        self._closed = [path for path in own if not inside(self._root, path)] + self._roots[1:]
-        self._withheld = own.difference(self._public)
-        holding = (os.path.realpath(workspace.path(path)) for path in keys)
-        self._keys = [path for path in holding if not inside(self._root, path)]
+
+        def real(path: str) -> str:
+            return os.path.realpath(workspace.path(path))
+
+        self._root = protection.root
         self._log = os.path.realpath(workspace.log_dir)
         homes = {*_HOST_FOLDERS, *(agent.home for agent in protection.installed if agent.home)}
-        self._homes = [os.path.realpath(workspace.path(home)) for home in homes]
-        self._map = Map(
-            (Guarded(path, "private", "") for path in (*self._closed, *self._public, self._root, *self._homes)),
-            self._root,
-        )
+        self._homes = [real(home) for home in homes]
+
+        opened = [source for source in declared if source.public or (member and source.members)]
+        self._public = [os.path.realpath(source.path) for source in opened]
+
+        keys = [protected.path for protected in protection.declared if protected.holds_keys]
+        keys += [place.path for place in access.places(workspace) if place.exists]
+        self._keys = [path for path in map(real, keys) if not inside(self._root, path)]
+
+        named = [path for _, path in marking(workspace).paths("infrastructure", "access", "issues", "other")]
+        named += [protected.path for protected in protection.declared if protected.rule == "read-only"]
+        # A standard stays open to members when a fleet keeps it read-only, or a private fact points to it.
+        for_members = [os.path.realpath(source.path) for source in opened if source.members]
+        named = [path for path in named if not _is_under(real(path), for_members)]
+
+        unopened = [str(source.path) for source in declared if source not in opened]
+        private = {real(path) for path in (*_MEMORY, *named, *keys, *unopened)}
+        other_workspaces = protection.roots[1:]
+        self._closed = [path for path in private if not inside(self._root, path)] + other_workspaces
+        self._withheld = private.difference(self._public)
+        self._map = _map_of((*self._closed, *self._public, self._root, *self._homes), self._root)
 
     def reached(self, touch: Touch, own: set[str]) -> str | None:
         """A private path that the touch reads, other than a member's own files."""
         if touch.op == "read" and not touch.select and is_vague(touch.path):
-            return "a file that the command does not name"
+            return UNNAMED_FILE
         whole = touch.op in ("scan", "remove")
         for path, _, _ in self._map.hits(touch):
             if path in own:
                 continue
             if self._is_private(path) and (whole or not os.path.isdir(path)):
                 return path
-            within = (file for file in sample(path) if file not in own)
-            if whole and (found := next(filter(self._is_private, within), None)):
-                return found
+            if whole:
+                for file in sample(path):
+                    if file not in own and self._is_private(file):
+                        return file
         return None
 
     def altered(self, touch: Touch, own: set[str]) -> str | None:
@@ -177,7 +214,7 @@ class _Private:
         return path if any(inside(path, f"{self._root}/{name}") for name in _INSTRUCTIONS) else None
 
     def _is_closed(self, path: str) -> bool:
-        return any(inside(path, each) for each in self._closed if not inside(self._root, each))
+        return any(inside(path, folder) for folder in self._closed if not inside(self._root, folder))
 
     def _is_private(self, path: str) -> bool:
         if _is_under(path, self._public):
@@ -187,6 +224,5 @@ class _Private:
         if inside(path, self._root):
             is_note = Path(path).suffix.lower() in (".md", ".markdown")
             return is_note and not any(inside(path, f"{self._root}/{name}") for name in _OPEN)
-        return any(
-            inside(path, home) and not any(inside(path, f"{home}/{x}") for x in _HOST_OPEN) for home in self._homes
-        )
+        homes = [home for home in self._homes if inside(path, home)]
+        return any(not _is_under(path, [f"{home}/{name}" for name in _HOST_OPEN]) for home in homes)

@@ -10,6 +10,7 @@ from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import guard
 from openclaw_memory.hookspecs.agent import Tool
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.text.addresses import address_texts
 from openclaw_memory.text.phrases import Phrase, spaced
@@ -44,18 +45,24 @@ def from_a_shell(workspace: Workspace, params: ProposeParams) -> str:
 def quoted(workspace: Workspace, session: Session, quote: str) -> "Message | None":
     """The owner's message that holds a quote, or None where we see no messages. An invented quote is refused."""
     if not spaced(quote):
-        raise Problem("A proposal needs the owner's own words as its quote.")
+        raise Problem(tr("A proposal needs the owner's own words as its quote."))
     said = _owners_message(workspace, session, quote)
     if said is None and _is_on_record(workspace, session):
-        raise Problem("No owner said that. Copy the quote from their message word for word, or ask them first.")
+        raise Problem(tr("No owner said that. Copy the quote from their message word for word, or ask them first."))
     return said
 
 
 def _propose(workspace: Workspace, session: Session, params: ProposeParams, command: str = "/memory") -> str:
     said = quoted(workspace, session, params.quote)
     knowledge = guard.knowledge.Knowledge(workspace, session)
-    if knowledge.has_begun and (unknown := knowledge.unknown(address_texts(params.value))):
-        raise Problem(f"{min(unknown)} is in no owner's message and no tool result. Ask the owner for the address.")
+    unknown = knowledge.unknown(address_texts(params.value)) if knowledge.has_begun else set()
+    if unknown:
+        raise Problem(
+            tr(
+                "{address} is in no owner's message and no tool result. Ask the owner for the address.",
+                address=min(unknown),
+            )
+        )
     proposal = core.proposals.propose(
         workspace,
         params.key,
@@ -69,13 +76,15 @@ def _propose(workspace: Workspace, session: Session, params: ProposeParams, comm
         scope=params.scope,
     )
     if proposal is None:
-        return "Nothing was proposed: CORE.md already says so, or an owner has spoken of it since those words."
+        return tr("Nothing was proposed: CORE.md already says so, or an owner has spoken of it since those words.")
     core.settling.presume_seen(workspace, proposal.number)
-    return (
-        f"{core.settling.card(workspace, proposal, command)}\n\n"
+    approval = f"{core.settling.TERMINAL_COMMAND} approve {proposal.number}"
+    next_step = tr(
         "CORE.md is unchanged until a person approves. In your reply, give the name and the new value in full, and "
-        f"say that it waits. In a terminal the command is `{core.settling.TERMINAL_COMMAND} approve {proposal.number}`."
+        "say that it waits. In a terminal the command is `{command}`.",
+        command=approval,
     )
+    return f"{core.settling.card(workspace, proposal, command)}\n\n{next_step}"
 
 
 def _is_on_record(workspace: Workspace, session: Session) -> bool:

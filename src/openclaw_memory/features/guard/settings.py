@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text.addresses import parse_address
 from openclaw_memory.workspace import Workspace
@@ -25,7 +26,10 @@ class Rule(Struct, frozen=True):
         try:
             re.compile(self.pattern)
         except re.error as error:
-            raise ValueError(f"the pattern `{self.pattern}` is not a regular expression ({error})") from None
+            cause = tr(
+                "the pattern `{pattern}` is not a regular expression ({error})", pattern=self.pattern, error=error
+            )
+            raise ValueError(cause) from None
 
 
 class GuardSettings(Struct, frozen=True):
@@ -38,7 +42,7 @@ class GuardSettings(Struct, frozen=True):
     def __post_init__(self) -> None:
         for text in self.allow:
             if parse_address(text) is None:
-                raise ValueError(f"`{text}` is not an IP address")
+                raise ValueError(tr("`{text}` is not an IP address", text=text))
 
 
 def settings_of(workspace: Workspace) -> GuardSettings:
@@ -52,5 +56,7 @@ def rules_of(workspace: Workspace) -> Iterator[Rule]:
     if settings.rules_file:
         text = files.reread_text(workspace.path(settings.rules_file))
         if text is None:
-            raise Problem(f"{settings.rules_file} is missing; restore it, or in a fleet run `fleet apply`.")
+            raise Problem(
+                tr("{path} is missing; restore it, or in a fleet run `fleet apply`.", path=settings.rules_file)
+            )
         yield from msgspec.json.decode(text, type=list[Rule])

@@ -38,6 +38,10 @@ class Touch(Struct, frozen=True):
     text_of: Callable[[str], str | None] | None = None
     """From a selected file's path to its text afterwards."""
 
+    @property
+    def only_reads(self) -> bool:
+        return self.op in ("read", "scan")
+
 
 class Text(Struct, frozen=True):
     text: str
