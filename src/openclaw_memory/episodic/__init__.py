@@ -1,4 +1,9 @@
-"""What happened: the append-only log, the record of conversations, and forgetting."""
+"""What happened: the append-only log, the record of conversations, and forgetting.
+
+Start at `log`, which appends and reads entries in the form that `entry` gives them. Code writes some through
+`automatic`, and the agent through `tool`. The `record` package keeps conversations word for word. `forgetting` erases
+a text from all that memory wrote, and `redaction` does the log's part of that.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -9,6 +9,7 @@ import click
 
 from openclaw_memory import episodic
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import App, Result, examples, prints, wants_json, with_workspace
 from openclaw_memory.text import secrets
 from openclaw_memory.text.markdown import one_line
@@ -18,6 +19,7 @@ from . import log
 from .entry import RESULTS, TRIGGERS
 
 _PREVIEW = 300
+_SHOWN_UNASKED = 20
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
@@ -43,7 +45,7 @@ def group() -> None:
 def add(app: App, trigger: str, event: str, decision: str, result: str, outcome: str) -> Result:
     """Append an entry."""
     entry = log.add(app.workspace(), trigger, event, decision, result, outcome)
-    return Result(entry, f"Logged in memory/sessions/{entry.date}.md at {entry.time}.")
+    return Result(entry, log.receipt(entry))
 
 
 @group.command("show")
@@ -65,12 +67,19 @@ def show_entries(
     last: int | None,
 ) -> Result:
     """Show entries, oldest first."""
-    first, final = (f"{day:%Y-%m-%d}" if day else None for day in (date or since, date or until))
-    limit = last or (None if any((first, final, trigger, result, wants_json())) else 20)
-    entries = list(islice(log.read(workspace, first, final, trigger, result), limit))[::-1]
+    first = _iso(date or since)
+    final = _iso(date or until)
+    if not any((last, first, final, trigger, result, wants_json())):
+        last = _SHOWN_UNASKED
+    entries = list(islice(log.read(workspace, first, final, trigger, result), last))
+    entries.reverse()
     language = workspace.settings.language
     texts = (entry.render(language).replace("##", entry.date, 1) for entry in entries)
-    return Result({"entries": entries}, lambda: "\n\n".join(texts) or "No entries match.")
+    return Result({"entries": entries}, lambda: "\n\n".join(texts) or tr("No entries match."))
+
+
+def _iso(day: datetime | None) -> str | None:
+    return f"{day:%Y-%m-%d}" if day else None
 
 
 @group.command()
@@ -80,7 +89,8 @@ def show_entries(
 def redact(workspace: Workspace, text: str) -> Result:
     """Replace TEXT everywhere in the log and the record with a dated mark. For people, not agents."""
     count = episodic.redaction.redact(workspace, text, getpass.getuser())
-    return Result({"redacted": count}, f"Redacted {count} times." if count else "The log does not hold that text.")
+    message = tr("Redacted {count} times.", count=count) if count else tr("The log does not hold that text.")
+    return Result({"redacted": count}, message)
 
 
 @click.command(epilog=examples('forget "locker code"', 'forget "Baker Street" --yes'))
@@ -95,18 +105,20 @@ def forget(workspace: Workspace, words: tuple[str, ...], yes: bool) -> Result:
     ours = [holder for holder in holders if holder.erase]
     theirs = [holder.place for holder in holders if not holder.erase]
     shown = [{"place": holder.place, "text": _preview(holder)} for holder in ours]
-    lines = [f"{each['place']}  {each['text']}".rstrip() for each in shown] or ["Nothing that memory wrote holds that."]
+    lines = [f"{item['place']}  {item['text']}".rstrip() for item in shown]
+    if not lines:
+        lines.append(tr("Nothing that memory wrote holds that."))
     if theirs:
-        lines += ["", "Memory cannot erase it from:", *(f"  {place}" for place in theirs)]
+        lines += ["", tr("Memory cannot erase it from:"), *(f"  {place}" for place in theirs)]
     if ours and not yes and sys.stdin.isatty() and not wants_json():
         click.echo("\n".join(lines))
         lines = []
-        yes = click.confirm("Erase these for good?")
+        yes = click.confirm(tr("Erase these for good?"))
     if yes:
         episodic.forgetting.erase(workspace, phrase, holders, getpass.getuser())
-        lines += ["", f"Erased: {len(ours)}. It will not be imported from a transcript again."]
+        lines += ["", tr("Erased: {count}. It will not be imported from a transcript again.", count=len(ours))]
     elif ours:
-        lines += ["", "Nothing was erased; --yes erases these."]
+        lines += ["", tr("Nothing was erased; --yes erases these.")]
     return Result({"found": shown, "erased": yes, "cannot_erase": theirs}, "\n".join(lines))
 
 

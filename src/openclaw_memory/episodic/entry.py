@@ -1,28 +1,57 @@
 """A log entry and its Markdown form, written in the workspace's language and read in both."""
 
 import re
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
+
+
+class Label(NamedTuple):
+    """A word of the stored format. It is read back in both languages, so it is kept here and not in the catalogue."""
+
+    english: str
+    russian: str
+
+    def in_language(self, language: str) -> str:
+        return self.russian if language == "ru" else self.english
+
 
 TRIGGERS = {
-    "incoming": ("Incoming", "Входящее"),
-    "task-start": ("Task start", "Старт задачи"),
-    "decision": ("Decision", "Решение"),
-    "cron": ("Cron", "Крон"),
-    "bug": ("Bug", "Баг"),
-    "incident": ("Incident", "Инцидент"),
-    "change": ("Change", "Изменение"),
-    "sync": ("Sync", "Синхронизация"),
-    "done": ("Done", "Завершение"),
+    "incoming": Label("Incoming", "Входящее"),
+    "task-start": Label("Task start", "Старт задачи"),
+    "decision": Label("Decision", "Решение"),
+    "cron": Label("Cron", "Крон"),
+    "bug": Label("Bug", "Баг"),
+    "incident": Label("Incident", "Инцидент"),
+    "change": Label("Change", "Изменение"),
+    "sync": Label("Sync", "Синхронизация"),
+    "done": Label("Done", "Завершение"),
 }
 RESULTS = {"ok": "✅", "partial": "⚠️", "failed": "❌"}
-_FIELDS = {"event": ("Event", "Событие"), "decision": ("Decision", "Решение"), "result": ("Result", "Результат")}
-_OUTCOMES = {"ok": ("ok", "успешно"), "partial": ("partial", "частично"), "failed": ("failed", "неудача")}
+_FIELDS = {
+    "event": Label("Event", "Событие"),
+    "decision": Label("Decision", "Решение"),
+    "result": Label("Result", "Результат"),
+}
+_OUTCOMES = {
+    "ok": Label("ok", "успешно"),
+    "partial": Label("partial", "частично"),
+    "failed": Label("failed", "неудача"),
+}
+_MARK_CHARACTERS = "✅⚠❌\ufe0f "
 
-HEADER = r"(?:#{1,6}\s*)?(?:\*\*)?(\d{1,2}:\d\d)(?::\d\d)?\s*([^\s|]*)\s*\|\s*\[([^\]\n]+)\]\s*(?:\|(.*))?"
-"""An entry's first line: time, zone, trigger, author."""
+HEADER = (
+    r"(?:#{1,6}\s*)?(?:\*\*)?"  # a heading's marks, or bold
+    r"(?P<time>\d{1,2}:\d\d)(?::\d\d)?\s*(?P<zone>[^\s|]*)\s*"
+    r"\|\s*\[(?P<trigger>[^\]\n]+)\]\s*"
+    r"(?:\|(?P<author>.*))?"
+)
+"""An entry's first line: "## 09:30 MSK | [Decision] | Ada"."""
+FIELD_LABEL = r"(?:[-*•]\s+)?\**(?P<label>\w+)\**\s*:\**\s*"
+"""The start of "Event: ..." or of "- **Event:** ..."."""
 
 
 class Entry(Struct):
@@ -39,17 +68,19 @@ class Entry(Struct):
     line: int = 0
 
     def render(self, language: str) -> str:
-        side = language == "ru"
-        trigger = TRIGGERS[self.trigger][side] if self.trigger in TRIGGERS else self.trigger
-        result = (
-            f"{RESULTS[self.result]} {self.outcome or _OUTCOMES[self.result][side]}" if self.result else self.outcome
-        )
+        trigger = self.trigger
+        if trigger in TRIGGERS:
+            trigger = TRIGGERS[trigger].in_language(language)
+        result = self.outcome
+        if self.result:
+            outcome = self.outcome or _OUTCOMES[self.result].in_language(language)
+            result = f"{RESULTS[self.result]} {outcome}"
         values = {"event": self.event, "decision": self.decision, "result": result}
-        fields = [f"{_FIELDS[name][side]}: {value}" for name, value in values.items() if value]
+        fields = [f"{_FIELDS[name].in_language(language)}: {value}" for name, value in values.items() if value]
         return "\n".join([f"## {self.time} {self.zone} | [{trigger}] | {self.author}", *fields])
 
 
-def _named(table: dict[str, tuple[str, str]], name: str) -> str | None:
+def _named(table: dict[str, Label], name: str) -> str | None:
     wanted = name.strip(" []").casefold().replace("_", " ").replace("-", " ")
     return next((key for key, labels in table.items() if wanted in map(str.casefold, labels)), None)
 
@@ -58,7 +89,7 @@ def trigger_key(name: str) -> str:
     """The trigger that a key or a label in either language names."""
     key = _named(TRIGGERS, name)
     if key is None:
-        raise Problem(f"Unknown trigger `{name[:40]}`; use one of {', '.join(TRIGGERS)}.")
+        raise Problem(tr("Unknown trigger `{name}`; use one of {known}.", name=name[:40], known=", ".join(TRIGGERS)))
     return key
 
 
@@ -67,25 +98,37 @@ def may_hold(text: str, trigger: str | None, result: str | None) -> bool:
     labels = "|".join(label.split()[0] for label in TRIGGERS[trigger]) if trigger else ""
     if not re.search(rf"\[[\s\[]*(?i:{labels})", text):
         return False
-    return result not in RESULTS or RESULTS[result][0] in text or any(x in text.casefold() for x in _OUTCOMES[result])
+    if result not in RESULTS or RESULTS[result][0] in text:
+        return True
+    return any(word in text.casefold() for word in _OUTCOMES[result])
 
 
 def parse(text: str, date: str) -> list[Entry]:
     """The entries of one day's normalised text."""
     entries: list[Entry] = []
     field = "event"
-    header, labelled = re.compile(HEADER), re.compile(r"(?:[-*•]\s+)?\**(\w+)\**\s*:\**\s*(.*)")
-    for number, line in enumerate(map(str.strip, text.replace("\u00a0", " ").split("\n")), 1):
-        if match := header.fullmatch(line):
-            trigger = _named(TRIGGERS, match[3]) or match[3]
-            entries.append(Entry(date, match[1].zfill(5), match[2], trigger, (match[4] or "").strip(" *"), line=number))
+    header_pattern = re.compile(HEADER)
+    label_pattern = re.compile(FIELD_LABEL)
+    lines = map(str.strip, text.replace("\u00a0", " ").split("\n"))
+    for number, line in enumerate(lines, 1):
+        if header := header_pattern.fullmatch(line):
+            trigger = _named(TRIGGERS, header["trigger"]) or header["trigger"]
+            author = (header["author"] or "").strip(" *")
+            entries.append(Entry(date, header["time"].zfill(5), header["zone"], trigger, author, line=number))
             field = "event"
         elif entries and line and line != "---":
-            if (match := labelled.fullmatch(line)) and (name := _named(_FIELDS, match[1])):
-                field, line = "outcome" if name == "result" else name, match[2]
-            entry = entries[-1]
-            if field == "outcome" and entry.result is None:
-                marked = next((key for key, mark in RESULTS.items() if line.startswith(mark[0])), None)
-                entry.result, line = marked or _named(_OUTCOMES, line), line.lstrip("✅⚠❌\ufe0f ")
-            setattr(entry, field, f"{getattr(entry, field)} {line}".strip())
+            labelled = label_pattern.match(line)
+            if labelled and (name := _named(_FIELDS, labelled["label"])):
+                field = "outcome" if name == "result" else name
+                line = line[labelled.end() :]
+            _extend(entries[-1], field, line)
     return entries
+
+
+def _extend(entry: Entry, field: str, line: str) -> None:
+    """Add a line to a field. The result is known by the mark or the word that its outcome starts with."""
+    if field == "outcome" and entry.result is None:
+        marked = next((key for key, mark in RESULTS.items() if line.startswith(mark[0])), None)
+        entry.result = marked or _named(_OUTCOMES, line)
+        line = line.lstrip(_MARK_CHARACTERS)
+    setattr(entry, field, f"{getattr(entry, field)} {line}".strip())

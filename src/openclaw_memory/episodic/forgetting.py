@@ -11,6 +11,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.core import approval, sources
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
 from openclaw_memory.text.phrases import Phrase
@@ -20,24 +21,26 @@ from . import log
 from .record import erasing, fixes
 
 _SHORTEST = 3
+"""Bytes, so that one Chinese character is enough."""
 _OURS = ("log", "conversations", "lessons", "archive", "findings", "core")
 
 
 def phrase_of(text: str) -> Phrase:
     phrase = Phrase(text)
     if len(phrase.words.replace(" ", "").encode()) < _SHORTEST:
-        raise Problem("Give at least three letters or digits to forget.")
+        raise Problem(tr("Give at least three letters or digits to forget."))
     return phrase
 
 
 def find(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     """Nothing is changed. A plugin that cannot answer stops it, since a part must not pass for the whole."""
     answers = workspace.hooks.strict(hookspecs.forgetting.holders, workspace, phrase)
-    found = [holder for answer in answers for holder in answer]
-    found += _in_state(workspace, phrase)
-    found += _in_copies(workspace, phrase)
-    found += _in_peoples_files(workspace, phrase, {holder.place.partition(":")[0] for holder in found})
-    return found
+    holders = [holder for answer in answers for holder in answer]
+    holders += _in_state(workspace, phrase)
+    holders += _in_copies(workspace, phrase)
+    erasable_files = {holder.place.partition(":")[0] for holder in holders}  # the place of a line is "path:number"
+    holders += _in_peoples_files(workspace, phrase, erasable_files)
+    return holders
 
 
 def erase(workspace: Workspace, phrase: Phrase, holders: list[Holder], by: str) -> None:
@@ -46,19 +49,19 @@ def erase(workspace: Workspace, phrase: Phrase, holders: list[Holder], by: str) 
     for action in actions:
         action()
     if actions:
-        log.add(workspace, "change", f"{by} had a text forgotten.")
+        log.add(workspace, "change", tr("{by} had a text forgotten.", by=by))
     workspace.hooks.strict(hookspecs.forgetting.text_erased, workspace)
 
 
 def erase_quotes(workspace: Workspace, phrase: Phrase) -> None:
     """What is redacted must not live on as evidence, or in a turn that is yet to be recorded."""
-    if not phrase.words:  # punctuation alone would be found in every text
+    if not phrase.words:  # punctuation alone would be holders in every text
         return
     answers = workspace.hooks.strict(hookspecs.forgetting.quotes, workspace, phrase)
-    found = [holder for answer in answers for holder in answer]
-    found += fixes.holders(workspace, phrase)
-    found += _in_state(workspace, phrase)
-    for action in dict.fromkeys(holder.erase for holder in found if holder.erase):
+    holders = [holder for answer in answers for holder in answer]
+    holders += fixes.holders(workspace, phrase)
+    holders += _in_state(workspace, phrase)
+    for action in dict.fromkeys(holder.erase for holder in holders if holder.erase):
         action()
 
 
@@ -67,17 +70,19 @@ def _in_state(workspace: Workspace, phrase: Phrase) -> Iterator[Holder]:
     state = workspace.state
     for scope, key, data in state.sql("SELECT * FROM value WHERE scope != '' OR key GLOB 'cron logged:*'"):
         if any(map(phrase.is_in, _strings(msgspec.json.decode(data)))):
-            yield Holder(f"the state of {scope or key}", erase=partial(state.set, key, None, scope))
+            yield Holder(tr("the state of {name}", name=scope or key), erase=partial(state.set, key, None, scope))
     for key, message, _ in state.sql("SELECT * FROM fault"):
         if phrase.is_in(message):
-            yield Holder("a fault", message, partial(state.sql, "DELETE FROM fault WHERE key = ?", key))
+            yield Holder(tr("a fault"), message, partial(state.sql, "DELETE FROM fault WHERE key = ?", key))
 
 
 def _strings(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _strings(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
             yield from _strings(item)
 
 
@@ -91,7 +96,7 @@ def _in_copies(workspace: Workspace, phrase: Phrase) -> Iterator[Holder]:
         yield from lines_holding(workspace, path, phrase)
     for path in workspace.state_dir.glob("*.damaged-*"):
         if phrase.is_in(_text(path)):
-            yield Holder(str(path.relative_to(workspace.root)), "a damaged database, deleted whole", path.unlink)
+            yield Holder(str(path.relative_to(workspace.root)), tr("a damaged database, deleted whole"), path.unlink)
 
 
 def lines_holding(workspace: Workspace, path: Path, phrase: Phrase) -> list[Holder]:
@@ -111,7 +116,9 @@ def _in_peoples_files(workspace: Workspace, phrase: Phrase, erasable: set[str]) 
     theirs["CORE.md"] = workspace.core_file
     theirs |= {str(path.relative_to(workspace.root)): path for path in workspace.state_dir.glob("wiki-v1/**/*.json")}
     for shown, path in theirs.items():
-        text = _text(path) if path.exists() and shown not in erasable else ""
+        if shown in erasable or not path.exists():
+            continue
+        text = _text(path)
         if phrase.is_in(text) and phrase.is_in(_without_our_blocks(text, path)):
             yield Holder(shown)
 

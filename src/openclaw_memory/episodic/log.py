@@ -8,6 +8,7 @@ from pathlib import Path
 
 from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -17,6 +18,7 @@ from .entry import RESULTS, Entry, may_hold, parse, trigger_key
 
 MAX_FIELD = 20_000
 _SAMPLE_BYTES = 2**18
+_DAY_FILE = r"[\d-]{10}\.md"  # 2027-01-06.md
 _VERSION_LINE = "<!-- openclaw-memory log v1 -->"
 
 
@@ -36,16 +38,24 @@ def add(
     A `member` in whose chat it is written is named beside the agent.
     """
     if result not in RESULTS:
-        raise Problem(f"Unknown result `{result[:40]}`; use one of {', '.join(RESULTS)}.")
+        raise Problem(tr("Unknown result `{name}`; use one of {known}.", name=result[:40], known=", ".join(RESULTS)))
     if max(map(len, (event, decision, outcome))) > MAX_FIELD:
-        raise Problem(f"A log field holds at most {MAX_FIELD:,} characters; put the detail in a note and name it here.")
-    event, decision, outcome = (one_line(redact(text)) for text in (event, decision, outcome))
+        raise Problem(
+            tr(
+                "A log field holds at most {limit:,} characters; put the detail in a note and name it here.",
+                limit=MAX_FIELD,
+            )
+        )
+    event = one_line(redact(event))
+    decision = one_line(redact(decision))
+    outcome = one_line(redact(outcome))
     if not event:
-        raise Problem("The event is empty; say what happened.")
+        raise Problem(tr("The event is empty; say what happened."))
     moment = workspace.local(workspace.clock() if at is None else at)
     agent = approved(workspace).name or workspace.root.name
     author = one_line(f"{agent} ({member})" if member else agent).replace("|", "/")
-    day, zone = f"{moment:%Y-%m-%d}", moment.tzname() or "UTC"
+    day = f"{moment:%Y-%m-%d}"
+    zone = moment.tzname() or "UTC"
     entry = Entry(day, f"{moment:%H:%M}", zone, trigger_key(trigger), author, event, decision, result, outcome)
     text = entry.render(workspace.settings.language)
     path = workspace.log_dir / f"{day}.md"
@@ -57,6 +67,11 @@ def add(
     return entry
 
 
+def receipt(entry: Entry) -> str:
+    """What whoever added an entry is told."""
+    return tr("Logged in memory/sessions/{date}.md at {time}.", date=entry.date, time=entry.time)
+
+
 def _require_utf8(path: Path) -> None:
     """A day that an editor saved in another encoding would have two after our entry. Its start is enough to tell."""
     try:
@@ -65,13 +80,13 @@ def _require_utf8(path: Path) -> None:
     except FileNotFoundError:
         return
     except UnicodeDecodeError:
-        raise Problem(f"{path} is not UTF-8, and an entry would damage it; save it as UTF-8.") from None
+        raise Problem(tr("{path} is not UTF-8, and an entry would damage it; save it as UTF-8.", path=path)) from None
 
 
 def days(workspace: Workspace) -> list[Path]:
     """The day files, newest first."""
     names = os.listdir(workspace.log_dir) if workspace.log_dir.is_dir() else []
-    return [workspace.log_dir / name for name in sorted(names, reverse=True) if re.fullmatch(r"[\d-]{10}\.md", name)]
+    return [workspace.log_dir / name for name in sorted(names, reverse=True) if re.fullmatch(_DAY_FILE, name)]
 
 
 def read(
@@ -83,7 +98,12 @@ def read(
 ) -> Iterator[Entry]:
     """Matching entries, newest first. Dates are ISO and inclusive."""
     key = trigger and trigger_key(trigger)
-    for path, text in texts(workspace, [day for day in days(workspace) if (since or "") <= day.stem <= (until or "9")]):
+    paths = days(workspace)
+    if since:
+        paths = [path for path in paths if path.stem >= since]
+    if until:
+        paths = [path for path in paths if path.stem <= until]
+    for path, text in texts(workspace, paths):
         if may_hold(text, key, result):
             for entry in reversed(parse(files.normalise(text), path.stem)):
                 if key in (None, entry.trigger) and result in (None, entry.result):
@@ -98,7 +118,7 @@ def texts(workspace: Workspace, paths: list[Path]) -> Iterator[tuple[Path, str]]
         try:
             text = files.read_exact(path) or ""
         except (Problem, OSError) as error:
-            workspace.state.fault(key, f"A day of the log was skipped. {describe(error)}")
+            workspace.state.fault(key, tr("A day of the log was skipped. {cause}", cause=describe(error)))
             continue
         if key in broken:
             workspace.state.fault(key, None)

@@ -1,4 +1,4 @@
-"""Layer II's hooks."""
+"""The log's hooks."""
 
 import os
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.learning import Turn
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -44,7 +45,7 @@ def turn_end(workspace: Workspace, session: Session) -> None:
 
 @hookimpl
 def core_changed(workspace: Workspace, by: str) -> None:
-    episodic.log.add(workspace, "change", f"A new version of CORE.md was approved by {by}.")
+    episodic.log.add(workspace, "change", tr("A new version of CORE.md was approved by {by}.", by=by))
 
 
 @hookimpl
@@ -74,13 +75,13 @@ def tools() -> list[Tool]:
 
 @hookimpl
 def status(workspace: Workspace) -> Panel:
-    days, last = len(episodic.log.days(workspace)), next(episodic.log.read(workspace), None)
-    when = f"{last.date} {last.time}" if last else None
-    return Panel(
-        "log",
-        f"{days} day{'s' * (days != 1)}; last entry {when}" if when else "no entries yet",
-        {"days": days, "last": when},
-    )
+    days = len(episodic.log.days(workspace))
+    last = next(episodic.log.read(workspace), None)
+    if last is None:
+        return Panel("log", tr("no entries yet"), {"days": days, "last": None})
+    when = f"{last.date} {last.time}"
+    summary = tr_count("{count} day; last entry {when}", "{count} days; last entry {when}", days, when=when)
+    return Panel("log", summary, {"days": days, "last": when})
 
 
 @hookimpl

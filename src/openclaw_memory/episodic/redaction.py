@@ -11,6 +11,7 @@ from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Turn
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.phrases import Phrase
@@ -19,11 +20,12 @@ from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import forgetting, log
-from .entry import HEADER, parse
+from .entry import FIELD_LABEL, HEADER, parse
 from .record import erasing
 
 _MARK = r"\[redacted \d{4}-\d\d-\d\d\]"
-_LABEL = r"(?:[-*•]\s+)?\**\w+\**\s*:\**\s*"
+"""[redacted 2027-01-06]. Code reads this and "[forgotten ...]" back, so neither is translated."""
+_SHORTEST = 3
 _NEIGHBOURS = 4
 """Terms on each side of a mark by which its sentence is known."""
 
@@ -39,8 +41,8 @@ _OLD_MARKS = Key("log:marks before the record", list[_Context])
 
 def redact(workspace: Workspace, text: str, by: str) -> int:
     """Replace a text with a mark in the log and the record, and log that. Return how often it stood there."""
-    if len(text.strip()) < 3:
-        raise Problem("Give at least three characters to redact.")
+    if len(text.strip()) < _SHORTEST:
+        raise Problem(tr("Give at least three characters to redact."))
     workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, partial(redact, text=text, by=by))
     forgetting.erase_quotes(workspace, Phrase(text))
     _old_marks(workspace)
@@ -57,24 +59,35 @@ def redact(workspace: Workspace, text: str, by: str) -> int:
                 files.write_text(path, old.replace(text, mark))
     count += erasing.replace(workspace, text, mark)
     if changed:
-        log.add(workspace, "change", f"{by} redacted text in {', '.join(path.name for path in changed)}.")
+        names = ", ".join(path.name for path in changed)
+        log.add(workspace, "change", tr("{by} redacted text in {files}.", by=by, files=names))
     workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)  # a copy may hold what the log no longer does
     if unread:
         names = ", ".join(path.name for path in unread)
-        raise Problem(f"Redacted {count} times, but {names} could not be read; save it as UTF-8 and redact again.")
+        raise Problem(
+            tr(
+                "Redacted {count} times, but {files} could not be read; save it as UTF-8 and redact again.",
+                count=count,
+                files=names,
+            )
+        )
     return count
 
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
-    found = []
+    places = []
     unread = dict.fromkeys(log.days(workspace))
     for path, text in log.texts(workspace, list(unread)):
         del unread[path]
+        if not phrase.is_in(text):
+            continue
         erase = partial(_erase, workspace, path, phrase)
-        for number, line in enumerate(text.split("\n") if phrase.is_in(text) else [], 1):
+        for number, line in enumerate(text.split("\n"), 1):
             if _holds(line, phrase):
-                found.append(Holder(f"{path.relative_to(workspace.root)}:{number}", line.strip(), erase))
-    return found + [Holder(f"{path.relative_to(workspace.root)}, which cannot be read") for path in unread]
+                places.append(Holder(f"{path.relative_to(workspace.root)}:{number}", line.strip(), erase))
+    for path in unread:
+        places.append(Holder(tr("{path}, which cannot be read", path=path.relative_to(workspace.root))))
+    return places
 
 
 def _holds(line: str, phrase: Phrase) -> bool:
@@ -87,9 +100,10 @@ def _erase(workspace: Workspace, path: Path, phrase: Phrase) -> None:
         lines = (files.read_exact(path) or "").split("\n")
         for at, line in enumerate(lines):
             if _holds(line, phrase):
-                label = re.match(_LABEL, line)
+                label = re.match(FIELD_LABEL, line)
                 kept = label[0] if label and not phrase.is_in(label[0]) else ""
-                lines[at] = f"{kept}[forgotten {workspace.now():%Y-%m-%d}]{line[len(line.rstrip()) :]}"
+                line_end = line[len(line.rstrip()) :]
+                lines[at] = f"{kept}[forgotten {workspace.now():%Y-%m-%d}]{line_end}"
         files.write_text(path, "\n".join(lines))
 
 
@@ -117,7 +131,9 @@ def _old_marks(workspace: Workspace) -> list[_Context]:
     if contexts is None:
         contexts = []
         for path, text in log.texts(workspace, log.days(workspace)):
-            for entry in parse(files.normalise(text), path.stem) if "[redacted " in text else []:
+            if "[redacted " not in text:
+                continue
+            for entry in parse(files.normalise(text), path.stem):
                 for field in (entry.event, entry.decision, entry.outcome):
                     contexts += [_Context(entry.date, terms) for terms in _around_marks(field)]
         _OLD_MARKS.set(workspace.database, contexts)

@@ -22,7 +22,7 @@ class LogParams(Struct):
 def _run(workspace: Workspace, session: Session, params: LogParams) -> str:
     member = next(iter(audience.rights(workspace, session).member), "")
     entry = log.add(workspace, params.trigger, params.event, params.decision, params.result, member=member)
-    return f"Logged in memory/sessions/{entry.date}.md at {entry.time}."
+    return log.receipt(entry)
 
 
 TOOL = Tool(

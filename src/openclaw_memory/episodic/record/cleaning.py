@@ -26,37 +26,53 @@ _OFF = (
     r"(?:go(?:ing)? |talk |keep (?:this|it) )?off the record"
     r"|(?:дальше |давай(?:те)? |можно )?(?:не для записи|не под запись))"
 )
+"""Let's go off the record; дальше не для записи."""
 _ON = r"(?:(?:back |we['’]re back )?on the record(?: again)?|(?:снова |дальше )?(?:для записи|под запись))"
+"""Back on the record; снова под запись."""
 _DO_NOT_KEEP = (
     r"(?:(?:do not|don['’]?t) (?:remember|record|memori[sz]e) (?:any of )?(?:this|that|it)"
     r"|(?:это |этого )?не (?:запоминай(?:те)?|записывай(?:те)?(?=\s*(?:[^\w\s]|это|$))"
     r"|(?:надо|нужно) (?:это |этого )?запоминать)(?: это(?:го)?)?)"
 )
+"""Don't remember that; не запоминай это."""
 _POLITE = r"(?:(?:please|ok|okay|and|but|just|now|this is|пожалуйста|только|но|и|а|это)\W+)*"
+_POLITE_END = rf"\W*{_POLITE}(?:please|now|пожалуйста)?\W*"
 _CLAUSE = r"(?:^|[.,;:!?()\n—–]|\s-|\b(?:but|please|но|только)\b)\s*"
+_ALONE: dict[Wish, str] = {
+    "off": rf"\W*{_POLITE}{_OFF}{_POLITE_END}",
+    "on": rf"\W*{_POLITE}{_ON}{_POLITE_END}",
+    "not that": rf"\W*{_POLITE}{_DO_NOT_KEEP}{_POLITE_END}",
+}
+"""A message that is only the wish: "OK, off the record, please"."""
+_OFF_WITHIN = rf"{_CLAUSE}{_POLITE}{_OFF}\b"  # "Off the record, I am leaving in May"
+_DO_NOT_KEEP_WITHIN = rf"{_CLAUSE}{_POLITE}{_DO_NOT_KEEP}\b"  # "The code is 4711, but don't remember it"
 _SLASH_COMMAND = (
     r"\s*/(?:[a-z][\w-]*(?:@\w+)?(?:\s+\S+){0,2}\s*\Z|(?:memory|learn|distill|wiki_search|new|compact)[@\s])"
 )
 """A longer message, such as "/api now returns 502 to everyone", is one only if it starts with a name that we know."""
 _MAY_BE_A_WORD = r".{,5}|[a-z]{,8}"
+"""A password such as "summer", which would be masked wherever the plain word is said."""
+_CUES = ("record", "remember", "memori", "запис", "запомина")
+"""Every wish holds one. Few messages do, so the patterns are seldom compiled."""
+_LONGEST_WISH = 200
 _ASIDE = 3
 """Words beside "off the record" that are too few to be the confidence itself, as in "for a moment"."""
 _NAMES_A_THING = 0.6
+"""How rare a word of a withheld message must be to be masked in later answers."""
 
 
 def wish_in(message: str) -> Wish | None:
     """What a person's message asks of the record."""
     text = message.lower()
-    if not any(cue in text for cue in ("record", "remember", "memori", "запис", "запомина")):
+    if not any(cue in text for cue in _CUES):
         return None
-    alone: dict[Wish, str] = {"off": _OFF, "on": _ON, "not that": _DO_NOT_KEEP}
-    for wish, words in alone.items():
-        if re.fullmatch(rf"\W*{_POLITE}{words}\W*{_POLITE}(?:please|now|пожалуйста)?\W*", text[:200]):
+    for wish, pattern in _ALONE.items():
+        if re.fullmatch(pattern, text[:_LONGEST_WISH]):
             return wish
-    if found := re.search(rf"{_CLAUSE}{_POLITE}{_OFF}\b", text):
-        beside = re.findall(r"\w+", f"{text[: found.start()]} {text[found.end() :]}")
+    if off := re.search(_OFF_WITHIN, text):
+        beside = re.findall(r"\w+", f"{text[: off.start()]} {text[off.end() :]}")
         return "off" if len(set(beside) - STOP) <= _ASIDE else "not this"
-    return "not this" if re.search(rf"{_CLAUSE}{_POLITE}{_DO_NOT_KEEP}\b", text) else None
+    return "not this" if re.search(_DO_NOT_KEEP_WITHIN, text) else None
 
 
 def is_command(message: str) -> bool:
@@ -75,10 +91,11 @@ class Masks(Struct, omit_defaults=True):
     def note(self, message: str) -> None:
         """Take in a message's secrets and private parts."""
         rest, hidden = private.split(message[:MAX_CHARS])
-        found = (message[start:end] for start, end in secrets.find_secrets(message[:MAX_CHARS]))
-        worth_masking = [secret for secret in found if not re.fullmatch(_MAY_BE_A_WORD, secret)]
+        spotted = (message[start:end] for start, end in secrets.find_secrets(message[:MAX_CHARS]))
+        worth_masking = [secret for secret in spotted if not re.fullmatch(_MAY_BE_A_WORD, secret)]
         if self.asked and (answer := secrets.in_answer(message)):
-            worth_masking.append(message[answer[0] : answer[1]])
+            start, end = answer
+            worth_masking.append(message[start:end])
         self.asked = secrets.asks_for_one(message)
         self.secrets = _extended(self.secrets, worth_masking)
         if hidden:
@@ -94,10 +111,12 @@ class Masks(Struct, omit_defaults=True):
         """A message as it may be stored."""
         text = files.normalise(message.encode(errors="replace").decode()).replace("\0", "")
         text = _without_ours(workspace, private.split(text)[0])
-        text = _shortened(secrets.redact(_shortened(text, 2 * MAX_CHARS)), MAX_CHARS)  # so that no secret is cut in two
+        text = secrets.redact(_shortened(text, 2 * MAX_CHARS))
+        text = _shortened(text, MAX_CHARS)  # only now, so that no secret is cut in two
         text = self.without_secrets(text)
         if of_agent and self.private:
-            text = _masked(text, text.replace("İ", "I").lower(), self.private, private.MASK)
+            lowered = text.replace("İ", "I").lower()  # the one letter that gets longer in lower case
+            text = _masked(text, lowered, self.private, private.MASK)
         return text.strip()
 
     def without_secrets(self, text: str) -> str:

@@ -25,6 +25,10 @@ _ASIDES = r"""(?mx)
 _TEXTS = r"""(?msx)
     <<-?[ ]*['"]?(\w+).*?(?:^[ \t]*\1$|\Z) | '[^']*'? | "(?:\\.|[^"\\])*"?    # a here-document, a quoted text
 """
+_WORD = r"""[^\s'"`;&|(){}<>]+"""
+_SEPARATOR = r"&&|[;|\n]"
+_WRITES_A_FILE = r"(?<![\d&])>\s*(?!/dev/null|&)\S"  # "> out.txt", but not "2> log", "> /dev/null" or ">&2"
+_VERSIONED = r"^(python|pip)[\d.]+$"  # python3.12
 _SETTING_PROGRAMS = ("export", "unset", "source", ".", "nvm")
 _SCENERY = (*_SETTING_PROGRAMS, "set", "pushd", "popd", "mkdir", "tee")
 
@@ -39,7 +43,7 @@ def command_of(tool: str, params: dict[str, Any]) -> str:
 
 
 def words(command: str) -> list[str]:
-    return [word.removeprefix("./") for word in re.findall(r"""[^\s'"`;&|(){}<>]+""", command)]
+    return [word.removeprefix("./") for word in re.findall(_WORD, command)]
 
 
 def program(command: str) -> str:
@@ -66,7 +70,7 @@ def prepares(command: str) -> bool:
 
 
 def only_looks(command: str) -> bool:
-    writes = re.search(r"(?<![\d&])>\s*(?!/dev/null|&)\S", command)
+    writes = re.search(_WRITES_A_FILE, command)
     return not writes and all(map(_looks, _calls(command)))
 
 
@@ -86,15 +90,19 @@ def _likeness(failed: str, later: str) -> float:
     before = _own_words(failed)
     after = _own_words(later)
     kept = [word for word in before if word in after]
-    lost = [at for at, word in enumerate(before) if at and word not in after and not word.startswith("-")]
+    # The places of the arguments that are gone. A dropped option or another program may well be the fix.
+    lost = [at for at, word in enumerate(before) if at > 0 and word not in after and not word.startswith("-")]
     old = program(failed)
     new = program(later)
     if old == new or old in after:
         one_value_changed = len(lost) == 1 and (len(kept) >= 3 or before[lost[0] - 1].startswith("-"))
         again = not lost or one_value_changed
     else:  # npm install, then pnpm install
-        again = not lost and len(kept) >= (1 if old in new or new in old else 2)
-    return len(set(kept)) / len({*before, *after}) if again and kept else 0
+        names_are_alike = old in new or new in old
+        again = not lost and (names_are_alike or len(kept) >= 2)
+    if not (again and kept):
+        return 0
+    return len(set(kept)) / len({*before, *after})
 
 
 def _own_words(command: str) -> list[str]:
@@ -110,13 +118,14 @@ def _main_calls(command: str) -> list[list[str]]:
 
 
 def _calls(command: str) -> list[list[str]]:
+    """Each program of a command with its arguments: `sudo python3 -m pip list` gives [["pip", "list"]]."""
     calls = []
-    for part in re.split(r"&&|[;|\n]", command):
+    for part in re.split(_SEPARATOR, command):
         call = list(dropwhile(lambda word: re.fullmatch(_LEAD, word), words(part)))
         if call[1:2] == ["-m"] and "python" in call[0]:
             call = call[2:]
         if call:
-            name = re.sub(r"^(python|pip)[\d.]+$", r"\1", call[0].rpartition("/")[2])
+            name = re.sub(_VERSIONED, r"\1", call[0].rpartition("/")[2])
             calls.append([name, *call[1:]])
     return calls
 

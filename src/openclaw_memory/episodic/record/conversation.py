@@ -15,6 +15,7 @@ Basis = Literal["", "tools", "outside"]
 """What the agent had read before it answered: only people's words, its own tools' results, or outside content."""
 
 BASIS: Key[Basis] = Key("record:basis", Basis)  # type: ignore[arg-type]
+# Bare names, since a `Key` would make every hook import the type of its value.
 HELD_PROMPT = "record:prompt"
 WORK_KEY = "record:work"
 UNKEPT = Key("record:unkept", bool)
@@ -39,21 +40,20 @@ def basis_of(workspace: Workspace, session: Session, tool: str, params: dict[str
     """What one tool call makes the later answers rest on. A search of memory may show what was itself unverified."""
     if not tool or any(mark in result for mark in _OUTSIDE_MARKS):
         return "outside"
-    return (
-        "outside"
-        if any(workspace.hooks.each(hookspecs.agent.reads_outside, workspace, session, tool, params))
-        else "tools"
-    )
+    if any(workspace.hooks.each(hookspecs.agent.reads_outside, workspace, session, tool, params)):
+        return "outside"
+    return "tools"
 
 
 def note_result(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """What a subagent read reaches its parent through its report."""
     sessions = _with_parent(session)
-    if any(BASIS.get(workspace.state, name) != "outside" for name in sessions):
-        inherited = any(BASIS.get(workspace.state, name) == "outside" for name in sessions)
-        basis = "outside" if inherited else basis_of(workspace, session, tool, params, result)
-        for name in sessions:
-            raise_basis(workspace, name, basis)
+    outside = [name for name in sessions if BASIS.get(workspace.state, name) == "outside"]
+    if outside == sessions:
+        return
+    basis = "outside" if outside else basis_of(workspace, session, tool, params, result)
+    for name in sessions:
+        raise_basis(workspace, name, basis)
 
 
 def may_keep(workspace: Workspace, session: Session) -> bool:

@@ -17,6 +17,7 @@ from openclaw_memory import core, hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.text import phrases
@@ -53,7 +54,7 @@ def take_back(workspace: Workspace, session: Session) -> str:
     taken: list[Message] = []
 
     def is_last(message: Message) -> bool:
-        return (message.role, message.at, message.session.sender) == ("user", moment, session.sender)
+        return message.role == "user" and message.at == moment and message.session.sender == session.sender
 
     def without_last(messages: list[Message]) -> list[Message]:
         last = next((exchange for exchange in reversed(exchanges(messages)) if is_last(exchange[0])), [])
@@ -77,7 +78,7 @@ def take_back(workspace: Workspace, session: Session) -> str:
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
     """The messages that `erase` would take, and the transcripts that it cannot reach."""
     action = partial(erase, workspace, phrase)
-    found = []
+    places = []
     conversations: dict[str | None, None] = {}
     for part in store.parts(workspace):
         place = os.path.relpath(part.path, workspace.root)
@@ -85,12 +86,12 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
         kept = _without(lambda message: phrase.is_in(message.all_text), messages)
         for message in messages:
             if message not in kept:
-                found.append(Holder(f"{place}:{message.line}", f"{message.speaker}: {message.text}", action))
+                places.append(Holder(f"{place}:{message.line}", f"{message.speaker}: {message.text}", action))
                 conversations[message.session.conversation] = None
         if damaged and phrase.is_in(Path(part.path).read_text("utf-8", "replace")):
-            found.append(Holder(place, "damaged lines", action))
-    found += fixes.holders(workspace, phrase)
-    return found + [Holder(f"the host's own transcript of {name}") for name in conversations]
+            places.append(Holder(place, tr("damaged lines"), action))
+    places += fixes.holders(workspace, phrase)
+    return places + [Holder(tr("the host's own transcript of {name}", name=name)) for name in conversations]
 
 
 def erase(workspace: Workspace, phrase: Phrase) -> None:
@@ -111,7 +112,7 @@ def erase_from(workspace: Workspace, conversation: str, is_withheld: Callable[[T
     """Erase from one conversation what an import would now leave out."""
 
     def holds(message: Message) -> bool:
-        return is_withheld(Turn("user" if message.role == "user" else "assistant", message.text, message.at))
+        return is_withheld(Turn(message.turn_role, message.text, message.at))
 
     for part in store.parts(workspace, store.mark(conversation)):
         store.rewrite(workspace, part.path, partial(_without, holds))
@@ -157,8 +158,10 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
     def is_withheld(turn: Turn) -> bool:
         if turn.at and any(start <= turn.at <= end for start, end in periods):
             return True
-        found = phrases.find(phrases.spaced(turn.text), forgotten) if forgotten else ()
-        return any((turn.at or 0) <= forgotten[fingerprint] for _, _, fingerprint in found)
+        if not forgotten:
+            return False
+        spans = phrases.find(phrases.spaced(turn.text), forgotten)
+        return any((turn.at or 0) <= forgotten[fingerprint] for _, _, fingerprint in spans)
 
     return is_withheld if forgotten or periods else None
 
@@ -180,8 +183,10 @@ def _note(workspace: Workspace, entry: _Entry) -> None:
 
 def _entries(workspace: Workspace) -> list[_Entry]:
     path = store.folder(workspace) / "withheld.jsonl"
+    if not path.exists():
+        return []
     entries = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
+    for line in path.read_bytes().splitlines():
         with suppress(msgspec.MsgspecError):  # the half line that a kill left
             entries.append(msgspec.json.decode(line, type=_Entry))
     return entries

@@ -16,7 +16,15 @@ _LINE_CHARS = 1000
 _TELLING = 6
 """Words that make an error more than a generic phrase, such as "No such file or directory"."""
 _ALIKE = 0.8
+"""The share of its words that an error must have in common with another to be the same."""
 _EXIT = r"(?im)^\W*(?:command |process )?exit(?:ed)?(?: with)?(?: code| status)?:? (\d+)\W*$"
+"""A line such as "(Command exited with code 1)" or "Exit code: 2"."""
+_EXIT_CHARS = 100
+"""How near to an end of the result a host writes it."""
+_COLOUR = r"\x1b\[[\d;]*[A-Za-z]"  # a terminal's escape sequence
+_TOKEN = rf"""(['"`«]?)([{UNSPACED}]|[^\s'"`«»()\[\]{{}}<>,;={UNSPACED}]+)"""
+"""An opening quotation mark, if there is one; then a word or a name, or one character of a script without spaces."""
+_LINE_NUMBERS = r"(?::\d+)+$"  # the end of app.py:12:5
 _OUR_NOTE = r"(?ms)^[^\n]*\n<recalled-reference .*"  # a transcript has the result as the model read it
 _CAUSE = (
     r"err(?:or|no|!)|fatal|fail|denied|not found|no such|can['n]o?t|could not|unable|refused|reject|invalid|exception"
@@ -46,7 +54,8 @@ class Signature(Struct):
         """0 unless the later error is this one again."""
         if not self.subjects <= later.words | later.names:
             return 0
-        if len(self.words) < _TELLING and 2 * len(self.names & later.names) < len(self.names | later.names):
+        is_generic = len(self.words) < _TELLING
+        if is_generic and len(self.names & later.names) < len(self.names | later.names) / 2:
             return 0
         share = len(self.words & later.words) / max(len(self.words | later.words), 1)
         return share if share >= _ALIKE and self.program in later.programs else 0
@@ -61,7 +70,8 @@ def has_failed(result: str, failed: bool | None) -> bool:
     """Where the host does not say, the exit code that it wrote into the result does."""
     if failed is not None:
         return failed
-    return any(int(code) for code in re.findall(_EXIT, f"{result[:100]}\n{result[-100:]}"))
+    ends = f"{result[:_EXIT_CHARS]}\n{result[-_EXIT_CHARS:]}"
+    return any(int(code) != 0 for code in re.findall(_EXIT, ends))
 
 
 def is_unfinished(result: str) -> bool:
@@ -73,7 +83,7 @@ def error_in(result: str) -> str:
     """The lines of a result that say what went wrong."""
     text = result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
     text = re.sub(_OUR_NOTE, "", text)
-    text = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text)
+    text = re.sub(_COLOUR, "", text)
     lines = [line.strip()[:_LINE_CHARS] for line in text.splitlines()]
     lines = [line for line in dict.fromkeys(lines) if re.search(r"\w", line) and not re.match(_EXIT, line)]
     chosen = [line for line in lines if re.search(_CAUSE, line.lower())]
@@ -89,12 +99,15 @@ def signature(command: str, error: str) -> Signature:
     arguments = set(commands.words(command)[2:])
     words = set()
     names = set()
-    for quote, token in re.findall(rf"""(['"`«]?)([{UNSPACED}]|[^\s'"`«»()\[\]{{}}<>,;={UNSPACED}]+)""", error):
-        token = token.strip(".:!?*").removeprefix("/" if token.startswith("./") else "")
+    for quote, token in re.findall(_TOKEN, error):
+        is_relative_path = token.startswith("./")
+        token = token.strip(".:!?*")
+        if is_relative_path:
+            token = token.removeprefix("/")
         if not quote and token not in arguments and re.fullmatch(rf"{_WORD}|[{UNSPACED}]", token):
             words.add(token.lower())
         elif quote or not re.fullmatch(_PASSING, token):
-            names.add(re.sub(r"(?::\d+)+$", "", token).lower())
+            names.add(re.sub(_LINE_NUMBERS, "", token).lower())
     named = [name for name in programs if name in words | names]
     program = (named or programs)[-1]
     others = frozenset(programs) - {program}

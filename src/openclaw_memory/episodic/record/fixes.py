@@ -9,6 +9,7 @@ import msgspec
 from openclaw_memory import audience, core
 from openclaw_memory.episodic import record
 from openclaw_memory.hookspecs.forgetting import Holder
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import tally
 from openclaw_memory.system.state import State
@@ -40,9 +41,12 @@ def see(workspace: Workspace, session: Session, command: str, result: str, faile
     if command.startswith(commands.EDITED) and has_failed:
         return None
     work = state.get(WORK_KEY, Work, session.id) or Work()
-    if not (has_failed or work.open) or failures.is_unfinished(result) or not audience.is_trusted(workspace, session):
+    if not (has_failed or work.open):
         return None
-    raw = Step(command, failures.error_in(result) if has_failed else None, BASIS.get(state, session.id) == "outside")
+    if failures.is_unfinished(result) or not audience.is_trusted(workspace, session):
+        return None
+    error = failures.error_in(result) if has_failed else None
+    raw = Step(command, error, outside=BASIS.get(state, session.id) == "outside")
     step = cleaned(raw, partial(record.live.clean_reply, workspace, session))
     keeps = may_keep(workspace, session)
     note = None
@@ -69,13 +73,14 @@ def _fail(workspace: Workspace, session: Session, work: Work, step: Step) -> str
         failure.advice = None
     if failure.step is not step:  # the agent has had its note
         return None
-    found = _best(workspace, session, failure.signature)
-    if found is None:
+    best = _best(workspace, session, failure.signature)
+    if best is None:
         return None
-    failure.advice, at = found
+    fix, at = best
+    failure.advice = fix
     tally.add(workspace.state, "known_errors")
-    lines = [fence.spoken("failed", failure.advice.failed.command)]
-    lines += [fence.spoken("worked", command) for command in failure.advice.commands]
+    lines = [fence.spoken(tr("failed"), fix.failed.command)]
+    lines += [fence.spoken(tr("worked"), command) for command in fix.commands]
     quote = fence.fenced("\n".join(lines), source="earlier commands", date=f"{workspace.local(at):%Y-%m-%d}")
     return f"{core.block.wording(workspace, 'known-error')}\n{quote}"
 
@@ -104,7 +109,7 @@ def keep(workspace: Workspace, session: Session, fix: Fix, at: float) -> None:
 
 
 def _best(workspace: Workspace, session: Session, signature: Signature) -> tuple[Fix, float] | None:
-    """The latest for the most similar error, of those that this session may hear, and when it was found."""
+    """The latest for the most similar error, of those that this session may hear, and when it was best."""
     hears = set(audience.rights(workspace, session).hears)
     marks = ", ".join("?" * len(signature.programs))
     query = f"SELECT at, labels, json FROM fix WHERE program IN ({marks}) ORDER BY at DESC"
@@ -131,16 +136,17 @@ def drop_before(workspace: Workspace, moment: float) -> None:
 
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
     state = _state(workspace)
-    found = []
+    places = []
     for row in state.sql("SELECT key, json FROM fix"):
         fix = msgspec.json.decode(row["json"], type=Fix)
         if phrase.is_in("\n".join([fix.failed.command, fix.failed.error or "", *fix.commands])):
             erase = partial(state.sql, "DELETE FROM fix WHERE key = ?", row["key"])
-            found.append(Holder("the fix for an error", "; ".join(fix.commands), erase))
+            places.append(Holder(tr("the fix for an error"), "; ".join(fix.commands), erase))
     for scope, data in state.sql("SELECT scope, CAST(json AS TEXT) FROM value WHERE key = ?", WORK_KEY):
         if phrase.is_in(data.replace("\\n", " ")):
-            found.append(Holder(f"the latest commands of {scope}", erase=partial(state.set, WORK_KEY, None, scope)))
-    return found
+            place = tr("the latest commands of {session}", session=scope)
+            places.append(Holder(place, erase=partial(state.set, WORK_KEY, None, scope)))
+    return places
 
 
 def _state(workspace: Workspace) -> State:

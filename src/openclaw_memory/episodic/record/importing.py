@@ -10,8 +10,9 @@ from msgspec import Struct
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import describe
 from openclaw_memory.hookspecs.learning import Conversation
+from openclaw_memory.language import tr_count
 from openclaw_memory.system.state import Key
-from openclaw_memory.text.words import counted, digest
+from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
 
 from . import fixes, settings, store
@@ -114,9 +115,11 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
     rules = digest(repr((people.owners, people.trusted_groups, chosen.days, *people.members)))
     listed = workspace.hooks.collect(hookspecs.learning.conversations, workspace, settings.oldest_kept(workspace))
     listed = [conversation for conversation in listed if conversation.session.kind in ("direct", "group")]
-    waiting = [
-        conversation for conversation in listed if imported.get(conversation.id) != f"{conversation.updated} {rules}"
-    ]
+
+    def version(conversation: Conversation) -> str:
+        return f"{conversation.updated} {rules}"
+
+    waiting = [conversation for conversation in listed if imported.get(conversation.id) != version(conversation)]
     progress = Progress(len(listed) - len(waiting), len(listed))
     PROGRESS.set(workspace.state, progress)
     failures = []
@@ -129,10 +132,22 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
         except Exception as error:  # a host's reader, on a file that we did not write
             failures.append(f"{conversation.id}: {describe(error)}")
             continue
-        database.sql("REPLACE INTO record_import VALUES (?, ?)", conversation.id, f"{conversation.updated} {rules}")
-        first_time += conversation.id not in imported
+        database.sql("REPLACE INTO record_import VALUES (?, ?)", conversation.id, version(conversation))
+        if conversation.id not in imported:
+            first_time += 1
         progress.done += 1
         PROGRESS.set(workspace.state, progress)
-    failure = f"{counted(len(failures), 'conversation')} could not be imported. {failures[0]}" if failures else None
-    workspace.state.fault("record:import", failure)
-    return f"Imported {counted(first_time, 'conversation')} into the record." if first_time else None
+    fault = None
+    if failures:
+        fault = tr_count(
+            "{count} conversation could not be imported. {cause}",
+            "{count} conversations could not be imported. {cause}",
+            len(failures),
+            cause=failures[0],
+        )
+    workspace.state.fault("record:import", fault)
+    if not first_time:
+        return None
+    return tr_count(
+        "Imported {count} conversation into the record.", "Imported {count} conversations into the record.", first_time
+    )

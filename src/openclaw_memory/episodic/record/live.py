@@ -37,7 +37,8 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
         return None
     wish = "off" if prompt.lstrip().startswith(OWN_PROMPT) else wish_in(prompt)
     masks = _masks_after(workspace, session, prompt)
-    UNKEPT.set(state, bool(wish) or None, session.id)
+    if wish:
+        UNKEPT.set(state, True, session.id)
     if wish in ("off", "on"):
         record.erasing.switch(workspace, session, off=wish == "off")
     elif wish == "not that" and not OFF.get(state, session.id):
@@ -64,6 +65,7 @@ def note_reply(workspace: Workspace, session: Session, text: str) -> None:
 
 
 def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
+    """Write the turn's exchange. Where the host gives no `reply`, it is the one that `note_reply` saw."""
     state = workspace.state
     prompt = _held_prompt(workspace, session)
     if prompt is None:
@@ -110,6 +112,7 @@ def without_confidences(workspace: Workspace, session: Session, names: list[str]
 
 
 def _masks_after(workspace: Workspace, session: Session, text: str) -> Masks:
+    """The conversation's masks, once they have taken in this text."""
     stored = _MASKS.get(workspace.state, session.id)
     masks = stored or Masks()
     masks.note(text)

@@ -17,6 +17,7 @@ from .work import Step
 
 _ABOUT = "<!-- said "
 _ABOUT_END = " -->"
+_HEADING = r"#{1,2} \d"  # "# 2027-01-06" or "## 09:30 user"
 
 
 class Message(msgspec.Struct, omit_defaults=True):
@@ -44,7 +45,13 @@ class Message(msgspec.Struct, omit_defaults=True):
         return "\n".join([self.text, *(f"{step.command}\n{step.error or ''}" for step in self.steps)])
 
     @property
+    def turn_role(self) -> Literal["user", "assistant"]:
+        """Its role as a `Turn` names it."""
+        return "user" if self.role == "user" else "assistant"
+
+    @property
     def speaker(self) -> str:
+        """Stored in the headings and the index, and read back by code, so it is the same in every language."""
         if self.role == "agent":
             return "agent, unverified" if self.basis == "outside" else "agent"
         if self.member:
@@ -52,7 +59,8 @@ class Message(msgspec.Struct, omit_defaults=True):
         return f"user {self.session.sender}" if self.session.kind == "group" and self.session.sender else "user"
 
     def render(self, moment: datetime) -> str:
-        about = msgspec.json.encode(msgspec.structs.replace(self, text="", line=0)).decode().replace(">", r"\u003e")
+        about = msgspec.json.encode(msgspec.structs.replace(self, text="", line=0)).decode()
+        about = about.replace(">", r"\u003e")  # so that no value can close the comment
         heading = " ".join(f"## {moment:%H:%M} {self.speaker}".split())
         return f"\n{heading}\n{_ABOUT}{about}{_ABOUT_END}\n{quoted(self.text)}\n"
 
@@ -102,7 +110,7 @@ def parse(text: str) -> Parsed:
             message.line = number + 1
             body = []
             bodies.append((message, body))
-        elif line.strip() and not re.match(r"#{1,2} \d", line):
+        elif line.strip() and not re.match(_HEADING, line):
             damaged.append(number)
     for message, lines in bodies:
         message.text = "\n".join(lines)
@@ -111,9 +119,9 @@ def parse(text: str) -> Parsed:
 
 def exchanges(messages: list[Message]) -> list[list[Message]]:
     """Each user's message with the answers to it."""
-    found: list[list[Message]] = []
+    groups: list[list[Message]] = []
     for message in messages:
-        if message.role == "user" or not found or found[-1][0].session != message.session:
-            found.append([])
-        found[-1].append(message)
-    return found
+        if message.role == "user" or not groups or groups[-1][0].session != message.session:
+            groups.append([])
+        groups[-1].append(message)
+    return groups

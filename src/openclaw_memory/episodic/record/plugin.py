@@ -15,6 +15,7 @@ from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -34,7 +35,7 @@ def bootstrap_inject(workspace: Workspace, session: Session, prompt: str, standi
     pieces = record.resuming.account(workspace, session)
     if wish:
         notice = core.block.wording(workspace, _NOTICES[wish])
-        pieces.append(Piece("a notice", notice, slot="turn", priority=10, private=False))
+        pieces.append(Piece(tr_later("a notice"), notice, slot="turn", priority=10, private=False))
     return pieces
 
 
@@ -77,8 +78,8 @@ def settings() -> dict[str, type[Struct]]:
 @hookimpl
 def commands() -> list[Command]:
     return [
-        Command("memory off", "keep nothing of this conversation from here on", partial(_switch, True), "members"),
-        Command("memory on", "go back on the record", partial(_switch, False), "members"),
+        Command("memory off", tr("keep nothing of this conversation from here on"), partial(_switch, True), "members"),
+        Command("memory on", tr("go back on the record"), partial(_switch, False), "members"),
     ]
 
 
@@ -99,9 +100,10 @@ def jobs() -> list[Job]:
 def install(workspace: Workspace, setup: Setup) -> None:
     if setup.dry_run:
         return
-    setup.progress("Import the latest conversations")
+    setup.progress(tr("Import the latest conversations"))
     if done := record.importing.catch_up(workspace, _INSTALL_SECONDS):
-        setup.notes.append(f"{done} `status` shows the progress, and `record.enabled: false` turns the record off.")
+        hint = tr("`status` shows the progress, and `record.enabled: false` turns the record off.")
+        setup.notes.append(f"{done} {hint}")
 
 
 @hookimpl(trylast=True)  # it may take minutes
@@ -125,13 +127,16 @@ def status(workspace: Workspace) -> Panel:
     parts = record.store.parts(workspace)
     count = len({part.conversation for part in parts})
     progress = record.importing.PROGRESS.get(workspace.state)
-    lines = [f"conversations kept: {count:,}, since {parts[0].day}" if parts else "no conversations yet"]
+    if parts:
+        lines = [tr("conversations kept: {count:,}, since {day}", count=count, day=parts[0].day)]
+    else:
+        lines = [tr("no conversations yet")]
     if not chosen.enabled:
-        lines.append("recording is off")
+        lines.append(tr("recording is off"))
     elif chosen.past and progress is None:
-        lines.append("the past is imported on the next tick")
+        lines.append(tr("the past is imported on the next tick"))
     elif chosen.past and progress and progress.total:
-        lines.append(f"{progress.done:,} of the host's {progress.total:,} imported")
+        lines.append(tr("{done:,} of the host's {total:,} imported", done=progress.done, total=progress.total))
     data = {
         "enabled": chosen.enabled,
         "conversations": count,

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from openclaw_memory.errors import describe
 from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import Workspace
@@ -35,12 +37,19 @@ def listed(workspace: Workspace, since: float, besides: Iterable[str]) -> list[C
     for part in store.parts(workspace, ".live.", since):
         if part.conversation not in known:
             live[part.conversation].append(part)
-    found: list[Conversation] = []
+    conversations: list[Conversation] = []
     for parts in live.values():
-        last = next((messages[-1] for part in reversed(parts) if (messages := store.read(part.path).messages)), None)
+        last = _last_message(parts)
         if last and last.at >= since:
-            found.append(of(workspace, str(last.session.conversation), last.session, last.at))
-    return found
+            conversations.append(of(workspace, str(last.session.conversation), last.session, last.at))
+    return conversations
+
+
+def _last_message(parts: list[store.Part]) -> Message | None:
+    for part in reversed(parts):
+        if messages := store.read(part.path).messages:
+            return messages[-1]
+    return None
 
 
 def of(workspace: Workspace, name: str, session: Session, updated: float, title: str = "") -> Recorded:
@@ -62,7 +71,8 @@ def open_conversation(workspace: Workspace, conversation: Conversation, since: f
 
         def turns() -> Iterator[Turn]:
             batches = Transcript(workspace, conversation).batches()
-            return _turns(message for batch in batches for exchange in batch for message in exchange)
+            exchanges = chain.from_iterable(batches)
+            return _turns(chain.from_iterable(exchanges))
 
         for _ in transcript.batches():
             pass  # the title and the strangers are known only at the end
@@ -73,7 +83,8 @@ def open_conversation(workspace: Workspace, conversation: Conversation, since: f
     except Exception as error:  # a host's reader, on a file that we did not write
         if not any(part.origin == "live" for part in store.parts(workspace, store.mark(name))):
             raise
-        workspace.state.fault("once:record:gaps", f"Only the hooks' record of {name} was read. {describe(error)}")
+        fault = tr("Only the hooks' record of {name} was read. {cause}", name=name, cause=describe(error))
+        workspace.state.fault("once:record:gaps", fault)
         return Opened(of(workspace, name, conversation.session, conversation.updated), set())
     recorded = of(workspace, name, conversation.session, conversation.updated, transcript.title)
     return Opened(recorded, transcript.strangers, transcript.masks)
@@ -89,4 +100,4 @@ def _turns(messages: Iterable[Message]) -> Iterator[Turn]:
             call = {"command": step.command}
             yield Turn("tool", tool="exec", params=call, failed=step.error is not None, result=step.error or "")
         key = message.key or digest(f"{message.role} {message.at} {message.window} {message.text}")
-        yield Turn("user" if message.role == "user" else "assistant", message.text, message.at, key, message.session)
+        yield Turn(message.turn_role, message.text, message.at, key, message.session)

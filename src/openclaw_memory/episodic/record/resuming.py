@@ -4,6 +4,7 @@ import re
 
 from openclaw_memory import audience, core
 from openclaw_memory.hookspecs.agent import Piece
+from openclaw_memory.language import tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.text import fence
 from openclaw_memory.text.frequency import telling
@@ -24,7 +25,14 @@ _SUBSTANTIAL = 3.0
 """What the words of a real request or report tell together. "You are welcome, anything else?" comes to about 1."""
 _FADING = 0.93
 """For each later message."""
+_QUESTION_WEIGHT = 0.6
+_JUDGED_CHARS = 400
+_UNSPACED_CHARS_A_WORD = 8
+"""In a script without spaces, so many characters tell as much as one rare word."""
 _SHORTEST_CUT = 60
+_LABEL_CHARS = 30
+"""About what a line's date and speaker take."""
+_FEWEST_KEPT_CHARS = 20
 
 
 def account(workspace: Workspace, session: Session) -> list[Piece]:
@@ -48,7 +56,7 @@ def account(workspace: Workspace, session: Session) -> list[Piece]:
     RESUMED.set(state, tuple(map(digest, whole)), session.id)
     quote = fence.fenced("\n".join(lines[at] for at in sorted(lines)), source=settings.SOURCE)
     # Not private, since it holds only what this session may hear.
-    return [Piece("where this chat stopped", f"{lead}\n{quote}", slot="turn", priority=40, private=False)]
+    return [Piece(tr_later("where this chat stopped"), f"{lead}\n{quote}", slot="turn", priority=40, private=False)]
 
 
 def _sessions_met(_workspace: Workspace) -> set[str]:
@@ -82,12 +90,13 @@ def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int
     essential = [at for at in dict.fromkeys((request, report)) if at is not None]
     further = [at for at in since if at not in essential]
     lines: dict[int, str] = {}
-    reserved = min(room // 4, sum(len(messages[at].text) + 30 for at in further if messages[at].role == "user"))
+    said_since = sum(len(messages[at].text) + _LABEL_CHARS for at in further if messages[at].role == "user")
+    reserved = min(room // 4, said_since)
     for place, at in enumerate(sorted(essential, key=lambda at: len(messages[at].text))):
         lines[at] = _line(workspace, messages[at], (room - reserved) // (len(essential) - place))
         room -= core.prompt.size(lines[at]) + 1
     for at in further:
-        if room < min(_SHORTEST_CUT, len(messages[at].text) + 30):
+        if room < min(_SHORTEST_CUT, len(messages[at].text) + _LABEL_CHARS):
             break
         lines[at] = _line(workspace, messages[at], room)
         room -= core.prompt.size(lines[at]) + 1
@@ -99,10 +108,13 @@ def _last_substantial(messages: list[Message], role: str, start: int) -> int | N
 
     def worth(at: int) -> float:
         text = messages[at].text
-        words = set(re.findall(r"[^\W_]+", text[:400].lower())) - STOP
-        substance = min(sum(map(telling, words)) + len(re.findall(f"[{UNSPACED}]", text[:400])) / 8, _SUBSTANTIAL)
-        is_question = role == "user" and text.endswith("?")
-        return substance * (0.6 if is_question else 1) * _FADING ** (len(messages) - at)
+        start = text[:_JUDGED_CHARS]
+        words = set(re.findall(r"[^\W_]+", start.lower())) - STOP
+        unspaced_words = len(re.findall(f"[{UNSPACED}]", start)) / _UNSPACED_CHARS_A_WORD
+        substance = min(sum(map(telling, words)) + unspaced_words, _SUBSTANTIAL)
+        if role == "user" and text.endswith("?"):
+            substance *= _QUESTION_WEIGHT
+        return substance * _FADING ** (len(messages) - at)
 
     return max((at for at in range(start, len(messages)) if messages[at].role == role), key=worth, default=None)
 
@@ -113,7 +125,7 @@ def _line(workspace: Workspace, message: Message, room: int) -> str:
     text = core.block.wording(workspace, "unverified") if message.basis == "outside" else message.text
     line = fence.spoken(label, text)
     kept = room - len(label)
-    while core.prompt.size(line) > room and kept > 20:
+    while core.prompt.size(line) > room and kept > _FEWEST_KEPT_CHARS:
         head = text[: kept // 2].rpartition(" ")[0] or text[: kept // 2]
         tail = text[-kept // 2 :].partition(" ")[2] or text[-kept // 2 :]
         line = fence.spoken(label, f"{head} … {tail}")

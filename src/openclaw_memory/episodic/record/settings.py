@@ -8,6 +8,7 @@ from openclaw_memory.workspace import Workspace
 
 SOURCE = "conversations"
 FOLDER = "conversations-v1"
+DAY = 86400
 
 
 class RecordSettings(Struct, frozen=True):
@@ -22,4 +23,4 @@ def of(workspace: Workspace) -> RecordSettings:
 
 def oldest_kept(workspace: Workspace) -> float:
     days = of(workspace).days
-    return workspace.clock() - days * 86400 if days else 0
+    return workspace.clock() - days * DAY if days else 0

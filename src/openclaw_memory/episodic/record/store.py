@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from openclaw_memory import hookspecs
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import changes, files
 from openclaw_memory.text.words import digest
@@ -24,10 +25,12 @@ Origin = Literal["live", "past"]
 
 _FULL = 16_000
 """Bytes after which the next exchange starts a new part."""
-_NAME = r"(\d{4}-\d\d-\d\d)\.(\w{8})\.(\w{8})\.(live|past)\.(\d+)\.md"
+_NAME = r"(\d{4}-\d\d-\d\d)\.(\w{8})\.(\w{8})\.(live|past)\.(\d+)\.md"  # 2027-01-06.1a2b3c4d.5e6f7a8b.live.1.md
 
 
 class Part(NamedTuple):
+    """One file of the record, as its name describes it."""
+
     day: str
     chat: str
     conversation: str
@@ -46,25 +49,33 @@ def chat_mark(session: Session) -> str:
 
 
 def mark(name: str) -> str:
+    """What stands for a chat or a conversation in a file's name."""
     return digest(name)[:8]
 
 
 def parts(workspace: Workspace, holding: str = "", since: float = 0) -> list[Part]:
     """The files whose names hold a mark, from about a moment on; oldest first."""
-    first_day = f"{workspace.local(since - 86400):%Y-%m-%d}" if since > 86400 else ""
+    first_day = f"{workspace.local(since - settings.DAY):%Y-%m-%d}" if since > settings.DAY else ""
     top = folder(workspace)
-    found = []
-    for month in os.listdir(top) if top.is_dir() else []:
-        if month >= first_day[:7] and os.path.isdir(place := f"{top}/{month}"):
-            for name in os.listdir(place):
-                if holding in name and name >= first_day and (match := re.fullmatch(_NAME, name)):
-                    found.append(Part(match[1], match[2], match[3], match[4], int(match[5]), f"{place}/{name}"))
-    return sorted(found)
+    if not top.is_dir():
+        return []
+    chosen = []
+    for month in os.listdir(top):
+        place = f"{top}/{month}"
+        if month < first_day[:7] or not os.path.isdir(place):
+            continue
+        for name in os.listdir(place):
+            if holding not in name or name < first_day:
+                continue
+            if match := re.fullmatch(_NAME, name):
+                day, chat, conversation, origin, number = match.groups()
+                chosen.append(Part(day, chat, conversation, origin, int(number), f"{place}/{name}"))
+    return sorted(chosen)
 
 
 def day_of(name: str) -> str | None:
-    found = re.match(r"\d{4}-\d\d-\d\d", name)
-    return found[0] if found else None
+    day = re.match(r"\d{4}-\d\d-\d\d", name)
+    return day[0] if day else None
 
 
 def read(path: str) -> Parsed:
@@ -112,7 +123,8 @@ def _open_part(stem: str) -> Path:
         else:
             absent = middle
     info = changes.stat(f"{stem}.{last}.md")
-    return Path(f"{stem}.{last if info and info.st_size < _FULL else absent}.md")
+    number = last if info and info.st_size < _FULL else absent
+    return Path(f"{stem}.{number}.md")
 
 
 def rewrite(
@@ -149,4 +161,4 @@ def expire(workspace: Workspace) -> str | None:
     for part in old:
         os.unlink(part.path)
     workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
-    return f"Deleted the conversations from before {first_day}."
+    return tr("Deleted the conversations from before {day}.", day=first_day)

@@ -28,7 +28,7 @@ class Transcript:
         """Whose messages were left out."""
         self._workspace = workspace
         self._conversation = conversation
-        self._tests = workspace.hooks.strict(hookspecs.forgetting.withheld, workspace, conversation)
+        self._withholders = workspace.hooks.strict(hookspecs.forgetting.withheld, workspace, conversation)
         self.masks = Masks()
         self._held_back = False
         self._known: dict[Session, bool] = {}
@@ -63,10 +63,12 @@ class Transcript:
         opens = False
         for exchange in self._exchanges():
             first = exchange[0]
-            opens |= first.opens
-            off &= not first.opens
+            if first.opens:
+                opens = True
+                off = False
             wish = wish_in(first.text) if first.role == "user" else None
-            if wish == "not that" and waiting and waiting[0].session == first.session and not first.opens:
+            follows_their_own = waiting and waiting[0].session == first.session and not first.opens
+            if wish == "not that" and follows_their_own:
                 self.masks.withhold(waiting[0].text)
                 waiting = []
             if waiting:
@@ -74,7 +76,8 @@ class Transcript:
             waiting = []
             if wish in ("off", "on"):
                 off = wish == "off"
-            off |= first.text.lstrip().startswith(OWN_PROMPT)
+            if first.text.lstrip().startswith(OWN_PROMPT):
+                off = True
             if wish or off:
                 self._held_back = True
                 self.masks.note(first.text)
@@ -104,7 +107,7 @@ class Transcript:
                     basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params, turn.result)
                 if speaker is None or not audience.is_member(self._workspace, speaker):  # they leave no fixes
                     self._follow(work, turn, basis)
-                remarks = sum(message.role == "agent" for message in exchange)
+                remarks = len([message for message in exchange if message.role == "agent"])
                 continue
             if turn.role != "assistant":
                 if exchange:
@@ -119,8 +122,9 @@ class Transcript:
             elif turn.role == "automatic":
                 basis = basis or "tools"
             elif speaker is None:
-                basis = "outside" if turn.role == "user" else basis
-            elif any(is_withheld(turn) for is_withheld in self._tests):
+                if turn.role == "user":
+                    basis = "outside"
+            elif self._is_withheld(turn):
                 self._held_back = True
                 if turn.role == "user":
                     self.masks.note(turn.text)
@@ -129,21 +133,29 @@ class Transcript:
             elif turn.text.strip():
                 del exchange[len(exchange) - remarks :]
                 remarks = 0
-                exchange.append(self._message(turn, speaker, at or conversation.updated, basis, opens))
-                exchange[-1].steps = [step for step in work.steps if not any(step in old.steps for old in exchange)]
+                message = self._message(turn, speaker, at or conversation.updated, basis, opens)
+                already_kept = [step for earlier in exchange for step in earlier.steps]
+                message.steps = [step for step in work.steps if step not in already_kept]
+                exchange.append(message)
                 opens = False
         if exchange:
             yield exchange
 
+    def _is_withheld(self, turn: Turn) -> bool:
+        return any(is_withheld(turn) for is_withheld in self._withholders)
+
     def _follow(self, work: Work, turn: Turn, basis: Basis) -> None:
+        """Do for a transcript's tool call what `fixes.see` does for a live one."""
         command = commands.command_of(turn.tool, turn.params)
-        failed = bool(command) and failures.has_failed(turn.result, turn.failed)
-        if not (command and (failed or work.open)) or (failed and command.startswith(commands.EDITED)):
+        if not command or failures.is_unfinished(turn.result):
             return
-        if failures.is_unfinished(turn.result):
+        failed = failures.has_failed(turn.result, turn.failed)
+        is_failed_edit = failed and command.startswith(commands.EDITED)
+        if is_failed_edit or not (failed or work.open):
             return
-        step = Step(command, failures.error_in(turn.result) if failed else None, basis == "outside")
-        if any(is_withheld(Turn("tool", f"{command}\n{step.error}", turn.at)) for is_withheld in self._tests):
+        error = failures.error_in(turn.result) if failed else None
+        step = Step(command, error, outside=basis == "outside")
+        if self._is_withheld(Turn("tool", f"{command}\n{error}", turn.at)):
             return
         if failed:
             work.fail(step)
@@ -172,7 +184,9 @@ class Transcript:
         if not turn.id:
             self._repeats[key] += 1
             key += f"#{self._repeats[key]}"
-        self._held_back |= bool(private.split(turn.text)[1])
+        _, private_parts = private.split(turn.text)
+        if private_parts:
+            self._held_back = True
         session = stored_form(speaker, self._conversation.id)
         if turn.role == "user":
             member = audience.speaks_as_member(self._workspace, speaker)

@@ -29,14 +29,14 @@ class Fix(Struct):
     """What was run, in order. The last is the failed command as it then worked."""
 
     @property
-    def news(self) -> set[str]:
+    def new_words(self) -> set[str]:
         """The words that the failed command did not have."""
         return set(commands.words(" ".join(self.commands))) - set(commands.words(self.failed.command))
 
     @property
     def teaches(self) -> bool:
         """A command that simply worked the second time, whole or in part, teaches nothing."""
-        if len(self.commands) > 1 or self.news:
+        if len(self.commands) > 1 or self.new_words:
             return True
         retry = self.commands[0]
         lost = set(commands.words(self.failed.command)) - set(commands.words(retry))
@@ -45,6 +45,8 @@ class Fix(Struct):
 
 
 class Failure(Struct):
+    """A failed command that may yet be fixed."""
+
     step: Step
     signature: Signature
     since: list[str] = []
@@ -55,9 +57,10 @@ class Failure(Struct):
     """What the agent was told, until it is known whether that helped."""
 
     def follows_advice(self, command: str) -> bool:
-        news = self.advice.news if self.advice else set()
+        advised = self.advice.new_words if self.advice else set()
         run = set(commands.words(" ".join([*self.since, command])))
-        return bool(news) and 2 * len(news & run) >= len(news) and commands.likeness(self.step.command, command) > 0
+        has_used_half = len(advised & run) >= len(advised) / 2
+        return bool(advised) and has_used_half and commands.likeness(self.step.command, command) > 0
 
 
 class Work(Struct):
@@ -80,25 +83,26 @@ class Work(Struct):
 
     def succeed(self, step: Step) -> list[Fix]:
         """Return the fixes that this command completes."""
-        found = []
-        is_step = bool(self.open) and (
-            step.command.startswith(commands.EDITED) or not commands.only_looks(step.command)
-        )
+        if not self.open:
+            return []
+        fixes = []
+        is_step = step.command.startswith(commands.EDITED) or not commands.only_looks(step.command)
         retried = False
         for failure in self.open:
             likeness = commands.likeness(failure.step.command, step.command)
             if likeness > failure.likeness:
                 retried = True
                 failure.likeness = likeness
-                found.append(_fix(failure, step.command))
+                fixes.append(_fix(failure, step.command))
             if is_step:
                 failure.since.append(step.command)
         if is_step or retried:
             self._trace(step)
         self.open = [failure for failure in self.open if failure.likeness < 1 and len(failure.since) < _PATIENCE]
-        return [] if step.outside else [fix for fix in found if fix.teaches]
+        return [] if step.outside else [fix for fix in fixes if fix.teaches]
 
     def _trace(self, step: Step) -> None:
+        """Add to the turn's steps. When they are too many, the oldest success goes before any failure."""
         self.steps.append(step)
         if len(self.steps) > _MOST_STEPS:
             self.steps.remove(next((other for other in self.steps[:-1] if other.error is None), self.steps[0]))

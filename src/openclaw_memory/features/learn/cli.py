@@ -41,7 +41,7 @@ def learn(workspace: Workspace, transcript: Path | None, short: bool, backlog_da
     error = report.errors[0] if report.errors else report.stopped
     if report.changes and not error and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
         warnings.append(delivery.no_room_message())
-    return Result(report, report.text, error=error, warnings=warnings)
+    return Result(report, report.text, error=labels.failure(error), warnings=warnings)
 
 
 def _first_damaged_line(path: Path) -> int | None:

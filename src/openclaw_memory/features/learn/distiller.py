@@ -17,7 +17,7 @@ from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import check, judge, models, queue, reply, settings
+from . import check, judge, labels, models, queue, reply, settings
 from .excerpt import Reader, Window
 from .judge import Outcome
 from .lessons import Lessons, current, editing
@@ -334,4 +334,5 @@ def chat(workspace: Workspace, session: Session, _args: str) -> str:
     report = run(workspace, forced=True, session=session, short=True)
     if names := audience.rights(workspace, session).member:
         return report.text_for_member(names)
-    return "\n".join(filter(None, [report.text, *report.errors, report.stopped]))
+    failures = map(labels.failure, [*report.errors, report.stopped])
+    return "\n".join(filter(None, [report.text, *failures]))

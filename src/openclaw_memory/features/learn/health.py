@@ -127,9 +127,9 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         sentences.append(tr("Proposed lessons that wait for the check: {count}.", count=data["unchecked"]))
     sentences += [f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)]
     if data["waiting"]:
-        sentences.append(data["waiting"])
+        sentences.append(labels.failure(data["waiting"]))
     if failing:
-        sentences.append(f"{failing[-1].name}: {failing[-1].error}")
+        sentences.append(f"{failing[-1].name}: {labels.failure(failing[-1].error)}")
     if mirror.level != "ok":
         sentences.append(mirror.message)
     return Panel("learn", " ".join(sentences), data, _tables(lessons, failing) if detail else [])
@@ -167,6 +167,6 @@ def _tables(lessons: Lessons, failing: list[queue.Progress]) -> list[Table]:
         Table(tr("Lessons"), [tr("Id"), tr("Kind"), tr("State"), tr("Lesson"), tr("Quote")], lesson_rows),
     ]
     if failing:
-        rows = [[progress.name, progress.error] for progress in failing]
+        rows = [[progress.name, labels.failure(progress.error)] for progress in failing]
         tables.append(Table(tr("Conversations that failed"), [tr("Conversation"), tr("Error")], rows))
     return tables

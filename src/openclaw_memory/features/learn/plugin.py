@@ -14,7 +14,7 @@ from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import Completion, Conversation, ModelRequest, Turn
 from openclaw_memory.hookspecs.search import Source
-from openclaw_memory.language import tr
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -96,7 +96,7 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
-    reason = tr("A person accepts shared instructions with `openclaw-memory inbox`.")
+    reason = tr_later("A person accepts shared instructions with `openclaw-memory inbox`.")
     return [Protected(str(learn.store.paths(workspace)["shared"]), "read-only", reason)]
 
 
