@@ -8,8 +8,8 @@ answers. The work itself is in the plugins.
 import functools
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -180,7 +180,8 @@ class Memory:
             raise Problem(tr("There is no tool `{name}`; the tools are {tools}.", name=name, tools=", ".join(tools)))
         tool = tools[name]
         _require_tool_access(workspace, session, tool)
-        return tool.run(workspace, session, _convert(params or {}, tool.params))
+        with _os_errors_as_problems():
+            return tool.run(workspace, session, _convert(params or {}, tool.params))
 
     @_in_its_language
     def command(self, name: str, session: SessionLike, args: str = "") -> str:
@@ -199,7 +200,8 @@ class Memory:
         else:
             return _list_subcommands(name, commands.values())
         _require_command_access(workspace, session, command)
-        return command.run(workspace, session, args)
+        with _os_errors_as_problems():
+            return command.run(workspace, session, args)
 
     @_in_its_language
     def tick(self) -> list[dict[str, Any]]:
@@ -250,6 +252,15 @@ def _run_if_due(workspace: Workspace, job: Job) -> dict[str, Any] | None:
         return {"job": job.name, "ok": False, "message": failure}
     workspace.state.fault(key, None)
     return {"job": job.name, "ok": True, "message": message} if message else None
+
+
+@contextmanager
+def _os_errors_as_problems() -> Iterator[None]:
+    """Word them here, where the workspace's language is known: the door that shows them does not know it."""
+    try:
+        yield
+    except OSError as error:
+        raise Problem(describe(error)) from error
 
 
 def _require_tool_access(workspace: Workspace, session: Session, tool: Tool) -> None:

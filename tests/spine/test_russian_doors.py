@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from openclaw_memory import Memory, Problem
+from openclaw_memory import Memory, Problem, hookimpl
 from openclaw_memory.errors import describe
+from openclaw_memory.hookspecs.agent import Command
 from openclaw_memory.language import speaking
 
 
@@ -63,3 +64,19 @@ def test_common_errors_of_the_system_are_russian_and_others_stay_as_they_are():
         assert describe(error(errno.EACCES)) == "a.md: Нет доступа"
         assert describe(OSError(errno.EIO, "{odd}")) == "{odd}"
     assert describe(error(errno.ENOENT)) == "a.md: No such file or directory"
+
+
+def test_install_speaks_the_language_of_the_files_that_it_finds(folder):
+    (folder / "MEMORY.md").write_text("- Резервные копии делаются каждую ночь.\n")
+    assert run(folder, "install", "--host", "none", "--timer", "none").startswith("Рабочая папка: ")
+
+
+def test_a_command_that_meets_an_error_of_the_system_answers_in_russian(folder):
+    class Plugin:
+        @hookimpl
+        def commands(self):
+            return [Command("show", "", lambda workspace, _session, name: workspace.path(name).read_text())]
+
+    (folder / "openclaw-memory.yaml").write_text("language: ru\n")
+    with Memory(folder, plugins=[Plugin()]) as memory, pytest.raises(Problem, match="Нет такого файла"):
+        memory.command("show", {"id": "main", "kind": "direct"}, "gone.md")

@@ -56,8 +56,7 @@ def _server(memory: Memory, session: Session) -> Server[Any]:
             text = await asyncio.to_thread(memory.tool, params.name, session, params.arguments)
         except Exception as error:
             failed = True
-            with workspace.speaking():
-                text = describe(error)
+            text = describe(error)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     async def list_resources(_context: object, _params: object) -> types.ListResourcesResult:
