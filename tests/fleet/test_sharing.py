@@ -138,6 +138,30 @@ def test_the_owner_searches_all_logs_and_a_librarian_what_its_role_may_see(fleet
         assert [each in answer for each in ("Asked", "Renewed", "Moved", "ops (devops)")] == [True, False, False, True]
 
 
+def test_an_agent_searches_only_its_own_roles_logs_unless_it_gets_every_block(fleet):
+    for name, role in (("people", "hr"), ("ads", "marketing"), ("boss", "ceo")):
+        fleet.add(name, role)
+    for name, event in (("people", "Agreed on severance pay"), ("ads", "Agreed on a podcast")):
+        with fleet.memory(name) as memory:
+            memory.log("decision", event)
+
+    def answers(name):
+        with fleet.memory(name) as memory:
+            yield memory.tool("memory_find", OWNER, {"query": "agreed", "source": "fleet"})
+            yield memory.tool("memory_find", OWNER, {"query": "what was agreed today?"})
+        yield run_cli("-w", fleet.folder / name, "fleet", "search", "agreed")
+
+    for answer in answers("web"):
+        assert "podcast" in answer
+        assert "severance" not in answer
+        assert "people (hr)" in answer
+    assert all("severance" in answer and "podcast" in answer for answer in answers("boss"))
+    fleet.write("blocks/pay.md", "## Pay\n- Payday: the fifth\n")
+    fleet("set", "blocks.pay.roles=[finance]")
+    fleet("apply")
+    assert not any("severance" in answer for answer in answers("boss"))
+
+
 def test_pages_lessons_and_standards_reach_the_wiki_without_private_facts(fleet, home):
     with WikiJS() as wiki:
         (home / "wiki-token.md").write_text(f"{wiki.key}\n")

@@ -14,6 +14,7 @@ from openclaw_memory.workspace import Workspace
 
 from .folder import Fleet, Seat
 from .member import Member
+from .spec import Spec
 
 SOURCE = "fleet"
 _NAMED = 8
@@ -38,7 +39,7 @@ def search(
     found, failures = [], {}
     for seat in fleet.seats(blueprint):
         is_own = reader is not None and seat.name == reader.name
-        if (is_own and not own) or (reader and is_closed(seat, reader) and not reader.librarian):
+        if (is_own and not own) or (reader and not _may_search(blueprint.spec, reader, seat)):
             continue
         with fleet.open(seat.root) as workspace:
             try:
@@ -64,11 +65,20 @@ def is_closed(seat: Seat, reader: Member) -> bool:
     return str(seat.root) in reader.closed
 
 
+def _may_search(plan: Spec, reader: Member, seat: Seat) -> bool:
+    """A log holds its role's business, which no screen can recognise: HR's is not for marketing."""
+    if reader.librarian:
+        return True
+    if is_closed(seat, reader):
+        return False
+    return seat.role == reader.role or plan.sees_every_block(reader.role)
+
+
 def whom_to_ask(fleet: Fleet, reader: Member) -> str:
     """The agents that may know more. They are named whatever the query, or it could be used to probe their logs."""
     blueprint = fleet.approved()
     seats = fleet.seats(blueprint)
-    closed = [seat.name for seat in seats if is_closed(seat, reader)]
+    closed = [seat.name for seat in seats if is_closed(seat, reader) or not _may_search(blueprint.spec, reader, seat)]
     away = [name for name, machine in fleet.absent(blueprint, seats).items() if machine]
     names = [f"{name} ({blueprint.spec.agents[name].role})" for name in closed + away]
     if not names:

@@ -71,6 +71,9 @@ class Spec(Struct, frozen=True):
         roles = (self.blocks.get(name) or BlockRules()).roles
         return name not in GUARDED if roles is None else EVERYONE in roles or role in roles
 
+    def sees_every_block(self, role: str) -> bool:
+        return all(self.sees(role, name) for name in (*GUARDED, *self.blocks))
+
     def view(self, role: str | None) -> frozenset[str]:
         return frozenset(name for name in (*GUARDED, *self.blocks) if self.sees(role, name))
 
