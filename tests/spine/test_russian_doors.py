@@ -10,7 +10,8 @@ import pytest
 from openclaw_memory import Memory, Problem, hookimpl
 from openclaw_memory.errors import describe
 from openclaw_memory.hookspecs.agent import Command
-from openclaw_memory.language import speaking
+from openclaw_memory.language import speaking, tr
+from openclaw_memory.text.advice import for_a_shell
 
 
 @pytest.fixture
@@ -80,3 +81,12 @@ def test_a_command_that_meets_an_error_of_the_system_answers_in_russian(folder):
     (folder / "openclaw-memory.yaml").write_text("language: ru\n")
     with Memory(folder, plugins=[Plugin()]) as memory, pytest.raises(Problem, match="Нет такого файла"):
         memory.command("show", {"id": "main", "kind": "direct"}, "gone.md")
+
+
+def test_advice_for_a_shell_names_its_command_once():
+    with speaking("ru"):
+        advice = tr(
+            "The log takes appends only. Add an entry with the memory_log tool or "
+            '`openclaw-memory log add --trigger T --event "..."`.'
+        )
+    assert for_a_shell(advice).endswith('запись командой `openclaw-memory log add --trigger T --event "..."`.')

@@ -52,7 +52,7 @@ def read(root: Path) -> Member | None:
     text = files.read_text(root / _FILE)
     if text is None:
         return None
-    return stored.decode(text, Member, VERSION, root / _FILE, "`fleet add` again")
+    return stored.decode(text, Member, VERSION, root / _FILE, "`fleet add`")
 
 
 def write(workspace: Workspace, member: Member) -> bool:

@@ -12,8 +12,12 @@ _COMMANDS = {
     "memory_propose": 'propose KEY VALUE --quote "THEIR WORDS"',
 }
 _QUOTE = r"(?s)(<recalled-reference .*?</recalled-reference>)"
-# The "`/memory approve` or " that stands before "`openclaw-memory core approve`".
-_BEFORE_ITS_SHELL_FORM = r"(?:`?/memory (?:(?!\. ).){1,80}?|the memory_\w+ tool or )(?=`openclaw-memory )"
+# Where advice already names the shell's command, the other way before it is dropped.
+_BEFORE_ITS_SHELL_FORM = (
+    r"(?:`?/memory (?:(?!\. ).){1,80}?"  # `/memory diff` or
+    r"|the memory_\w+ tool or )(?=`openclaw-memory )"
+    r"|инструментом memory_\w+ или (?=командой `openclaw-memory )"
+)
 # the `memory_find` tool
 _TOOL = rf"(?:the )?(?<![\w/.-])`?({'|'.join(_COMMANDS)})(?![\w/-]|\.\w)`?(?: tool)?"
 
