@@ -42,13 +42,19 @@ class Settings(msgspec.Struct, frozen=True):
     """The top-level settings. A feature declares its own section through the `settings` hook."""
 
     language: Literal["en", "ru"] = "en"
+    """`en` or `ru`: the language of messages, of the log and of the text around the facts."""
     timezone: str | None = None
+    """The log's time zone, by its IANA name. By default, the machine's."""
     owners: tuple[str | int, ...] = ()
+    """People whose direct chats are trusted, as `channel:id`. A bare id matches on every channel."""
     members: tuple[str | int, ...] = ()
+    """Colleagues who get the standards and no private memory, as `channel:id`."""
     trusted_groups: tuple[str | int, ...] = ()
+    """Group chats that are trusted, as `channel:id`."""
     headings: dict[str, _Section] = {}
-    """Which section each of a person's own headings in CORE.md stands for."""
+    """Which section each of your own headings in CORE.md stands for. `install` sets it."""
     public_headings: tuple[str, ...] = ()
+    """Those of your own headings that every chat may see."""
 
     def __post_init__(self) -> None:
         if self.timezone is not None:

@@ -13,8 +13,11 @@ DAY = 86400
 
 class RecordSettings(Struct, frozen=True):
     enabled: bool = True
+    """`false` stores nothing new. What is stored stays, and lessons are learned from the host's transcript."""
     past: bool = True
+    """`false` imports no past conversations."""
     days: Annotated[int, Meta(ge=1)] | None = None
+    """Days older than this are deleted on `tick`, and not imported."""
 
 
 def of(workspace: Workspace) -> RecordSettings:

@@ -7,6 +7,7 @@ from openclaw_memory.workspace import Workspace
 
 class BackupSettings(Struct, frozen=True):
     enabled: bool = True
+    """`false` stops the copying."""
 
 
 def of(workspace: Workspace) -> BackupSettings:

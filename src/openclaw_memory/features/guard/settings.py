@@ -18,9 +18,13 @@ class Rule(Struct, frozen=True):
     """A house rule."""
 
     pattern: str
+    """A regular expression, searched without regard to case in the call's text parameters."""
     message: str
+    """What the agent is told. It is withheld in untrusted chats."""
     action: Literal["deny", "remind"] = "deny"
+    """`remind` blocks once in a conversation."""
     tools: tuple[str, ...] = ()
+    """The tools that it applies to, by OpenClaw's names; by default all."""
 
     def __post_init__(self) -> None:
         try:
@@ -34,10 +38,13 @@ class Rule(Struct, frozen=True):
 
 class GuardSettings(Struct, frozen=True):
     mode: Literal["block", "warn"] = "block"
+    """`warn` lets calls through, records them and tells the agent on its next turn. Private memory stays closed."""
     allow: tuple[str, ...] = ()
+    """Addresses that are always known."""
     rules: tuple[Rule, ...] = ()
+    """A list of house rules."""
     rules_file: str = ""
-    """More rules, as JSON, whose patterns the agent is never shown."""
+    """A JSON list of more rules, whose patterns the agent is never shown. A fleet sets it."""
 
     def __post_init__(self) -> None:
         for text in self.allow:

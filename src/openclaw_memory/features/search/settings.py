@@ -10,7 +10,9 @@ class Embeddings(Struct, frozen=True):
     url: str
     """The base of an OpenAI-compatible API, up to and including `/v1`."""
     model: str
+    """The model's name."""
     token_file: KeyFile | None = None
+    """A file that holds only the endpoint's key."""
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("http://", "https://")):
@@ -19,10 +21,15 @@ class Embeddings(Struct, frozen=True):
 
 class SearchSettings(Struct, frozen=True):
     folders: tuple[str, ...] = ()
+    """More folders to search as notes."""
     exclude: tuple[str, ...] = ()
+    """Files or folders to skip, as patterns from the workspace: `drafts`, `*/CHANGELOG.md`."""
     languages: tuple[str, ...] = ()
+    """Snowball languages beside English and Russian: `[german, spanish]`."""
     recall: bool = True
+    """Whether to recall on each turn."""
     embeddings: Embeddings | None = None
+    """An endpoint for search by meaning."""
 
     def __post_init__(self) -> None:
         if self.languages:

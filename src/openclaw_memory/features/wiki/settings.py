@@ -13,15 +13,25 @@ LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"
 
 class WikiSettings(Struct, frozen=True):
     url: str | None = None
+    """The wiki's address. Redirects are not followed, so give the final one."""
     token_file: SharedKeyFile | None = None
+    """A file that holds the API key. Without it, the key is read from `WIKI_TOKEN`."""
     locale: str | None = None
+    """The locale that we publish in, and that a bare path means; by default `language`. All locales are mirrored."""
     prefixes: tuple[str, ...] = ()
+    """The paths to mirror, search, read and write; by default all."""
     public: tuple[str, ...] = ()
+    """The paths that untrusted sessions may see."""
     members: tuple[str, ...] = ()
+    """The paths that members may see as well."""
     publish: dict[str, str] = {}
+    """A map from a local folder to a wiki path."""
     update: Literal["recreate", "in-place"] = "in-place"
+    """`recreate` updates our own pages by a delete and a create."""
     sync_minutes: Annotated[float, Meta(gt=0)] = 15
+    """How often `tick` syncs. The mirror is stale after twice that."""
     timeout: Annotated[float, Meta(gt=0, le=600)] = 60
+    """Seconds to wait for one request. A search waits at most 5."""
 
     def __post_init__(self) -> None:
         if self.url and not re.fullmatch(r"https?://[^\s/@?#]+(?:/[^\s?#]*)?", self.url.strip()):
