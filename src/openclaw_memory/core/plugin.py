@@ -98,10 +98,12 @@ def sources(workspace: Workspace) -> list[Source]:
 
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected]:
-    reason = tr_later("it holds a key that the settings name")  # no tool call waits for the catalogue
-    keys = [Protected(key.path, key.rule, reason, holds_keys=True) for key in workspace.key_files()]
+    guarded = []
+    for key in workspace.key_files():
+        reason = tr("it holds the key that `{setting}` names", setting=key.setting)
+        guarded.append(Protected(key.path, key.rule, reason, holds_keys=True))
     named = dict.fromkeys(place.path for place in core.access.places(workspace) if place.exists)
-    return keys + [Protected(path, "stays", tr_later("CORE.md names it under Access")) for path in named]
+    return guarded + [Protected(path, "stays", tr_later("CORE.md names it under Access")) for path in named]
 
 
 @hookimpl(trylast=True)
