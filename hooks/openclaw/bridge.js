@@ -5,11 +5,13 @@ import { spawn } from "node:child_process";
 const STARTUP_MS = 5000; // added to a timeout until the process has answered once
 const RETRY_MS = 10000; // after two failures in a row, calls fail at once for this long
 
+const SHUTDOWN_MS = 1500; // then a process that has not ended is killed
+
 export class Down extends Error {}
 
 export class Bridge {
   #child;
-  #numbers = 0;
+  #lastId = 0;
   #failures = 0;
   #retryAt = 0;
 
@@ -22,7 +24,7 @@ export class Bridge {
   call(method, params, { timeoutMs, complete, slow = false }) {
     if (Date.now() < this.#retryAt) return Promise.reject(new Down("the memory process keeps failing"));
     const child = this.start();
-    const id = ++this.#numbers;
+    const id = ++this.#lastId;
     return new Promise((resolve, reject) => {
       const expire = () => {
         if (!child.waiting.delete(id)) return;
@@ -31,7 +33,8 @@ export class Bridge {
         reject(new Down(reason));
       };
       // setImmediate lets an answer that arrived while the gateway itself was busy be read first.
-      const timer = setTimeout(() => setImmediate(expire), timeoutMs + (child.answered ? 0 : STARTUP_MS));
+      const waitMs = child.answered ? timeoutMs : timeoutMs + STARTUP_MS;
+      const timer = setTimeout(() => setImmediate(expire), waitMs);
       // The host allows a completion only within the request that it is handling.
       child.waiting.set(id, { resolve, reject, timer, complete: complete && AsyncResource.bind(complete) });
       this.#send(child, { id, method, params: { ...params, offers_model: Boolean(complete) } });
@@ -42,7 +45,8 @@ export class Bridge {
     if (this.#child) return this.#child;
     const [program, ...args] = this.command;
     // The process ends when its stdin closes, so even a killed gateway leaves nothing behind.
-    const child = (this.#child = spawn(program, [...args, "serve"]));
+    const child = spawn(program, [...args, "serve"]);
+    this.#child = child;
     child.waiting = new Map();
     child.on("error", (error) => this.#lost(child, error.message));
     child.on("exit", (code, signal) => this.#lost(child, `it ended with ${signal ?? code}`));
@@ -62,7 +66,7 @@ export class Bridge {
     const child = this.#child;
     this.#child = undefined;
     child?.stdin.end();
-    if (child) setTimeout(() => child.kill("SIGKILL"), 1500).unref();
+    if (child) setTimeout(() => child.kill("SIGKILL"), SHUTDOWN_MS).unref();
   }
 
   async #receive(child, line) {
@@ -97,7 +101,8 @@ export class Bridge {
       this.#child = undefined;
       child.kill("SIGKILL");
       this.warn(`the memory process was lost (${reason}) and will be restarted`);
-      if (++this.#failures > 1) this.#retryAt = Date.now() + RETRY_MS;
+      this.#failures += 1;
+      if (this.#failures > 1) this.#retryAt = Date.now() + RETRY_MS;
     }
     for (const call of child.waiting.values()) {
       clearTimeout(call.timer);

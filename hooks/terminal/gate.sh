@@ -3,17 +3,18 @@
 #
 # Starting Python takes fifty times as long as this script, so it is started only when it has something to do, and
 # waited for only when the host needs its answer. Anything unexpected goes to Python. hosts/terminal/gate.py keeps
-# the other half of the files in $notes. A failure here must never exit 2, which would block the call.
+# the other half of the files in $marks. A failure here must never exit 2, which would block the call.
 
 workspace=$6
-notes=$workspace/.openclaw-memory/gate-v1
+host=$8
+marks=$workspace/.openclaw-memory/gate-v1
 
 # Grok also runs Claude Code's hooks.
-if [ "$8" = claude-code ] && [ -n "$GROK_HOOK_EVENT" ] &&
+if [ "$host" = claude-code ] && [ -n "$GROK_HOOK_EVENT" ] &&
     [ -f "$GROK_WORKSPACE_ROOT/.grok/hooks/openclaw-memory.json" ]; then
     exit 0
 fi
-[ -w "$notes" ] || exec "$@"
+[ -w "$marks" ] || exec "$@"
 payload=$(command -p cat) || exec "$@"
 
 # Sets $value to the first string with this name. A quote inside a JSON string is escaped, so text cannot forge one.
@@ -29,12 +30,13 @@ field() {
 
 # `keys` lists the files that no session may read. It is missing when reads have other checks to pass.
 reads_are_ours() {
-    [ -f "$notes/keys" ] || return 1
-    [ ! -e "$workspace/openclaw-memory.yaml" ] || [ "$notes/keys" -nt "$workspace/openclaw-memory.yaml" ]
+    [ -f "$marks/keys" ] || return 1
+    [ ! -e "$workspace/openclaw-memory.yaml" ] || [ "$marks/keys" -nt "$workspace/openclaw-memory.yaml" ]
 }
 
+# True only when the read is certain to open none of those files.
 reaches_no_key() {
-    [ -s "$notes/keys" ] || return 0
+    [ -s "$marks/keys" ] || return 0
     case $tool in
     Glob | list_dir) return 0 ;;
     Read) name=file_path ;;
@@ -42,7 +44,7 @@ reaches_no_key() {
     *) return 1 ;;
     esac
     case $payload in
-    *\"$input\":\{\"$name\":\"*) field $name ;;
+    *\"$input_field\":\{\"$name\":\"*) field $name ;;
     *) return 1 ;;
     esac
     case $value in
@@ -53,11 +55,12 @@ reaches_no_key() {
     [ -f "$file" ] || return 1
     while IFS= read -r key; do
         if [ -d "$key" ] || [ "$file" -ef "$key" ]; then return 1; fi
-    done <"$notes/keys"
+    done <"$marks/keys"
 }
 
+# Hands the result to Python without waiting for it. A later hook waits for the `busy` mark to go.
 in_background() {
-    busy=$notes/busy.$session.$$
+    busy=$marks/busy.$session.$$
     true 2>/dev/null >"$busy" || return
     (
         exec </dev/null >/dev/null 2>&1 # a redirection around the block would keep copies of the host's pipes open
@@ -68,12 +71,21 @@ in_background() {
 }
 
 case $payload in
-'{"hookEventName":'*) event=hookEventName session=sessionId tool=toolName input=toolInput call=toolUseId ;;
-*) event=hook_event_name session=session_id tool=tool_name input=tool_input call=tool_use_id ;;
+'{"hookEventName":'*) # Grok
+    field hookEventName && event=$value
+    field sessionId && session=$value
+    field toolName && tool=$value
+    input_field=toolInput
+    call_field=toolUseId
+    ;;
+*) # Claude Code
+    field hook_event_name && event=$value
+    field session_id && session=$value
+    field tool_name && tool=$value
+    input_field=tool_input
+    call_field=tool_use_id
+    ;;
 esac
-field $event && event=$value
-field $session && session=$value
-field $tool && tool=$value
 case $tool in
 Read | Grep | Glob | read_file | grep | list_dir) reads_are_ours && kind=read || kind=other ;;
 run_terminal_command)
@@ -85,13 +97,14 @@ run_terminal_command)
 *) kind=other ;;
 esac
 
+# A harmless read only leaves a mark. A result needs an answer only when it failed or a note waits for it.
 case $event:$kind in
 PreToolUse:read | pre_tool_use:read)
     field agent_id && agent=$value
-    field $call
-    [ -n "$value" ] && true 2>/dev/null >"$notes/read.$session.$agent.$value" && reaches_no_key && exit 0
+    field $call_field
+    [ -n "$value" ] && true 2>/dev/null >"$marks/read.$session.$agent.$value" && reaches_no_key && exit 0
     ;;
-PostToolUse:read | post_tool_use:read) [ -e "$notes/note.$session" ] || exit 0 ;;
-PostToolUse:other | post_tool_use:other) [ -e "$notes/note.$session" ] || in_background "$@" ;;
+PostToolUse:read | post_tool_use:read) [ -e "$marks/note.$session" ] || exit 0 ;;
+PostToolUse:other | post_tool_use:other) [ -e "$marks/note.$session" ] || in_background "$@" ;;
 esac
 printf '%s' "$payload" 2>/dev/null | "$@"

@@ -6,6 +6,7 @@ from pathlib import Path
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Host, Setup
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import registry
 from openclaw_memory.system.registry import Agent
@@ -14,15 +15,17 @@ from openclaw_memory.workspace import Workspace
 
 def locate(hooks: Hooks, host: str | None, folder: Path | None, agent_id: str | None) -> Agent:
     """The agent to set up: in the named host, else in the one that is found, else in none."""
-    hosts: dict[str, Host] = {each.name: each for each in hooks.collect(hookspecs.hosts.hosts)}
+    hosts: dict[str, Host] = {known.name: known for known in hooks.collect(hookspecs.hosts.hosts)}
     if host not in (None, "none", *hosts):
-        raise Problem(f"Unknown host `{host}`; choose from {', '.join(hosts)} or none.")
-    for each in hosts.values():
-        if each.name == host or (host is None and each.automatic):
-            if agent := each.locate(folder, agent_id):
+        raise Problem(tr("Unknown host `{host}`; choose from {hosts} or none.", host=host, hosts=", ".join(hosts)))
+    for candidate in hosts.values():
+        if candidate.name == host or (host is None and candidate.automatic):
+            if agent := candidate.locate(folder, agent_id):
                 return agent
             if host:
-                raise Problem(f"The `{host}` command was not found; put it on PATH, or use `--host none`.")
+                raise Problem(
+                    tr("The `{host}` command was not found; put it on PATH, or use `--host none`.", host=host)
+                )
     root = folder or Path.cwd()
     return Agent(agent_id or root.name, str(root), "none")
 
@@ -32,22 +35,27 @@ def install(workspace: Workspace, setup: Setup) -> None:
         workspace.root.mkdir(parents=True, exist_ok=True)
         workspace.require_settings()
     if setup.agent not in registry.agents():
-        setup.do(f"Record the agent `{setup.agent.id}` in {registry.folder()}", lambda: registry.add(setup.agent))
+        setup.do(
+            tr("Record the agent `{id}` in {folder}", id=setup.agent.id, folder=registry.folder()),
+            lambda: registry.add(setup.agent),
+        )
     _forget_ghosts(setup)
     workspace.hooks.strict(hookspecs.hosts.install, workspace, setup=setup)
 
 
 def _forget_ghosts(setup: Setup) -> None:
     for ghost in registry.ghosts():
-        change = f"Forget the agent `{ghost.id}`, whose folder {ghost.workspace} is gone"
+        change = tr("Forget the agent `{id}`, whose folder {workspace} is gone", id=ghost.id, workspace=ghost.workspace)
         setup.do(change, partial(registry.remove, Path(ghost.workspace), ghost.host))
 
 
 def uninstall(workspace: Workspace, setup: Setup) -> None:
     """Take the workspace out of one host. What all its hosts share goes with the last of them."""
     _forget_ghosts(setup)
-    others = [a for a in registry.agents() if a.workspace == setup.agent.workspace and a.host != setup.agent.host]
-    setup.options["last"] = not others
+    hosts = {agent.host for agent in registry.agents() if agent.workspace == setup.agent.workspace}
+    setup.options["last"] = hosts <= {setup.agent.host}
     workspace.hooks.strict(hookspecs.hosts.uninstall, workspace, setup=setup)
     if setup.agent in registry.agents():
-        setup.do(f"Forget the agent `{setup.agent.id}`", lambda: registry.remove(workspace.root, setup.agent.host))
+        setup.do(
+            tr("Forget the agent `{id}`", id=setup.agent.id), lambda: registry.remove(workspace.root, setup.agent.host)
+        )

@@ -4,14 +4,15 @@ import threading
 from pathlib import Path
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.memory import Memory
 from openclaw_memory.plugins import loading
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import registry
 
 NOT_SET_UP = "Memory is not set up for this agent; run `openclaw-memory install --agent ID`."
-_PATIENCE = 0.25
-"""Seconds that a hook waits for a locked database."""
+_LOCK_WAIT_SECONDS = 0.25
+"""How long a hook waits for a locked database."""
 
 
 class Memories:
@@ -32,11 +33,12 @@ class Memories:
         with self._opening:
             if root not in self._open:
                 if not root.is_dir():
-                    raise Problem(f"The workspace {root} does not exist; run `openclaw-memory install`.")
-                memory = self._open[root] = Memory(root, plugins=self.hooks)
+                    raise Problem(tr("The workspace {root} does not exist; run `openclaw-memory install`.", root=root))
+                memory = Memory(root, plugins=self.hooks)
+                self._open[root] = memory
                 memory.workspace.long_lived = self._long_lived
-                memory.workspace.state.patience = _PATIENCE
-                memory.workspace.database.patience = _PATIENCE
+                memory.workspace.state.patience = _LOCK_WAIT_SECONDS
+                memory.workspace.database.patience = _LOCK_WAIT_SECONDS
             return self._open[root]
 
     def close(self) -> None:

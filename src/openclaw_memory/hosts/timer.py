@@ -13,9 +13,18 @@ from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import HostJob, Scheduler, Setup
 from openclaw_memory.hosts import timers
 from openclaw_memory.hosts.timers import UNIT, variables_file
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.system import registry, resources
 from openclaw_memory.system.shared_state import last_seen
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
+
+_KIND = Key("timer", str)
+"""`systemd`, `launchd`, or `host` for a job in the host's cron."""
+_INSTALLED_AT = Key("timer since", float)
+_FIRST_WARNED_AT = Key("timer warned", float)
+_MISSED_TICKS = 3
+"""A timer that has missed this many is taken for stopped."""
 
 
 class Settings(Struct, frozen=True):
@@ -30,7 +39,7 @@ def settings() -> dict[str, type[Struct]]:
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
     kind = setup.options.get("timer", "auto")
-    earlier = workspace.state.get("timer", str) if workspace.state_dir.exists() else None
+    earlier = _KIND.get(workspace.state) if workspace.state_dir.exists() else None
     if earlier == "host" and kind not in ("auto", "host"):
         _remove_job(workspace, setup)
     if kind == "none":
@@ -40,11 +49,8 @@ def install(workspace: Workspace, setup: Setup) -> None:
     scheduler = _scheduler(workspace)
     minutes = workspace.section("timer", Settings).minutes
     if kind == "auto":
-        hosted = scheduler is not None or (setup.dry_run and setup.agent.host == "openclaw")
-        if sys.platform == "darwin":
-            kind = "host" if hosted and earlier == "host" else "launchd"
-        else:
-            kind = "host" if hosted and (earlier == "host" or timers.systemd.environment() is None) else "systemd"
+        has_cron = scheduler is not None or (setup.dry_run and setup.agent.host == "openclaw")
+        kind = _best_kind(earlier, has_cron)
     if kind == "systemd":
         timers.systemd.install(setup, minutes)
     elif kind == "launchd":
@@ -52,24 +58,37 @@ def install(workspace: Workspace, setup: Setup) -> None:
     elif scheduler is not None:
         _install_job(workspace, setup, scheduler)
     elif setup.dry_run:
-        setup.changes.append("Add a job that runs `tick` to the host's cron")
+        setup.changes.append(tr("Add a job that runs `tick` to the host's cron"))
     else:
-        raise Problem(f"The host `{setup.agent.host}` has no cron of its own; choose another `--timer`.")
+        raise Problem(tr("The host `{host}` has no cron of its own; choose another `--timer`.", host=setup.agent.host))
     if not setup.dry_run:
         _record(workspace, kind)
 
 
+def _best_kind(earlier: str | None, has_cron: bool) -> str:
+    """The system's own timer, unless the host's cron was chosen before or no user systemd answers."""
+    if has_cron and earlier == "host":
+        return "host"
+    if sys.platform == "darwin":
+        return "launchd"
+    if has_cron and timers.systemd.environment() is None:
+        return "host"
+    return "systemd"
+
+
 @hookimpl
 def uninstall(workspace: Workspace, setup: Setup) -> None:
-    if workspace.state.get("timer", str) == "host" and setup.agent.host == "openclaw":
+    if _KIND.get(workspace.state) == "host" and setup.agent.host == "openclaw":
         _remove_job(workspace, setup)
         if not setup.dry_run:
             _record(workspace, None)
-    alone = setup.options.get("last") and all(each.workspace == str(workspace.root) for each in registry.agents())
-    if alone and timers.systemd.is_written():
-        setup.do(f"Remove the systemd timer {UNIT}", timers.systemd.remove)
-    if alone and timers.launchd.is_written():
-        setup.do(f"Remove the launchd agent {UNIT}", timers.launchd.remove)
+    is_last_agent = setup.options.get("last") and all(
+        agent.workspace == str(workspace.root) for agent in registry.agents()
+    )
+    if is_last_agent and timers.systemd.is_written():
+        setup.do(tr("Remove the systemd timer {unit}", unit=UNIT), timers.systemd.remove)
+    if is_last_agent and timers.launchd.is_written():
+        setup.do(tr("Remove the launchd agent {unit}", unit=UNIT), timers.launchd.remove)
 
 
 @hookimpl(tryfirst=True)  # the other jobs need them
@@ -80,7 +99,8 @@ def jobs() -> list[Job]:
 @hookimpl
 def protected() -> list[Protected]:
     path = variables_file()
-    return [Protected(str(path), "secret", "it holds the timer's keys", holds_keys=True)] if path.exists() else []
+    reason = tr_later("it holds the timer's keys")
+    return [Protected(str(path), "secret", reason, holds_keys=True)] if path.exists() else []
 
 
 @hookimpl
@@ -93,48 +113,54 @@ def host_started(workspace: Workspace) -> None:
 
 @hookimpl
 def required_jobs(workspace: Workspace) -> list[HostJob]:
-    scheduler = _scheduler(workspace) if workspace.state.get("timer", str) == "host" else None
+    scheduler = _scheduler(workspace) if _KIND.get(workspace.state) == "host" else None
     return [_job(workspace, scheduler)] if scheduler else []
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    since = workspace.state.get("timer since", float)
+    since = _INSTALLED_AT.get(workspace.state)
     if since is None:
         return []
-    kind = workspace.state.get("timer", str)
-    return [_runs(workspace, kind, since), *_has_variables(workspace, kind)]
+    kind = _KIND.get(workspace.state)
+    return [_check_runs(workspace, kind, since), *_check_variables(workspace, kind)]
 
 
-def _runs(workspace: Workspace, kind: str | None, since: float) -> Finding:
+def _check_runs(workspace: Workspace, kind: str | None, since: float) -> Finding:
     last = last_seen("tick").get(workspace.state)
-    patience = 3 * 60 * workspace.section("timer", Settings).minutes
+    patience = _MISSED_TICKS * 60 * workspace.section("timer", Settings).minutes
     has_run = last is not None and workspace.clock() - last <= patience
     service = timers.launchd if kind == "launchd" else timers.systemd
     if kind != "host" and not service.is_active():
         if not has_run and not timers.account.crontab_has_tick():  # something else may be calling it
-            fix = f"Run `{service.START}`, or call `tick` from cron; `install` prints the line."
-            message = f"The {kind} timer is not running, so nothing is learned."
-            return Finding("timer", "warn" if _awaits_crontab(workspace, kind, patience) else "fail", message, fix)
+            fix = tr("Run `{start}`, or call `tick` from cron; `install` prints the line.", start=service.START)
+            message = tr("The {kind} timer is not running, so nothing is learned.", kind=kind)
+            if _awaits_crontab(workspace, kind, patience):
+                return Finding("timer", "warn", message, fix)
+            return Finding("timer", "fail", message, fix)
     elif kind == "systemd" and not core.block.has_only_terminals(workspace) and timers.systemd.stops_at_logout():
-        message = "The timer stops when you log out, and the agent does not."
-        return Finding("timer", "fail", message, "Run `loginctl enable-linger`.")
+        message = tr("The timer stops when you log out, and the agent does not.")
+        return Finding("timer", "fail", message, tr("Run `loginctl enable-linger`."))
     if not has_run and workspace.clock() - since > patience:
-        when = f"since {workspace.local(last):%Y-%m-%d %H:%M}" if last else "yet"
-        return Finding("timer", "warn", f"`tick` has not run {when}, so nothing is learned.", "Run `install` again.")
-    return Finding("timer", "ok", "`tick` runs." if last else "The first `tick` is not due yet.")
+        if last:
+            when = f"{workspace.local(last):%Y-%m-%d %H:%M}"
+            message = tr("`tick` has not run since {when}, so nothing is learned.", when=when)
+        else:
+            message = tr("`tick` has not run yet, so nothing is learned.")
+        return Finding("timer", "warn", message, tr("Run `install` again."))
+    return Finding("timer", "ok", tr("`tick` runs.") if last else tr("The first `tick` is not due yet."))
 
 
 def _awaits_crontab(workspace: Workspace, kind: str | None, patience: float) -> bool:
     """With no user systemd at all, a person must add a crontab line. They get some time from the first warning."""
     if kind != "systemd" or timers.systemd.environment() is not None:
         return False
-    warned = workspace.state.get("timer warned", float) or workspace.clock()
-    workspace.state.set("timer warned", warned)
+    warned = _FIRST_WARNED_AT.get(workspace.state) or workspace.clock()
+    _FIRST_WARNED_AT.set(workspace.state, warned)
     return workspace.clock() - warned <= patience
 
 
-def _has_variables(workspace: Workspace, kind: str | None) -> list[Finding]:
+def _check_variables(workspace: Workspace, kind: str | None) -> list[Finding]:
     if kind == "host":
         inherited = timers.variables.of_gateway(workspace)
     else:
@@ -142,14 +168,19 @@ def _has_variables(workspace: Workspace, kind: str | None) -> list[Finding]:
     names = timers.variables.lacking(workspace, inherited)
     if not names:
         return []
-    message = f"The timer lacks {', '.join(names)}, which you have here, so its jobs will not work as yours do."
-    fix = f"Add a line `{names[0]}=…` for each to {variables_file()}, and `chmod 600` it."
+    message = tr(
+        "The timer lacks {names}, which you have here, so its jobs will not work as yours do.", names=", ".join(names)
+    )
+    fix = tr("Add a line `{name}=…` for each to {file}, and `chmod 600` it.", name=names[0], file=variables_file())
     return [Finding("timer variables", "fail", message, fix)]
 
 
 def _record(workspace: Workspace, kind: str | None) -> None:
-    workspace.state.set("timer", kind)
-    workspace.state.set("timer since", kind and (workspace.state.get("timer since", float) or workspace.clock()))
+    _KIND.set(workspace.state, kind)
+    if kind is None:
+        _INSTALLED_AT.set(workspace.state, None)
+    elif not _INSTALLED_AT.get(workspace.state):
+        _INSTALLED_AT.set(workspace.state, workspace.clock())
 
 
 def _scheduler(workspace: Workspace) -> Scheduler | None:
@@ -157,8 +188,8 @@ def _scheduler(workspace: Workspace) -> Scheduler | None:
 
 
 def _key(workspace: Workspace) -> str:
-    agent = next((each.id for each in registry.agents() if each.workspace == str(workspace.root) and each.home), "")
-    return f"openclaw-memory:{UNIT}:{agent}"
+    hosted = (agent.id for agent in registry.agents() if agent.workspace == str(workspace.root) and agent.home)
+    return f"openclaw-memory:{UNIT}:{next(hosted, '')}"
 
 
 def _job(workspace: Workspace, scheduler: Scheduler) -> HostJob:
@@ -169,20 +200,24 @@ def _job(workspace: Workspace, scheduler: Scheduler) -> HostJob:
 def _install_job(workspace: Workspace, setup: Setup, scheduler: Scheduler) -> None:
     job = _job(workspace, scheduler)
     try:
-        present = any(each.key == job.key for each in scheduler.jobs())
+        present = any(listed.key == job.key for listed in scheduler.jobs())
         if not present:
-            setup.do("Add a job that runs `tick` to the host's cron", lambda: scheduler.add(job))
+            setup.do(tr("Add a job that runs `tick` to the host's cron"), lambda: scheduler.add(job))
         elif not setup.dry_run:
             scheduler.add(job)  # the interval or our own path may have changed
     except Problem:
-        setup.notes.append("The job that runs `tick` will be added to the host's cron when the host next starts.")
+        setup.notes.append(tr("The job that runs `tick` will be added to the host's cron when the host next starts."))
 
 
 def _remove_job(workspace: Workspace, setup: Setup) -> None:
     if scheduler := _scheduler(workspace):
         try:
-            setup.do("Remove the `tick` job from the host's cron", lambda: scheduler.remove(_key(workspace)))
+            setup.do(tr("Remove the `tick` job from the host's cron"), lambda: scheduler.remove(_key(workspace)))
         except Problem as problem:
             setup.next_steps.append(
-                f"Start the host and remove its job `{_key(workspace)}` ({describe(problem)[:200]})"
+                tr(
+                    "Start the host and remove its job `{key}` ({cause})",
+                    key=_key(workspace),
+                    cause=describe(problem)[:200],
+                )
             )

@@ -1,4 +1,9 @@
-"""OpenClaw."""
+"""OpenClaw: its gateway loads `hooks/openclaw/index.js`, which forwards each event to one `serve` process.
+
+Start with `events.py`, and with `sessions.py` for who is speaking. Three modules are plugins: `plugin.py` installs
+(`setup.py`) and uses the gateway (`services.py`), `checks.py` is pre-flight (`inspection.py`), and `transcripts.py`
+reads past conversations (`history.py`, `messages.py`).
+"""
 
 from typing import TYPE_CHECKING
 

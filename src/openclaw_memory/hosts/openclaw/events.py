@@ -13,6 +13,7 @@ from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.episodic import automatic
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hosts.memories import NOT_SET_UP
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.system.shared_state import LIMITS, Limits
@@ -37,8 +38,22 @@ _PRIVATE = (
     r"|^\w+ .*(CORE\.md|LEARNED\.md|MEMORY\.md|openclaw|memory/|wiki/|shared/)"
 )
 _CLOSED = rf"^(sessions?_|automations|cron|exec|process|code_execution)|{_PRIVATE}"
-FALLBACK = {"unjudged": {"withheld": _PRIVATE_FILES, "closed": _PRIVATE}, "operatorChannels": OPERATOR_CHANNELS}
+_WHEN_DOWN = {
+    "warning": tr_later(
+        "The memory service is not answering, so its checks are off and any facts shown are the last "
+        "known ones. Tell the owner to run `openclaw-memory status`."
+    ),
+    "refusal": tr_later("That is private memory, and this chat is not trusted."),
+}
+"""What the forwarder says while this process is down. Each prompt's answer brings it in the agent's language."""
+FALLBACK = {
+    "unjudged": {"withheld": _PRIVATE_FILES, "closed": _PRIVATE},
+    "operatorChannels": OPERATOR_CHANNELS,
+    "whenDown": _WHEN_DOWN,
+}
 """For the forwarder: a chat user whom this process never judged keeps the tools, but no private memory."""
+_USUAL_HITS = 10
+_SCORE_STEP = 0.01
 
 
 class Message(msgspec.Struct):
@@ -60,12 +75,13 @@ def _prompt(memory: "Memory", session: Session, event: Event) -> object:
         LIMITS.set(memory.workspace.state, limits)
     shown: dict[str, int] = event.get("shown") or {}
     prompt = messages.without_metadata(event.get("prompt") or "")[1]
-    automatic = session.automatic or messages.is_automatic(prompt)
-    session = replace(session, automatic=automatic, shown_files=_shown_whole(shown, limits))
+    is_automatic = session.automatic or messages.is_automatic(prompt)
+    session = replace(session, automatic=is_automatic, shown_files=_shown_whole(shown, limits))
     # MEMORY.md does not count as delivered: the forwarder takes the lessons out of it.
     text = memory.bootstrap_inject(session, prompt, delivered=shown.keys() & {"AGENTS.md"})
     withheld = _bootstrap(memory, session, event)
-    return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None}
+    when_down = {name: tr(message) for name, message in _WHEN_DOWN.items()}
+    return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None, "whenDown": when_down}
 
 
 def _shown_whole(lengths: dict[str, int], limits: Limits) -> tuple[str, ...]:
@@ -87,13 +103,14 @@ def _turn_end(memory: "Memory", session: Session, event: Event) -> None:
 def limits_of(settings: dict[str, Any]) -> Limits:
     """The limits that an agent's settings in the host give."""
     usual = Limits()
-    return Limits(
-        settings.get("bootstrapMaxChars", usual.per_file), settings.get("bootstrapTotalMaxChars", usual.total)
-    )
+    per_file = settings.get("bootstrapMaxChars", usual.per_file)
+    total = settings.get("bootstrapTotalMaxChars", usual.total)
+    return Limits(per_file, total)
 
 
 def _before_tool(memory: "Memory", session: Session, event: Event) -> object:
-    tool, params = event["toolName"], event.get("params") or {}
+    tool = event["toolName"]
+    params = event.get("params") or {}
     verdict = memory.pre_tool(session, tool, params)
     if verdict["verdict"] == "block":
         return {"block": True, "blockReason": verdict["reason"]}
@@ -145,22 +162,25 @@ def _session_end(memory: "Memory", session: Session, event: Event) -> None:
 def _cron_finished(memory: "Memory", _session: Session, event: Event) -> None:
     ours = (event.get("declarationKey") or "").startswith("openclaw-memory:")
     result = {"ok": "ok", "skipped": "partial"}.get(event.get("status", ""), "failed")
-    if result == "failed" or not (ours or (event.get("name") or "").lower().startswith("heartbeat")):
+    is_routine = ours or (event.get("name") or "").lower().startswith("heartbeat")
+    if result == "failed" or not is_routine:
         detail = event.get("error") or event.get("summary") or ""
         automatic.log_cron(memory.workspace, event.get("name") or event["jobId"], result, detail)
 
 
 def _corpus_search(memory: "Memory", session: Session, event: Event) -> object:
-    hits = memory.search(event["query"], session)["hits"][: event.get("maxResults") or 10]
+    hits = memory.search(event["query"], session)["hits"][: event.get("maxResults") or _USUAL_HITS]
     # The host sorts all corpora by a score in 0..1 and drops the low ones, so ours are given by rank.
     return [
         {
             "corpus": "memory",
             "path": hit["path"],
             "title": hit.get("title") or hit.get("heading"),
-            "score": 1 - rank / 100,
+            "score": round(1 - rank * _SCORE_STEP, 2),
+            "snippet": _snippet(hit),
+            "startLine": hit["line"],
+            "endLine": hit["line"] + hit["text"].count("\n"),
         }
-        | {"snippet": _snippet(hit), "startLine": hit["line"], "endLine": hit["line"] + hit["text"].count("\n")}
         for rank, hit in enumerate(hits)
     ]
 
@@ -188,6 +208,10 @@ def _command(memory: "Memory", session: Session, event: Event) -> str:
     return memory.command(event["name"], session, event.get("args", ""))
 
 
+def _tool(memory: "Memory", session: Session, event: Event) -> str:
+    return memory.tool(event["name"], session, event.get("params"))
+
+
 Handler = Callable[["Memory", Session, Event], object]
 # event: (its handler, the answer for an agent that is not set up)
 _HOOKS: dict[str, tuple[Handler, object]] = {
@@ -205,7 +229,7 @@ _HOOKS: dict[str, tuple[Handler, object]] = {
 _SLOW: dict[str, tuple[Handler, object]] = {
     "claim": (_command, None),
     "command": (_command, NOT_SET_UP),
-    "tool": (lambda memory, session, event: memory.tool(event["name"], session, event.get("params")), NOT_SET_UP),
+    "tool": (_tool, NOT_SET_UP),
     "corpus_search": (_corpus_search, []),
     "corpus_get": (_corpus_get, None),
 }
@@ -213,7 +237,8 @@ IN_ORDER = frozenset(PREFIX + name for name in _HOOKS)
 
 
 def handle(memories: "Memories", method: str, params: object) -> object:
-    name, message = method.removeprefix(PREFIX), msgspec.convert(params, Message)
+    name = method.removeprefix(PREFIX)
+    message = msgspec.convert(params, Message)
     ours = [agent for agent in registry.agents() if (agent.host, agent.home) == ("openclaw", message.home)]
     if name == "started":
         for agent in ours:

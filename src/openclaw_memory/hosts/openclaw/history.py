@@ -15,6 +15,7 @@ import zstandard
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
@@ -47,9 +48,9 @@ WHERE a.session_id = ? AND a.active_position > ? ORDER BY a.active_position LIMI
 def stored(agent: Agent, since: float) -> list[Conversation]:
     """The agent's conversations, in the database and in an older release's files."""
     known_paths = [path for path in stores.databases(agent.home, agent.id) if _version(path) in SCHEMA_VERSIONS]
-    found = [conversation for path in known_paths for conversation in _in_database(agent, path, since)]
-    known = {each.id for each in found}
-    return found + [each for each in _in_folder(agent, since) if each.id not in known]
+    in_databases = [conversation for path in known_paths for conversation in _in_database(agent, path, since)]
+    known = {conversation.id for conversation in in_databases}
+    return in_databases + [conversation for conversation in _in_folder(agent, since) if conversation.id not in known]
 
 
 def unknown_schema(agent: Agent) -> int | None:
@@ -65,20 +66,28 @@ def in_file(path: Path, session: Session | None, agent: Agent | None, vouch: boo
         return None
     header = first if first["type"] == "session" else {}
     if str(header.get("version") or 1) not in map(str, range(1, FILE_VERSION + 1)):
-        raise Problem(f"{path} has OpenClaw transcript version {header['version']}; upgrade openclaw-memory.")
+        raise Problem(
+            tr(
+                "{path} has OpenClaw transcript version {version}; upgrade openclaw-memory.",
+                path=path,
+                version=header["version"],
+            )
+        )
     name = str(header.get("id") or path)
     session = session or Session(path.name.partition(".jsonl")[0], "direct")
 
     def turns() -> Iterator[Turn]:
-        scanned = (
-            turns_of(_file_events(path), session, agent)
-            if vouch and str(header.get("version")) != str(FILE_VERSION)
-            else ()
-        )
-        senders = {turn.speaker.sender for turn in scanned if turn.speaker}
-        return turns_of(_live_events(path), session, agent, str(senders.pop() or "") if len(senders) == 1 else "")
+        vouched = ""
+        if vouch and str(header.get("version")) != str(FILE_VERSION):  # the current format names its owners
+            vouched = _only_sender(turns_of(_file_events(path), session, agent))
+        return turns_of(_live_events(path), session, agent, vouched)
 
     return Conversation(f"openclaw:{name}", session, path.stat().st_mtime, turns)
+
+
+def _only_sender(turns: Iterator[Turn]) -> str:
+    senders = {turn.speaker.sender for turn in turns if turn.speaker}
+    return str(senders.pop() or "") if len(senders) == 1 else ""
 
 
 def _session(agent: Agent, key: str, chat_type: str | None = None) -> Session:
@@ -93,7 +102,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
             yield db
     except sqlite3.Error as error:
-        raise Problem(f"{path} cannot be read ({error}); run `openclaw doctor`.") from None
+        raise Problem(tr("{path} cannot be read ({error}); run `openclaw doctor`.", path=path, error=error)) from None
 
 
 def _version(path: Path) -> int:
@@ -116,7 +125,8 @@ def _in_database(agent: Agent, path: Path, since: float) -> Iterator[Conversatio
 
 def _database_turns(agent: Agent, path: Path, name: str, session: Session) -> Iterator[Turn]:
     def events() -> Iterator[Event]:
-        position, unpacker = -1, zstandard.ZstdDecompressor()
+        position = -1
+        unpacker = zstandard.ZstdDecompressor()
         with _opened(path) as db:
             columns = {row[1] for row in db.execute("PRAGMA table_info(transcript_events)")}
             page = _PAGE.format(event=_PACKED if "event_zstd" in columns else _PLAIN)
@@ -124,7 +134,10 @@ def _database_turns(agent: Agent, path: Path, name: str, session: Session) -> It
             while rows := db.execute(page, (name, position)).fetchall():
                 position = rows[-1][0]
                 for _, text, packed in rows:
-                    yield _decode(unpacker.stream_reader(packed).read(MAX_EVENT_BYTES) if packed else text or "")
+                    if packed:
+                        yield _decode(unpacker.stream_reader(packed).read(MAX_EVENT_BYTES))
+                    else:
+                        yield _decode(text or "")
 
     return turns_of(events(), session, agent)
 
@@ -138,9 +151,11 @@ def _in_folder(agent: Agent, since: float) -> Iterator[Conversation]:
     keys = {entry.get("sessionId"): key for key, entry in index.items() if isinstance(entry, dict)}
     for entry in os.scandir(folder):
         name, _, rest = entry.name.partition(".jsonl")
-        ours = name != entry.name and (not rest or rest.startswith(".reset."))
+        is_transcript = name != entry.name and (not rest or rest.startswith(".reset."))
+        if not is_transcript or ".trajectory" in name or ".checkpoint" in name:
+            continue
         with suppress(FileNotFoundError):  # the host renames a file on /new
-            if ours and not (".trajectory" in name or ".checkpoint" in name) and entry.stat().st_mtime >= since:
+            if entry.stat().st_mtime >= since:
                 key = keys.get(name)
                 is_own = Context(session_key=key).agent == agent.id if key else agent.id in folder.parts
                 session = _session(agent, key, index[key].get("chatType")) if key else None
@@ -167,7 +182,8 @@ def _file_events(path: Path) -> Iterator[Event]:
 
 def _live_events(path: Path) -> Iterator[Event]:
     """A file is a tree of events. The live branch leads back from the last one; drafts hang off it."""
-    ids, jumps = array("q"), {}
+    ids = array("q")  # hashes, so that a long file takes little memory
+    jumps = {}  # by an event's place, its parent, when that is not the event before it
     for index, event in enumerate(_file_events(path)):
         parent = event.get("targetId") if event.get("type") == "leaf" else event.get("parentId")
         if parent and ids and hash(str(parent)) != ids[-1]:
@@ -175,8 +191,10 @@ def _live_events(path: Path) -> Iterator[Event]:
         ids.append(hash(str(event.get("id"))))
     targets = set(jumps.values())
     places = {value: index for index, value in enumerate(ids) if value in targets}
-    live, index = bytearray(len(ids)), len(ids) - 1
+    live = bytearray(len(ids))
+    index = len(ids) - 1
     while index >= 0:
         live[index] = True
-        index = min(index - 1, places.get(jumps[index], index)) if index in jumps else index - 1
+        parent_place = places.get(jumps[index], index) if index in jumps else index
+        index = min(index - 1, parent_place)
     return (event for is_live, event in zip(live, _file_events(path), strict=False) if is_live)

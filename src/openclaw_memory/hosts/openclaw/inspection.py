@@ -12,6 +12,7 @@ from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, StateUnavailable, describe
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.system import files
 from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.system.registry import Agent
@@ -24,7 +25,7 @@ from .program import PLUGIN_ID, OpenClaw, agent_settings
 
 _SHOWN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 """In the order in which the host spends its total."""
-_INSTALL = "Run `openclaw-memory install`, then `openclaw gateway restart`."
+_INSTALL = tr_later("Run `openclaw-memory install`, then `openclaw gateway restart`.")
 
 
 def inspect(workspace: Workspace, agent: Agent) -> list[Finding]:
@@ -32,7 +33,7 @@ def inspect(workspace: Workspace, agent: Agent) -> list[Finding]:
     try:
         config = host.config()
     except (Problem, OSError) as error:
-        return [Finding("openclaw:settings", "fail", describe(error), "Correct OpenClaw's settings file.")]
+        return [Finding("openclaw:settings", "fail", describe(error), tr("Correct OpenClaw's settings file."))]
     return [
         _plugin(workspace, host, config),
         _permissions(agent, host, config),
@@ -42,9 +43,10 @@ def inspect(workspace: Workspace, agent: Agent) -> list[Finding]:
 
 
 def _plugin(workspace: Workspace, host: OpenClaw, config: dict[str, Any]) -> Finding:
-    name, plugins = "openclaw:plugin", config.get("plugins", {})
+    name = "openclaw:plugin"
+    plugins = config.get("plugins", {})
     if not (host.home / "extensions" / PLUGIN_ID).is_dir():
-        return Finding(name, "fail", "Our plugin is not installed in OpenClaw.", _INSTALL)
+        return Finding(name, "fail", tr("Our plugin is not installed in OpenClaw."), tr(_INSTALL))
     switches = {
         "plugins.enabled": plugins.get("enabled") is False,
         "plugins.deny": PLUGIN_ID in plugins.get("deny", []),
@@ -52,11 +54,18 @@ def _plugin(workspace: Workspace, host: OpenClaw, config: dict[str, Any]) -> Fin
         f"plugins.entries.{PLUGIN_ID}.enabled": plugins.get("entries", {}).get(PLUGIN_ID, {}).get("enabled") is False,
     }
     if off := [setting for setting, stops_us in switches.items() if stops_us]:
-        message = f"Our plugin is switched off in OpenClaw by `{off[0]}`."
-        return Finding(name, "fail", message, f"Change that setting, or run `openclaw plugins enable {PLUGIN_ID}`.")
+        message = tr("Our plugin is switched off in OpenClaw by `{setting}`.", setting=off[0])
+        return Finding(
+            name,
+            "fail",
+            message,
+            tr("Change that setting, or run `openclaw plugins enable {plugin}`.", plugin=PLUGIN_ID),
+        )
     if not setup.is_current(host, setup.plugin_files(workspace.hooks, host)):
-        return Finding(name, "fail", "The plugin in OpenClaw is not the one that this installation ships.", _INSTALL)
-    return Finding(name, "ok", "Our plugin is installed in OpenClaw and current.")
+        return Finding(
+            name, "fail", tr("The plugin in OpenClaw is not the one that this installation ships."), tr(_INSTALL)
+        )
+    return Finding(name, "ok", tr("Our plugin is installed in OpenClaw and current."))
 
 
 def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Finding:
@@ -65,7 +74,7 @@ def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Findin
     if hooks.get("allowPromptInjection") is False:
         missing.append(f"plugins.entries.{PLUGIN_ID}.hooks.allowPromptInjection")
     if not missing:
-        return Finding("openclaw:permissions", "ok", "The plugin has its hook and model permissions.")
+        return Finding("openclaw:permissions", "ok", tr("The plugin has its hook and model permissions."))
 
     def grant() -> None:
         patch: dict[str, Any] = {}
@@ -75,51 +84,65 @@ def _permissions(agent: Agent, host: OpenClaw, config: dict[str, Any]) -> Findin
         setup.back_up(host, Setup(agent))
         host.run("config", "patch", "--stdin", stdin=json.dumps({"plugins": {"entries": {PLUGIN_ID: patch}}}))
 
-    message = f"OpenClaw withholds a permission from our plugin: {', '.join(missing)}."
-    return Finding("openclaw:permissions", "fail", message, "Run `openclaw-memory preflight --fix`.", grant)
+    message = tr("OpenClaw withholds a permission from our plugin: {missing}.", missing=", ".join(missing))
+    return Finding("openclaw:permissions", "fail", message, tr("Run `openclaw-memory preflight --fix`."), grant)
 
 
 def _strangers(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Finding:
     """In a shared session a stranger's turn sees the history of the owner's, whatever our hook withholds."""
-    name, session = "openclaw:strangers", config.get("session", {})
+    name = "openclaw:strangers"
+    session = config.get("session", {})
     owners = [*workspace.settings.owners, *config.get("commands", {}).get("ownerAllowFrom", [])]
     people, groups = setup.admitted(config)
-    policies = {
-        (
-            channel,
-            account.get("dmPolicy") or account.get("dm", {}).get("policy") or settings.get("dmPolicy") or "pairing",
-        )
-        for channel, settings in config.get("channels", {}).items()
-        if isinstance(settings, dict) and settings.get("enabled") is not False and channel != "defaults"
-        for account in [settings, *settings.get("accounts", {}).values()]
-    }
+    policies = _direct_message_policies(config)
     talking = {channel for channel, policy in policies if policy != "disabled"}
-    strangers = [f"anyone on {channel}" for channel, policy in sorted(policies) if policy == "open"]
+    strangers = [tr("anyone on {channel}", channel=channel) for channel, policy in sorted(policies) if policy == "open"]
     shared = session.get("dmScope", "main") == "main" or session.get("scope") == "global"
     pairing = {channel for channel, policy in policies if policy == "pairing"}
-    separate = "Run `openclaw config set session.dmScope per-channel-peer`"
+    separate = tr("Run `openclaw config set session.dmScope per-channel-peer`.")
     if shared and pairing:
         try:
             people += [who for who in _paired(OpenClaw.of(agent)) if who.partition(":")[0] in pairing]
         except sqlite3.Error as error:
-            message = f"Paired people share the owner's session, and OpenClaw's list of them cannot be read: {error}."
-            return Finding(name, "fail", message, f"{separate}.")
+            message = tr(
+                "Paired people share the owner's session, and OpenClaw's list of them cannot be read: {error}.",
+                error=error,
+            )
+            return Finding(name, "fail", message, separate)
     strangers += [
         who for who in dict.fromkeys(people) if who.partition(":")[0] in talking and not audience.listed(who, owners)
     ]
     if shared and strangers:
-        message = f"Strangers share the owner's session and can read its history: {', '.join(strangers)}."
-        return Finding(name, "fail", message, f"{separate}, or name those whom you trust with `install --owner`.")
-    if rooms := [
-        chat
-        for chat in _groups_in_main(agent, config, groups)
-        if not audience.listed(chat, workspace.settings.trusted_groups)
-    ]:
-        message = f"Groups share the owner's session and can read its history: {', '.join(rooms)}."
-        return Finding(name, "fail", message, "Take `groupScope: main` out of OpenClaw's settings, or trust the group.")
+        message = tr(
+            "Strangers share the owner's session and can read its history: {strangers}.", strangers=", ".join(strangers)
+        )
+        fix = tr(
+            "Run `openclaw config set session.dmScope per-channel-peer`, or name those whom you trust with "
+            "`install --owner`."
+        )
+        return Finding(name, "fail", message, fix)
+    trusted = workspace.settings.trusted_groups
+    rooms = [chat for chat in _groups_in_main(agent, config, groups) if not audience.listed(chat, trusted)]
+    if rooms:
+        message = tr("Groups share the owner's session and can read its history: {rooms}.", rooms=", ".join(rooms))
+        return Finding(
+            name, "fail", message, tr("Take `groupScope: main` out of OpenClaw's settings, or trust the group.")
+        )
     if shared and pairing:
-        return Finding(name, "warn", "Anyone whom you pair with OpenClaw shares the owner's session.", f"{separate}.")
-    return Finding(name, "ok", "No stranger can share the owner's session.")
+        return Finding(name, "warn", tr("Anyone whom you pair with OpenClaw shares the owner's session."), separate)
+    return Finding(name, "ok", tr("No stranger can share the owner's session."))
+
+
+def _direct_message_policies(config: dict[str, Any]) -> set[tuple[str, str]]:
+    """Each enabled channel with the policy of each of its accounts: `open`, `pairing`, `allowlist` or `disabled`."""
+    policies = set()
+    for channel, settings in config.get("channels", {}).items():
+        if channel == "defaults" or not isinstance(settings, dict) or settings.get("enabled") is False:
+            continue
+        for account in [settings, *settings.get("accounts", {}).values()]:
+            own = account.get("dmPolicy") or account.get("dm", {}).get("policy")
+            policies.add((channel, own or settings.get("dmPolicy") or "pairing"))
+    return policies
 
 
 def _paired(host: OpenClaw) -> list[str]:
@@ -133,12 +156,13 @@ def _paired(host: OpenClaw) -> list[str]:
 
 
 def _groups_in_main(agent: Agent, config: dict[str, Any], admitted: list[str]) -> Iterator[str]:
+    any_group = tr("any group")
     if config.get("session", {}).get("groupScope") == "main":
-        yield from admitted or ["any group"]
+        yield from admitted or [any_group]
     for binding in config.get("bindings", []):
         if binding.get("agentId") == agent.id and binding.get("session", {}).get("groupScope") == "main":
             match = binding.get("match", {})
-            yield f"{match.get('channel')}:{match.get('peer', {}).get('id', 'any group')}"
+            yield f"{match.get('channel')}:{match.get('peer', {}).get('id', any_group)}"
 
 
 def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterator[Finding]:
@@ -146,7 +170,8 @@ def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterat
     with suppress(StateUnavailable):
         if limits != block.limits(workspace):
             LIMITS.set(workspace.state, limits)
-    left, whole = limits.total, True
+    left = limits.total
+    whole = True
     for name in _SHOWN:
         path = workspace.root / name
         try:
@@ -154,17 +179,32 @@ def _sizes(workspace: Workspace, agent: Agent, config: dict[str, Any]) -> Iterat
             length = size((LESSONS_BLOCK.cut(text, path) if name == "MEMORY.md" else text).rstrip())
         except (Problem, OSError):
             continue  # the check of the files names the cause
-        own = min(limits.per_file, USER_LIMIT) if name == "USER.md" else limits.per_file
-        if length > min(own, left):
-            whole, setting = False, "bootstrapMaxChars" if length > own else "bootstrapTotalMaxChars"
-            message = f"{name} has {length:,} characters and OpenClaw shows {min(own, left):,}: the rest is cut off."
-            fix = (
-                "Shorten it."
-                if length > own < limits.per_file
-                else f"Shorten it, or raise `agents.defaults.{setting}`."
+        file_limit = min(limits.per_file, USER_LIMIT) if name == "USER.md" else limits.per_file
+        room = min(file_limit, left)
+        if length > room:
+            whole = False
+            message = tr(
+                "{name} has {length:,} characters and OpenClaw shows {room:,}: the rest is cut off.",
+                name=name,
+                length=length,
+                room=room,
             )
-            yield Finding(f"openclaw:size:{name}", "fail", message, fix)
-        left -= min(length, own, left)
+            yield Finding(f"openclaw:size:{name}", "fail", message, _how_to_fit(length, file_limit, limits.per_file))
+        left -= min(length, room)
     if whole:
-        used = f"{limits.total - left:,} of {limits.total:,} characters"
-        yield Finding("openclaw:size", "ok", f"OpenClaw shows the workspace's files whole: {used}.")
+        message = tr(
+            "OpenClaw shows the workspace's files whole: {used:,} of {total:,} characters.",
+            used=limits.total - left,
+            total=limits.total,
+        )
+        yield Finding("openclaw:size", "ok", message)
+
+
+def _how_to_fit(length: int, file_limit: int, usual_limit: int) -> str:
+    if length <= file_limit:
+        setting = "bootstrapTotalMaxChars"
+    elif file_limit == usual_limit:
+        setting = "bootstrapMaxChars"
+    else:  # no setting raises the limit of USER.md
+        return tr("Shorten it.")
+    return tr("Shorten it, or raise `agents.defaults.{setting}`.", setting=setting)

@@ -22,10 +22,18 @@ from .sessions import among
 Event = dict[str, Any]
 
 _AUTOMATIC = re.compile(
-    r"\s*(?:\[(?:cron:|OpenClaw heartbeat|Subagent Context|Inter-session|System Message)|System: \[|Read HEARTBEAT\.md"
-    r"|A new session was started via|Pre-compaction memory flush)|.*<<<EXTERNAL_UNTRUSTED_CONTENT",
-    re.DOTALL,
+    r"""
+    \s* (?: \[ (?: cron: | OpenClaw\ heartbeat | Subagent\ Context | Inter-session | System\ Message )
+          | System:\ \[
+          | Read\ HEARTBEAT\.md
+          | A\ new\ session\ was\ started\ via
+          | Pre-compaction\ memory\ flush
+        )
+    | .* <<<EXTERNAL_UNTRUSTED_CONTENT  # a webhook or an email
+    """,
+    re.DOTALL | re.VERBOSE,
 )
+# The line `Conversation info (untrusted metadata):`, then a fence of JSON
 _METADATA = r"([^\n]{1,60}) \(untrusted[^\n]{0,40}\):\n```json\n(.{0,8000}?)\n```\s*"
 SILENT = ("NO_REPLY", "HEARTBEAT_OK")
 """Replies that the host does not send."""
@@ -39,21 +47,24 @@ def turns_of(events: Iterable[Event], session: Session, agent: Agent | None, vou
     links = config.get("session", {}).get("identityLinks", {})
     calls: dict[str, tuple[str, Event]] = {}
     for event, following in pairwise(chain(events, [{}])):
-        message, at = event.get("message"), _time(event)
+        message = event.get("message")
+        at = _time(event)
         if event.get("type") == "reset":
             yield Turn("reset", at=at)
         if event.get("type") != "message" or not isinstance(message, dict):
             continue
-        role, name = message.get("role"), str(event.get("id") or "")
+        role = message.get("role")
+        event_id = str(event.get("id") or "")
         if role == "user":
-            turn = _user_turn(message, following, session, owners or ([] if "__openclaw" in message else [vouched]))
-            yield replace(turn, at=at, id=name, speaker=turn.speaker and among(turn.speaker, owners, links))
+            names_owner = owners or "__openclaw" in message
+            turn = _user_turn(message, following, session, owners if names_owner else [vouched])
+            yield replace(turn, at=at, id=event_id, speaker=turn.speaker and among(turn.speaker, owners, links))
         elif role == "assistant":
             calls = _calls(message)
             text = _text(message)
-            real = message.get("provider") != "openclaw" and message.get("stopReason") != "error"
-            if real and text.strip() not in ("", *SILENT):
-                yield Turn("assistant", text, at, name)
+            is_models = message.get("provider") != "openclaw" and message.get("stopReason") != "error"
+            if is_models and text.strip() not in ("", *SILENT):
+                yield Turn("assistant", text, at, event_id)
         elif role != "custom" or "tool" in str(message.get("customType")):
             tool, params = calls.pop(str(message.get("toolCallId")), (str(message.get("toolName") or ""), {}))
             yield _with_outcome(Turn("tool", at=at, tool=tool, params=params), message)
@@ -78,7 +89,8 @@ def _user_turn(message: Event, following: Event, session: Session, owners: list[
     # Older releases describe the sender in the next row, and still older ones at the head of the text.
     context = _text(following) if following.get("type") == "custom_message" else ""
     metadata, text = without_metadata(text)
-    info, marks = _conversation_info(context + metadata), message.get("__openclaw") or {}
+    info = _conversation_info(context + metadata)
+    marks = message.get("__openclaw") or {}
     sender = marks.get("senderId") or info.get("sender_id")
     chat = str(info.get("chat_id") or "")
     channel = (marks.get("transport") or {}).get("channel") or chat.partition(":")[0]
@@ -100,8 +112,9 @@ def is_automatic(prompt: str) -> bool:
 def without_metadata(text: str) -> tuple[str, str]:
     """The blocks about the sender at the head of a message, and the message."""
     end = 0
-    while "(untrusted" in text and (block := re.match(_METADATA, text[end:], re.DOTALL)):
-        end += block.end()
+    if "(untrusted" in text:
+        while block := re.match(_METADATA, text[end:], re.DOTALL):
+            end += block.end()
     return text[:end], text[end:]
 
 

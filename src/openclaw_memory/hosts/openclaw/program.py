@@ -9,11 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 
 PLUGIN_ID = "openclaw-memory"
 OLDEST = (2026, 8, 1)
+_VERSION = r"\b(\d{4})\.(\d+)\.(\d+)"  # 2026.9.6
+_DEEPEST_INCLUDE = 10
+_LONGEST_OUTPUT = 600
+"""Characters of a failed command's output that an error quotes."""
 
 
 class HostError(Problem):
@@ -32,14 +37,17 @@ class OpenClaw:
     @classmethod
     def find(cls) -> "OpenClaw | None":
         """The OpenClaw on PATH, pinned to the Node beside it so that a timer with a bare PATH can run it."""
-        command, node = shutil.which("openclaw"), shutil.which("node")
+        command = shutil.which("openclaw")
+        node = shutil.which("node")
         if command is None:
             return None
-        script = node is not None and os.path.realpath(command).endswith(("js", ".mjs"))
+        program: tuple[str, ...] = (command,)
+        if node and os.path.realpath(command).endswith("js"):
+            program = (node, command)
         profile = os.environ.get("OPENCLAW_PROFILE", "default")
         usual = Path(os.environ.get("OPENCLAW_HOME") or Path.home()) / f".openclaw-{profile}".removesuffix("-default")
         home = Path(os.environ.get("OPENCLAW_STATE_DIR") or usual).expanduser().resolve()
-        return cls((node, command) if node and script else (command,), str(home))
+        return cls(program, str(home))
 
     @property
     def config_file(self) -> Path:
@@ -52,10 +60,16 @@ class OpenClaw:
 
     def require_supported(self) -> None:
         """Refuse a release that we cannot be installed into. One whose number we cannot read is tried."""
-        found = re.search(r"\b(\d{4})\.(\d+)\.(\d+)", self.run("--version"))
-        if found and tuple(map(int, found.groups())) < OLDEST:
+        version = re.search(_VERSION, self.run("--version"))
+        if version and tuple(map(int, version.groups())) < OLDEST:
             oldest = ".".join(map(str, OLDEST))
-            raise Problem(f"OpenClaw {found[0]} is too old, and nothing was changed; upgrade to {oldest} or later.")
+            raise Problem(
+                tr(
+                    "OpenClaw {version} is too old, and nothing was changed; upgrade to {oldest} or later.",
+                    version=version[0],
+                    oldest=oldest,
+                )
+            )
 
     def run(self, *args: str, stdin: str = "", timeout: float = 180) -> str:
         environment = dict(os.environ)
@@ -67,11 +81,16 @@ class OpenClaw:
                 [*self.program, *args], input=stdin, capture_output=True, text=True, timeout=timeout, env=environment
             )
         except subprocess.TimeoutExpired:
-            raise HostError(f"`{name}` did not finish in {timeout:.0f} s; check that OpenClaw works.") from None
+            raise HostError(
+                tr("`{name}` did not finish in {timeout:.0f} s; check that OpenClaw works.", name=name, timeout=timeout)
+            ) from None
         except OSError as error:
-            raise HostError(f"`{name}` cannot be started ({error.strerror}); run `install` again.") from None
+            raise HostError(
+                tr("`{name}` cannot be started ({cause}); run `install` again.", name=name, cause=error.strerror)
+            ) from None
         if done.returncode:
-            raise HostError(f"`{name}` failed: {' '.join(f'{done.stderr} {done.stdout}'.split())[:600]}")
+            output = " ".join(f"{done.stderr} {done.stdout}".split())[:_LONGEST_OUTPUT]
+            raise HostError(tr("`{name}` failed: {output}", name=name, output=output))
         return done.stdout
 
     def json(self, *args: str, timeout: float = 180) -> Any:
@@ -79,7 +98,9 @@ class OpenClaw:
         try:
             return json.loads(text)
         except ValueError:
-            raise HostError(f"`openclaw {args[0]}` printed no JSON: {text[:200]}") from None
+            raise HostError(
+                tr("`openclaw {command}` printed no JSON: {text}", command=args[0], text=text[:200])
+            ) from None
 
     def call(self, method: str, params: dict[str, Any], timeout: float = 30) -> Any:
         """Call a method of the running gateway."""
@@ -111,9 +132,9 @@ def _load(path: Path, depth: int) -> Any:
         return _merge(merged, {key: resolve(value) for key, value in node.items()}) if node else merged
 
     try:
-        return resolve(pyjson5.decode(files.read_text(path) or "{}")) if depth < 10 else {}
+        return resolve(pyjson5.decode(files.read_text(path) or "{}")) if depth < _DEEPEST_INCLUDE else {}
     except pyjson5.Json5Exception:
-        raise Problem(f"{path} is not valid JSON5; run `openclaw config validate`.") from None
+        raise Problem(tr("{path} is not valid JSON5; run `openclaw config validate`.", path=path)) from None
 
 
 def _merge(base: Any, over: Any) -> Any:

@@ -8,6 +8,7 @@ import msgspec
 from openclaw_memory.hookspecs.hosts import HostJob
 from openclaw_memory.hookspecs.learning import Completion, ModelRequest, ModelUnavailable
 from openclaw_memory.hookspecs.refusals import model_failure
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 from openclaw_memory.workspace import Workspace
@@ -23,7 +24,8 @@ class Cron:
     """One agent's jobs. The host's own belong to no agent and are not listed."""
 
     def __init__(self, agent: Agent) -> None:
-        self._host, self._agent = OpenClaw.of(agent), agent.id
+        self._host = OpenClaw.of(agent)
+        self._agent = agent.id
 
     def jobs(self) -> list[HostJob]:
         return [
@@ -72,11 +74,11 @@ def complete(workspace: Workspace, agent: Agent, request: ModelRequest) -> Compl
         params = {"agentId": agent.id, "file": str(path)}
         reply = OpenClaw.of(agent).call("openclaw-memory.complete", params, request.timeout + 10)
     except HostError as error:
-        raise ModelUnavailable(f"The OpenClaw gateway cannot be reached; start it. {error}") from None
+        raise ModelUnavailable(tr("The OpenClaw gateway cannot be reached; start it. {error}", error=error)) from None
     finally:
         path.unlink()
     if "error" in reply:
-        raise model_failure("The host's model failed.", str(reply["error"]))
+        raise model_failure(tr("The host's model failed."), str(reply["error"]))
     return msgspec.convert(reply, Completion)
 
 

@@ -14,8 +14,19 @@ from openclaw_memory.hosts import openclaw
 from openclaw_memory.session import Session
 
 OPERATOR_CHANNELS = (None, "webchat", "internal", "tui", "cli")
-_KEY = re.compile(r"agent:([^:]+):(.*)", re.DOTALL)
-_CHAT = re.compile(r"(?:([^:]+):)?(?:[^:]+:)?(group|channel|direct|dm):(.+?)(?::(?:topic|thread):.*)?")
+_KEY = re.compile(r"agent:(?P<agent>[^:]+):(?P<rest>.*)", re.DOTALL)  # agent:main:telegram:direct:42
+_CHAT = re.compile(  # telegram:group:-100:topic:7
+    r"""
+    (?: (?P<channel> [^:]+ ) : )?
+    (?: [^:]+ : )?  # the bot's account
+    (?P<kind> group | channel | direct | dm ) :
+    (?P<id> .+? )
+    (?: : (?: topic | thread ) : .* )?
+    """,
+    re.VERBOSE,
+)
+_GROUP_ID = re.compile(r"-\d+.*|.*@g\.us")  # Telegram's -100123, WhatsApp's 123@g.us
+_GROUPS = ("group", "channel")
 
 
 class Provenance(Struct, rename="camel"):
@@ -41,31 +52,38 @@ class Context(Struct, rename="camel"):
     def agent(self) -> str | None:
         """The agent's id; the sending hooks give it only inside the session key."""
         key = _KEY.fullmatch(self.session_key or "")
-        return self.agent_id or (key[1] if key else None)
+        return self.agent_id or (key["agent"] if key else None)
 
 
 def session_of(ctx: Context, home: str, owners: Iterable[str | int] = ()) -> Session:
     """The session of a run. `owners` is the host's `commands.ownerAllowFrom`."""
-    key, agent = ctx.session_key or "", ctx.agent
+    key = ctx.session_key or ""
+    agent = ctx.agent
     match = _KEY.fullmatch(key)
     if match is None or agent is None:
         return Session(key, "unknown", agent)
-    rest = match[2]
+    rest = match["rest"]
     if rest.startswith(("subagent:", "acp:")):
         return Session(key, "subagent", agent, parent=_parent(home, agent, key))
     if rest.startswith("cron:"):
         return Session(key.partition(":run:")[0], "cron", agent)
     if rest.startswith("hook:"):  # a webhook or an email: anyone's words
         return Session(key, "unknown", agent)
-    chat = _CHAT.fullmatch(rest)
+    return _chat_session(ctx, key, _CHAT.fullmatch(rest), owners)
+
+
+def _chat_session(ctx: Context, key: str, chat: re.Match[str] | None, owners: Iterable[str | int]) -> Session:
+    """`chat` is what the key says of the chat. The main session's key says nothing."""
+    agent = ctx.agent
     operator = ctx.channel in OPERATOR_CHANNELS
-    channel = (chat and chat[1]) or ctx.channel
+    channel = (chat and chat["channel"]) or ctx.channel
     sender = None if operator or ctx.sender_id is None else f"{ctx.channel}:{ctx.sender_id}"
-    if (chat and chat[2] in ("group", "channel")) or ctx.chat_type in ("group", "channel") or _in_shared_group(ctx):
-        place = f"{channel}:{chat[3] if chat else ctx.chat_id}"
+    is_group = (chat and chat["kind"] in _GROUPS) or ctx.chat_type in _GROUPS or _in_shared_group(ctx)
+    if is_group:
+        place = f"{channel}:{chat['id'] if chat else ctx.chat_id}"
         return Session(key, "group", agent, sender, place, owner=bool(sender and audience.listed(sender, owners)))
     if sender is None and chat:  # a run that nobody started still answers the person whose session this is
-        sender = f"{channel}:{chat[3]}"
+        sender = f"{channel}:{chat['id']}"
     if sender is None and ctx.input_provenance and ctx.input_provenance.kind == "inter_session":
         return Session(key, "cron", agent, parent=ctx.input_provenance.source_session_key or "")
     if sender is None and not operator:
@@ -99,7 +117,7 @@ def among(session: Session, owners: Iterable[str | int], links: Mapping[str, lis
 
 def _in_shared_group(ctx: Context) -> bool:
     """`session.groupScope` can put a group into the main session, where only its chat id gives it away."""
-    return ctx.channel not in OPERATOR_CHANNELS and bool(re.fullmatch(r"-\d+.*|.*@g\.us", str(ctx.chat_id)))
+    return ctx.channel not in OPERATOR_CHANNELS and bool(_GROUP_ID.fullmatch(str(ctx.chat_id)))
 
 
 def _parent(home: str, agent: str, key: str) -> str | None:

@@ -12,6 +12,7 @@ from openclaw_memory.core import block
 from openclaw_memory.core.setup import trust
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.plugins.surface import describe_surface
 from openclaw_memory.system import files, registry, resources
@@ -35,21 +36,25 @@ def agents() -> list[Agent]:
     if host is None:
         return []
     host.require_supported()
-    found = []
+    known = []
     for entry in sorted(host.json("agents", "list"), key=lambda entry: not entry.get("isDefault")):
-        workspace, store = Path(entry["workspace"]).expanduser().resolve(), host.home / "agents" / entry["id"]
-        found.append(Agent(entry["id"], str(workspace), "openclaw", str(host.home), host.program, str(store)))
-    return found
+        workspace = Path(entry["workspace"]).expanduser().resolve()
+        store = host.home / "agents" / entry["id"]
+        known.append(Agent(entry["id"], str(workspace), "openclaw", str(host.home), host.program, str(store)))
+    return known
 
 
 def locate(folder: Path | None, agent_id: str | None) -> Agent | None:
     known = agents()
-    fitting = [each for each in known if agent_id in (None, each.id) and folder in (None, Path(each.workspace))]
+    fitting = [agent for agent in known if agent_id in (None, agent.id) and folder in (None, Path(agent.workspace))]
     if known and not fitting:
         choices = ", ".join(f"{agent.id} ({agent.workspace})" for agent in known)
         raise Problem(
-            f"OpenClaw has no such agent; choose one with --agent: {choices}. "
-            "For another folder, create an agent with `openclaw agents add`, or use `--host none`."
+            tr(
+                "OpenClaw has no such agent; choose one with --agent: {choices}. For another folder, create an "
+                "agent with `openclaw agents add`, or use `--host none`.",
+                choices=choices,
+            )
         )
     return min(fitting, key=lambda agent: Path(agent.workspace) != Path.cwd(), default=None)
 
@@ -62,7 +67,7 @@ def new_workspace(agent_id: str) -> Path | None:
 def add_agent(folder: Path, agent_id: str) -> None:
     host = OpenClaw.find()
     if host is None:
-        raise Problem("The `openclaw` command was not found; put it on PATH, or use `--host none`.")
+        raise Problem(tr("The `openclaw` command was not found; put it on PATH, or use `--host none`."))
     if agent_id != "main" and agent_id not in agent_entries(host.config()):
         host.require_supported()
         back_up(host, Setup(Agent(agent_id, str(folder), "openclaw")))
@@ -78,28 +83,30 @@ def install(workspace: Workspace, setup: Setup) -> None:
     permitted = entry.get("enabled") and not missing_permissions(config)  # `uninstall` leaves the plugin switched off
     if not (current and permitted):
         back_up(host, setup)
-        setup.next_steps.append("If the gateway is running, restart it: `openclaw gateway restart`.")
+        setup.next_steps.append(tr("If the gateway is running, restart it: `openclaw gateway restart`."))
     if not current:
-        setup.do("Install the plugin and its skills into OpenClaw", lambda: _install_plugin(host, wanted))
+        setup.do(tr("Install the plugin and its skills into OpenClaw"), lambda: _install_plugin(host, wanted))
     if not permitted:
-        setup.do("Grant the plugin its hook and model permissions", lambda: grant_permissions(host))
+        setup.do(tr("Grant the plugin its hook and model permissions"), lambda: grant_permissions(host))
     if not setup.dry_run:
         LIMITS.set(workspace.state, limits_of(agent_settings(config, setup.agent.id)))
         block.refresh(workspace)
     _propose_trust(workspace, setup, config)
     for skill in (resources.DATA / "skills").iterdir():
         if (host.home / "skills" / skill.name / "SKILL.md").exists():
-            setup.notes.append(f"{host.home / 'skills' / skill.name} will shadow our skill; rename it to use ours.")
+            setup.notes.append(
+                tr("{folder} will shadow our skill; rename it to use ours.", folder=host.home / "skills" / skill.name)
+            )
 
 
 def uninstall(setup: Setup) -> None:
     host = OpenClaw.of(setup.agent)
     others = [agent.id for agent in registry.agents() if agent.home == setup.agent.home and agent != setup.agent]
     if others:
-        setup.notes.append(f"The plugin stays in OpenClaw for {', '.join(others)}.")
+        setup.notes.append(tr("The plugin stays in OpenClaw for {others}.", others=", ".join(others)))
     elif (host.home / "extensions" / PLUGIN_ID).exists():
         back_up(host, setup)
-        setup.do("Remove the plugin from OpenClaw", lambda: host.run("plugins", "uninstall", PLUGIN_ID, "--force"))
+        setup.do(tr("Remove the plugin from OpenClaw"), lambda: host.run("plugins", "uninstall", PLUGIN_ID, "--force"))
 
 
 def missing_permissions(config: dict[str, Any]) -> list[str]:
@@ -121,10 +128,12 @@ def grant_permissions(host: OpenClaw) -> None:
 def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
     """The plugin's folder: the forwarder, the skills, and the manifest and surface made from the loaded plugins."""
     surface = describe_surface(hooks)
+    # The host reserves /learn.
     commands = [
         {**command, "name": "distill" if command["name"] == "learn" else command["name"], "runs": command["name"]}
         for command in surface["commands"]
     ]
+    # The lessons' block in MEMORY.md, as a pattern for JavaScript
     mirror = rf"{re.escape(LESSONS_BLOCK.start)}.*?({re.escape(LESSONS_BLOCK.end)}\s*|$)".replace("\\ ", " ")
     tools = [tool["name"] for tool in surface["tools"]]
     generated = {
@@ -171,15 +180,22 @@ def back_up(host: OpenClaw, setup: Setup) -> None:
     earlier = sorted(path.parent.glob(f"{path.name}.before-{PLUGIN_ID}-*"))
     if path.exists() and all(copy.read_bytes() != path.read_bytes() for copy in earlier):
         copy = path.with_name(f"{path.name}.before-{PLUGIN_ID}-{len(earlier) + 1}")
-        setup.do(f"Keep a copy of OpenClaw's settings, comments and all, as {copy}", lambda: shutil.copy2(path, copy))
+        setup.do(
+            tr("Keep a copy of OpenClaw's settings, comments and all, as {copy}", copy=copy),
+            lambda: shutil.copy2(path, copy),
+        )
 
 
 def admitted(config: dict[str, Any]) -> tuple[list[str], list[str]]:
     """The people and the groups that the host's channels let in, as `channel:id`."""
-    people, groups = [], []
+    people = []
+    groups = []
     for channel, settings in config.get("channels", {}).items():
-        for account in [settings, *settings.get("accounts", {}).values()] if isinstance(settings, dict) else []:
-            ids = [re.sub(rf"^({channel}|tg|user):", "", str(who)) for who in account.get("allowFrom", [])]
+        if not isinstance(settings, dict):
+            continue
+        prefix = rf"^({channel}|tg|user):"
+        for account in [settings, *settings.get("accounts", {}).values()]:
+            ids = [re.sub(prefix, "", str(who)) for who in account.get("allowFrom", [])]
             people += [f"{channel}:{who}" for who in ids if who != "*"]
             groups += [f"{channel}:{chat}" for chat in account.get("groups", {}) if chat != "*"]
     return list(dict.fromkeys(people)), list(dict.fromkeys(groups))
@@ -196,7 +212,11 @@ def _propose_trust(workspace: Workspace, setup: Setup, config: dict[str, Any]) -
         for who in candidates:
             if audience.listed(who, known):
                 continue
-            if setup.confirm(f"OpenClaw talks to {who}. May that chat see private memory, such as servers?"):
+            if setup.confirm(
+                tr("OpenClaw talks to {who}. May that chat see private memory, such as servers?", who=who)
+            ):
                 trust(workspace, setup, setting, (who,))
             else:
-                setup.notes.append(f"{who} gets no private memory; to trust it, run `install {flag} {who}`.")
+                setup.notes.append(
+                    tr("{who} gets no private memory; to trust it, run `install {flag} {who}`.", who=who, flag=flag)
+                )

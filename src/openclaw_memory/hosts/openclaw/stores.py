@@ -21,7 +21,7 @@ def databases(home: str, agent: str) -> list[Path]:
     folder = named.parent
     if named.suffix == ".sqlite":
         paths = [named]
-    elif named.parts[-4:-3] + named.parts[-2:] == ("agents", "sessions", "sessions.json"):
+    elif named.match("agents/*/sessions/sessions.json"):
         paths = [folder.parent / "agent" / "openclaw-agent.sqlite"]
     else:
         stem = "openclaw-agent" if named.name == "sessions.json" else named.stem

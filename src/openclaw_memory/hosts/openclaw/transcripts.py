@@ -6,6 +6,7 @@ from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.health import Panel
 from openclaw_memory.hookspecs.learning import Conversation
 from openclaw_memory.hosts import openclaw
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
@@ -25,9 +26,10 @@ def status(workspace: Workspace) -> Panel | None:
     version = openclaw.history.unknown_schema(agent) if agent else None
     if version is None:
         return None
-    summary = (
-        f"its store has schema version {version}, which is newer than we read, so the import of the past waits "
-        "for an upgrade of openclaw-memory; recording and learning go on"
+    summary = tr(
+        "its store has schema version {version}, which is newer than we read, so the import of the past "
+        "waits for an upgrade of openclaw-memory; recording and learning go on",
+        version=version,
     )
     return Panel("openclaw", summary, {"schema": version})
 

@@ -1,4 +1,9 @@
-"""Claude Code and Grok Build: the hosts that run a command for each hook."""
+"""Claude Code and Grok Build: the hosts that run a command for each hook.
+
+Start with `events.py`. A payload comes through `hooks/terminal/gate.sh`, `payloads.py` puts it in our terms, and
+`claude.py` or `grok.py` gets the answer to the model. `layout.py` says where each host keeps things, and `plugin.py`
+leads to the rest: installing (`setup.py`), pre-flight (`checks.py`) and past conversations (`transcripts.py`).
+"""
 
 from typing import TYPE_CHECKING
 

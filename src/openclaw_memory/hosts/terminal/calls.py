@@ -42,5 +42,7 @@ class Call(Struct, frozen=True):
 
     def context(self, text: str | None) -> Answer | None:
         """Text for the model."""
+        if not text:
+            return None
         name = self.event.hook_event_name.title().replace("_", "")
-        return Answer({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}) if text else None
+        return Answer({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})

@@ -10,12 +10,15 @@ from typing import Any
 from openclaw_memory.core import prompt
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, registry, worktrees
 from openclaw_memory.workspace import Workspace
 
 from . import context, git, rules, settings
 from .layout import CAP, CLAUDE, GROK, HOSTS, RULES, Layout, installed
 from .setup import keep_out_of_git
+
+_FILES_NAMED = 5
 
 
 def findings(workspace: Workspace, host: Layout) -> list[Finding]:
@@ -31,35 +34,57 @@ def carried_here(workspace: Workspace) -> Iterator[Finding]:
         if host in installed(workspace) or registry.shared_folder(root) != root:
             continue
         with suppress(Problem):
-            found = settings.parse(files.read_text(root / host.settings), root / host.settings)
-            if settings.missing(found, host, root) and "openclaw_memory" in str(found.get("hooks")):
-                message = f"This project was copied or moved: the hooks in {host.settings} guard another folder."
+            content = settings.parse(files.read_text(root / host.settings), root / host.settings)
+            if settings.missing(content, host, root) and "openclaw_memory" in str(content.get("hooks")):
+                message = tr(
+                    "This project was copied or moved: the hooks in {settings} guard another folder.",
+                    settings=host.settings,
+                )
                 yield Finding(
-                    f"{host.name} hooks", "fail", message, f"Run `openclaw-memory install --host {host.name}`."
+                    f"{host.name} hooks",
+                    "fail",
+                    message,
+                    tr("Run `openclaw-memory install --host {name}`.", name=host.name),
                 )
 
 
 def _hooks(workspace: Workspace, host: Layout) -> Finding:
-    name, path = f"{host.name} hooks", workspace.root / host.settings
-    layers = (
-        [path, path.with_name("settings.json"), host.home(workspace) / "settings.json"] if host is CLAUDE else [path]
-    )
+    name = f"{host.name} hooks"
+    path = workspace.root / host.settings
+    layers = [path]  # the first that has a setting decides it
+    if host is CLAUDE:
+        layers += [path.with_name("settings.json"), host.home(workspace) / "settings.json"]
     try:
-        found = {layer: settings.parse(files.read_text(layer), layer) for layer in layers}
+        contents = {layer: settings.parse(files.read_text(layer), layer) for layer in layers}
     except Problem as problem:
         return Finding(name, "fail", str(problem))
-    install = f"Run `openclaw-memory install --host {host.name}`."
-    slow = settings.without_gate(found[path], host, workspace.root)
-    if lacking := [event for event in settings.missing(found[path], host, workspace.root) if event not in slow]:
-        return Finding(name, "fail", f"{host.settings} lacks our current hooks for {', '.join(lacking)}.", install)
+    install = tr("Run `openclaw-memory install --host {name}`.", name=host.name)
+    slow = settings.without_gate(contents[path], host, workspace.root)
+    lacking = [event for event in settings.missing(contents[path], host, workspace.root) if event not in slow]
+    if lacking:
+        return Finding(
+            name,
+            "fail",
+            tr("{settings} lacks our current hooks for {events}.", settings=host.settings, events=", ".join(lacking)),
+            install,
+        )
     if not slow and not os.access(settings.GATE, os.X_OK):
-        return Finding(name, "fail", f"{settings.GATE} cannot be run, so no hook works.", "Run `chmod +x` on it.")
-    deciding = next((layer for layer in layers if "disableAllHooks" in found[layer]), path)
-    if found[deciding].get("disableAllHooks"):
-        return Finding(name, "fail", f"{deciding} turns all hooks off.", "Remove `disableAllHooks` from it.")
+        return Finding(
+            name, "fail", tr("{gate} cannot be run, so no hook works.", gate=settings.GATE), tr("Run `chmod +x` on it.")
+        )
+    deciding = next((layer for layer in layers if "disableAllHooks" in contents[layer]), path)
+    if contents[deciding].get("disableAllHooks"):
+        return Finding(
+            name, "fail", tr("{file} turns all hooks off.", file=deciding), tr("Remove `disableAllHooks` from it.")
+        )
     if slow:
-        return Finding(name, "warn", f"The hooks in {host.settings} are older ones, which slow every call.", install)
-    return Finding(name, "ok", f"Our hooks are in {host.settings}.")
+        return Finding(
+            name,
+            "warn",
+            tr("The hooks in {settings} are older ones, which slow every call.", settings=host.settings),
+            install,
+        )
+    return Finding(name, "ok", tr("Our hooks are in {settings}.", settings=host.settings))
 
 
 def _trust(workspace: Workspace) -> Iterator[Finding]:
@@ -75,11 +100,12 @@ def _trust(workspace: Workspace) -> Iterator[Finding]:
     repository = worktrees.top(root)
     covering = [folder for folder in (root, *root.parents) if repository is None or folder.is_relative_to(repository)]
     covering += [worktrees.in_main(folder) for folder in covering]
-    if next((decided[str(folder)].get("trusted") for folder in covering if str(folder) in decided), False):
-        yield Finding("grok trust", "ok", "Grok trusts this folder.")
+    nearest: dict[str, Any] = next((decided[str(folder)] for folder in covering if str(folder) in decided), {})
+    if nearest.get("trusted"):
+        yield Finding("grok trust", "ok", tr("Grok trusts this folder."))
     else:
-        message = "Grok does not trust this folder, so it loads neither the facts nor the guard."
-        yield Finding("grok trust", "fail", message, "Run `grok --trust` here once, or `/hooks-trust` in Grok.")
+        message = tr("Grok does not trust this folder, so it loads neither the facts nor the guard.")
+        yield Finding("grok trust", "fail", message, tr("Run `grok --trust` here once, or `/hooks-trust` in Grok."))
 
 
 def _toml(path: Path) -> dict[str, Any]:
@@ -92,36 +118,48 @@ def _fits(workspace: Workspace) -> Finding:
     name = "claude-code facts"
     size = prompt.size(prompt.assemble(context.pieces(workspace, CLAUDE), CAP)["system"])
     if size > CAP:
-        message = f"The facts are {size - CAP:,} characters over the {CAP:,} that Claude Code takes from a hook."
-        return Finding(name, "fail", message, "Move detail from CORE.md to notes or the wiki.")
-    return Finding(name, "ok", f"The facts and lessons take {size:,} of Claude Code's {CAP:,} characters.")
+        message = tr(
+            "The facts are {excess:,} characters over the {limit:,} that Claude Code takes from a hook.",
+            excess=size - CAP,
+            limit=CAP,
+        )
+        return Finding(name, "fail", message, tr("Move detail from CORE.md to notes or the wiki."))
+    return Finding(
+        name,
+        "ok",
+        tr("The facts and lessons take {size:,} of Claude Code's {limit:,} characters.", size=size, limit=CAP),
+    )
 
 
 def _rules(workspace: Workspace) -> Finding:
     name = "grok facts"
     if RULES in git.skipped_by_grok(workspace.root):
-        message = f"Grok skips {RULES}, since the top or your global .gitignore covers it."
-        return Finding(name, "fail", message, "Take that line out; .git/info/exclude already hides it from git.")
+        message = tr("Grok skips {rules}, since the top or your global .gitignore covers it.", rules=RULES)
+        return Finding(name, "fail", message, tr("Take that line out; .git/info/exclude already hides it from git."))
     if broken := [fault.message for fault in workspace.state.faults() if fault.key == "grok rules"]:
         return Finding(name, "fail", broken[0])
     if not rules.are_current(workspace):
-        fix = "Run `openclaw-memory tick`."
-        return Finding(name, "warn", f"{RULES} is out of date.", fix, lambda: rules.write(workspace))
-    return Finding(name, "ok", f"{RULES} is current.")
+        fix = tr("Run `openclaw-memory tick`.")
+        return Finding(name, "warn", tr("{rules} is out of date.", rules=RULES), fix, lambda: rules.write(workspace))
+    return Finding(name, "ok", tr("{rules} is current.", rules=RULES))
 
 
 def _program(workspace: Workspace, host: Layout) -> Iterator[Finding]:
     agent = registry.installed(workspace.root, host.name)
     if agent and not agent.program:
-        message = f"`{host.program}` was not on PATH, so it cannot be the distiller's model."
-        yield Finding(f"{host.name} program", "warn", message, "Put it there and run `install` again.")
+        message = tr("`{program}` was not on PATH, so it cannot be the distiller's model.", program=host.program)
+        yield Finding(f"{host.name} program", "warn", message, tr("Put it there and run `install` again."))
 
 
 def _privacy(workspace: Workspace, host: Layout) -> Iterator[Finding]:
-    name, patterns = f"{host.name} git", git.hidden(workspace, installed(workspace))
+    name = f"{host.name} git"
+    patterns = git.hidden(workspace, installed(workspace))
     if paths := git.exposed(workspace.root, patterns):
-        message = f"`git add` would pick up private files: {', '.join(paths[:5])}."
-        yield Finding(name, "warn", message, "Run `openclaw-memory tick`.", lambda: keep_out_of_git(workspace))
-    elif paths := git.tracked(workspace.root, [each for each in patterns if each != "MEMORY.md"]):
-        message = f"git tracks files that hold private memory or this machine's paths: {', '.join(paths[:5])}."
-        yield Finding(name, "warn", message, "Run `git rm --cached` on them, or `install --track-private`.")
+        message = tr("`git add` would pick up private files: {paths}.", paths=", ".join(paths[:_FILES_NAMED]))
+        yield Finding(name, "warn", message, tr("Run `openclaw-memory tick`."), lambda: keep_out_of_git(workspace))
+    elif paths := git.tracked(workspace.root, [pattern for pattern in patterns if pattern != "MEMORY.md"]):
+        message = tr(
+            "git tracks files that hold private memory or this machine's paths: {paths}.",
+            paths=", ".join(paths[:_FILES_NAMED]),
+        )
+        yield Finding(name, "warn", message, tr("Run `git rm --cached` on them, or `install --track-private`."))

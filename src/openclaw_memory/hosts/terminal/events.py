@@ -14,6 +14,7 @@ from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.hosts import terminal
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text import advice
@@ -28,7 +29,7 @@ from .payloads import Event
 if TYPE_CHECKING:
     from openclaw_memory.hosts.memories import Memories
 
-_TOO_LARGE = "This call is too large for the memory guard to check. Do it in parts of under 100 KB."
+_TOO_LARGE = tr_later("This call is too large for the memory guard to check. Do it in parts of under 100 KB.")
 _PARENT = Key("grok parent", str)
 _FIRST_ANSWER = Key("first answer", str)
 """What Grok answered before it was given a late note, cleaned for the record."""
@@ -40,7 +41,7 @@ def handle(memories: "Memories", installed_for: Layout, payload: object) -> Answ
     host, event = payloads.read(payload)
     root = memories.fixed or workspace_above(Path(event.cwd or ".").resolve())
     if root is None:
-        raise Problem(f"{event.cwd} is in no workspace; name one with -w.")
+        raise Problem(tr("{cwd} is in no workspace; name one with -w.", cwd=event.cwd))
     if installed_for is CLAUDE and host is GROK and (root / GROK.settings).exists():
         return Answer()  # Grok runs Claude Code's hooks as well as its own
     handler = _HANDLERS.get(event.hook_event_name)
@@ -110,8 +111,10 @@ def _pre_tool(call: Call) -> Answer | None:
     if any(map(address_texts, payloads.strings(params))):  # an earlier result may be the address's source
         _catch_up(call)
     reason = call.memory.pre_tool(call.session, tool, params)["reason"]
-    if call.event.tool_input_truncated and tool in ("exec", *payloads.CHANGING) and not params.get("path"):
-        reason = reason or _TOO_LARGE
+    can_do_harm = tool in ("exec", *payloads.CHANGING)
+    is_unchecked = call.event.tool_input_truncated and not params.get("path")
+    if can_do_harm and is_unchecked and not reason:
+        reason = tr(_TOO_LARGE)
     if not reason:
         return None
     reason = advice.for_a_shell(reason)
@@ -153,15 +156,19 @@ def _stop(call: Call) -> Answer | None:
         first_answer = call.workspace.state.take(_FIRST_ANSWER.name, str, call.session.id)
     reply = event.last_assistant_message
     reason = advice.for_a_shell(call.memory.pre_reply(call.session, reply)["reason"]) if reply else ""
-    late = terminal.grok.too_late_to_wait(call) if call.host is GROK and not event.stop_hook_active else ""
-    if reason and (first_answer is not None or not event.stop_hook_active):
+    late = ""
+    if call.host is GROK and not event.stop_hook_active:
+        late = terminal.grok.too_late_to_wait(call)
+    was_asked_to_correct = event.stop_hook_active and first_answer is None
+    if reason and not was_asked_to_correct:
         return Answer(objection="\n\n".join(filter(None, [reason, late])))
     if late:
         with suppress(StateUnavailable):
             kept = record.live.REPLY.get(call.workspace.state, call.session.id)
             _FIRST_ANSWER.set(call.workspace.state, kept or "", call.session.id)
         return call.context(late)
-    call.memory.turn_end(call.session, f"{first_answer}\n\n{reply or ''}" if first_answer else None)
+    both_answers = f"{first_answer}\n\n{reply or ''}" if first_answer else None
+    call.memory.turn_end(call.session, both_answers)
     if call.host is GROK:
         terminal.grok.note_its_memory(call)
     # The model has had its one chance to correct the reply; now the person is told.
@@ -174,7 +181,7 @@ def _proposals(call: Call) -> list[str]:
     with suppress(Problem):  # the prompt hook reports a damaged file
         if call.host is CLAUDE and proposals.waiting(call.workspace):
             due = core.settling.due(call.workspace, call.session)
-            return [core.settling.card(call.workspace, one, core.settling.TERMINAL_COMMAND) for one in due]
+            return [core.settling.card(call.workspace, proposal, core.settling.TERMINAL_COMMAND) for proposal in due]
     return []
 
 
@@ -203,8 +210,9 @@ def _session_end(call: Call) -> None:
     # Anything but /clear can be resumed, with all that was said in it.
     reason = "reset" if call.event.reason == "clear" or call.event.subagent_type else "shutdown"
     oriented = None
-    with suppress(StateUnavailable):
-        oriented = reason == "shutdown" and record.conversation.ORIENTED.get(call.workspace.state, call.session.id)
+    if reason == "shutdown":
+        with suppress(StateUnavailable):
+            oriented = record.conversation.ORIENTED.get(call.workspace.state, call.session.id)
     call.memory.session_end(call.session, reason, _unlisted_transcript(call))
     with suppress(StateUnavailable):
         if oriented:  # it comes back whole, so it need not be told where it stopped

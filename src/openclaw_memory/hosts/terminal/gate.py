@@ -19,7 +19,8 @@ from openclaw_memory.workspace import Workspace
 FOLDER = "gate-v1"
 BACKGROUND = "OPENCLAW_MEMORY_BACKGROUND"
 """Set when the host does not wait for this hook, and so will not read what it prints."""
-_PATIENCE = 2
+_LONGEST_WAIT_SECONDS = 2
+_POLL_SECONDS = 0.005
 _ABANDONED_SECONDS = 86400
 
 
@@ -59,8 +60,8 @@ def wait_for_results(workspace: Workspace, session_id: str) -> None:
     """Let the earlier results of this session be taken in."""
     for path in _marks(workspace, f"busy.{session_id}."):
         with suppress(FileNotFoundError):
-            while 0 <= time.time() - path.stat().st_mtime < _PATIENCE:
-                time.sleep(0.005)
+            while 0 <= time.time() - path.stat().st_mtime < _LONGEST_WAIT_SECONDS:
+                time.sleep(_POLL_SECONDS)
 
 
 def take_reads(workspace: Workspace, session_id: str) -> list[SkippedRead]:

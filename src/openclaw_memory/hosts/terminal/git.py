@@ -13,6 +13,7 @@ from openclaw_memory.workspace import Workspace
 from .layout import GROK, RULES, Layout
 
 PRIVATE = ("CORE.md", "LEARNED.md", "MEMORY.md", "openclaw-memory.yaml", "memory/**/*.md")
+_GLOB_CHARACTER = r"[\\*?\[]"
 
 
 class _Wiki(Struct):
@@ -35,29 +36,35 @@ def hidden(workspace: Workspace, hosts: list[Layout]) -> list[str]:
     """What git should ignore in this workspace."""
     patterns = [host.settings for host in hosts]
     if not any(host.record(workspace).track_private for host in hosts):
-        patterns += [RULES] if GROK in hosts else []
-        patterns += [*PRIVATE, *(["wiki/**"] if workspace.section("wiki", _Wiki).url else [])]
-    keys = [
-        workspace.path(each.path)
-        for each in workspace.hooks.collect(hookspecs.agent.protected, workspace)
-        if each.holds_keys
-    ]
-    return patterns + [_literal(str(key.relative_to(workspace.root))) for key in keys if workspace.root in key.parents]
+        if GROK in hosts:
+            patterns.append(RULES)
+        patterns += PRIVATE
+        if workspace.section("wiki", _Wiki).url:
+            patterns.append("wiki/**")
+    for place in workspace.hooks.collect(hookspecs.agent.protected, workspace):
+        if not place.holds_keys:
+            continue
+        path = workspace.path(place.path)
+        if workspace.root in path.parents:
+            patterns.append(_literal(str(path.relative_to(workspace.root))))
+    return patterns
 
 
 def exclude(workspace: Workspace, patterns: list[str]) -> bool:
     """List paths in the repository's own `info/exclude`, which is never committed. Return whether it changed."""
-    found = _git(workspace.root, "rev-parse", "--git-path", "info/exclude", "--show-prefix").split("\n")
-    if len(found) < 3:
+    printed = _git(workspace.root, "rev-parse", "--git-path", "info/exclude", "--show-prefix")
+    if not printed:
         return False
-    prefix = _literal(found[1])
-    return _section(workspace.root / found[0], f"openclaw-memory in /{prefix}", [f"/{prefix}{x}" for x in patterns])
+    file, folder, *_ = printed.split("\n")
+    prefix = _literal(folder)
+    lines = [f"/{prefix}{pattern}" for pattern in patterns]
+    return _replace_section(workspace.root / file, f"openclaw-memory in /{prefix}", lines)
 
 
 def drop_rules_ignore(root: Path) -> bool:
     """0.1.0 hid the rules file by a .gitignore beside it, which keeps `grok --worktree` from copying it."""
     path = (root / RULES).with_name(".gitignore")
-    changed = _section(path, "openclaw-memory", [])
+    changed = _replace_section(path, "openclaw-memory", [])
     if changed and not path.stat().st_size:
         path.unlink()
     return changed
@@ -71,17 +78,21 @@ def skipped_by_grok(root: Path) -> list[str]:
     return _listed(root, "--others", "--cached", "--ignored", *lists, "--", RULES, "AGENTS.md") if lists else []
 
 
-def _section(path: Path, title: str, lines: list[str]) -> bool:
+def _replace_section(path: Path, title: str, lines: list[str]) -> bool:
     """Replace our lines in an ignore file, leaving the user's."""
-    old, start, end = files.read_exact(path) or "", f"# {title}: start", f"# {title}: end"
+    old = files.read_exact(path) or ""
+    start = f"# {title}: start"
+    end = f"# {title}: end"
     bom = files.BOM if old.startswith(files.BOM) else ""
-    theirs = re.sub(rf"(?sm)^{re.escape(start)}\r?$.*?^{re.escape(end)}\r?\n", "", old.removeprefix(bom))
-    new = bom + ("\n".join([start, *lines, end, theirs]) if lines else theirs)  # the user's lines have the last word
+    our_lines = rf"(?sm)^{re.escape(start)}\r?$.*?^{re.escape(end)}\r?\n"
+    theirs = re.sub(our_lines, "", old.removeprefix(bom))
+    ours = [start, *lines, end] if lines else []
+    new = bom + "\n".join([*ours, theirs])  # the user's lines have the last word
     return new != old and files.write_text(path, new)
 
 
 def _literal(path: str) -> str:
-    return re.sub(r"[\\*?\[]", r"\\\g<0>", path)
+    return re.sub(_GLOB_CHARACTER, r"\\\g<0>", path)
 
 
 def _listed(root: Path, *args: str) -> list[str]:

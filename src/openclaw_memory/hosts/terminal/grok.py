@@ -10,6 +10,7 @@ import msgspec
 from openclaw_memory.core import approval, block, prompt
 from openclaw_memory.episodic import record
 from openclaw_memory.errors import StateUnavailable
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.system.state import Key
 from openclaw_memory.text import fence
 
@@ -23,10 +24,12 @@ _MAX_REFUSAL = 256
 _SHORTEST_START = 60
 _LOADED = Key("loaded", str)
 """The files as they were when this process opened the session. Compaction puts those back."""
-_LATE = (
+_LATE = tr_later(
     "This came from memory after your answer. If it changes the answer, give the correction; "
     "otherwise say only that the answer stands."
 )
+_SENTENCE_GAP = r"(?<=[.!?])\s+"
+_QUOTED = rf"(?s)<{fence.TAG} [^>]*>\n(.*?)\n</{fence.TAG}>"  # the text inside a fence of recalled memory
 
 
 class _PromptContext(msgspec.Struct):
@@ -83,7 +86,7 @@ def too_late_to_wait(call: Call) -> str:
     facts = context.lines_only_in(approval.approved_text(call.workspace) or "", shown)
     new_facts = set(facts).intersection(context.lines_only_in(current, shown))
     if new_facts or context.lines_only_in(shown, current) or notes.any_urgent(call.workspace, call.session):
-        return context.joined(_LATE, *take_waiting(call))
+        return context.joined(tr(_LATE), *take_waiting(call))
     return ""
 
 
@@ -92,9 +95,11 @@ def refusal(call: Call, reason: str) -> str:
     if len(reason) <= _MAX_REFUSAL:
         return reason
     first_line, _, further = reason.partition("\n")
-    cause, *rest = re.split(r"(?<=[.!?])\s+", first_line)
-    remedy = rest.pop() if rest and len(rest[-1]) < _MAX_REFUSAL - _SHORTEST_START else ""
-    if quote := re.search(rf"(?s)<{fence.TAG} [^>]*>\n(.*?)\n</{fence.TAG}>", further):
+    cause, *rest = re.split(_SENTENCE_GAP, first_line)
+    remedy = ""
+    if rest and len(rest[-1]) < _MAX_REFUSAL - _SHORTEST_START:
+        remedy = rest.pop()
+    if quote := re.search(_QUOTED, further):
         cause = f"{first_line} “{quote[1]}”"  # a finding, without which the refusal says nothing
         remedy = ""
     elif not remedy:
@@ -102,7 +107,7 @@ def refusal(call: Call, reason: str) -> str:
     while rest and remedy and len(f"{cause} {rest[-1]} {remedy}") <= _MAX_REFUSAL:
         remedy = f"{rest.pop()} {remedy}"
     start = textwrap.shorten(cause, _MAX_REFUSAL - len(remedy) - 1, placeholder="…")
-    whole = Note(f"An earlier refusal, in full:\n{reason}", urgent=start.endswith("…"))
+    whole = Note(tr("An earlier refusal, in full:\n{reason}", reason=reason), urgent=start.endswith("…"))
     notes.add(call.workspace, call.session, whole)
     return f"{start} {remedy}".rstrip()
 
@@ -119,5 +124,6 @@ def _shown_and_current(call: Call) -> tuple[str, str]:
     current = rules.as_loaded(call.workspace, call.workspace.root)
     with suppress(StateUnavailable):
         shown = SHOWN.get(call.workspace.state, call.session.id)
-        return current if shown is None else shown, current
+        if shown is not None:
+            return shown, current
     return current, current

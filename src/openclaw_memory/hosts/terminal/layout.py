@@ -64,24 +64,24 @@ class Layout(Struct, frozen=True):
 
 
 CLAUDE = Layout(
-    "claude-code",
-    "Claude Code",
-    "claude",
-    ".claude",
-    "CLAUDE_CONFIG_DIR",
-    ".claude/settings.local.json",
-    ("CLAUDE.md", "CLAUDE.local.md"),
-    ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
+    name="claude-code",
+    title="Claude Code",
+    program="claude",
+    folder=".claude",
+    variable="CLAUDE_CONFIG_DIR",
+    settings=".claude/settings.local.json",
+    loads=("CLAUDE.md", "CLAUDE.local.md"),
+    credentials=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
 )
 GROK = Layout(
-    "grok",
-    "Grok Build",
-    "grok",
-    ".grok",
-    "GROK_HOME",
-    ".grok/hooks/openclaw-memory.json",
-    ("AGENTS.md", "CLAUDE.md"),
-    ("XAI_API_KEY",),
+    name="grok",
+    title="Grok Build",
+    program="grok",
+    folder=".grok",
+    variable="GROK_HOME",
+    settings=".grok/hooks/openclaw-memory.json",
+    loads=("AGENTS.md", "CLAUDE.md"),
+    credentials=("XAI_API_KEY",),
 )
 HOSTS = {host.name: host for host in (CLAUDE, GROK)}
 
@@ -98,7 +98,8 @@ def auto_memory(workspace: Workspace) -> Path:
             if chosen := msgspec.json.decode(path.read_bytes(), type=_ClaudeSettings).auto_memory_directory:
                 return workspace.path(chosen)
     root = worktrees.in_main(workspace.root)
-    name = "".join(char if char.isascii() and char.isalnum() else "-" for char in str(worktrees.top(root) or root))
+    repository = str(worktrees.top(root) or root)
+    name = "".join(char if char.isascii() and char.isalnum() else "-" for char in repository)
     return home / "projects" / name / "memory"
 
 

@@ -3,10 +3,14 @@
 import os
 import re
 
+from openclaw_memory.language import tr
+
 from .calls import Call
 
-_MENTION = r"""(?<![\w@])@(?:"([^"\n]+)"|!?(\S+))"""
-_LINES = r"(?:#L?|:)\d+(?:-L?\d+)?$"
+_MENTION = r"""(?<![\w@])@(?:"([^"\n]+)"|!?(\S+))"""  # @notes.md, @!.env, @"my notes.md"
+_LINES = r"(?:#L?|:)\d+(?:-L?\d+)?$"  # #L10-20, :10
+_CLOSING_PUNCTUATION = r"\W+$"
+_LONGEST_PATH = 4096
 _READ_BYTES = 2**18
 
 
@@ -15,9 +19,10 @@ def read(call: Call, prompt: str) -> str:
     paths = _paths(prompt, call.event.cwd or str(call.workspace.root))
     for path in paths:
         if call.memory.pre_tool(call.session, "read", {"path": path})["verdict"] == "block":
-            return (
-                f"The message was not sent, since the memory guard keeps {path} from the agent and `@` would hand it "
-                "over. `openclaw-memory guard blocks` says why. Send it again without that `@`."
+            return tr(
+                "The message was not sent, since the memory guard keeps {path} from the agent and `@` would "
+                "hand it over. `openclaw-memory guard blocks` says why. Send it again without that `@`.",
+                path=path,
             )
     for path in filter(os.path.isfile, paths):  # an address in it now has a source
         if os.access(path, os.R_OK):
@@ -28,10 +33,11 @@ def read(call: Call, prompt: str) -> str:
 
 def _paths(prompt: str, cwd: str) -> list[str]:
     """Each reading of a mention that exists: it may end in a range of lines, or in the sentence's punctuation."""
-    found = []
+    paths = []
     for quoted, bare in re.findall(_MENTION, prompt):
         written = quoted or bare
-        trimmed = re.sub(r"\W+$", "", written[:4096])
+        trimmed = re.sub(_CLOSING_PUNCTUATION, "", written[:_LONGEST_PATH])
         for name in (written, trimmed, re.sub(_LINES, "", trimmed), trimmed.partition("#")[0]):
-            found.append(os.path.normpath(os.path.join(cwd, os.path.expanduser(name))) if name else "")
-    return list(filter(os.path.exists, dict.fromkeys(found)))
+            if name:
+                paths.append(os.path.normpath(os.path.join(cwd, os.path.expanduser(name))))
+    return list(filter(os.path.exists, dict.fromkeys(paths)))

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.learning import DISTILLING, SAID, Completion, ModelRequest, ModelUnavailable
 from openclaw_memory.hookspecs.refusals import model_failure
+from openclaw_memory.language import tr
 from openclaw_memory.system import processes
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
@@ -20,6 +21,8 @@ from .layout import CLAUDE, Layout
 
 _GROKS_EXTRAS = ("GROK_MEMORY", "GROK_TURN_SUMMARY", "GROK_TITLE_REFRESH", "GROK_SESSION_SEARCH")
 """Each would send the prompt to a model again, or keep it."""
+_ERROR_FIELDS = ("structuredOutputError", "message", "result", "errors", "text")
+_TOKEN_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
 def complete(workspace: Workspace, host: Layout, program: str, request: ModelRequest) -> Completion:
@@ -29,7 +32,8 @@ def complete(workspace: Workspace, host: Layout, program: str, request: ModelReq
     if home != Path.home() / host.folder:
         env[host.variable] = str(home)
     argv = [program, "--output-format", "json", "--json-schema", json.dumps(request.schema)]
-    argv += ["--model", request.model] if request.model else []
+    if request.model:
+        argv += ["--model", request.model]
     # An empty folder outside the project: it has no hooks or rules, and what runs in it teaches no workspace.
     with tempfile.TemporaryDirectory(prefix="openclaw-memory-") as name:
         folder = Path(name).resolve()
@@ -40,7 +44,9 @@ def complete(workspace: Workspace, host: Layout, program: str, request: ModelReq
                 env |= dict.fromkeys(_GROKS_EXTRAS, "0")
                 done = processes.run([*argv, *_grok(request, folder)], "", request.timeout, env, folder)
         except OSError as error:
-            raise ModelUnavailable(f"{program} cannot be started ({error.strerror}); run `install` again.") from None
+            raise ModelUnavailable(
+                tr("{program} cannot be started ({cause}); run `install` again.", program=program, cause=error.strerror)
+            ) from None
         except Problem as late:  # both retry a provider that is down for longer than we wait
             raise ModelUnavailable(str(late)) from None
         finally:  # Grok has no flag against saving a session
@@ -69,14 +75,12 @@ def _completion(host: Layout, code: int, out: str, errors: str) -> Completion:
     reply = reply if isinstance(reply, dict) else {}
     answer = reply.get("structured_output", reply.get("structuredOutput"))
     if code or answer is None or reply.get("is_error"):
-        said = next(
-            filter(None, map(reply.get, ("structuredOutputError", "message", "result", "errors", "text"))), None
-        )
-        cause = f"`{host.program}` gave no answer."
-        words = str(said or errors or out or "nothing")
+        said = next((reply[name] for name in _ERROR_FIELDS if reply.get(name)), None)
+        cause = tr("`{program}` gave no answer.", program=host.program)
+        words = str(said or errors or out or "-")
         if code and not str(reply.get("subtype")).startswith("error_max"):
             raise model_failure(cause, words)
         raise Problem(cause + SAID + one_line(redact(words))[:300])  # it answered, but not by the schema
     usage = reply.get("usage") or {}
-    counted = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
-    return Completion(json.dumps(answer, ensure_ascii=False), sum(usage.get(name) or 0 for name in counted))
+    tokens = sum(usage.get(name) or 0 for name in _TOKEN_FIELDS)
+    return Completion(json.dumps(answer, ensure_ascii=False), tokens)

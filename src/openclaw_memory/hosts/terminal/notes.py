@@ -42,9 +42,8 @@ def take(workspace: Workspace, session: Session) -> list[str]:
     """Tools run side by side, and only one of them gets the notes. The newest come first, as the end may be cut."""
     with suppress(StateUnavailable):
         gate.flag_note(workspace, _host_id(session), waits=False)
-        return [
-            advice.for_a_shell(note.text) for note in reversed(workspace.state.take(_KEY, list[Note], session.id) or [])
-        ]
+        waiting = workspace.state.take(_KEY, list[Note], session.id) or []
+        return [advice.for_a_shell(note.text) for note in reversed(waiting)]
     return []
 
 

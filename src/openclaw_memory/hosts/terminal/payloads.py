@@ -56,6 +56,8 @@ _TOOLS = {
 _OURS = {theirs: ours for ours, names in _TOOLS.items() for theirs in names}
 _EXEC = {"command": "command", "working_directory": "workdir"}
 _PATHS = ("file_path", "target_file", "notebook_path", "path")
+# "file_path": "notes/a.md", in JSON that was cut short
+_PATH_IN_TEXT = rf'(?<!\\)"(?:{"|".join(_PATHS)})": ?("(?:[^"\\]|\\.)*")'
 NOT_TYPED = ("<command-", "<task-notification", "<teammate-message", "Stop hook feedback:", "# /loop -- ")
 """How the prompts start that no person typed."""
 CHANGING = ("write", "edit", "apply_patch")
@@ -70,7 +72,8 @@ def read(payload: object) -> tuple[Layout, Event]:
     except msgspec.ValidationError as error:
         raise Problem(f"The input is not a hook's payload: {error}.") from None
     event.hook_event_name = _snake(event.hook_event_name)
-    return GROK if "hookEventName" in payload else CLAUDE, event
+    host = GROK if "hookEventName" in payload else CLAUDE
+    return host, event
 
 
 def taught(prompt: str) -> str:
@@ -87,9 +90,10 @@ def tool_name(name: str) -> str:
 
 def call(event: Event) -> tuple[str, dict[str, Any]]:
     """A tool call with OpenClaw's names and parameters."""
-    tool, given = tool_name(event.tool_name), event.tool_input
+    tool = tool_name(event.tool_name)
+    given = event.tool_input
     if isinstance(given, str):  # Grok sends the start of an oversized input, as text
-        path = re.search(rf'(?<!\\)"(?:{"|".join(_PATHS)})": ?("(?:[^"\\]|\\.)*")', given)
+        path = re.search(_PATH_IN_TEXT, given)
         given = {"path": msgspec.json.decode(path[1]), "content": given, "new_string": given} if path else {}
     if not isinstance(given, dict):
         return tool, {}
@@ -103,13 +107,19 @@ def call(event: Event) -> tuple[str, dict[str, Any]]:
     if tool == "read":
         return tool, params
     if tool == "write" or given.get("old_string") == "":  # both hosts create a file by replacing nothing
-        return "write", params | {"content": given.get("content", given.get("contents", given.get("new_string")))}
-    edits = [
-        {"oldText": edit.get("old_string", ""), "newText": edit.get("new_string", edit.get("new_source", ""))}
-        for edit in given.get("edits") or [given]
-    ]
-    everywhere = any(edit.get("replace_all") for edit in given.get("edits") or [given])
-    return tool, params | {"edits": edits} | ({"replaceAll": True} if everywhere else {})
+        content = given.get("content", given.get("contents", given.get("new_string")))
+        return "write", params | {"content": content}
+    return tool, params | _edits(given.get("edits") or [given])
+
+
+def _edits(edits: list[dict[str, Any]]) -> dict[str, Any]:
+    params: dict[str, Any] = {"edits": []}
+    for edit in edits:
+        new_text = edit.get("new_string", edit.get("new_source", ""))
+        params["edits"].append({"oldText": edit.get("old_string", ""), "newText": new_text})
+        if edit.get("replace_all"):
+            params["replaceAll"] = True
+    return params
 
 
 def has_failed(event: Event) -> bool:
@@ -129,8 +139,8 @@ def result(event: Event) -> str:
     if tool_name(event.tool_name) in CHANGING:
         return ""
     asked = set(strings(event.tool_input))
-    found = strings([event.tool_response or event.tool_result, event.error])
-    return "\n".join(dict.fromkeys(text for text in found if text not in asked))
+    texts = strings([event.tool_response or event.tool_result, event.error])
+    return "\n".join(dict.fromkeys(text for text in texts if text not in asked))
 
 
 def strings(value: object) -> Iterator[str]:

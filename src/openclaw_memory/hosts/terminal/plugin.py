@@ -13,6 +13,7 @@ from openclaw_memory.hookspecs.hosts import Host, Setup
 from openclaw_memory.hookspecs.learning import Conversation, Model
 from openclaw_memory.hookspecs.search import Source
 from openclaw_memory.hosts import terminal
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
@@ -52,23 +53,32 @@ def restored(workspace: Workspace) -> None:
 def protected(workspace: Workspace) -> list[Protected]:
     reasons = {}
     for host in installed(workspace):
-        reasons[host.settings] = "it holds the hooks that deliver and guard memory"
+        reasons[host.settings] = tr_later("it holds the hooks that deliver and guard memory")
         if host is GROK:
-            reasons[RULES] = "it is made from CORE.md and the lessons"
+            reasons[RULES] = tr_later("it is made from CORE.md and the lessons")
     root = workspace.root
     others = worktrees_of(root) if reasons else []
     parts = {CLAUDE.settings: _our_part_for_claude}
-    found = [
+    own_files = [
         Protected(str(folder / name), "read-only", why, part=parts.get(name))
         for folder in (root, *others)
         for name, why in reasons.items()
     ]
-    for key in workspace.key_files() if others else ():  # `grok --worktree` copies them
+    return own_files + _copies_of_keys(workspace, others)
+
+
+def _copies_of_keys(workspace: Workspace, worktrees: list[Path]) -> list[Protected]:
+    """`grok --worktree` copies the files that git ignores, those with keys too."""
+    if not worktrees:
+        return []
+    reason = tr_later("it is a copy of a file with a key")
+    copies = []
+    for key in workspace.key_files():
         path = workspace.path(key.path)
-        if key.rule == "secret" and path.is_relative_to(root):
-            copies = (folder / path.relative_to(root) for folder in others)
-            found += [Protected(str(copy), "secret", "it is a copy of a file with a key") for copy in copies]
-    return found
+        if key.rule == "secret" and path.is_relative_to(workspace.root):
+            name = path.relative_to(workspace.root)
+            copies += [Protected(str(folder / name), "secret", reason) for folder in worktrees]
+    return copies
 
 
 def _our_part_for_claude(text: str) -> object:
@@ -80,10 +90,10 @@ def _our_part_for_claude(text: str) -> object:
 def sources(workspace: Workspace) -> list[Source]:
     """The hosts' own notes. Grok recalls from its own, so those are for search only."""
     hosts = installed(workspace)
-    found = [Source("notes", auto_memory(workspace), recall=True)] if CLAUDE in hosts else []
+    notes = [Source("notes", auto_memory(workspace), recall=True)] if CLAUDE in hosts else []
     if GROK in hosts and (folder := GROKS_MEMORY.get(workspace.state)):
-        found += [Source("notes", Path(folder, name)) for name in ("MEMORY.md", "topics")]
-    return found
+        notes += [Source("notes", Path(folder, name)) for name in ("MEMORY.md", "topics")]
+    return notes
 
 
 @hookimpl
@@ -112,23 +122,29 @@ def jobs(workspace: Workspace) -> list[Job]:
 
 def _refresh(workspace: Workspace) -> str | None:
     terminal.gate.tidy(workspace)
-    done = {
-        "Updated what git ignores.": terminal.setup.keep_out_of_git(workspace),
-        f"Updated {RULES}.": terminal.rules.write(workspace),
-        "Added our hooks to a new worktree.": terminal.setup.reach_worktrees(workspace),
-    }
-    return " ".join(line for line, changed in done.items() if changed) or None
+    done = []
+    if terminal.setup.keep_out_of_git(workspace):
+        done.append(tr("Updated what git ignores."))
+    if terminal.rules.write(workspace):
+        done.append(tr("Updated {rules}.", rules=RULES))
+    if terminal.setup.reach_worktrees(workspace):
+        done.append(tr("Added our hooks to a new worktree."))
+    return " ".join(done) or None
 
 
 @hookimpl
 def checks(workspace: Workspace) -> list[Finding]:
-    found = [finding for host in installed(workspace) for finding in terminal.checks.findings(workspace, host)]
-    return found + list(terminal.checks.carried_here(workspace))
+    findings = [finding for host in installed(workspace) for finding in terminal.checks.findings(workspace, host)]
+    return findings + list(terminal.checks.carried_here(workspace))
 
 
 @hookimpl
 def conversations(workspace: Workspace, since: float) -> list[Conversation]:
-    return [each for host in installed(workspace) for each in terminal.transcripts.listed(workspace, host, since)]
+    return [
+        conversation
+        for host in installed(workspace)
+        for conversation in terminal.transcripts.listed(workspace, host, since)
+    ]
 
 
 @hookimpl
@@ -139,6 +155,7 @@ def transcript(workspace: Workspace, path: Path, session: Session | None) -> Con
 @hookimpl
 def model(workspace: Workspace) -> Model | None:
     for host in HOSTS.values():
-        if (agent := registry.installed(workspace.root, host.name)) and agent.program:
+        agent = registry.installed(workspace.root, host.name)
+        if agent and agent.program:
             return partial(terminal.models.complete, workspace, host, agent.program[0])
     return None

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _LAG = 0.3
 """Seconds to wait for a result to reach the transcript: Claude Code writes it in batches."""
+_POLL_SECONDS = 0.02
 _MAX_LINE = 4 * 2**20
 
 
@@ -34,10 +35,12 @@ def catch_up(memory: "Memory", session: Session, event: Event, reads: list[Skipp
     deadline = time.monotonic() + _LAG
     for path, own in by_file.items():
         for read in own:
-            while (found := _look_up(path, read.call)) is None and time.monotonic() < deadline:
-                time.sleep(0.02)
-            if found:
-                memory.post_tool(session, *payloads.call(found), payloads.result(found))
+            call = _look_up(path, read.call)
+            while call is None and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+                call = _look_up(path, read.call)
+            if call:
+                memory.post_tool(session, *payloads.call(call), payloads.result(call))
             elif event.hook_event_name == "pre_tool_use":  # it may be running beside this very call
                 gate.put_back(memory.workspace, event.session_id, read)
             else:
@@ -51,27 +54,32 @@ def _transcript_of(read: SkippedRead, event: Event) -> Path:
 
 def _look_up(path: Path, call_id: str) -> Event | None:
     """A call with its result. The search runs back from the end, so a long conversation costs nothing."""
-    found = Event("", "")
+    call = Event("", "")
     with (
         suppress(OSError, ValueError),
         open(path, "rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
     ):
         end = len(text)
-        while not found.tool_name and (at := text.rfind(f'"{call_id}"'.encode(), 0, end)) >= 0:
+        while not call.tool_name:
+            at = text.rfind(f'"{call_id}"'.encode(), 0, end)
+            if at < 0:
+                break
             end = text.rfind(b"\n", 0, at) + 1
             line = text[end : min(text.find(b"\n", at), end + _MAX_LINE)]
             with suppress(ValueError, LookupError, TypeError, AttributeError):  # of a shape that we do not know
-                _fill(found, msgspec.json.decode(line), call_id)
-    return found if found.tool_name and found.tool_response is not None else None
+                _fill(call, msgspec.json.decode(line), call_id)
+    return call if call.tool_name and call.tool_response is not None else None
 
 
-def _fill(found: Event, line: dict[str, Any], call_id: str) -> None:
+def _fill(call: Event, line: dict[str, Any], call_id: str) -> None:
     if line["type"] not in ("user", "assistant", "tool_result"):
         return
-    for part in line["message"]["content"] if "message" in line else line.get("tool_calls") or [line]:
+    # Claude Code's parts are in a message. Grok lists its calls, and a result is a line of its own.
+    parts = line["message"]["content"] if "message" in line else line.get("tool_calls") or [line]
+    for part in parts:
         if call_id in (part.get("tool_use_id"), part.get("tool_call_id")):
-            found.tool_response = part["content"]
+            call.tool_response = part["content"]
         elif part.get("id") == call_id:
-            found.tool_input = part["input"] if "input" in part else msgspec.json.decode(part["arguments"])
-            found.tool_name = part["name"]
+            call.tool_input = part["input"] if "input" in part else msgspec.json.decode(part["arguments"])
+            call.tool_name = part["name"]

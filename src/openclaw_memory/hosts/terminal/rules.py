@@ -5,6 +5,7 @@ from pathlib import Path
 
 from openclaw_memory.errors import FAILURES, Problem, StateUnavailable, describe
 from openclaw_memory.hosts import terminal
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
@@ -34,7 +35,7 @@ def write(workspace: Workspace, in_use: Path | None = None) -> bool:
                 _keep_from_git(workspace, folder)
                 changed |= files.write_text(folder / RULES, f"{_HEADER}\n{text}\n")
     except FAILURES as error:
-        failure = f"Grok's facts and lessons are not kept up to date: {describe(error)}"
+        failure = tr("Grok's facts and lessons are not kept up to date: {error}", error=describe(error))
     workspace.state.fault("grok rules", failure)
     return changed
 
@@ -45,23 +46,23 @@ def are_current(workspace: Workspace) -> bool:
 
 def as_loaded(workspace: Workspace, checkout: Path) -> str:
     """All of ours that Grok loads in a checkout."""
-    return f"{context.block_in(checkout) if _loads_agents_file(workspace) else ''}\n{_text(checkout)}"
+    block = context.block_in(checkout) if _loads_agents_file(workspace) else ""
+    return f"{block}\n{_text(checkout)}"
 
 
 def _keep_from_git(workspace: Workspace, folder: Path) -> None:
     if GROK.record(workspace).track_private:
         return
     if terminal.git.tracked(folder, [RULES]):
-        raise Problem(f"git tracks {RULES}; run `git rm --cached` on it, or `install --track-private`.")
+        raise Problem(tr("git tracks {rules}; run `git rm --cached` on it, or `install --track-private`.", rules=RULES))
     if not (folder / RULES).exists():
         terminal.setup.keep_out_of_git(workspace)
 
 
 def _wanted(workspace: Workspace, folder: Path) -> str:
     has_block = folder == workspace.root or context.block_in(folder) == context.block_in(workspace.root)
-    return context.whole(
-        context.pieces(workspace, GROK, beside_agents_file=has_block and _loads_agents_file(workspace))
-    )
+    loads_block = has_block and _loads_agents_file(workspace)
+    return context.whole(context.pieces(workspace, GROK, beside_agents_file=loads_block))
 
 
 def _loads_agents_file(workspace: Workspace) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hosts import terminal
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, registry, resources
 from openclaw_memory.system.registry import Agent
 from openclaw_memory.system.shared_state import GIT_TRACKS
@@ -22,7 +23,9 @@ def locate(host: Layout, folder: Path | None, agent_id: str | None) -> Agent:
     """A project needs only files, so the host's program may be installed later."""
     root = folder or Path.cwd()
     if root == Path.home().resolve():
-        raise Problem(f"{host.title} shows the home folder's settings to every project; run this in one project.")
+        raise Problem(
+            tr("{host} shows the home folder's settings to every project; run this in one project.", host=host.title)
+        )
     settings.parse(files.read_exact(root / host.settings), root / host.settings)  # refuse before anything changes
     known = next((agent.id for agent in registry.agents() if agent.workspace == str(root)), None)
     program = shutil.which(host.program)
@@ -30,35 +33,49 @@ def locate(host: Layout, folder: Path | None, agent_id: str | None) -> Agent:
 
 
 def install(workspace: Workspace, host: Layout, setup: Setup) -> None:
-    root, path = workspace.root, workspace.root / host.settings
+    root = workspace.root
+    path = workspace.root / host.settings
     record = host.record(workspace) if workspace.state_dir.exists() else Record()
     record.home = os.environ.get(host.variable, record.home)
     record.track_private |= bool(setup.options.get("track_private"))
     text = files.read_exact(path)
-    found = settings.parse(text, path)
-    wanted = settings.with_ours(found, host, root)
-    if settings.without_ours(found, host).get("hooks", {}) == {k: v for k, v in found.get("hooks", {}).items() if v}:
+    current = settings.parse(text, path)
+    wanted = settings.with_ours(current, host, root)
+    present = {event: groups for event, groups in current.get("hooks", {}).items() if groups}
+    has_none_of_ours = settings.without_ours(current, host).get("hooks", {}) == present
+    if has_none_of_ours:
         record.original = text
-    earlier, record.skills = record.skills, _skills(workspace, host, record, setup)
+    earlier = record.skills
+    record.skills = _skills(workspace, host, record, setup)
     if not setup.dry_run:
         host.remember(workspace, record)
-    if wanted != found:
-        setup.do(f"Add our hooks to {host.settings}", lambda: files.write_text(path, settings.render(wanted, text)))
-        trust = ", and trust the folder with /hooks-trust" if host is GROK else ""
-        setup.next_steps.append(f"Start a new {host.title} session in {root}{trust}.")
+    if wanted != current:
+        setup.do(
+            tr("Add our hooks to {settings}", settings=host.settings),
+            lambda: files.write_text(path, settings.render(wanted, text)),
+        )
+        setup.next_steps.append(_how_to_start(host, root))
     for name, skill in record.skills.items():
         if files.read_text(root / name) != skill:
-            setup.do(f"Write {name}", partial(files.write_text, root / name, skill))
+            setup.do(tr("Write {name}", name=name), partial(files.write_text, root / name, skill))
     _remove_skills(workspace, {name: skill for name, skill in earlier.items() if name not in record.skills}, setup)
-    setup.do("Keep private memory and this machine's paths out of git", lambda: keep_out_of_git(workspace))
+    setup.do(tr("Keep private memory and this machine's paths out of git"), lambda: keep_out_of_git(workspace))
     if host is GROK:
-        setup.do(f"Write the private facts and the lessons to {RULES}", lambda: rules.write(workspace))
-        setup.do("Add our hooks to the repository's other worktrees", lambda: reach_worktrees(workspace))
+        setup.do(tr("Write the private facts and the lessons to {rules}", rules=RULES), lambda: rules.write(workspace))
+        setup.do(tr("Add our hooks to the repository's other worktrees"), lambda: reach_worktrees(workspace))
     if not setup.dry_run:
         gate.renew(workspace)
-        setup.notes += [
-            f"{each.message} {each.fix}" for each in terminal.checks.findings(workspace, host) if each.level != "ok"
-        ]
+        for finding in terminal.checks.findings(workspace, host):
+            if finding.level != "ok":
+                setup.notes.append(f"{finding.message} {finding.fix}")
+
+
+def _how_to_start(host: Layout, root: Path) -> str:
+    if host is GROK:
+        return tr(
+            "Start a new {host} session in {root}, and trust the folder with /hooks-trust.", host=host.title, root=root
+        )
+    return tr("Start a new {host} session in {root}.", host=host.title, root=root)
 
 
 def keep_out_of_git(workspace: Workspace) -> bool:
@@ -84,25 +101,35 @@ def reach_worktrees(workspace: Workspace) -> bool:
 
 
 def uninstall(workspace: Workspace, host: Layout, setup: Setup) -> None:
-    root, path, record = workspace.root, workspace.root / host.settings, host.record(workspace)
+    root = workspace.root
+    path = workspace.root / host.settings
+    record = host.record(workspace)
     text = files.read_exact(path)
-    found = settings.parse(text, path)
-    left = settings.without_ours(found, host)
-    if left != found:
+    current = settings.parse(text, path)
+    left = settings.without_ours(current, host)
+    if left != current:
         untouched = left == settings.without_ours(settings.parse(record.original, path), host)
         restored = record.original if untouched else settings.render(left, text)
-        setup.do(f"Remove our hooks from {host.settings}", lambda: _put(root, host.settings, restored))
+        setup.do(
+            tr("Remove our hooks from {settings}", settings=host.settings), lambda: _put(root, host.settings, restored)
+        )
     _remove_skills(workspace, _shipped(host) | record.skills, setup)
     if host is GROK:
-        made = [(root, RULES), *((folder, name) for folder in worktrees_of(root) for name in (RULES, GROK.settings))]
+        made = [(root, RULES)]
+        for worktree in worktrees_of(root):
+            made += [(worktree, RULES), (worktree, GROK.settings)]
         for folder, name in made:
             if (folder / name).exists():
-                setup.do(f"Remove {os.path.relpath(folder / name, root)}", partial(_put, folder, name, None))
-        setup.do("Remove its line from .grok/rules/.gitignore", lambda: git.drop_rules_ignore(root))
+                setup.do(
+                    tr("Remove {name}", name=os.path.relpath(folder / name, root)), partial(_put, folder, name, None)
+                )
+        setup.do(tr("Remove its line from .grok/rules/.gitignore"), lambda: git.drop_rules_ignore(root))
     if not setup.dry_run:
         # The memories stay, so they stay ignored.
-        git.exclude(workspace, [each for each in git.hidden(workspace, installed(workspace)) if each != host.settings])
-        _prune(root, RULES if host is GROK else host.settings)
+        git.exclude(
+            workspace, [pattern for pattern in git.hidden(workspace, installed(workspace)) if pattern != host.settings]
+        )
+        _remove_empty_folders(root, RULES if host is GROK else host.settings)
         workspace.state.fault(f"{host.name} rules", None)
         host.remember(workspace, None)
 
@@ -119,25 +146,25 @@ def _skills(workspace: Workspace, host: Layout, record: Record, setup: Setup) ->
         if files.read_text(workspace.root / name) in (None, text, record.skills.get(name)):
             skills[name] = text
         else:
-            setup.notes.append(f"{name} is your own and was kept; rename its folder to get our skill.")
+            setup.notes.append(tr("{name} is your own and was kept; rename its folder to get our skill.", name=name))
     return skills
 
 
 def _remove_skills(workspace: Workspace, skills: dict[str, str], setup: Setup) -> None:
     for name, text in skills.items():
         if files.read_text(workspace.root / name) == text:
-            setup.do(f"Remove {name}", partial(_put, workspace.root, name, None))
+            setup.do(tr("Remove {name}", name=name), partial(_put, workspace.root, name, None))
 
 
 def _put(root: Path, name: str, text: str | None) -> None:
     if text is None:
         (root / name).unlink()
-        _prune(root, name)
+        _remove_empty_folders(root, name)
     else:
         files.write_text(root / name, text)
 
 
-def _prune(root: Path, name: str) -> None:
+def _remove_empty_folders(root: Path, name: str) -> None:
     """Remove the folders above a file that are now empty."""
     for folder in Path(name).parents[:-1]:
         with suppress(OSError):

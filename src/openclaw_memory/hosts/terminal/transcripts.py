@@ -19,6 +19,7 @@ from openclaw_memory.episodic import record
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.learning import Conversation, Turn
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
 from openclaw_memory.text import private
@@ -32,11 +33,15 @@ from .layout import CLAUDE, GROK, HISTORY, HOSTS, Layout, workspace_above
 _MAX_LINE = 4 * 2**20
 _OPENING = 200  # lines within which a conversation has its first message
 _GROKS_COMMAND = "I executed a terminal command:"
+# <command-name>/learn</command-name> <command-args>Deploy on Fridays</command-args>
 _SKILL_CALL = r"(?s)(?:<command-message>[^<]*</[\w-]+>\s*)?<command-name>([^<]*).*?<command-args>(.*)</command-args>"
 _NEVER_RAN = ("PreToolUse:", "Hook denied", "The user doesn't want to proceed")
 """How the result of a call starts that a hook or a person stopped."""
-_KEPT, _KEPT_DAYS = "grok-compacted-v1", 30
+# <attached_files>...</attached_files> <user_query>What is on port 80?</user_query>
+_GROKS_QUERY = r"(?s)\s*(?:<attached_files>.*</attached_files>\s*)?<user_query>(.*?)</user_query>"
+_KEPT = "grok-compacted-v1"
 """Where 0.1.0 kept the turns that Grok compacted away."""
+_KEPT_SECONDS = 30 * 86400
 
 
 class Part(Struct):
@@ -105,40 +110,59 @@ class Summary(Struct):
     session_kind: str | None = None
 
 
+class _Opened(Struct):
+    conversation: Conversation
+    began_in: Path | None
+    """The folder, if the file says."""
+
+
+class _Link(Struct):
+    """A line of Claude Code's file, where a rewind leaves branches."""
+
+    parent: int
+    """The place of the line that it follows; -1 at the start."""
+    turn: Turn | None
+
+
 def listed(workspace: Workspace, host: Layout, since: float) -> Iterator[Conversation]:
     """The conversations that began in this workspace. Folder names cannot tell: two projects may share one."""
-    for path in host.home(workspace).glob("projects/*/*.jsonl" if host is CLAUDE else f"sessions/*/*/{HISTORY}"):
+    pattern = "projects/*/*.jsonl" if host is CLAUDE else f"sessions/*/*/{HISTORY}"
+    for path in host.home(workspace).glob(pattern):
         with suppress(FileNotFoundError):  # the host clears old ones away
-            if path.stat().st_mtime >= since and (found := _open(workspace, path)):
-                conversation, cwd = found
-                if cwd and workspace_above(cwd) == workspace.root:
-                    yield conversation
+            if path.stat().st_mtime < since:
+                continue
+            opened = _open(workspace, path)
+            if opened and opened.began_in and workspace_above(opened.began_in) == workspace.root:
+                yield opened.conversation
 
 
 def named(workspace: Workspace, path: Path, session: Session | None) -> Conversation | None:
     """The conversation in a file that a person or a hook named."""
-    found = _open(workspace, path)
-    conversation, cwd = found or (None, None)
-    owner = workspace_above(cwd) if cwd else workspace.root
+    opened = _open(workspace, path)
+    owner = workspace_above(opened.began_in) if opened and opened.began_in else workspace.root
     if session is not None and session.id.partition(":")[0] in HOSTS:
-        unspoken = found is None and len(list(islice(_lines(path), _OPENING))) < _OPENING
+        unspoken = opened is None and len(list(islice(_lines(path), _OPENING))) < _OPENING
         if unspoken or owner != workspace.root:  # neither is a fault
             return Conversation(session.id, session, path.stat().st_mtime, lambda: iter(()))
-    if conversation is None:
+    if opened is None:
         return None
     if session is None and owner not in (None, workspace.root):
-        raise Problem(f"{path} is a conversation of the workspace {owner}; name that one with -w.")
-    return msgspec.structs.replace(conversation, session=session or conversation.session)
+        raise Problem(
+            tr("{path} is a conversation of the workspace {owner}; name that one with -w.", path=path, owner=owner)
+        )
+    return msgspec.structs.replace(opened.conversation, session=session or opened.conversation.session)
 
 
 def keep_before_compaction(workspace: Workspace, session_id: str) -> None:
     """Grok is about to replace a conversation's file, so bring into the record what the hooks missed."""
     for old in workspace.state_dir.glob(f"{_KEPT}/*"):
-        if workspace.clock() - old.stat().st_mtime > _KEPT_DAYS * 86400:
+        if workspace.clock() - old.stat().st_mtime > _KEPT_SECONDS:
             old.unlink()
-    for folder in _groks_folders(workspace, session_id) if record.settings.of(workspace).enabled else ():
-        if found := _open(workspace, folder / HISTORY):
-            record.importing.fill_gaps(workspace, found[0])
+    if not record.settings.of(workspace).enabled:
+        return
+    for folder in _groks_folders(workspace, session_id):
+        if opened := _open(workspace, folder / HISTORY):
+            record.importing.fill_gaps(workspace, opened.conversation)
 
 
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
@@ -157,31 +181,30 @@ def _groks_folders(workspace: Workspace, session_id: str) -> Iterator[Path]:
     return filter(Path.is_dir, folders)
 
 
-def _open(workspace: Workspace, path: Path) -> tuple[Conversation, Path | None] | None:
-    """A conversation and the folder where it began, if the file says."""
+def _open(workspace: Workspace, path: Path) -> _Opened | None:
     if not path.is_file():
         return None
     first = next((line for line in islice(_lines(path), _OPENING) if line.type in ("user", "assistant")), None)
     if first is None or (first.message is None and first.content is None):
         return None
     if first.message is not None:
-        session, title, cwd = CLAUDE.session(first.session_id or path.stem), "", first.cwd
+        session = CLAUDE.session(first.session_id or path.stem)
+        title = ""
+        cwd = first.cwd
         turns = partial(_claude_turns, path)
     else:
         summary = _summary(path.parent) if path.name == HISTORY else Summary()
-        session, title = (
-            GROK.session(path.parent.name if path.name == HISTORY else path.stem),
-            summary.generated_title or "",
-        )
+        session = GROK.session(path.parent.name if path.name == HISTORY else path.stem)
+        title = summary.generated_title or ""
         cwd = summary.info.cwd or files.read_text(path.parent.parent / ".cwd") or unquote(path.parent.parent.name)
         turns = partial(_grok_own_turns, workspace, path, summary)
     began = Path(cwd.rstrip("\n")).resolve() if cwd and cwd.startswith("/") else None
-    return Conversation(session.id, session, path.stat().st_mtime, turns, title), began
+    return _Opened(Conversation(session.id, session, path.stat().st_mtime, turns, title), began)
 
 
 def _claude_turns(path: Path) -> Iterator[Turn]:
     """The live thread: back from the last message through each one's parent, and across compactions."""
-    thread: list[tuple[int | None, Turn | None]] = []
+    thread: list[_Link] = []
     places: dict[str | None, int] = {}
     linked = False
     calls = _Calls()
@@ -191,22 +214,24 @@ def _claude_turns(path: Path) -> Iterator[Turn]:
         parent = line.parent_uuid or line.logical_parent_uuid
         rewound_to_start = linked and parent is None and line.type == "user" and not line.is_compact_summary
         # Where the parent was lost, the order in the file is the best guess.
-        thread.append((None if rewound_to_start else places.get(parent, len(thread) - 1), _claude_turn(line, calls)))
+        above = -1 if rewound_to_start else places.get(parent, len(thread) - 1)
+        thread.append(_Link(above, _claude_turn(line, calls)))
         linked |= parent in places
         if line.uuid:
             places[line.uuid] = len(thread) - 1
-    live, at = [], max((place for place, (_, turn) in enumerate(thread) if turn), default=-1)
+    live = []
+    at = max((place for place, link in enumerate(thread) if link.turn), default=-1)
     while at >= 0:
-        above, turn = thread[at]
-        live.append(turn)
-        at = -1 if above is None else above
+        live.append(thread[at].turn)
+        at = thread[at].parent
     return filter(None, reversed(live))
 
 
 def _claude_turn(line: Line, calls: _Calls) -> Turn | None:
     if line.message is None or line.is_meta or line.is_compact_summary or line.is_api_error_message:
         return None
-    content, at = line.message.content, None
+    content = line.message.content
+    at = None
     with suppress(ValueError):
         at = datetime.fromisoformat(str(line.timestamp)).timestamp()
     parts = content if isinstance(content, list) else []
@@ -216,14 +241,17 @@ def _claude_turn(line: Line, calls: _Calls) -> Turn | None:
     answers = [part for part in parts if part.type == "tool_result"]
     if results := [calls.result_of(part.tool_use_id, part.content, part.is_error) for part in answers]:
         turn: Turn | None = results[0] if len(results) == 1 else Turn("tool")
+    elif line.team_name and line.type == "user":  # another agent of the team wrote it
+        turn = Turn("automatic")
     else:
-        turn = Turn("automatic") if line.team_name and line.type == "user" else _spoken(line.type, _text(content))
+        turn = _spoken(line.type, _text(content))
     return turn and msgspec.structs.replace(turn, at=at, id=line.uuid or "")
 
 
 def _grok_own_turns(workspace: Workspace, path: Path, summary: Summary) -> Iterator[Turn]:
     """Without a subagent's, whose prompts a model wrote, and without what a fork copied from its parent."""
-    kind, parent = summary.session_kind or "", summary.parent_session_id
+    kind = summary.session_kind or ""
+    parent = summary.parent_session_id
     if kind.startswith("subagent") or (parent and not kind):
         return iter(())
     copied = _grok_turns(workspace, path.parent.with_name(quote(parent, safe="")) / HISTORY) if parent else ()
@@ -250,7 +278,7 @@ def _grok_turn(calls: _Calls, line: Line) -> Turn | None:
     if text.lstrip().startswith("<user_info>"):  # and its rules
         return None
     # Attached files and a skill's text may hold such tags themselves.
-    typed = re.match(r"\s*(?:<attached_files>.*</attached_files>\s*)?<user_query>(.*?)</user_query>", text, re.DOTALL)
+    typed = re.match(_GROKS_QUERY, text)
     if typed:
         return _spoken("user", typed[1])
     is_prompt = line.synthetic_reason == "interjection" or line.prompt_index is not None

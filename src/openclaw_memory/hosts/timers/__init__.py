@@ -1,4 +1,7 @@
-"""The services that can call `tick`, and the variables that they give it."""
+"""The services that can call `tick`, and the variables that they give it.
+
+Start with `hosts/timer.py`, the plugin that chooses among them. `systemd` and `launchd` have the same functions.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

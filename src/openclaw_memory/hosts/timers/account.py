@@ -8,6 +8,8 @@ from pathlib import Path
 from openclaw_memory.errors import Problem
 from openclaw_memory.system import processes
 
+_TIMEOUT_SECONDS = 30
+
 
 def is_own_home() -> bool:
     """Under a borrowed HOME, the account's real timers are not ours to change."""
@@ -20,7 +22,7 @@ def is_own_home() -> bool:
 def ask(*argv: str, env: Mapping[str, str] | None = None) -> str | None:
     """What a program printed, or None if it failed or is not there."""
     try:
-        done = processes.run(argv, "", 30, env)
+        done = processes.run(argv, "", _TIMEOUT_SECONDS, env)
     except (OSError, Problem):
         return None
     return None if done.returncode else done.stdout

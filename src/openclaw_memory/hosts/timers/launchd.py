@@ -5,6 +5,7 @@ import plistlib
 from pathlib import Path
 
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, resources
 
 from . import UNIT, account
@@ -35,10 +36,12 @@ def install(setup: Setup, minutes: int) -> None:
         _launchctl("bootout", f"{_DOMAIN}/{UNIT}")  # it keeps the file as it was when loaded
         files.write_text(_file(), text)
         if not _launchctl("bootstrap", _DOMAIN, str(_file())):
-            setup.next_steps.append(f"launchd did not start the timer. Log in at the Mac's screen, or run `{START}`.")
+            setup.next_steps.append(
+                tr("launchd did not start the timer. Log in at the Mac's screen, or run `{start}`.", start=START)
+            )
 
     if files.read_exact(_file()) != text or not is_active():
-        setup.do(f"Write the launchd agent {_file()} and start it", write)
+        setup.do(tr("Write the launchd agent {file} and start it", file=_file()), write)
 
 
 def remove() -> None:

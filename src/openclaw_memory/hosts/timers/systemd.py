@@ -6,6 +6,7 @@ from pathlib import Path
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, resources
 
 from . import UNIT, account
@@ -27,7 +28,8 @@ def is_active() -> bool:
 
 
 def stops_at_logout() -> bool:
-    return (account.ask("loginctl", "show-user", str(os.getuid()), "--property=Linger") or "").strip() == "Linger=no"
+    answer = account.ask("loginctl", "show-user", str(os.getuid()), "--property=Linger") or ""
+    return answer.strip() == "Linger=no"
 
 
 def install(setup: Setup, minutes: int) -> None:
@@ -42,19 +44,30 @@ def install(setup: Setup, minutes: int) -> None:
     def write() -> None:
         for path, text in texts.items():
             files.write_text(path, text)
-        if running and None in (_systemctl("daemon-reload"), _systemctl("enable", "--now", f"{UNIT}.timer")):
-            raise Problem(f"systemd did not start the timer; see `systemctl --user status {UNIT}.timer`.")
+        if not running:
+            return
+        reloaded = _systemctl("daemon-reload")
+        enabled = _systemctl("enable", "--now", f"{UNIT}.timer")
+        if reloaded is None or enabled is None:
+            raise Problem(tr("systemd did not start the timer; see `systemctl --user status {unit}.timer`.", unit=UNIT))
 
     stale = any(files.read_exact(path) != text for path, text in texts.items())
-    if stale or (running and not is_active()):
-        setup.do(f"Write the systemd timer {UNIT} to {_units()}{' and start it' if running else ''}", write)
+    if running and (stale or not is_active()):
+        setup.do(tr("Write the systemd timer {unit} to {folder} and start it", unit=UNIT, folder=_units()), write)
+    elif stale:
+        setup.do(tr("Write the systemd timer {unit} to {folder}", unit=UNIT, folder=_units()), write)
     if not running:
+        line = f"*/{minutes} * * * * {shlex.join(argv)} >/dev/null"
         setup.next_steps.append(
-            f"No user systemd answers, so nothing runs `tick` yet. Run `{START}` "
-            f"once it does, or add this line with `crontab -e`: */{minutes} * * * * {shlex.join(argv)} >/dev/null"
+            tr(
+                "No user systemd answers, so nothing runs `tick` yet. Run `{start}` once it does, or add this "
+                "line with `crontab -e`: {line}",
+                start=START,
+                line=line,
+            )
         )
     elif stops_at_logout():
-        setup.next_steps.append("For the timer to run while you are logged out, run `loginctl enable-linger`.")
+        setup.next_steps.append(tr("For the timer to run while you are logged out, run `loginctl enable-linger`."))
 
 
 def remove() -> None:
@@ -76,4 +89,6 @@ def _systemctl(*args: str) -> str | None:
 
 
 def _quoted(word: str) -> str:
-    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n") + '"'
+    """One word of a unit file, where `%` would start a specifier."""
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n")
+    return f'"{escaped}"'

@@ -14,6 +14,8 @@ from . import variables_file
 
 _LOADED = "OPENCLAW_MEMORY_TICK"
 _PROXIES = ("HTTPS_PROXY", "https_proxy")
+# export WIKI_TOKEN = "abc"
+_ASSIGNMENT = r"""(?m)^\s*(?:export\s+)?(?P<name>\w+)[ \t]*=[ \t]*(?P<quote>["']?)(?P<value>.*?)(?P=quote)[ \t]*$"""
 
 
 class _Wiki(Struct):
@@ -64,12 +66,12 @@ def _used(workspace: Workspace) -> list[str]:
     if registry.installed(workspace.root, "openclaw"):
         return [*names, "OPENCLAW_CONFIG_PATH", "OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD"]
     for host in HOSTS.values():
-        if (agent := registry.installed(workspace.root, host.name)) and agent.program:
+        agent = registry.installed(workspace.root, host.name)
+        if agent and agent.program:
             return [*names, *host.credentials, *_PROXIES]
     return names
 
 
 def _parse(text: str | None) -> dict[str, str]:
     """`NAME=value` lines, also as a shell's profile has them."""
-    lines = re.finditer(r"""(?m)^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*(["']?)(.*?)\2[ \t]*$""", text or "")
-    return {line[1]: line[3] for line in lines}
+    return {line["name"]: line["value"] for line in re.finditer(_ASSIGNMENT, text or "")}
