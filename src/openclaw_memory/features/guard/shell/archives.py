@@ -17,14 +17,14 @@ def names(path: str) -> list[str]:
     import zipfile
     import zlib
 
-    found = []
+    listed = []
     with suppress(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError):
         if not tarfile.is_tarfile(path):
             with zipfile.ZipFile(path) as zipped:
                 return zipped.namelist()[:_MAX_FILES]
         with tarfile.open(path) as tarred:
             for member in tarred:
-                found.append(member.name)
-                if len(found) == _MAX_FILES or member.offset_data + member.size > _MAX_BYTES:
+                listed.append(member.name)
+                if len(listed) == _MAX_FILES or member.offset_data + member.size > _MAX_BYTES:
                     break
-    return found
+    return listed

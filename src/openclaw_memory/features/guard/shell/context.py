@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from .effects import UNKNOWN, Change, Effects, Op, absolute
+from .effects import UNKNOWN, Change, Effects, Op, Text, absolute
 
 
 class Shell(ABC):
@@ -41,14 +41,23 @@ class Shell(ABC):
         return absolute(word, self.cwd)
 
     def touch(self, op: Op, *words: str, change: Change | None = None, source: str | None = None) -> None:
-        for word in () if self.remote else words:
+        if self.remote:
+            return
+        for word in words:
             self.effects.touch(op, word, self.cwd, change, source)
 
     def write(self, op: Op, word: str, text: str) -> None:
-        self.effects.write(op, f"{UNKNOWN}/{UNKNOWN}{os.path.basename(word)}" if self.remote else word, self.cwd, text)
+        if self.remote:  # no file of ours, but its name says what kind of text it holds
+            word = f"{UNKNOWN}/{UNKNOWN}{os.path.basename(word)}"
+        self.effects.write(op, word, self.cwd, text)
+
+    def configure(self, *settings: str) -> None:
+        """Note texts that some system will act on."""
+        self.effects.texts += [Text(setting, code=True, live=True) for setting in settings]
 
     def reach(self, *hosts: str) -> None:
-        (self.effects.script_hosts if self.in_script else self.effects.hosts).extend(hosts)
+        reached = self.effects.script_hosts if self.in_script else self.effects.hosts
+        reached.extend(hosts)
 
 
 Program = Callable[[Shell, str, list[str], str], str | None]

@@ -10,12 +10,17 @@ from msgspec import Struct
 UNKNOWN = "\ue000"
 """Stands in a word for what only running the command would tell."""
 _FIRST_SELECTION = 0xE100
+# "nginx.conf", "/etc/hosts", "daemon.json"
 _SETTINGS = (
     r"(?i)(\.(conf|cfg|ini|env|service|zone|ovpn|tf|tfvars|ya?ml|toml|sh)|(^|\W)(hosts|Caddyfile|\.ssh/config))$|^/etc/"
     r"|\.(nft|nginx|netdev|network|rules|properties|hcl)$|(^|/)sshd?_config$|(config|settings|daemon)[\w.-]*\.json$"
 )
+# "docs/README.md"
 _MANUALS = r"(?i)(^|/)(readme|tutorial|primer)[^/]*$"
+# "config.example.yaml", "tests/site.conf"
 _SAMPLES = r"(?i)example|sample|template|demo|\b(docs?|tests?)/"
+_TESTS = r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$"  # "test_app.py", "app.spec.ts"
+_MAX_PATH = 4096
 
 Op = Literal["read", "scan", "append", "write", "edit", "remove", "mode", "lock"]
 """`scan` reads a whole tree, `write` replaces a file, `edit` changes it in place.
@@ -80,7 +85,7 @@ class Effects(Struct):
     def touch(self, op: Op, word: str, cwd: str, change: Change | None = None, source: str | None = None) -> None:
         if selection := self.selection(word):
             self.touches.append(Touch(op, selection[0], change, selection[1]))
-        elif word and word != "-" and len(word) < 4096 and "\0" not in word:
+        elif word and word != "-" and len(word) < _MAX_PATH and "\0" not in word:
             path = absolute(word, cwd)
             for link, target in self.links.items():
                 if f"{os.path.normpath(path)}/".startswith(f"{link}/") and (op != "remove" or path != link):
@@ -111,8 +116,8 @@ def is_vague(path: str) -> bool:
 def file_text(text: str, path: str) -> Text:
     """What a text says once it is in that file: in tests and their data, every address is an example."""
     code = _is_code(path)
-    test = code and re.search(r"(^|/)test_[^/]*$|[._](test|spec)\.\w+$", path)
-    if test or os.path.basename(os.path.dirname(path)) in ("fixtures", "testdata"):
+    is_a_test = code and re.search(_TESTS, path)
+    if is_a_test or os.path.basename(os.path.dirname(path)) in ("fixtures", "testdata"):
         return Text("", code)
     live = re.search(_SETTINGS, path) is not None and not re.search(_SAMPLES, path)
     is_a_manual = re.search(_MANUALS, path) is not None

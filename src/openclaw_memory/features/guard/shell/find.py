@@ -1,5 +1,6 @@
 """Programs that pick files: `find`, `ls` and `grep`. What they would list becomes a selection."""
 
+import math
 import os
 import re
 import time
@@ -11,17 +12,27 @@ from itertools import islice, takewhile
 
 from .context import Program, Shell
 from .effects import UNKNOWN, is_vague, small_text
-from .options import Options
+from .options import Options, without_first
 from .paths import expand, inside
 from .rewriting import pattern
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _PRINTS = ("-print", "-print0", "-printf", "-ls")
+# Options that take no value: "-print0", "-nouser", "-readable"
 _NO_VALUE = r"-(print0?|ls|delete|prune|empty|depth|d|xdev|mount|follow|daystart|true|false|no\w+|\w+able|quit)"
 # Tests that single out odd files, which memory files are not.
 _ODD = ("-inum", "-samefile", "-empty", "-nouser", "-nogroup", "-lname", "-links", "-perm", "-executable", "-false")
 _UNITS = {"c": 1, "k": 2**10, "M": 2**20, "G": 2**30}
+_BLOCK_BYTES = 512
 _MAYBE = frozenset([True, False])
+_OPERATORS = ("-o", "-or", "-a", "-and", "-not")
+_SIZE = r"(?P<sign>[+-]?)(?P<number>\d+)(?P<unit>\w?)"  # "+10M"
+_AGE = r"(?P<sign>[+-]?)(?P<number>\d+)"  # "+30"
+_AGE_TEST = r"-[acm](time|min)"  # "-mtime"
+_UNTOLD_TEST = r"-([acm](time|min)|[ac]?newer|use[rd]|group|uid|gid|exec|ok)"  # its outcome may go either way
+_MAX_DEPTH = 999
+_MAX_STARTS = 20
+_MAX_MATCHES = 50
 
 
 class _Expression:
@@ -29,9 +40,14 @@ class _Expression:
 
     def __init__(self, terms: list[list[str]], path: str, shown: str, *, ages: bool) -> None:
         self._ages = ages
-        self._terms, self._path, self._shown, self._at = terms, path, shown, 0
+        self._terms = terms
+        self._path = path
+        self._shown = shown
+        """The path as `find` would print it."""
+        self._at = 0
         self.reached: list[list[str]] = []
-        self.outcomes = self._either(True)
+        """The terms that may be evaluated. `live` says that those before them let evaluation get there."""
+        self.outcomes = self._either(live=True)
 
     def _next(self) -> str:
         return self._terms[self._at][0] if self._at < len(self._terms) else ")"
@@ -52,7 +68,8 @@ class _Expression:
         return outcomes
 
     def _one(self, live: bool) -> set[bool]:
-        name, term = self._next(), self._terms[self._at : self._at + 1]
+        name = self._next()
+        term = self._terms[self._at] if self._at < len(self._terms) else []
         self._at += 1
         if name in ("!", "-not"):
             return {not outcome for outcome in self._one(live)}
@@ -60,8 +77,9 @@ class _Expression:
             outcomes = self._either(live)
             self._at += 1
             return outcomes
-        self.reached += term if live else []
-        result = self._test(name, term[0][-1] if term else "")
+        if live and term:
+            self.reached.append(term)
+        result = self._test(name, term[-1] if term else "")
         return set(_MAYBE) if result is None else {result}
 
     def _test(self, name: str, value: str) -> bool | None:
@@ -71,15 +89,18 @@ class _Expression:
         if name in ("-path", "-ipath", "-wholename", "-iwholename"):
             return fnmatchcase(fold(self._shown), fold(value))
         if name in ("-regex", "-iregex"):
-            found = (pattern(fold(value), extended) for extended in (False, True))
-            return any(each and each.fullmatch(fold(self._shown)) for each in found)
+            readings = (pattern(fold(value), extended) for extended in (False, True))
+            return any(regex and regex.fullmatch(fold(self._shown)) for regex in readings)
         if name in ("-type", "-xtype"):
             return ("d" if os.path.isdir(self._path) else "f") in value
-        if name == "-size" and (size := re.fullmatch(r"([+-]?)(\d+)(\w?)", value)):
-            return _compare(-(-os.lstat(self._path).st_size // _UNITS.get(size[3], 512)), size)
-        if self._ages and re.fullmatch(r"-[acm](time|min)", name) and (age := re.fullmatch(r"([+-]?)(\d+)", value)):
+        if name == "-size" and (size := re.fullmatch(_SIZE, value)):
+            unit = _UNITS.get(size["unit"], _BLOCK_BYTES)
+            return _compare(math.ceil(os.lstat(self._path).st_size / unit), size)
+        if self._ages and re.fullmatch(_AGE_TEST, name) and (age := re.fullmatch(_AGE, value)):
             seconds = time.time() - getattr(os.lstat(self._path), f"st_{name[1]}time")
-            return _compare(int(seconds // 86400) if name.endswith("time") else -int(-seconds // 60), age)
+            whole_days = math.floor(seconds / 86400)
+            started_minutes = math.ceil(seconds / 60)
+            return _compare(whole_days if name.endswith("time") else started_minutes, age)
         if name == "-user" and value.isascii() and not value.isdigit():
             import pwd
 
@@ -87,23 +108,27 @@ class _Expression:
                 return pwd.getpwuid(os.lstat(self._path).st_uid).pw_name == value
         if name in _ODD or not name.startswith("-"):
             return False
-        return None if re.match(r"-([acm](time|min)|[ac]?newer|use[rd]|group|uid|gid|exec|ok)", name) else True
+        return None if re.match(_UNTOLD_TEST, name) else True
 
 
-def _compare(number: int, wanted: re.Match[str]) -> bool:
+def _compare(actual: int, wanted: re.Match[str]) -> bool:
     """`+n`, `-n` or `n`."""
-    more = number - int(wanted[2])
-    return more > 0 if wanted[1] == "+" else more < 0 if wanted[1] else more == 0
+    number = int(wanted["number"])
+    if wanted["sign"] == "+":
+        return actual > number
+    if wanted["sign"] == "-":
+        return actual < number
+    return actual == number
 
 
 def _terms(args: list[str]) -> list[list[str]]:
-    terms, rest = [], iter(args)
+    """Each test, action or operator, with its own arguments."""
+    terms = []
+    rest = iter(args)
     for arg in rest:
         if arg in _RUNS:
             terms.append([arg, *takewhile(lambda word: word not in (";", "+"), rest)])
-        elif (
-            arg.startswith("-") and arg not in ("-o", "-or", "-a", "-and", "-not") and not re.fullmatch(_NO_VALUE, arg)
-        ):
+        elif arg.startswith("-") and arg not in _OPERATORS and not re.fullmatch(_NO_VALUE, arg):
             terms.append([arg, next(rest, "")])
         else:
             terms.append([arg])
@@ -114,25 +139,30 @@ def _reaches(terms: list[list[str]], action: list[str] | None, start: str, folde
     """Whether `find start terms` may do `action` to a file, or with None print it."""
     parts = [part for part in path[len(folder) :].split("/") if part]
     limits = {term[0]: int(term[1]) for term in terms if term[0].endswith("depth") and term[-1].isdigit()}
-    if not limits.get("-mindepth", 0) <= len(parts) <= limits.get("-maxdepth", 999):
+    if not limits.get("-mindepth", 0) <= len(parts) <= limits.get("-maxdepth", _MAX_DEPTH):
         return False
     # Clearing the log by age is refused before its first file is old enough.
     ages = not folder.endswith(("/memory", "/memory/sessions")) and ["-daystart"] not in terms
-    for depth in range(0 if ["-prune"] in terms else len(parts), len(parts) + 1):
-        below = parts[:depth]
-        found = _Expression(terms, os.path.join(folder, *below), os.path.join(start, *below), ages=ages)
-        if depth < len(parts) and ["-prune"] in found.reached:
-            return False
+
+    def tried_on(below: list[str]) -> _Expression:
+        return _Expression(terms, os.path.join(folder, *below), os.path.join(start, *below), ages=ages)
+
+    if ["-prune"] in terms and any(["-prune"] in tried_on(parts[:depth]).reached for depth in range(len(parts))):
+        return False
+    expression = tried_on(parts)
+    if action is None:
+        return True in expression.outcomes
     if action == ["-delete"] and os.path.isdir(path):
         return False
-    return True in found.outcomes if action is None else any(term is action for term in found.reached)
+    return any(term is action for term in expression.reached)
 
 
 def _find(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
-    args = args[args[:1] in (["-L"], ["-H"], ["-P"], ["-E"]) :]
+    args = without_first(args, "-L", "-H", "-P", "-E")
     starts = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
-    terms, output = _terms(args[len(starts) :]), []
+    terms = _terms(args[len(starts) :])
     actions: list[list[str] | None] = [term for term in terms if term[0] in (*_RUNS, *_PRINTS, "-delete")]
+    output = []
     for start, folder in _folders(shell, starts):
         for action in actions or [None]:
             word = shell.effects.select(folder, partial(_reaches, terms, action, start, folder))
@@ -146,18 +176,29 @@ def _find(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
 
 
 def _fd(shell: Shell, _name: str, args: list[str], stdin: str) -> str:
-    at = next((at for at, arg in enumerate(args) if arg in ("-x", "-X", "--exec", "--exec-batch")), len(args))
-    options, command = Options(args[:at], "-e -t -d -E"), args[at + 1 :]
-    tests = [word for ending in options.values("-e") for word in ("-name", f"*.{ending}")]
-    tests += [word for wanted in options.operands[:1] for word in ("-iregex", f".*{wanted.lstrip('^')}[^/]*")]
-    action = ["-exec", *command, *["{}"] * ("{}" not in command)] if command else []
-    return _find(shell, "find", [*options.operands[1:], *tests, *action], stdin)
+    """Read as the `find` that does the same."""
+    own_args = list(takewhile(lambda arg: arg not in ("-x", "-X", "--exec", "--exec-batch"), args))
+    command = args[len(own_args) + 1 :]
+    options = Options(own_args, "-e -t -d -E")
+    find_args = options.operands[1:]
+    for ending in options.values("-e"):
+        find_args += ["-name", f"*.{ending}"]
+    if options.operands:
+        find_args += ["-iregex", f".*{options.operands[0].lstrip('^')}[^/]*"]
+    if command:
+        find_args += ["-exec", *command]
+        if "{}" not in command:
+            find_args.append("{}")
+    return _find(shell, "find", find_args, stdin)
 
 
 def _folders(shell: Shell, words: list[str]) -> list[tuple[str, str]]:
     """Each word with the real path of what it names."""
     known = [word for word in words or ["."] if not is_vague(shell.path(word))]
-    return [(word, os.path.realpath(path)) for word in known[:20] for path in islice(expand(shell.path(word)), 50)]
+    folders = []
+    for word in known[:_MAX_STARTS]:
+        folders += [(word, os.path.realpath(path)) for path in islice(expand(shell.path(word)), _MAX_MATCHES)]
+    return folders
 
 
 def _ls(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
@@ -174,23 +215,27 @@ def _ls(shell: Shell, _name: str, args: list[str], _stdin: str) -> str:
 def _grep(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     valued = "-e -f -m -A -B -C -g -t --regexp --include --exclude --exclude-dir --glob --type"
     options = Options(args, valued)
-    wanted, words = options.values("-e --regexp"), options.operands
+    wanted = options.values("-e --regexp")
+    words = options.operands
     if not wanted and not options.has("-f --files"):
-        wanted, words = words[:1], words[1:]
-    tree = options.has("-r -R --recursive") or (not name.endswith("grep") and bool(words or not stdin))
+        wanted = words[:1]
+        words = words[1:]
+    is_recursive = options.has("-r -R --recursive") or (not name.endswith("grep") and bool(words or not stdin))
     extended = name != "grep" or options.has("-E -P")
-    patterns = [pattern(each, extended, re.I * options.has("-i") | re.M) for each in wanted]
+    flags = re.MULTILINE | re.IGNORECASE if options.has("-i") else re.MULTILINE
+    patterns = [pattern(text, extended, flags) for text in wanted]
 
     def matches(text: str) -> bool:
-        return any(each and each.search(text) for each in patterns) != options.has("-v -L")
+        has_a_match = any(regex and regex.search(text) for regex in patterns)
+        return not has_a_match if options.has("-v -L") else has_a_match
 
-    if not words and not tree:
+    if not words and not is_recursive:
         return _narrow(shell, stdin.split(), lambda path: matches(os.path.relpath(path, shell.cwd)))
-    if tree:
+    if is_recursive:
         globs = options.values("--include -g --glob") + [f"*.{kind}" for kind in options.values("-t --type")]
-        accepts = partial(_named, [each for each in globs if not each.startswith("!")])
-        found = [shell.effects.select(folder, accepts) for _, folder in _folders(shell, words)]
-        words = [*found, *filter(is_vague, words)]
+        accepts = partial(_named, [glob for glob in globs if not glob.startswith("!")])
+        selections = [shell.effects.select(folder, accepts) for _, folder in _folders(shell, words)]
+        words = [*selections, *filter(is_vague, words)]
     shell.touch("read", *words, *options.values("-f"))
     if options.has("-l -L --files-with-matches"):
         return _narrow(shell, words, lambda path: os.path.isfile(path) and matches(small_text(path) or ""))
@@ -198,7 +243,7 @@ def _grep(shell: Shell, name: str, args: list[str], stdin: str) -> str:
 
 
 def _named(globs: list[str], path: str) -> bool:
-    return os.path.isfile(path) and any(fnmatchcase(os.path.basename(path), each) for each in globs or ["*"])
+    return os.path.isfile(path) and any(fnmatchcase(os.path.basename(path), glob) for glob in globs or ["*"])
 
 
 def _narrow(shell: Shell, words: list[str], keeps: Callable[[str], bool]) -> str:
@@ -208,13 +253,12 @@ def _narrow(shell: Shell, words: list[str], keeps: Callable[[str], bool]) -> str
         return first(path) and keeps(path)
 
     kept = []
-    for word in words[:50]:
+    for word in words[:_MAX_MATCHES]:
         if selection := shell.effects.selection(word):
             kept.append(shell.effects.select(selection[0], partial(both, selection[1])))
         else:
-            kept += [
-                shell.effects.select(path, partial(both, partial(inside, path))) for _, path in _folders(shell, [word])
-            ]
+            for _, path in _folders(shell, [word]):
+                kept.append(shell.effects.select(path, partial(both, partial(inside, path))))
     return "\n".join(kept) or UNKNOWN
 
 

@@ -16,6 +16,8 @@ from .paths import inside
 
 _SECONDS = 1.0
 _ENVIRONMENT = {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+_REMOTE = r"[^/]*@|\w+://|[\d.]+:"  # "git@host:app.git", "https://host/app", "192.0.2.7:app.git"
+_WOULD_REMOVE = r"(?m)^Would remove (.*)"  # a line from `git clean --dry-run`
 
 Listing = Callable[[], list[str] | None]
 """Asks git for absolute paths; None when it does not say."""
@@ -31,7 +33,7 @@ def git(shell: Shell, _name: str, args: list[str], stdin: str) -> None:
     words = options.operands
     dry = options.has("-n --dry-run")
     if verb in ("clone", "fetch", "pull", "push", "ls-remote", "remote", "submodule"):
-        shell.reach(*(network.host_of(word) for word in words if re.match(r"[^/]*@|\w+://|[\d.]+:", word)))
+        shell.reach(*(network.host_of(word) for word in words if re.match(_REMOTE, word)))
         network.environment(shell)
         shell.child(remote=True).run(shell.variables.pop("GIT_SSH_COMMAND", ""))
     elif verb == "rm" and not (dry or options.has("--cached")):
@@ -65,7 +67,7 @@ class Repository:
         listed = self._ask("clean", "--dry-run", *flags, "--", *specs)
         if listed is None:
             return None
-        names = re.findall(r"(?m)^Would remove (.*)", listed)
+        names = re.findall(_WOULD_REMOVE, listed)
         return [os.path.normpath(os.path.join(self.cwd, name.strip('"'))) for name in names]
 
     def untracked(self, specs: list[str], *, ignored: bool = False) -> list[str] | None:
@@ -77,8 +79,11 @@ class Repository:
         if not self.exists:
             return []
         diff = ("diff", "--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules")
-        found = self._paths(*diff, *filter(None, [revision]), "--", *specs)
-        return self.differing("HEAD", specs) if found is None and revision not in ("", "HEAD") else found
+        revisions = [revision] if revision else []
+        paths = self._paths(*diff, *revisions, "--", *specs)
+        if paths is None and revision not in ("", "HEAD"):
+            return self.differing("HEAD", specs)
+        return paths
 
     def text(self, revision: str, path: str) -> str | None:
         return self._ask("cat-file", "blob", f"{revision}:{os.path.relpath(path, self.top)}")
@@ -117,7 +122,9 @@ def _stash(shell: Shell, repository: Repository, options: Options, args: list[st
     verb = "push" if not args or args[0].startswith("-") else args[0]
     if verb not in ("push", "save"):
         return
-    specs = _known(options.operands[1:] if args[:1] == ["push"] else options.operands) if verb == "push" else []
+    specs = []
+    if verb == "push":
+        specs = _known(options.operands[1:] if args[:1] == ["push"] else options.operands)
     _put_back(shell, repository, "HEAD", specs)
     if options.has("-u -a --include-untracked --all"):
         _take_away(shell, repository, specs, partial(repository.untracked, specs, ignored=options.has("-a --all")))
@@ -180,9 +187,9 @@ def _selector(repository: Repository, specs: list[str], listing: Listing) -> Cal
 
     @cache
     def places() -> set[str]:
-        found = listing()
+        listed = listing()
         named = [os.path.join(repository.cwd, spec) for spec in specs] or [repository.top]
-        return set(map(os.path.normpath, named if found is None else found))
+        return set(map(os.path.normpath, named if listed is None else listed))
 
     def accepts(path: str) -> bool:
         is_file = os.path.islink(path) or os.path.isfile(path)
@@ -200,7 +207,7 @@ def _folders_above(path: str, top: str) -> list[str]:
 
 
 def _known(words: list[str]) -> list[str]:
-    """None, and so everything, where one of them is known only by running the command."""
+    """The words, or none if one of them is known only by running the command. To git, no paths means all."""
     return [] if any(map(is_vague, words)) else words
 
 

@@ -32,6 +32,16 @@ _MAX_WORDS = 256
 _MAX_STEPS = 20_000
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_MAX_VALUE = 2**20
+# Quoted, and still several words: "$@", "${files[@]}", "$(find ...)"
+_QUOTED_LIST = r'"\$(@|\{@\}|\{\w+\[@\]\}|\(find .*\))"'
+_ITEM = r"\$\{(?P<name>\w+)\[(?P<index>\d{1,4})\]\}"  # ${files[2]}
+# $name, ${files[@]}, ${name:-default}, ${name%.md}
+_VARIABLE = r"(?s)\$\{?(?P<name>\w+|[@*])(?:\[[@*]\])?(?:(?P<operator>:?[-=?]|%%?|##?)(?P<operand>.*?))?\}?"
+_WILDCARD = r"[*?\[]"
+_ESCAPE = r"\\(.)"
+_ESCAPE_IN_QUOTES = r'\\(["$`\\])|\\\n'
+_BRACES = r"\{([^{}\s]*,[^{}\s]*|\d{1,9}\.\.\d{1,9})\}"  # {a,b} or {1..3}
 
 
 class TooLong(Exception):
@@ -69,7 +79,8 @@ class Interpreter(Shell):
         if kind in ("command", "redirected_statement"):
             return self._command(node, stdin, extra)
         if kind == "variable_assignment":
-            name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
+            name = node.child_by_field_name("name")
+            value = node.child_by_field_name("value")
             self.variables[_text(name)] = " ".join(self._words(value)) if value else ""
         elif kind == "pipeline":
             *first, last = node.named_children
@@ -82,8 +93,8 @@ class Interpreter(Shell):
                 self.variables[_text(node.child_by_field_name("variable"))] = word
                 self._statement(node.named_children[-1], stdin)
             return UNKNOWN
-        elif kind == "while_statement" and len(lines := stdin.splitlines()) > 1:
-            for line in lines[:_MAX_WORDS]:
+        elif kind == "while_statement" and len(stdin.splitlines()) > 1:
+            for line in stdin.splitlines()[:_MAX_WORDS]:
                 self._statement(node, line)
             return UNKNOWN
         elif kind == "function_definition":
@@ -99,35 +110,41 @@ class Interpreter(Shell):
         return ""
 
     def _command(self, node: Node, stdin: str, extra: Sequence[str]) -> str:
-        parts = node.named_children
-        redirects = [part for part in parts if part.type in _REDIRECTS]
-        after = [part for each in redirects if each.type == "heredoc_redirect" for part in each.named_children]
+        redirects = [part for part in node.named_children if part.type in _REDIRECTS]
+        heredocs = [redirect for redirect in redirects if redirect.type == "heredoc_redirect"]
+        after = [part for heredoc in heredocs for part in heredoc.named_children]  # what follows `<<EOF` on its line
         redirects += [part for part in after if part.type in _REDIRECTS]
         more: list[str] = []
         stdin = self._input(redirects, stdin, more)
         if node.type == "command":
-            argv = []
-            for part in parts:
-                if part.type in ("variable_assignment", "subshell"):
-                    self._statement(part, stdin)
-                elif part.type not in _REDIRECTS:
-                    argv += self._words(part)
-            before, first = self.cwd, not self.effects.programs and not self.remote
-            output = self.call([*argv, *more, *extra], stdin)
-            unchecked = first and argv[:1] == ["cd"] and node.parent and node.parent.type == "program"
-            if unchecked and not is_vague(self.cwd) and not next(expand(self.cwd), None):
-                self.cwd = before  # `cd typo; rm *` runs where it started
+            output = self._simple_command(node, stdin, [*more, *extra])
         else:
             body = node.child_by_field_name("body")
             output = self._statement(body, stdin, [*more, *extra]) if body else ""
         for redirect in redirects:
             output = self._output(redirect, output)
-        for part in after:  # what follows `<<EOF` on its line
+        for part in after:
             if part.type in ("pipeline", "command", "list", "redirected_statement"):
                 output = self._statement(part, output)
         return output
 
+    def _simple_command(self, node: Node, stdin: str, extra: list[str]) -> str:
+        argv = []
+        for part in node.named_children:
+            if part.type in ("variable_assignment", "subshell"):
+                self._statement(part, stdin)
+            elif part.type not in _REDIRECTS:
+                argv += self._words(part)
+        started_in = self.cwd
+        is_first = not self.effects.programs and not self.remote
+        output = self.call(argv + extra, stdin)
+        is_an_unchecked_cd = is_first and argv[:1] == ["cd"] and node.parent and node.parent.type == "program"
+        if is_an_unchecked_cd and not is_vague(self.cwd) and not next(expand(self.cwd), None):
+            self.cwd = started_in  # `cd typo; rm *` runs where it started
+        return output
+
     def _input(self, redirects: list[Node], stdin: str, more: list[str]) -> str:
+        """The input after these redirections. Arguments that follow one are added to `more`."""
         for node in redirects:
             if node.type == "herestring_redirect":
                 stdin = " ".join(self._words(node.named_children[-1])) + "\n"
@@ -143,15 +160,17 @@ class Interpreter(Shell):
         return stdin
 
     def _output(self, node: Node, output: str) -> str:
-        operator, target = _operator(node), node.child_by_field_name("destination")
+        """Follow a redirection, and return the output that is left."""
+        operator = _operator(node)
+        target = node.child_by_field_name("destination")
         if node.type != "file_redirect" or ">" not in operator or target is None:
             return output
         word = self._target(target)
         if operator == ">&" and (word.isdigit() or word == "-"):
             return output
-        errors = _text(node.child_by_field_name("descriptor")) not in ("", "1")
-        self.write("append" if ">>" in operator else "write", word, UNKNOWN if errors else output)
-        return output if errors else ""
+        takes_errors = _text(node.child_by_field_name("descriptor")) not in ("", "1")
+        self.write("append" if ">>" in operator else "write", word, UNKNOWN if takes_errors else output)
+        return output if takes_errors else ""
 
     def _target(self, node: Node) -> str:
         word = " ".join(self._words(node))
@@ -166,7 +185,7 @@ class Interpreter(Shell):
             return [word for part in node.named_children for word in self._words(part)]
         if kind in ("simple_expansion", "expansion", "command_substitution"):
             return self._split(self._value(node))
-        if kind == "string" and re.fullmatch(r'"\$(@|\{@\}|\{\w+\[@\]\}|\(find .*\))"', _text(node)):
+        if kind == "string" and re.fullmatch(_QUOTED_LIST, _text(node)):
             return self._split(self._value(node))
         value = self._value(node)
         if kind in ("concatenation", "brace_expression") and "{" in value:
@@ -178,7 +197,8 @@ class Interpreter(Shell):
         return [value] if whole else value.split()  # a path with a space was meant as one word
 
     def _value(self, node: Node) -> str:
-        kind, text = node.type, _text(node)
+        kind = node.type
+        text = _text(node)
         if kind == "raw_string":
             return text[1:-1]
         if kind == "ansi_c_string":
@@ -194,34 +214,43 @@ class Interpreter(Shell):
             return self._variable(node, text)
         if kind == "arithmetic_expansion":
             return UNKNOWN
-        return re.sub(r"\\(.)", r"\1", text) if "\\" in text else text
+        return re.sub(_ESCAPE, r"\1", text) if "\\" in text else text
 
     def _variable(self, node: Node, text: str) -> str:
-        if item := re.fullmatch(r"\$\{(\w+)\[(\d{1,4})\]\}", text.strip()):
-            return "".join(self.variables.get(item[1], "").split()[int(item[2]) :][:1]) or UNKNOWN
-        match = re.fullmatch(r"\$\{?(\w+|[@*])(?:\[[@*]\])?(?:(:?[-=?]|%%?|##?)(.*?))?\}?", text.strip(), re.DOTALL)
+        if item := re.fullmatch(_ITEM, text.strip()):
+            items = self.variables.get(item["name"], "").split()
+            index = int(item["index"])
+            return items[index] if index < len(items) else UNKNOWN
+        match = re.fullmatch(_VARIABLE, text.strip())
         if match is None:
             return UNKNOWN
-        value = self.cwd if match[1] == "PWD" else self.variables.get(match[1])
-        if match[2] and match[2][0] in "%#":
-            if value is None or re.search(r"[*?\[]", value + match[3]):
+        value = self.cwd if match["name"] == "PWD" else self.variables.get(match["name"])
+        operator = match["operator"] or ""
+        operand = match["operand"]
+        if operator.startswith(("%", "#")):
+            if value is None or re.search(_WILDCARD, value + operand):
                 return UNKNOWN
-            return value.removesuffix(match[3]) if match[2][0] == "%" else value.removeprefix(match[3])
-        if value is None and match[2] and match[2][-1] != "?":
+            return value.removesuffix(operand) if operator.startswith("%") else value.removeprefix(operand)
+        if value is not None:
+            return value[:_MAX_VALUE]
+        if operator.endswith(("-", "=")):  # it has a default
             return "".join(map(self._value, node.named_children[1:]))
-        return UNKNOWN if value is None else value[: 2**20]
+        return UNKNOWN
 
     def _interpolate(self, node: Node) -> str:
         """A double-quoted string or a here-document, with its expansions made."""
-        source, at, pieces = node.text or b"", 0, []
+        source = node.text or b""
+        done = 0
+        pieces = []
         for part in node.named_children:
             if not part.type.endswith("_content"):
                 start = part.start_byte - node.start_byte
-                lead = re.match(r"\s*", _text(part))  # the grammar counts a space before `$` as part of it
-                pieces += [_unquote(source[at:start]), lead[0] if lead else "", self._value(part)]
-                at = part.end_byte - node.start_byte
-        rest = source[at:]
-        return "".join(pieces) + (_unquote(rest) if node.type == "string" else rest.decode(errors="replace"))
+                spaces = re.match(r"\s*", _text(part))  # the grammar counts a space before `$` as part of it
+                pieces += [_unquote(source[done:start]), spaces[0] if spaces else "", self._value(part)]
+                done = part.end_byte - node.start_byte
+        rest = source[done:]
+        pieces.append(_unquote(rest) if node.type == "string" else rest.decode(errors="replace"))
+        return "".join(pieces)
 
 
 def _text(node: Node | None) -> str:
@@ -234,16 +263,19 @@ def _operator(redirect: Node) -> str:
 
 def _unquote(data: bytes) -> str:
     text = data.decode(errors="replace")
-    return re.sub(r'\\(["$`\\])|\\\n', r"\1", text) if "\\" in text else text
+    return re.sub(_ESCAPE_IN_QUOTES, r"\1", text) if "\\" in text else text
 
 
 def _braces(word: str) -> Iterator[str]:
-    """`a{b,c}` and `a{1..3}`."""
-    pieces = re.split(r"\{([^{}\s]*,[^{}\s]*|\d{1,9}\.\.\d{1,9})\}", word)
-    choices = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    for index in range(1, len(pieces), 2):
-        with suppress(ValueError):
-            first, last = pieces[index].split("..")
-            width = len(first) if first.startswith("0") else 0
-            choices[index] = [f"{n:0{width}}" for n in range(int(first), int(last) + 1)[:_MAX_WORDS]]
+    """The words that `a{b,c}` and `a{1..3}` stand for."""
+    pieces = re.split(_BRACES, word)  # every second one stood in braces
+    choices = [_choices(piece) if index % 2 else [piece] for index, piece in enumerate(pieces)]
     return map("".join, product(*choices))
+
+
+def _choices(braced: str) -> list[str]:
+    with suppress(ValueError):
+        first, last = braced.split("..")
+        width = len(first) if first.startswith("0") else 0
+        return [f"{number:0{width}}" for number in range(int(first), int(last) + 1)[:_MAX_WORDS]]
+    return braced.split(",")

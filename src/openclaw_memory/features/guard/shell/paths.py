@@ -60,5 +60,6 @@ def sample(folder: str, limit: int = 300) -> Iterator[str]:
     for parent, folders, names in os.walk(folder):
         for name in [*folders, *names][:limit]:
             yield os.path.join(parent, name)
-        if (limit := limit - len(folders) - len(names)) <= 0:
+        limit -= len(folders) + len(names)
+        if limit <= 0:
             return

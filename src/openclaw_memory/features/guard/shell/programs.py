@@ -7,7 +7,7 @@ from itertools import pairwise
 from . import filetools, find, git, inline, network
 from .context import Program, Shell
 from .effects import UNKNOWN, Text, is_vague, small_text
-from .options import Options
+from .options import Options, without_first
 
 # name: (its options that take a value, how many operands come before the command)
 _WRAPPERS = {
@@ -30,17 +30,35 @@ _WRAPPERS = {
     **dict.fromkeys(["proxychains", "proxychains4", "torsocks", "pkexec", "chronic", "coproc"], ("-f", 0)),
 }
 _RUNNERS = ("uv", "pipx", "poetry", "pdm", "hatch", "pipenv", "conda", "micromamba")
+_MAX_SCRIPT_BYTES = 2**14
+_MAX_SEQUENCE = 16
+_MAX_XARGS_RUNS = 50
+_VERSION_SUFFIX = "@|=="  # in "ruff@0.5", "ruff==0.5"
+_PYTHON = r"(python|pypy)[\d.]*"  # "python3.12"
+_ESCAPE = r"\\([nt0\\'])"
+_ESCAPED = {"n": "\n", "t": "\t", "0": "\n"}
+_SHELL_SHEBANG = r"#!.*\b(ba|z|da)?sh\b"  # "#!/usr/bin/env bash"
+_SMALL_NUMBER = "[0-9]{1,9}"
+_PRINTF_SLOT = r"%-?\d*[sdbq]"  # "%s", "%-10s"
+_ECHO_FLAGS = r"-[neE]+"
+_BEFORE_A_PATH = r"^(-[\w-]+=)?(@|file://)?"  # in "--input=@notes.md"
+_PACKAGE_VERSION = r"([\w@/.-]+[@=])?[\d.]+"  # "1.2.0.14", "left-pad@1.2.0.14"
+_BUCKET = r"^[\w-]+:"  # in "s3://logs", "remote:logs"
+_COPYING_VERBS = ("cp", "mv", "sync", "copy", "copyto", "move", "moveto")
 
 
 def run(shell: Shell, argv: list[str], stdin: str) -> str:
-    name, args = re.split("@|==", os.path.basename(argv[0]))[0], argv[1:]
+    """Add what one command does to the shell's effects, and return its output."""
+    name = re.split(_VERSION_SUFFIX, os.path.basename(argv[0]))[0]
+    args = argv[1:]
     if name in _WRAPPERS:
         return _unwrap(shell, name, args, stdin)
     if name in _RUNNERS and "run" in args[:4]:
         valued = "--from --with --spec -p --python --project --directory --extra -n"
         options = Options(args[args.index("run") + 1 :], valued, stop=True)
-        return shell.call(["python"] * options.has("-m") + options.operands, stdin)
-    if re.fullmatch(r"(python|pypy)[\d.]*", name):
+        command = ["python", *options.operands] if options.has("-m") else options.operands
+        return shell.call(command, stdin)
+    if re.fullmatch(_PYTHON, name):
         name = "python"
     if shell.remote:
         shell.effects.remote_commands.append([name, *args])
@@ -61,7 +79,7 @@ def contents(shell: Shell, word: str) -> str:
 
 
 def unescape(text: str) -> str:
-    return re.sub(r"\\([nt0\\'])", lambda match: {"n": "\n", "t": "\t", "0": "\n"}.get(match[1], match[1]), text)
+    return re.sub(_ESCAPE, lambda match: _ESCAPED.get(match[1], match[1]), text)
 
 
 def _unwrap(shell: Shell, name: str, args: list[str], stdin: str) -> str:
@@ -79,7 +97,9 @@ def _unwrap(shell: Shell, name: str, args: list[str], stdin: str) -> str:
         shell.variables[key] = value
     if name == "sudo" and options.has("-e"):
         argv.insert(0, "sudoedit")
-    return shell.call(argv or ["sh"] * options.has("-s -i"), stdin)
+    if not argv and options.has("-s -i"):
+        argv = ["sh"]
+    return shell.call(argv, stdin)
 
 
 def _script(shell: Shell, word: str, *, needs_shebang: bool = False) -> None:
@@ -89,12 +109,15 @@ def _script(shell: Shell, word: str, *, needs_shebang: bool = False) -> None:
         return
     path = shell.path(word.replace("\0", ""))
     own = shell.effects.written.get(os.path.normpath(path))
-    text = own or small_text(path, 2**14)
-    if text and (not needs_shebang or re.match(r"#!.*\b(ba|z|da)?sh\b", text)):
-        said, outer, shell.in_script = len(shell.effects.texts), shell.in_script, shell.in_script or not own
-        shell.run(text)
-        shell.in_script = outer
-        del shell.effects.texts[said:]
+    text = own or small_text(path, _MAX_SCRIPT_BYTES)
+    if not text or (needs_shebang and not re.match(_SHELL_SHEBANG, text)):
+        return
+    texts_before = len(shell.effects.texts)
+    was_in_script = shell.in_script
+    shell.in_script = was_in_script or not own
+    shell.run(text)
+    shell.in_script = was_in_script
+    del shell.effects.texts[texts_before:]  # what a script prints is not what the agent says
 
 
 def _sh(shell: Shell, _name: str, args: list[str], stdin: str) -> str | None:
@@ -116,7 +139,8 @@ def _su(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
     options = Options(args, "-c --command -u -w -s", stop=name == "flock" and "-c" not in args)
     if options.has("-c --command"):
         return shell.child().run(options.values("-c --command")[0], stdin)
-    return shell.call(options.operands[name != "runuser" :], stdin)
+    command = options.operands if name == "runuser" else options.operands[1:]  # after a user or a file
+    return shell.call(command, stdin)
 
 
 def _eval(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
@@ -135,7 +159,8 @@ def _cd(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     word = (Options(args).operands or ["~"])[0]
     back = name == "popd" or word == "-"
     target = shell.variables.get("OLDPWD", UNKNOWN) if back else shell.path(word)
-    shell.variables["OLDPWD"], shell.cwd = shell.cwd, target if is_vague(target) else os.path.normpath(target)
+    shell.variables["OLDPWD"] = shell.cwd
+    shell.cwd = target if is_vague(target) else os.path.normpath(target)
     return ""
 
 
@@ -147,28 +172,35 @@ def _read(shell: Shell, _name: str, args: list[str], stdin: str) -> str:
 
 
 def _seq(_shell: Shell, _name: str, args: list[str], _stdin: str) -> str | None:
-    if len(args) not in (1, 2) or not all(re.fullmatch("[0-9]{1,9}", arg) for arg in args):
+    if len(args) not in (1, 2) or not all(re.fullmatch(_SMALL_NUMBER, arg) for arg in args):
         return None
-    first, last = ["1", *args][-2:]
-    return "\n".join(map(str, range(int(first), int(last) + 1)[:16]))
+    first = int(args[0]) if len(args) == 2 else 1
+    numbers = range(first, int(args[-1]) + 1)
+    return "\n".join(map(str, numbers[:_MAX_SEQUENCE]))
 
 
 def _echo(_shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     if name == "printf" and args:
         values = iter(args[1:])
-        once = [re.sub(r"%-?\d*[sdbq]", lambda _: next(values, ""), unescape(args[0]))]
-        return "\n".join([*once, *values])
-    flags = args[0] if args and re.fullmatch(r"-[neE]+", args[0]) else ""
-    text = " ".join(args[bool(flags) :])
-    return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+        filled = re.sub(_PRINTF_SLOT, lambda _: next(values, ""), unescape(args[0]))
+        return "\n".join([filled, *values])
+    flags = args[0] if args and re.fullmatch(_ECHO_FLAGS, args[0]) else ""
+    text = " ".join(args[1:] if flags else args)
+    if "e" in flags:
+        text = unescape(text)
+    return text if "n" in flags else f"{text}\n"
 
 
 def _names(shell: Shell, name: str, args: list[str], _stdin: str) -> str:
     """Programs that print a path."""
     word = (Options(args).operands or ["."])[0]
-    if name in ("dirname", "basename"):
-        return UNKNOWN if is_vague(word) else (os.path.dirname if name == "dirname" else os.path.basename)(word) or "."
-    return word if name == "which" or is_vague(word) else os.path.normpath(shell.path(word))
+    if is_vague(word):
+        return UNKNOWN if name in ("dirname", "basename") else word
+    if name == "dirname":
+        return os.path.dirname(word) or "."
+    if name == "basename":
+        return os.path.basename(word) or "."
+    return word if name == "which" else os.path.normpath(shell.path(word))
 
 
 def _cat(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
@@ -183,15 +215,18 @@ def _cat(shell: Shell, name: str, args: list[str], stdin: str) -> str | None:
 
 def _xargs(shell: Shell, name: str, args: list[str], stdin: str) -> str:
     if ":::" in args:
-        args, stdin = args[: args.index(":::")], "\n".join(args[args.index(":::") + 1 :])
+        separator = args.index(":::")
+        stdin = "\n".join(args[separator + 1 :])
+        args = args[:separator]
     options = Options(args, "-I -n -P -L -d -s -E -a -j -J", stop=True)
-    argv, mark = options.operands or ["echo"], (options.values("-I -J") or ["{}"])[0]
+    argv = options.operands or ["echo"]
+    mark = (options.values("-I -J") or ["{}"])[0]
     if name == "parallel" and len(argv) == 1:
         argv = argv[0].split()
     if mark and any(mark in arg for arg in argv):
-        lines = stdin.strip().splitlines()[:50] or [UNKNOWN]
+        lines = stdin.strip().splitlines()[:_MAX_XARGS_RUNS] or [UNKNOWN]
         return "".join(shell.call([arg.replace(mark, line) for arg in argv]) for line in lines)
-    if options.values("-n") == ["1"] and 1 < len(stdin.split()) <= 50:
+    if options.values("-n") == ["1"] and 1 < len(stdin.split()) <= _MAX_XARGS_RUNS:
         return "".join(shell.call([*argv, word]) for word in stdin.split())
     return shell.call([*argv, *(stdin.split() or [UNKNOWN])])
 
@@ -206,15 +241,16 @@ def _container(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     options = Options(args, valued, stop=True)
     shell.reach(*map(network.host_of, options.values("-H --host -s --server")))
     network.guess(shell, [])
-    verb, *rest = options.operands[options.operands[:1] == ["compose"] :] or [""]
+    verb, *rest = without_first(options.operands, "compose") or [""]
     if verb in ("apply", "create", "replace", "patch"):
-        settings = [stdin, *Options(rest, "-p --patch --from-literal").values("-p --patch --from-literal")]
-        shell.effects.texts += [Text(setting, code=True, live=True) for setting in settings]
+        shell.configure(stdin, *Options(rest, "-p --patch --from-literal").values("-p --patch --from-literal"))
     if verb in ("exec", "run"):
-        options, inner = Options(rest, valued, stop=True), shell.child(remote=True)
-        inner.variables |= dict(each.partition("=")[::2] for each in options.values("-e --env"))
-        settings = options.values("-e --env --add-host --dns")
-        shell.effects.texts += [Text(setting, code=True, live=True) for setting in settings]
+        options = Options(rest, valued, stop=True)
+        inner = shell.child(remote=True)
+        for assignment in options.values("-e --env"):
+            key, _, value = assignment.partition("=")
+            inner.variables[key] = value
+        shell.configure(*options.values("-e --env --add-host --dns"))
         inner.call(rest[rest.index("--") + 1 :] if "--" in rest else options.operands[1:], stdin)
     elif verb == "cp":
         filetools.copy(shell, "scp", [word if ":" not in word else f":{word}" for word in rest], stdin)
@@ -235,11 +271,14 @@ def _nothing(_shell: Shell, name: str, _args: list[str], _stdin: str) -> str | N
 
 def _local(shell: Shell, name: str, args: list[str], _stdin: str) -> None:
     """Any argument may be a file that is read, and the usual options say which ones are written."""
-    in_place = {"--write", "--fix", "--in-place", "--inplace", {"yq": "-i", "prettier": "-w"}.get(name)} & set(args)
+    own_flag = {"yq": "-i", "prettier": "-w"}.get(name)
+    in_place = any(arg in ("--write", "--fix", "--in-place", "--inplace", own_flag) for arg in args)
     if in_place or (name == "mdformat" and "--check" not in args):
         shell.touch("edit", *(arg for arg in args if "*" in arg or os.path.isfile(shell.path(arg))))
-    shell.touch("write", *(word for flag, word in pairwise(args) if flag in ("-o", "--output") and "." in word[-9:]))
-    shell.touch("read", *(re.sub(r"^(-[\w-]+=)?(@|file://)?", "", arg) for arg in args if not is_vague(arg)))
+    for flag, word in pairwise(args):
+        if flag in ("-o", "--output") and "." in word[-9:]:  # a file's name, and not a format such as `json`
+            shell.touch("write", word)
+    shell.touch("read", *(re.sub(_BEFORE_A_PATH, "", arg) for arg in args if not is_vague(arg)))
     shell.touch("read", *filter(shell.effects.selection, args))
 
 
@@ -247,37 +286,40 @@ def _firewall(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """These connect to nothing, but the system acts on the addresses that they are given."""
     _local(shell, name, args, stdin)
     if "get" not in args[:3]:  # `ip route get` only asks
-        shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
+        shell.configure(" ".join(args))
 
 
 def _configured_by_input(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     _local(shell, name, args, stdin)
-    shell.effects.texts.append(Text(stdin, code=True, live=True))
+    shell.configure(stdin)
 
 
 def _packages(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """Four numbers are a version here, alone or after `@`; a registry's URL still counts."""
-    _other(shell, name, [arg for arg in args if not re.fullmatch(r"([\w@/.-]+[@=])?[\d.]+", arg)], stdin)
+    _other(shell, name, [arg for arg in args if not re.fullmatch(_PACKAGE_VERSION, arg)], stdin)
 
 
 def _bucket(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     """Cloud storage tools copy and move as `scp` and `mv` do."""
     _other(shell, name, args, stdin)
     options = Options(args, "--exclude --include --profile --region --endpoint-url --acl --storage-class")
-    verb, *words = options.operands[options.operands[:1] == ["s3"] :] or [""]
-    if re.fullmatch(r"cp|mv|sync|(copy|move)(to)?", verb) and not options.has("-n --dryrun --dry-run"):
-        moves = ["--remove-source-files"] * verb.startswith("m")
-        filetools.copy(shell, "scp", [*moves, *(re.sub(r"^[\w-]+:", ":", word) for word in words)], stdin)
+    verb, *words = without_first(options.operands, "s3") or [""]
+    if verb in _COPYING_VERBS and not options.has("-n --dryrun --dry-run"):
+        scp_args = [re.sub(_BUCKET, ":", word) for word in words]
+        if verb in ("mv", "move", "moveto"):
+            scp_args.insert(0, "--remove-source-files")
+        filetools.copy(shell, "scp", scp_args, stdin)
 
 
 def _other(shell: Shell, name: str, args: list[str], stdin: str) -> None:
     _local(shell, name, args, stdin)
-    if name in ("openclaw-memory", "openclaw", "gh", "glab"):
-        shell.effects.texts.append(Text("\n".join(args) if {"add", "send", "create", "comment"} & set(args) else ""))
-        if args[:2] in (["secret", "set"], ["variable", "set"]):
-            shell.effects.texts.append(Text(" ".join(args), code=True, live=True))
-    else:
+    if name not in ("openclaw-memory", "openclaw", "gh", "glab"):
         network.guess(shell, args)
+        return
+    posts = any(arg in ("add", "send", "create", "comment") for arg in args)
+    shell.effects.texts.append(Text("\n".join(args) if posts else ""))
+    if args[:2] in (["secret", "set"], ["variable", "set"]):
+        shell.configure(" ".join(args))
 
 
 _TABLE: dict[str, Program] = {
