@@ -10,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openclaw_memory import Memory
+from openclaw_memory.hookspecs import hookimpl
+from openclaw_memory.hookspecs.agent import Protected
 from tests.guard import cases
 from tests.support.samples import GROUP, OWNER, PRIVATE_FACTS
 
@@ -125,3 +127,26 @@ def test_no_command_crashes_the_guard(root, memory):
         assert memory.workspace.state.faults() == []
 
     judge()
+
+
+def test_a_house_rule_keeps_its_owners_words_in_a_russian_reason(root):
+    rules = "guard:\n  rules:\n    - {pattern: reboot, message: 'Ask {Bob} first.'}\n"
+    (root / "openclaw-memory.yaml").write_text(f"language: ru\n{rules}")
+    with Memory(root) as memory:
+        answer = memory.pre_tool(OWNER, "exec", {"command": "reboot"})
+    assert answer["reason"] == "Защита памяти: Это запрещено внутренним правилом: Ask {Bob} first."
+
+
+@pytest.mark.parametrize(
+    ("reason", "shown"),
+    [("it holds the backups of memory", "резервные копии"), ("it holds {braces}", "It holds {braces}. Спроси")],
+)
+def test_a_plugins_reason_is_translated_if_it_can_be_and_stays_text(root, reason, shown):
+    class Plugin:
+        @hookimpl
+        def protected(self):
+            return [Protected(str(root / "notes.txt"), "secret", reason)]
+
+    (root / "openclaw-memory.yaml").write_text("language: ru\n")
+    with Memory(root, plugins=[Plugin()]) as memory:
+        assert shown in memory.pre_tool(OWNER, "read", {"path": "notes.txt"})["reason"]

@@ -128,7 +128,7 @@ def _contradicts(knowledge: Knowledge, fact: Fact, mention: Mention, text: str) 
     address = str(mention.address)
     if address in knowledge.proposed.get(fact.key, ()):
         return False
-    if not mention.loosely and any((":" in own) == (":" in address) for own in address_texts(fact.value)):
+    if not mention.loosely and any(networks.is_same_family(own, address) for own in address_texts(fact.value)):
         for former in knowledge.former:
             if (former.key, former.old) == (fact.key, address):  # whatever still shows it is out of date
                 return former.is_left_in(text) and not mention.as_past

@@ -14,9 +14,13 @@ from openclaw_memory.workspace import Workspace
 from .shell.effects import Effects, Text, absolute, file_text
 
 SHELL_TOOLS = ("exec", "bash", "process", "terminal")
+# Names of parameters: "file_path", "mediaUrls"
 _PATH_KEY = r"(?i)(?:\w*(?:path|file|media|image|attachment|pdf)s?(?:_?urls?)?|dir|directory|folder)"
+# "baseUrl", "hosts"
 _HOST_KEY = r"(?i)\w*(?:url|uri|host|hostname|endpoint|server|address|dsn)s?|ip"
 _TEXT_KEY = r"(?i)message|text|caption|content|body|event|decision|outcome|task|prompt|title|description|comment"
+_URL = r"https?://\S+$"
+_MAX_URL = 2000
 
 
 def unwrapped(tool: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -27,7 +31,8 @@ def unwrapped(tool: str, params: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 
 def effects_of(workspace: Workspace, session: Session, tool: str, params: dict[str, Any]) -> Effects:
-    effects, cwd = Effects(), absolute(session.cwd or "", str(workspace.root)).rstrip("/") or "/"
+    effects = Effects()
+    cwd = absolute(session.cwd or "", str(workspace.root)).rstrip("/") or "/"
     path = _first(params, "path", "file_path", "filePath", "file").removeprefix("@").removeprefix("file://")
     if tool in SHELL_TOOLS:
         _shell(effects, cwd, params)
@@ -51,11 +56,11 @@ def strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield key, value
     elif isinstance(value, dict):
-        for name, each in value.items():
-            yield from strings(each, str(name))
+        for name, item in value.items():
+            yield from strings(item, str(name))
     elif isinstance(value, list | tuple):
-        for each in value:
-            yield from strings(each, key)
+        for item in value:
+            yield from strings(item, key)
 
 
 def _first(params: dict[str, Any], *keys: str) -> str:
@@ -66,20 +71,33 @@ def _shell(effects: Effects, cwd: str, params: dict[str, Any]) -> None:
     folder = os.path.normpath(absolute(_first(params, "workdir", "cwd"), cwd))
     shell = shell_package.interpreter.Interpreter(effects, folder, dict(strings(params.get("env"))))
     shell.remote = params.get("host") == "node"
-    keys = ("\n" if key.lower() in ("enter", "return") else key for _, key in strings(params.get("keys")))
-    typed = _first(params, "data", "literal", "text") + "".join(" " if key == "Space" else key for key in keys)
     with suppress(shell_package.interpreter.TooLong, RecursionError):  # what was followed up to there is still judged
-        if isinstance(argv := params.get("command"), list):
-            shell.call([str(word) for word in argv])
+        if isinstance(params.get("command"), list):
+            shell.call([str(word) for word in params["command"]])
         else:
-            shell.run((_first(params, "command", "cmd") or typed).replace("\0", "").replace("\r\n", "\n").rstrip("\r"))
+            script = _first(params, "command", "cmd") or _typed(params)
+            shell.run(script.replace("\0", "").replace("\r\n", "\n").rstrip("\r"))
+
+
+def _typed(params: dict[str, Any]) -> str:
+    """What a call types into a running terminal."""
+    text = _first(params, "data", "literal", "text")
+    for _, key in strings(params.get("keys")):
+        if key.lower() in ("enter", "return"):
+            text += "\n"
+        elif key == "Space":
+            text += " "
+        else:
+            text += key
+    return text
 
 
 def _edit(effects: Effects, cwd: str, path: str, params: dict[str, Any]) -> None:
-    given = [params, *(params["edits"] if isinstance(params.get("edits"), list) else [])]
-    given = [each for each in given if isinstance(each, dict)]
-    pairs = [(_first(each, "oldText", "old_string"), _first(each, "newText", "new_string")) for each in given]
-    everywhere = any(each.get("replace_all") or each.get("replaceAll") for each in given)
+    edits = [params]
+    if isinstance(params.get("edits"), list):
+        edits += [edit for edit in params["edits"] if isinstance(edit, dict)]
+    pairs = [(_first(edit, "oldText", "old_string"), _first(edit, "newText", "new_string")) for edit in edits]
+    everywhere = any(edit.get("replace_all") or edit.get("replaceAll") for edit in edits)
     effects.touch("edit", path, cwd, partial(shell_package.rewriting.replace, pairs, everywhere=everywhere))
     for old, new in pairs:
         kept = set(old.splitlines())
@@ -93,9 +111,9 @@ def _other(effects: Effects, cwd: str, params: dict[str, Any]) -> None:
         if value.startswith("file://"):
             from urllib.parse import unquote
 
-            effects.touch("read", unquote(value[7:]), cwd)
-        elif re.fullmatch(_HOST_KEY, key) or re.match(r"https?://\S+$", value[:2000]):
-            effects.hosts.append(shell_package.network.host_of(value[:2000]))
+            effects.touch("read", unquote(value.removeprefix("file://")), cwd)
+        elif re.fullmatch(_HOST_KEY, key) or re.match(_URL, value[:_MAX_URL]):
+            effects.hosts.append(shell_package.network.host_of(value[:_MAX_URL]))
         if re.fullmatch(_PATH_KEY, key):
             effects.touch("scan", value, cwd)
         elif re.fullmatch(_TEXT_KEY, key):

@@ -22,11 +22,13 @@ from openclaw_memory.workspace import Workspace
 
 from . import claims
 from .knowledge import OTHERS, Knowledge, core_addresses, hidden, is_harmless
+from .networks import is_same_family
 from .shell.effects import Text
 
 _MAX_CHARS = 4000
 _OTHERS_KEPT = 500
 _SENTENCE_END = r"(?<=[.!?])\s+|\n"
+# A fenced block or a quoted line
 _PASTED = r"(?ms)^```.*?(?:^```|\Z)|^>[^\n]*"
 _MOVED = r"""(?ix)
     \b(?: moved | migrated | relocated | renumbered | rebuilt | replaced | from\ now\ on
@@ -35,6 +37,7 @@ _MOVED = r"""(?ix)
         | переех\w+ | перее?зд\w* | перенес\w+ | перенёс | перев[её]з\w* | мигрир\w+ | отныне
         | (?:нов|друг|смени|поменя|измени)\w+\ (?:ip|адрес\w*|айпи) | (?:ip|адрес|айпи)\ (?:смени|поменя|измени)\w+
     )\b"""
+# "has not been moved", "не переехал"
 _NOT_MOVED = r"(?i)(?:\bnot|n['’]t|\bnever|\bне) (?:yet |been )*(?:moved|migrated|changed|переех|перенес|мигрир)"
 
 
@@ -53,8 +56,9 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     earlier = _EARLIER.get(workspace.state, session.id) or Earlier()
     _EARLIER.set(workspace.state, None, session.id)
     wish = wish_in(prompt)
-    for number in earlier.proposals if wish == "not that" else ():
-        core.proposals.withdraw(workspace, number)
+    if wish == "not that":
+        for number in earlier.proposals:
+            core.proposals.withdraw(workspace, number)
     if wish or session.incognito or OFF.get(workspace.state, session.id):
         return
     text = private.without_injected(private.split(prompt)[0])
@@ -70,16 +74,25 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
         _note_others(workspace, knowledge.core, text, may_be_a_move=has_moved or bool(earlier.moved))
     text = "\n".join(sentence for sentence in re.split(_SENTENCE_END, text) if not re.search(_NOT_MOVED, sentence))
     subjects = claims.facts_named(knowledge.core, text, as_subject=True) if re.search(_MOVED, text) else []
-    subjects = subjects or [fact for fact in knowledge.core.facts() if fact.key == earlier.moved and not named]
-    now = Earlier(subjects[0].key if len(subjects) == 1 and not addresses else "")
-    for fact, address, quote in _reports(knowledge.core, text, subjects):
+    if not subjects and not named:
+        subjects = [fact for fact in knowledge.core.facts() if fact.key == earlier.moved]
+    awaits_an_address = len(subjects) == 1 and not addresses
+    moved = subjects[0].key if awaits_an_address else ""
+    proposals = _propose(workspace, session, _reports(knowledge.core, text, subjects))
+    if moved or proposals:
+        _EARLIER.set(workspace.state, Earlier(moved, proposals), session.id)
+
+
+def _propose(workspace: Workspace, session: Session, reports: Iterator[tuple[Fact, str, str]]) -> list[int]:
+    """Returns the new proposals' numbers."""
+    numbers = []
+    for fact, address, quote in reports:
         with suppress(Problem):  # a fact that cannot be rewritten is left to the agent and the owner
             labels = audience.labels(session)
             key = f"{fact.key}: {fact.value}"
             if proposal := core.proposals.propose(workspace, key, address, quote, heard_by=labels, chat=session.id):
-                now.proposals.append(proposal.number)
-    if now != Earlier():
-        _EARLIER.set(workspace.state, now, session.id)
+                numbers.append(proposal.number)
+    return numbers
 
 
 def _reports(facts: Core, text: str, subjects: list[Fact]) -> Iterator[tuple[Fact, str, str]]:
@@ -136,5 +149,6 @@ def _note_others(workspace: Workspace, facts: Core, text: str, *, may_be_a_move:
 
 
 def _has_one_like(fact: Fact, address: str) -> bool:
-    alike = [own for own in address_texts(fact.value) if (":" in own) == (":" in address)]
+    """Whether the fact has exactly one address of that family, so that it is plain which one is replaced."""
+    alike = [own for own in address_texts(fact.value) if is_same_family(own, address)]
     return len(alike) == 1

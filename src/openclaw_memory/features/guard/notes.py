@@ -50,21 +50,21 @@ class Notes:
 
     def holding(self, addresses: set[str]) -> set[str]:
         """Those of the addresses that some file holds now. It never waits for the index to be built."""
-        found = self._find(addresses)
-        if found == addresses:
-            return found
+        held = self._find(addresses)
+        if held == addresses:
+            return held
         scan = self._scan()
         if scan is self._indexed:
-            return found | self._find(addresses)  # the index may have been finished meanwhile
-        unread = scan.since(self._cursor()).new
+            return held | self._find(addresses)  # the index may have been finished meanwhile
+        unread = scan.since(self._keys_read()).new
         if len(unread) <= _FILES_A_COMMIT and not self._refreshing.locked():
-            return found | self.refresh(addresses, scan)
+            return held | self.refresh(addresses, scan)
         with self._searching:
-            found |= _searched([scan.files[key] for key in unread], addresses - found)
+            held |= _searched([scan.files[key] for key in unread], addresses - held)
         if self._workspace.long_lived:
             self._indexed = None
             self.warm_up()
-        return found | self._find(addresses)
+        return held | self._find(addresses)
 
     def refresh(self, wanted: set[str] | None = None, scan: "core.scans.Scan | None" = None) -> set[str]:
         """Read the files that changed, and return those of the wanted addresses that the memory then holds."""
@@ -73,19 +73,19 @@ class Notes:
             scan = scan or self._scan()
             if scan is self._indexed:
                 return self._find(wanted)
-            new, gone = scan.since(self._cursor())
+            new, gone = scan.since(self._keys_read())
             keys = sorted(new)
-            found: set[str] = set()
+            held: set[str] = set()
             saved = self._save(scan, gone, {})
             for start in range(0, len(keys), _FILES_A_COMMIT):
                 with self._searching:  # a call that waits for its verdict comes first
                     if self._closing:
-                        return found
+                        return held
                 read = {key: _addresses_in(scan.files[key]) for key in keys[start : start + _FILES_A_COMMIT]}
-                found |= wanted & set().union(*read.values())
+                held |= wanted & set().union(*read.values())
                 saved = saved and self._save(scan, set(), read)
             self._indexed = scan if saved else None
-        return found | self._find(wanted)
+        return held | self._find(wanted)
 
     def empty(self) -> None:
         with self._refreshing:
@@ -108,7 +108,8 @@ class Notes:
         sources = [source for source in core.sources.declared(self._workspace) if source.name != "core"]
         return self._scanner.scan(core.scans.Plan(sources, secret=[]))
 
-    def _cursor(self) -> set[str]:
+    def _keys_read(self) -> set[str]:
+        """The keys of the files that the index has read."""
         with suppress(StateUnavailable):
             self.cache.schema(_SCHEMA)
             return {row["key"] for row in self.cache.sql("SELECT key FROM file")}
@@ -119,13 +120,13 @@ class Notes:
             "SELECT address, path, stamp FROM noted JOIN file USING (key) "
             "WHERE address IN (SELECT value FROM json_each(?))"
         )
-        found: set[str] = set()
+        held: set[str] = set()
         with suppress(StateUnavailable):
             self.cache.schema(_SCHEMA)
             for address, path, stamp in self.cache.sql(query, as_json(addresses)):
-                if address not in found and str(changes.stamp_of(path)) == stamp:
-                    found.add(address)
-        return found
+                if address not in held and str(changes.stamp_of(path)) == stamp:
+                    held.add(address)
+        return held
 
     def _save(self, scan: "core.scans.Scan", gone: set[str], read: dict[str, set[str]]) -> bool:
         """Return whether that worked."""
@@ -146,16 +147,16 @@ class Notes:
 
 def _searched(files: "list[core.sources.File]", addresses: set[str]) -> set[str]:
     """Looking for a few addresses is many times quicker than listing all. An IPv6 one is known by its first group."""
-    found: set[str] = set()
+    held: set[str] = set()
     starts = {address.partition(":")[0].removesuffix(".1").encode() for address in addresses}
     for file in files:
         with suppress(OSError), open(file.path, "rb", buffering=0) as source:
             data = source.read(min(file.stat.st_size, MAX_FILE_BYTES)).lower()
             if any(start in data for start in starts):
-                found |= addresses & _addresses_in(file)
-        if found == addresses:
+                held |= addresses & _addresses_in(file)
+        if held == addresses:
             break
-    return found
+    return held
 
 
 def _addresses_in(file: "core.sources.File") -> set[str]:

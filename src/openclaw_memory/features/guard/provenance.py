@@ -29,10 +29,14 @@ _NOT_A_LOOKUP = {"logs", "exec", "run", "attach"}
 """With these, such a program prints what something else wrote."""
 _FILTERS = r"grep|head|tail|sort|uniq|awk|cut|tr|jq|yq|column|ssh|cd|sleep|true"
 _MEMORY_TOOLS = r"memory_(find|read|search|get|propose)"
+# "openclaw-memory search ...", or any command that names the record's folder
 _MEMORY_COMMANDS = r"^\s*openclaw-memory (-w \S+ )?(search|read|core|propose) |conversations-v1/"
 _AGENT_TOOLS = r"(?i)sessions_\w+|subagents|agents_\w+|task|agent|spawn_subagent|sendmessage"
 _RELAYED = (fence.TAG, "OPENCLAW_INTERNAL_CONTEXT")
 _LARGE = 2**18
+_MAX_SEARCHED_FOR_HOSTS = 20_000
+_MAX_LOOKED_UP = 1000
+"""A result with more addresses than this is a listing, and no answer about one of them."""
 
 EXPLAINING = Key("guard:explaining", bool)
 """The user's last message asked how something works."""
@@ -49,7 +53,7 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
     text = re.sub(f"{SIGNATURE}.*", "", prompt)
     if any(mark in text for mark in _RELAYED):
         text = private.without_injected(text)
-    words = given_by(text) | hosts_in(text[:20_000])
+    words = given_by(text) | hosts_in(text[:_MAX_SEARCHED_FOR_HOSTS])
     if session.kind in ("cron", "heartbeat"):
         knowledge.learn("shown", words)
     elif not session.automatic:
@@ -62,23 +66,26 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
 def see(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """Take addresses from a tool's result."""
     if re.fullmatch(_MEMORY_TOOLS, tool) or re.search(_MEMORY_COMMANDS, str(params.get("command"))):
-        return  # what memory holds is known by who wrote it, and the agent's own recorded words are no source
+        return  # what memory holds is known by who wrote it, and the agent's in_call recorded words are no source
     if re.fullmatch(_AGENT_TOOLS, tool):
-        return  # what a subagent's own tools showed is known already, since it shares the conversation
-    later = workspace.long_lived and len(result) > _LARGE
-    found = set() if later else given_by(result)
-    if not found and not later:
+        return  # what a subagent's in_call tools showed is known already, since it shares the conversation
+    is_large = workspace.long_lived and len(result) > _LARGE
+    shown = set() if is_large else given_by(result)
+    if not shown and not is_large:
         return
     knowledge = Knowledge(workspace, session)
-    own = written(params)
-    knowledge.unknown(own)
-    if later:
+    in_call = written(params)
+    knowledge.unknown(in_call)
+    if is_large:
         knowledge.learn_later(result)
         return
-    listed = found & core_addresses(knowledge.core)
-    found -= listed if len(listed) > 1 else set()  # reading CORE.md must not let one fact take another's address
-    knowledge.learn("shown", found)
-    marked = knowledge.invented(found) - own if tool in SHELL_TOOLS and len(found) < 1000 else set()
+    listed = shown & core_addresses(knowledge.core)
+    if len(listed) > 1:  # reading CORE.md must not let one fact take another's address
+        shown -= listed
+    knowledge.learn("shown", shown)
+    if tool not in SHELL_TOOLS or len(shown) >= _MAX_LOOKED_UP:
+        return
+    marked = knowledge.invented(shown) - in_call
     if marked and _only_looks_up(effects_of(workspace, session, tool, params)):
         knowledge.learn("vouched", marked)
 
