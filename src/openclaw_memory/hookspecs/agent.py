@@ -127,7 +127,7 @@ class Protected(Struct, frozen=True):
     rule: Literal["read-only", "stays", "secret"]
     """`stays` may be edited but not moved or deleted; `secret` may not even be read, by any session."""
     reason: str
-    """What the agent is told when it is stopped."""
+    """What the agent is told when it is stopped. The guard translates it then, so mark it with `tr_later`."""
     holds_keys: bool = False
     """Never indexed or quoted, whatever its rule."""
     part: Callable[[str], object] | None = None
