@@ -16,6 +16,7 @@ from openclaw_memory import Memory, hookspecs
 from openclaw_memory.doors.cli.main import cli
 from openclaw_memory.plugins import loading
 from openclaw_memory.system import config
+from scripts import references
 from tests.support.doors import COMMAND, run_cli
 from tests.support.samples import OWNER
 
@@ -55,6 +56,8 @@ def shell(home, tmp_path):
 def test_a_pages_commands_run(page, shell, tmp_path):
     folder = shutil.copytree(TOP / "examples" / ("ru" if ".ru" in page.name else "en"), tmp_path / "agent")
     (folder / "memory/deploy.md").write_text("# Deploy\n" + "\nA step.\n" * 30)
+    core = folder / "CORE.md"  # onboarding looks services up, and the example's is made up
+    core.write_text(re.sub(r"(?m)^.*https://.*\n", "", core.read_text()))
     (folder / "examples").symlink_to(TOP / "examples")
     run_cli("-w", folder, "install", "--host", "none", "--timer", "none")
     scripts = [each for each in fenced(page, "sh") if not re.search(r"pip install|benchmarks|pytest", each)]
@@ -62,10 +65,14 @@ def test_a_pages_commands_run(page, shell, tmp_path):
     assert shell(script, folder) or not scripts
 
 
-def test_the_readmes_example_prints_what_it_shows(shell):
-    lines = fenced(PAGES[0], "console")[0].splitlines()
-    printed = shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), TOP)
-    assert [line for line in lines if not line.startswith("$ ") and line not in printed] == []
+def test_the_readmes_exchange_is_the_demos():
+    printed = run_cli("demo")
+    assert [line for line in fenced(PAGES[0], "text")[0].splitlines() if line.strip() not in printed] == []
+
+
+def test_the_references_are_current():
+    for page, text in references.pages().items():
+        assert page.read_text() == text, "run `python -m scripts.references`"
 
 
 def test_the_settings_in_the_manual_are_valid():
@@ -86,7 +93,7 @@ def test_every_setting_is_in_the_manual():
 def test_every_command_is_in_the_manual_and_has_examples_that_parse():
     context = click.Context(cli)
     for name in cli.list_commands(context):
-        assert re.search(rf"`{name}[` ]", (TOP / "docs/commands.md").read_text()), name
+        assert f"\n## {name}\n" in (TOP / "docs/command-reference.md").read_text(), name
         examples = re.findall(r"(?m)^ +openclaw-memory (.*)", run_cli(name, "--help"))
         assert examples, name
         for example in examples:

@@ -29,6 +29,7 @@ _MISSED_TICKS = 3
 
 class Settings(Struct, frozen=True):
     minutes: Annotated[int, Meta(ge=1, le=59)] = 30
+    """The interval of `tick`, up to 59. Run `install` after changing it."""
 
 
 @hookimpl
