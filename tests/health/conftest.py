@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from openclaw_memory.features.health import patrol
+from openclaw_memory.features.health import notices
 from openclaw_memory.system import config
 
 
@@ -32,7 +32,7 @@ def dns(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def patient_hooks(monkeypatch):
-    monkeypatch.setattr(patrol, "_HOOK_WAIT", 60)
+    monkeypatch.setattr(notices, "_HOOK_WAIT_SECONDS", 60)
 
 
 @pytest.fixture

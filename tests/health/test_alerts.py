@@ -6,7 +6,7 @@ import pytest
 
 from openclaw_memory import Memory, hookimpl
 from openclaw_memory.episodic import log
-from openclaw_memory.features.health import alerts, outbound, patrol
+from openclaw_memory.features.health import alert_targets, alerts, incidents, scheduled
 from openclaw_memory.hookspecs.health import Alert
 from tests.support.doors import run_cli
 from tests.support.samples import GROUP, OWNER
@@ -85,13 +85,13 @@ def test_every_heartbeat_runs_it(memory, token):
 
 def test_tick_goes_online_only_when_that_is_due(memory, approve, web, clock, monkeypatch):
     approve(f"## Services\n- Git: {web.url}")
-    monkeypatch.delenv(patrol.OFFLINE)
+    monkeypatch.delenv(scheduled.OFFLINE)
     counts = []
     for seconds in (0, 60, 3600, 60):
         clock.now += seconds
         memory.tick()
         counts.append(len(web.requests))
-    monkeypatch.setenv(patrol.OFFLINE, "1")
+    monkeypatch.setenv(scheduled.OFFLINE, "1")
     clock.now += 86400
     memory.tick()
     assert [*counts, len(web.requests)] == [0, 0, 1, 1, 1]
@@ -114,7 +114,7 @@ def test_a_webhook_that_is_down_gets_its_alerts_later_and_in_order(memory, token
 
 def test_a_discord_webhook_gets_its_own_form(web):
     alert = Alert(1, "key", "Ada", "@everyone " + "🔥" * 2000, "Mend it.", "A report.", 0)
-    outbound.to_webhook(f"{web.url}/api/webhooks/123/made-up", alert)
+    alert_targets.to_webhook(f"{web.url}/api/webhooks/123/made-up", alert)
     body = web.requests[0][-1]
     assert 1990 < len(body["content"].encode("utf-16-le")) // 2 <= 2000
     assert body["allowed_mentions"] == {"parse": []}
@@ -142,8 +142,8 @@ def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, work
     web.answer = openproject
     (root / "op.key").write_text("\ufeffmade-up\r\n")
     configure({"alerts.openproject": {"url": web.url, "project": "ops", "token_file": "op.key", "closed_status": 9}})
-    alerts.open_incident(workspace, "long", "offline", "Очень длинно. " * 40, "Fix it.")
-    alerts.clear_incident(workspace, "long")
+    incidents.open_incident(workspace, "long", "offline", "Очень длинно. " * 40, "Fix it.")
+    incidents.clear_incident(workspace, "long")
     alerts.deliver(workspace, outward=True)
     assert [request[0] for request in web.requests[-5:]] == ["POST", "GET", "PATCH", "GET", "PATCH"]
     assert base64.b64decode(web.requests[0][2]["Authorization"].removeprefix("Basic ")) == b"apikey:made-up"

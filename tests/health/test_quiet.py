@@ -3,7 +3,7 @@
 import pytest
 
 from openclaw_memory import Memory
-from openclaw_memory.features.health import alerts
+from openclaw_memory.features.health import incidents
 from openclaw_memory.system import config
 from tests.support.doors import run_cli
 from tests.support.samples import OWNER
@@ -55,6 +55,57 @@ def test_one_moved_file_in_five_agents_is_one_alert_and_one_all_clear(agents, ke
         key.with_suffix(".moved").rename(key)
         tick(agents[::order] * 2)
         assert sent(web) == [True]
+
+
+def test_agents_that_speak_different_languages_still_send_one_alert(agents, key, web):
+    for root in agents[::2]:
+        config.update_yaml(root / "openclaw-memory.yaml", {"language": "ru"})
+    key.unlink()
+    tick(agents * 2)
+    assert "не существует" in web.requests[0][3]["report"]
+    assert sent(web) == [False]
+
+
+def test_one_dead_service_is_one_alert_in_any_language(agents, web):
+    config.update_yaml(agents[0] / "openclaw-memory.yaml", {"language": "ru"})
+    for root in agents[:2]:
+        config.update_yaml(root / "openclaw-memory.yaml", {"wiki": {}})
+        (root / "CORE.md").write_text(f"{IDENTITY}## Services\n- Git: https://gone.example.test\n")
+        run_cli("-w", root, "core", "approve")
+        run_cli("-w", root, "preflight", code=1)
+    assert sent(web) == [False]
+
+
+def test_an_alert_sent_in_english_is_not_sent_again_in_russian(root, memory, configure, web):
+    """The incident is as release 0.1.0 stored it: English in any workspace, and with no cause."""
+    configure({"alerts.webhook": web.url, "language": "ru"})
+    token = root / "shared" / "WIKI_TOKENS.md"
+    token.unlink()
+    title = "shared/WIKI_TOKENS.md does not exist (CORE.md, line 21: Wiki token)."
+    incidents.open_incident(memory.workspace, "path:shared/WIKI_TOKENS.md", "offline", title, "Put it back.")
+    memory.workspace.database.sql("DELETE FROM outbox")
+    memory.tick()
+    assert sent(web) == []
+    token.touch()
+    memory.tick()
+    assert "не существует" in web.requests[0][3]["text"]
+    assert sent(web) == [True]
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_a_file_that_two_plugins_miss_is_one_failure(root, configure, failures, language):
+    configure({"language": language})
+    failures()
+    (root / "LEARNED.md").unlink()
+    assert failures(code=1).count("LEARNED.md") == 1
+
+
+def test_an_unapproved_edit_is_not_told_twice_in_russian(root, memory, configure):
+    configure({"language": "ru"})
+    (root / "CORE.md").write_text(IDENTITY)
+    memory.tick()
+    turn = memory.bootstrap_inject(OWNER, "Привет")["turn"]
+    assert "CORE.md" in turn and "НЕ ПРОЙДЕНА" not in turn
 
 
 def test_an_agent_speaks_for_itself_to_other_people_and_once_the_first_is_mended(agents, key, web):
@@ -109,6 +160,6 @@ def test_a_healthy_workspace_adds_nothing_to_a_greeting(memory):
 def test_the_first_releases_alerts_for_old_notes_end_without_all_clears(root, memory, configure, web):
     configure({"alerts.webhook": web.url})
     (root / "a.md").write_text("password: Tr0pa-7731\n")
-    alerts.open_incident(memory.workspace, "secret:a.md", "offline", "a.md, line 1, holds a secret.", "Take it out.")
+    incidents.open_incident(memory.workspace, "secret:a.md", "offline", "a.md, line 1, holds a secret.", "Take it out.")
     memory.tick()
-    assert sent(web) == [] and alerts.incidents(memory.workspace) == []
+    assert sent(web) == [] and incidents.open_from_preflight(memory.workspace) == []

@@ -35,6 +35,8 @@ class Table(Struct, frozen=True):
     title: str
     columns: list[str]
     rows: list[list[str]]
+    topic: Literal["knows", "waits", "wrong", "details"] = "details"
+    """Where the report puts it: under what the agent knows, what waits for the owner, what went wrong, or last."""
 
 
 class Panel(Struct, frozen=True):

@@ -1,4 +1,9 @@
-"""Checks that prove memory works."""
+"""Health makes memory's silent faults loud: checks, alerts, the quiz, the guardian of jobs, `status` and the report.
+
+Start with `preflight`, which gathers every plugin's findings; health's own come from `file_checks`, `hook_checks`,
+`services` and `leaks`. `scheduled` runs it unasked and turns failures into `incidents`, which `alerts` sends to people
+and `notices` tells the agent. `overview` is `status`, and `report` is the HTML page.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -6,21 +11,23 @@ from openclaw_memory import lazy
 
 if TYPE_CHECKING:
     from . import (
+        alert_targets,
         alerts,
         causes,
-        firing,
+        context_size,
+        file_checks,
         grading,
         guardian,
-        history,
+        hook_checks,
+        incidents,
         leaks,
-        local,
-        outbound,
+        notices,
         overview,
-        patrol,
         preflight,
         questions,
         quiz,
         report,
+        scheduled,
         services,
         settings,
     )

@@ -1,184 +1,90 @@
 """Alerts: one when a fault appears and one when it clears, each recorded here and then passed to every plugin."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
-from openclaw_memory import episodic, hookspecs
+from openclaw_memory import hookspecs
 from openclaw_memory.core.approval import approved
 from openclaw_memory.episodic import log
 from openclaw_memory.errors import FAILURES, describe
-from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Alert
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, resources
 from openclaw_memory.text.markdown import one_line
-from openclaw_memory.text.phrases import Phrase
-from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import causes
+from . import causes, incidents
+from .incidents import Incident
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS incident (
-    id INTEGER PRIMARY KEY, key TEXT, source TEXT, title TEXT, fix TEXT, details TEXT, opened REAL, cleared REAL);
-CREATE UNIQUE INDEX IF NOT EXISTS incident_open ON incident (key) WHERE cleared IS NULL;
-CREATE TABLE IF NOT EXISTS outbox (incident INTEGER, clears INTEGER, done TEXT, PRIMARY KEY (incident, clears))
-"""
 _RECORD = "record"
+"""The first step of each alert: its bug report and log entry. The other steps are named after their plugins."""
 _RETRY_SECONDS = 86400
 """How long after a fault has cleared its alerts are still worth sending."""
-
-
-class Incident(Struct, frozen=True):
-    id: int
-    key: str
-    """The names of the checks that show it, one on a line."""
-    source: str
-    """Who may clear it: `offline` or `online` pre-flight, or the `quiz`."""
-    title: str
-    fix: str
-    details: str
-    """Further lines for the bug report."""
-    opened: float
-    cleared: float | None
-
-    @property
-    def checks(self) -> list[str]:
-        return self.key.split("\n")
-
-
-class Origin(Struct):
-    causes: list[str] = []
-    seen: float = 0
-    """When a check last showed it."""
-    speaks: bool | None = None
-    """Whether this agent sends its alerts, once that is decided."""
-
-
-def incidents(workspace: Workspace, where: str = "cleared IS NULL", *values: object) -> list[Incident]:
-    """The open incidents, or those that an SQL condition picks; oldest first."""
-    workspace.database.schema(_SCHEMA)
-    return [
-        Incident(*row) for row in workspace.database.sql(f"SELECT * FROM incident WHERE {where} ORDER BY id", *values)
-    ]
-
-
-def clean(text: str) -> str:
-    """A text that is fit to pass on: one line, with no secret."""
-    return one_line(redact(text))[:2000]
-
-
-def open_incident(
-    workspace: Workspace, key: str, source: str, title: str, fix: str, details: tuple[str, ...] = ()
-) -> bool:
-    """Queue an alert and return True, unless this fault already has one."""
-    title, fix, *lines = map(clean, (title, fix, *details))
-    database, values = workspace.database, (source, title, fix, "\n".join(lines))
-    database.schema(_SCHEMA)
-    with database.transaction():
-        if known := incidents(workspace, "key = ? AND cleared IS NULL", key):
-            database.sql(
-                "UPDATE incident SET source = ?, title = ?, fix = ?, details = ? WHERE id = ?", *values, known[0].id
-            )
-            return False
-        database.sql("INSERT INTO incident VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", key, *values, workspace.clock())
-        database.sql("INSERT INTO outbox VALUES (last_insert_rowid(), 0, '[]')")
-    return True
-
-
-def origin_of(workspace: Workspace, incident: Incident) -> Origin:
-    return workspace.database.get(f"health:origin:{incident.id}", Origin) or Origin()
-
-
-def _keep_origin(workspace: Workspace, incident: Incident, origin: Origin | None) -> None:
-    workspace.database.set(f"health:origin:{incident.id}", origin)
-
-
-def confirm(workspace: Workspace, incident: Incident, causes_by_check: dict[str, str]) -> None:
-    """These checks have just shown an open incident. Any that are new to it raise no alert of their own."""
-    key = "\n".join(dict.fromkeys([*incident.checks, *causes_by_check]))
-    with workspace.database.transaction():
-        workspace.database.sql("UPDATE incident SET key = ? WHERE id = ?", key, incident.id)
-        origin = origin_of(workspace, incident)
-        origin.causes = sorted({*origin.causes, *causes_by_check.values()})
-        origin.seen = workspace.clock()
-        _keep_origin(workspace, incident, origin)
-
-
-def withdraw(workspace: Workspace, incident: Incident) -> None:
-    """Close an incident with no all-clear: it is no longer counted as a fault, though nothing was mended."""
-    with workspace.database.transaction():
-        workspace.database.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
-        workspace.database.sql("DELETE FROM outbox WHERE incident = ?", incident.id)
-
-
-def clear_incident(workspace: Workspace, key: str) -> None:
-    workspace.database.schema(_SCHEMA)
-    with workspace.database.transaction():
-        for incident in incidents(workspace, "key = ? AND cleared IS NULL", key):
-            workspace.database.sql("UPDATE incident SET cleared = ? WHERE id = ?", workspace.clock(), incident.id)
-            workspace.database.sql("INSERT INTO outbox VALUES (?, 1, '[]')", incident.id)
+_SLUG_CHARS = 40
 
 
 def deliver(workspace: Workspace, *, outward: bool) -> None:
     """Record each queued alert and, if `outward`, pass it on. Whoever fails is asked again later, in order."""
-    database = workspace.database
-    database.schema(_SCHEMA)
-    failed: dict[str, str] = {}
+    workspace.database.schema(incidents.SCHEMA)
+    errors: dict[str, str] = {}
     with suppress(files.Busy), workspace.lock("alerts", wait=False):
-        for number, clears, stored in database.sql("SELECT * FROM outbox ORDER BY rowid"):
-            (incident,), done = incidents(workspace, "id = ?", number), msgspec.json.decode(stored, type=set[str])
-            channels = workspace.hooks.separately(
-                hookspecs.health.alert, workspace, _alert(workspace, incident, bool(clears))
-            )
-            is_ours = outward and _is_ours_to_send(workspace, incident, bool(clears))
-            if outward and not is_ours and incident.cleared is not None:
-                channels = {}
-            for name in [_RECORD, *(channels if is_ours else ())]:
-                if name in done or name in failed:
-                    continue
-                try:
-                    if name == _RECORD:
-                        _record(workspace, incident, bool(clears))
-                    else:
-                        channels[name]()
-                except Exception as error:
-                    failed[name] = describe(error)
-                else:
-                    done.add(name)
-                    query = "UPDATE outbox SET done = ? WHERE incident = ? AND clears = ?"
-                    database.sql(query, msgspec.json.encode(done).decode(), number, clears)
-            stale = incident.cleared is not None and workspace.clock() - incident.cleared > _RETRY_SECONDS
-            if done >= {_RECORD, *channels} or (stale and _RECORD in done):
-                database.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", number, clears)
-                if clears:
-                    _keep_origin(workspace, incident, None)
-        if failed or outward:
-            workspace.state.fault(
-                "alerts", f"An alert is not delivered yet: {' '.join(failed.values())}" if failed else None
-            )
+        for number, clears, steps_done in workspace.database.sql("SELECT * FROM outbox ORDER BY rowid"):
+            incident = incidents.by_id(workspace, number)
+            done = msgspec.json.decode(steps_done, type=set[str])
+            _deliver_one(workspace, incident, done, errors, clears=bool(clears), outward=outward)
+        if errors:
+            message = tr("An alert is not delivered yet: {cause}", cause=" ".join(errors.values()))
+            workspace.state.fault("alerts", message)
+        elif outward:
+            workspace.state.fault("alerts", None)
+
+
+def _deliver_one(
+    workspace: Workspace, incident: Incident, done: set[str], errors: dict[str, str], *, clears: bool, outward: bool
+) -> None:
+    """Take the steps that are not `done`. A step in `errors` failed for an earlier alert, so this one waits for it."""
+    alert = _alert(workspace, incident, clears)
+    targets = workspace.hooks.separately(hookspecs.health.alert, workspace, alert)
+    steps: dict[str, Callable[[], object]] = {_RECORD: partial(_record, workspace, incident, alert)}
+    if outward and _is_ours_to_send(workspace, incident, clears):
+        steps.update(targets)
+    elif outward and incident.cleared is not None:
+        targets = {}  # another agent spoke of it, and now it is over
+
+    for name, step in steps.items():
+        if name in done or name in errors:
+            continue
+        try:
+            step()
+        except Exception as error:
+            errors[name] = describe(error)
+            continue
+        done.add(name)
+        query = "UPDATE outbox SET done = ? WHERE incident = ? AND clears = ?"
+        workspace.database.sql(query, msgspec.json.encode(done).decode(), incident.id, clears)
+
+    is_stale = incident.cleared is not None and workspace.clock() - incident.cleared > _RETRY_SECONDS
+    if _RECORD in done and (is_stale or done.issuperset(targets)):
+        workspace.database.sql("DELETE FROM outbox WHERE incident = ? AND clears = ?", incident.id, clears)
+        if clears:
+            incidents.keep_origin(workspace, incident, None)
 
 
 def _is_ours_to_send(workspace: Workspace, incident: Incident, clears: bool) -> bool:
     """Not while another agent speaks of the same cause; and whoever sent the alert sends its clearing."""
-    origin = origin_of(workspace, incident)
+    origin = incidents.origin_of(workspace, incident)
     if clears:
         causes.release(workspace, origin.causes)
         return origin.speaks is not False
     if origin.speaks is None or (not origin.speaks and incident.cleared is None):
         origin.speaks = causes.speaks(workspace, origin.causes, origin.seen)
-        _keep_origin(workspace, incident, origin)
+        incidents.keep_origin(workspace, incident, origin)
     return origin.speaks
-
-
-def report_path(workspace: Workspace, incident: Incident) -> Path:
-    slug = re.sub(r"[\W_]+", "-", incident.checks[0].lower())[:40].strip("-")
-    name = f"{workspace.local(incident.opened):%Y-%m-%d-%H%M}-{incident.id}-{slug}.md"
-    return workspace.root / "memory" / "incidents" / name
 
 
 def agent_name(workspace: Workspace) -> str:
@@ -188,8 +94,14 @@ def agent_name(workspace: Workspace) -> str:
         return workspace.root.name
 
 
+def last_line(alert: Alert) -> str:
+    """In the report of an all-clear, the line that says when the fault cleared."""
+    return alert.report.rstrip().rpartition("\n")[2]
+
+
 def _alert(workspace: Workspace, incident: Incident, clears: bool) -> Alert:
-    agent, cleared = agent_name(workspace), incident.cleared if clears else None
+    agent = agent_name(workspace)
+    cleared = incident.cleared if clears else None
     report = resources.render(
         f"{workspace.settings.language}/incident.md",
         incident=incident,
@@ -198,32 +110,34 @@ def _alert(workspace: Workspace, incident: Incident, clears: bool) -> Alert:
         cleared=cleared and f"{workspace.local(cleared):%Y-%m-%d %H:%M %Z}",
     )
     return Alert(
-        incident.id, incident.checks[0], agent, incident.title, incident.fix, report, cleared or incident.opened, clears
+        id=incident.id,
+        key=incident.checks[0],
+        agent=agent,
+        title=incident.title,
+        fix=incident.fix,
+        report=report,
+        at=cleared or incident.opened,
+        cleared=clears,
     )
 
 
-def _record(workspace: Workspace, incident: Incident, clears: bool) -> None:
+def _record(workspace: Workspace, incident: Incident, alert: Alert) -> None:
     """The bug report and the log entry. Doing it again after a kill adds nothing, and people's notes are kept."""
-    alert, path = _alert(workspace, incident, clears), report_path(workspace, incident)
-    existing, ending = files.read_exact(path), alert.report.rstrip().rpartition("\n")[2]
+    path = _report_path(workspace, incident)
+    existing = files.read_exact(path)
     if existing is None:
         files.write_text(path, alert.report)
-    elif clears and ending not in existing:
-        files.write_text(path, f"{existing.rstrip()}\n\n{ending}\n")
+    elif alert.cleared and last_line(alert) not in existing:
+        files.write_text(path, f"{existing.rstrip()}\n\n{last_line(alert)}\n")
+
     shown = str(path.relative_to(workspace.root))
-    if clears:
-        log.add(workspace, "incident", f"Cleared: {incident.title}", "", "ok", shown, at=alert.at)
+    if alert.cleared:
+        log.add(workspace, "incident", tr("Cleared: {title}", title=incident.title), "", "ok", shown, at=alert.at)
     else:
         log.add(workspace, "incident", incident.title, incident.fix, "failed", shown, at=alert.at)
 
 
-def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
-    """The incidents and their reports that hold a phrase."""
-    found = []
-    query = "UPDATE incident SET title = '[forgotten]', fix = '', details = '' WHERE id = ?"
-    for incident in incidents(workspace, "1"):
-        if phrase.is_in(f"{incident.title} {incident.fix} {incident.details}"):
-            found.append(Holder("an incident", incident.title, partial(workspace.database.sql, query, incident.id)))
-    for path in sorted(workspace.root.glob("memory/incidents/*.md")):
-        found += episodic.forgetting.lines_holding(workspace, path, phrase)
-    return found
+def _report_path(workspace: Workspace, incident: Incident) -> Path:
+    slug = re.sub(r"[\W_]+", "-", incident.checks[0].lower())[:_SLUG_CHARS].strip("-")
+    name = f"{workspace.local(incident.opened):%Y-%m-%d-%H%M}-{incident.id}-{slug}.md"
+    return workspace.root / "memory" / "incidents" / name

@@ -20,9 +20,12 @@ from .settings import alert_settings
 
 _VERSION = 1
 _KEPT_SECONDS = 86400
+"""How long a claim is remembered after its fault has ended."""
 
 
 class _Claim(Struct):
+    """The agent that speaks for a cause."""
+
     workspace: str
     ended: float | None = None
 
@@ -34,31 +37,44 @@ class _Claims(Struct):
 
 
 def cause_of(workspace: Workspace, finding: Finding, online: bool) -> str:
-    """A digest that is the same wherever this fault shows."""
-    for written in literals.local_paths(finding.message):
-        if not os.path.exists(path := workspace.path(written)):
+    """A digest that is the same wherever this fault shows, and in whichever language."""
+    name = finding.name
+    paths = [str(workspace.path(written)) for written in literals.local_paths(finding.message)]
+    for path in paths:
+        if not os.path.exists(path):
             return digest(f"missing {os.path.realpath(path)}")
-    gateway = registry.installed(workspace.root, "openclaw")
-    if gateway and finding.name.startswith("hook:"):
-        return digest(f"hooks {gateway.home}")
-    if gateway and finding.name.startswith("openclaw:") and not finding.name.startswith("openclaw:size"):
-        return digest(f"{finding.name} {gateway.home}")
-    is_outside = online or finding.name.startswith("wiki")
-    return digest(f"{finding.name} {finding.message if is_outside else workspace.root}")
+    if gateway := registry.installed(workspace.root, "openclaw"):
+        if name.startswith("hook:"):
+            return digest(f"hooks {gateway.home}")
+        if name.startswith("openclaw:") and not name.startswith("openclaw:size"):
+            return digest(f"{name} {gateway.home}")
+    if name.startswith("service:"):
+        return digest(name)  # it ends with the service's address
+    if name.startswith("wiki"):
+        urls = [url.text for url in literals.urls(finding.message)]
+        return digest(f"{name} {sorted({*urls, *paths})}")
+    if online:
+        return digest(f"{name} {finding.message}")  # an outside plugin's, which we do not translate
+    return digest(f"{name} {workspace.root}")
 
 
 def grouped(causes: dict[str, str]) -> list[list[str]]:
     """The names of checks that began to fail together, joined where they have one cause or are of one kind."""
+
+    def belong_together(first: str, second: str) -> bool:
+        is_one_kind = first.partition(":")[0] == second.partition(":")[0]
+        return is_one_kind or causes[first] == causes[second]
+
     groups: list[list[str]] = []
-    for name, cause in causes.items():
-        kind = name.partition(":")[0]
-        alike = [
-            group
-            for group in groups
-            if any(causes[other] == cause or other.partition(":")[0] == kind for other in group)
-        ]
-        groups = [group for group in groups if group not in alike]
-        groups.append([*(other for group in alike for other in group), name])
+    for name in causes:
+        joined = []
+        apart = []
+        for group in groups:
+            if any(belong_together(name, other) for other in group):
+                joined += group
+            else:
+                apart.append(group)
+        groups = [*apart, [*joined, name]]
     return groups
 
 
@@ -70,11 +86,12 @@ def speaks(workspace: Workspace, causes: list[str], seen: float) -> bool:
     with suppress(*FAILURES), files.lock(registry.folder() / "alerts.lock"):
         book = _read()
         keys = _keys(workspace, causes)
-        rivals = [claim for key in keys if (claim := book.claims.get(key)) and claim.workspace in others]
-        if len(rivals) == len(keys) and all(claim.ended is None or claim.ended > seen for claim in rivals):
+        of_others = {key: claim for key, claim in book.claims.items() if key in keys and claim.workspace in others}
+        spoken_for = {key for key, claim in of_others.items() if claim.ended is None or claim.ended > seen}
+        if spoken_for.issuperset(keys):
             return False
         for key in keys:
-            if key not in book.claims or book.claims[key].ended or book.claims[key].workspace not in others:
+            if key not in of_others or of_others[key].ended:
                 book.claims[key] = _Claim(str(workspace.root))
         _write(workspace, book)
     return True

@@ -9,6 +9,16 @@ from openclaw_memory.text.words import fold, stems
 from .questions import CHOICES, FILLER, NEGATIONS, Kind, Question, candidates, content
 
 MAX_ANSWER = 1000
+_QUESTION_NUMBER = r"^\s*[1-5][.)]\s+(?=\S)"  # "2) " in "2) Friday"
+_CLAUSE_END = r"[,;!?()—–\n]|[.:]\s"  # the comma in "not Monday, Friday"
+_AFTER_ADDRESS = r"\d\.\d+[:/-](\d+)"  # 22 in 192.0.2.10:22, 24 in 192.0.2.0/24
+_WHOLE_NUMBER = r"(?<![\d.])\d+"  # 192 and 22 in 192.0.2.10:22
+_WHOLE_PATH = r"(?<![\w./~`-])(?:\./)?{path}/?(?![\w/`-]|\.\w)"  # for notes: ./notes/, but not old/notes or notes.md
+_LIKE_A_HOST = r"\w[.:]\w"  # wiki.example.test, localhost:3000
+_SCHEME_AND_HOST = r"^(?:\w+://)?[^/]*"  # HTTPS://Wiki.example.test in HTTPS://Wiki.example.test/Home
+_FIGURE = r"\d+(?:[.:,]\d+)*|(?<=[^\W\d])(?:\+\+|#)"  # 24.04, 10:30, the signs of C++ and C#
+_FLEETING_VOWEL = "[ео](?=[вклнц]ь?$)"  # the е of Павел, which Павла lacks
+_SHORTEST_BASE = 3
 _SERIES = [
     frozenset(stems(words))
     for words in (
@@ -18,68 +28,78 @@ _SERIES = [
         "январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь",
     )
 ]
+"""Weekdays and months: another of the same series is a rival."""
 _ENDINGS = ("", *"аеиоуыюяьй", *re.findall(r"\w+", "ом ем ой ей ым им ью ою ую ая ий ый ого ому ам ям ах ях ами ями"))
+"""Of Russian nouns and adjectives."""
 
 
 def is_right(question: Question, answer: str, others: list[Question]) -> bool:
     """Grade an answer. `others` are the workspace's questions, whose answers would be rivals."""
-    answer = re.sub(r"(?i)^\s*[1-5][.)]\s+(?=\S)", "", answer)  # the question's number
-    if len(answer) > MAX_ANSWER or CHOICES.intersection(stems(answer)).difference(stems(question.source)):
+    answer = re.sub(_QUESTION_NUMBER, "", answer)
+    if len(answer) > MAX_ANSWER:
         return False
-    if any(_denies(question, clause) for clause in re.split(r"[,;!?()—–\n]|[.:]\s", answer)):
+    offers_a_choice = CHOICES.intersection(stems(answer)).difference(stems(question.source))
+    if offers_a_choice or any(_denies(question, clause) for clause in re.split(_CLAUSE_END, answer)):
         return False
     if question.kind == "text":
         return _holds_words(question, _uninflected(answer, question.source), others)
-    return _holds_literals(question, answer if "CORE.md" in question.source else answer.replace("CORE.md", " "))
+    if "CORE.md" not in question.source:
+        answer = answer.replace("CORE.md", " ")  # "CORE.md says..." names no rival path
+    return _holds_literals(question, answer)
 
 
 def _denies(question: Question, clause: str) -> bool:
     """Whether a clause has the value and a negation that nothing else in it could take."""
     said = stems(_uninflected(clause, question.source))
-    own = set(stems(f"{question.source} {question.text}"))
     value = content(" ".join(question.answer))
     if NEGATIONS.intersection(stems(question.source)) or not set(value) <= set(said):
         return False
     telling = [stem for stem in said if stem not in FILLER or stem in value]
-    is_right_before = any(stem in NEGATIONS and following == value[0] for stem, following in pairwise(telling))
-    return is_right_before or (not NEGATIONS.isdisjoint(said) and set(telling) <= own | NEGATIONS)
+    if any(stem in NEGATIONS and following == value[0] for stem, following in pairwise(telling)):
+        return True
+    question_words = set(stems(f"{question.source} {question.text}"))
+    says_nothing_else = set(telling) <= question_words | NEGATIONS
+    return says_nothing_else and not NEGATIONS.isdisjoint(said)
 
 
 def _holds_literals(question: Question, answer: str) -> bool:
     """Any other address, URL, host or path is a rival."""
     kind = question.kind
     if kind == "address":  # and so is a port, a mask or a range that the fact does not give
-        tails = re.findall(r"\d\.\d+[:/-](\d+)", answer)
-        if not set(tails) <= set(re.findall(r"(?<![\d.])\d+", question.source)):
+        added_numbers = set(re.findall(_AFTER_ADDRESS, answer))
+        if not added_numbers.issubset(re.findall(_WHOLE_NUMBER, question.source)):
             return False
     if kind == "path":  # one with a space, or with no extension, is recognised only in backticks
         for path in question.answer:
-            whole = rf"(?<![\w./~`-])(?:\./)?{re.escape(path.rstrip('/'))}/?(?![\w/`-]|\.\w)"
-            answer = re.sub(whole, "`" + path.replace("\\", r"\\") + "`", answer)
-    given = {_exact(kind, found) for found in candidates(kind, answer)}
-    wanted = {_exact(kind, found) for found in question.answer}
+            pattern = _WHOLE_PATH.format(path=re.escape(path.rstrip("/")))
+            answer = re.sub(pattern, "`" + path.replace("\\", r"\\") + "`", answer)
+    given = {_comparable(kind, literal) for literal in candidates(kind, answer)}
+    wanted = {_comparable(kind, literal) for literal in question.answer}
     if kind == "url":
         hosts = candidates("host", literals.without_urls(answer))
         if any(host.lower() not in question.source.lower() for host in hosts):
             return False
-    if kind == "url" and not given:  # the scheme may be left out
-        given = {_exact(kind, word.strip(".,;:!?`*()\"'")) for word in answer.split() if re.search(r"\w[.:]\w", word)}
-        wanted = {url.partition("://")[2] for url in wanted}
+        if not given:  # the scheme may be left out
+            bare = [word.strip(".,;:!?`*()\"'") for word in answer.split() if re.search(_LIKE_A_HOST, word)]
+            given = {_comparable(kind, word) for word in bare}
+            wanted = {url.partition("://")[2] for url in wanted}
     return given == wanted
 
 
-def _exact(kind: Kind, text: str) -> str:
+def _comparable(kind: Kind, text: str) -> str:
     if kind == "path":
         return text.removeprefix("./").rstrip("/")
-    return re.sub(r"^(?:\w+://)?[^/]*", lambda host: host[0].lower(), text).rstrip("/")
+    return re.sub(_SCHEME_AND_HOST, lambda host: host[0].lower(), text).rstrip("/")
 
 
 def _holds_words(question: Question, answer: str, others: list[Question]) -> bool:
     """A rival is the value of another fact in the section, or another number, weekday or month."""
     said = set(stems(answer))
     wanted = set(content(question.answer[0]))
-    figures = _figures(question.answer[0])
-    if not wanted <= said or (figures and not figures <= _figures(answer) <= _figures(question.source)):
+    if not wanted <= said:
+        return False
+    wanted_figures = _figures(question.answer[0])
+    if wanted_figures and not wanted_figures <= _figures(answer) <= _figures(question.source):
         return False
     foreign = said - set(stems(f"{question.source} {question.text}"))
     if any(series & wanted and series & foreign for series in _SERIES):
@@ -91,18 +111,22 @@ def _holds_words(question: Question, answer: str, others: list[Question]) -> boo
 
 
 def _figures(text: str) -> set[str]:
-    """What stems lose: whole numbers such as 24.04, and the signs of C++ and C#."""
-    return set(re.findall(r"\d+(?:[.:,]\d+)*|(?<=[^\W\d])(?:\+\+|#)", text))
+    """What stems lose."""
+    return set(re.findall(_FIGURE, text))
 
 
 def _uninflected(answer: str, source: str) -> str:
     """The answer with the source's Russian words as the source has them. Snowball parts Павел from Павла."""
-    known = {base: word for word in re.findall("[а-я]+", fold(source)) for base in _bases(word)}
-    kept = set(stems(source))
+    word_by_base: dict[str, str] = {base: word for word in re.findall("[а-я]+", fold(source)) for base in _bases(word)}
+    source_stems = set(stems(source))
 
     def restore(match: re.Match[str]) -> str:
-        shared = sorted(_bases(fold(match[0])) & known.keys(), key=lambda base: (len(base), base))
-        return known[shared[-1]] if shared and not kept.issuperset(stems(match[0])) else match[0]
+        word = match[0]
+        shared = _bases(fold(word)) & word_by_base.keys()
+        if not shared or source_stems.issuperset(stems(word)):
+            return word
+        longest = max(shared, key=lambda base: (len(base), base))
+        return word_by_base[longest]
 
     return re.sub(r"[^\W_]+", restore, answer)
 
@@ -110,5 +134,5 @@ def _uninflected(answer: str, source: str) -> str:
 def _bases(word: str) -> set[str]:
     """A word without each case ending that it may have, and without a vowel that drops out."""
     bases = {word.removesuffix(ending) for ending in _ENDINGS}
-    bases |= {re.sub("[ео](?=[вклнц]ь?$)", soft, word).removesuffix("ь") for soft in ("", "ь")}
-    return {base for base in bases if len(base) > 2}
+    bases |= {re.sub(_FLEETING_VOWEL, soft_sign, word).removesuffix("ь") for soft_sign in ("", "ь")}
+    return {base for base in bases if len(base) >= _SHORTEST_BASE}

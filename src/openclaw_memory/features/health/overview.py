@@ -1,6 +1,6 @@
 """How a workspace stands: what `status`, `/memory status` and the report show."""
 
-from collections.abc import Callable
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -9,15 +9,36 @@ from msgspec import Struct
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Fault
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
-from . import alerts, firing, guardian, history, quiz
-from .preflight import FAULT, passed, plain, preflight
+from . import alerts, context_size, guardian, hook_checks, incidents, quiz
+from .hook_checks import when
+from .preflight import FAULT, as_json, passed, preflight
 
-_SHOWN = 8
+RECENT_DAYS = 30
+_DAY_SECONDS = 86400
+_LINES_SHOWN = 8
+_LEVELS = {"fail": tr_later("FAIL"), "warn": tr_later("WARN"), "ok": tr_later("OK")}
+_PANEL_LABELS = (
+    tr_later("alerts:"),
+    tr_later("backup:"),
+    tr_later("context:"),
+    tr_later("core:"),
+    tr_later("fleet:"),
+    tr_later("guard:"),
+    tr_later("guardian:"),
+    tr_later("hooks:"),
+    tr_later("learn:"),
+    tr_later("log:"),
+    tr_later("quiz:"),
+    tr_later("record:"),
+    tr_later("search:"),
+    tr_later("wiki:"),
+)
 
 
 class Overview(Struct, frozen=True):
@@ -32,17 +53,39 @@ class Overview(Struct, frozen=True):
 def overview(workspace: Workspace, detail: bool = False) -> Overview:
     """From local state alone: an offline pre-flight, what the last online one found, and every plugin's panel."""
     panels: list[Panel] = workspace.hooks.each(hookspecs.health.status, workspace, detail=detail)
-    own: tuple[Callable[[Workspace], Panel], ...] = (firing.panel, history.context_panel, quiz.panel, guardian.panel)
     findings = preflight(workspace, offline=True)
     with suppress(StateUnavailable):  # pre-flight names the cause
-        panels += [make(workspace) for make in own]
-        panels.append(_alerts_panel(workspace, detail))
-        online = alerts.incidents(workspace, "cleared IS NULL AND source = 'online'")
-        findings = [Finding(each.checks[0], "fail", each.title, each.fix) for each in online] + [
-            finding for finding in findings if all(finding.name not in each.checks for each in online)
+        panels += [
+            hook_checks.panel(workspace),
+            context_size.panel(workspace),
+            quiz.panel(workspace),
+            guardian.panel(workspace),
         ]
+        panels.append(_alerts_panel(workspace, detail))
+        findings = _with_online_failures(workspace, findings)
     name = alerts.agent_name(workspace)
     return Overview(name, str(workspace.root), passed(findings), findings, panels, workspace.state.faults())
+
+
+def _with_online_failures(workspace: Workspace, findings: list[Finding]) -> list[Finding]:
+    online = incidents.open_online(workspace)
+    failures = [Finding(incident.checks[0], "fail", incident.title, incident.fix) for incident in online]
+    covered = {check for incident in online for check in incident.checks}
+    return failures + [finding for finding in findings if finding.name not in covered]
+
+
+def _alerts_panel(workspace: Workspace, detail: bool) -> Panel:
+    recent = incidents.open_or_since(workspace, workspace.clock() - RECENT_DAYS * _DAY_SECONDS)
+    still_open = [incident.title for incident in recent if incident.cleared is None]
+    summary = tr("{open} open; {recent} in {days} days", open=len(still_open), recent=len(recent), days=RECENT_DAYS)
+    tables = []
+    if detail and recent:
+        rows = []
+        for incident in reversed(recent):
+            cleared = when(workspace, incident.cleared) if incident.cleared else tr("still open")
+            rows.append([when(workspace, incident.opened), incident.title, cleared])
+        tables.append(Table(tr("Incidents"), [tr("Found at"), tr("Fault"), tr("Cleared at")], rows, topic="wrong"))
+    return Panel("alerts", summary, {"open": still_open, "recent": len(recent)}, tables)
 
 
 def as_data(view: Overview) -> dict[str, Any]:
@@ -50,60 +93,65 @@ def as_data(view: Overview) -> dict[str, Any]:
         "name": view.name,
         "workspace": view.workspace,
         "ok": view.ok,
-        "findings": [plain(finding) for finding in view.findings],
+        "findings": [as_json(finding) for finding in view.findings],
         "panels": {panel.name: {"summary": panel.summary, **panel.data} for panel in view.panels},
         "errors": view.errors,
     }
 
 
 def verdict(findings: list[Finding]) -> str:
-    counts = {level: sum(each.level == level for each in findings) for level in ("fail", "warn", "ok")}
-    tally = f"{counts['fail']} failed, {counts['warn']} to watch, {counts['ok']} fine"
-    return f"{'PASS' if passed(findings) else 'FAIL'} ({tally})"
+    levels = Counter(finding.level for finding in findings)
+    counts = {"failed": levels["fail"], "warned": levels["warn"], "fine": levels["ok"]}
+    if passed(findings):
+        return tr("PASS ({failed} failed, {warned} to watch, {fine} fine)", **counts)
+    return tr("FAIL ({failed} failed, {warned} to watch, {fine} fine)", **counts)
+
+
+def level_label(level: str) -> str:
+    return tr(_LEVELS[level]) if level in _LEVELS else level.upper()
+
+
+def panel_label(panel: Panel) -> str:
+    """A panel's name for people, with its colon. An outside plugin's stays as it is."""
+    label = f"{panel.name}:"
+    return tr(label) if label in _PANEL_LABELS else label
 
 
 def as_text(workspace: Workspace, view: Overview, *, columns: bool = True) -> str:
     """One screen. A chat has no fixed-width font, so it gets no `columns`."""
-    width = max((len(panel.name) for panel in view.panels), default=0) + 1 if columns else 0
-    lines = [f"{view.name}: {verdict(view.findings)}", ""]
-    lines += [f"{panel.name + ':':<{width}} {one_line(panel.summary)}" for panel in view.panels]
-    problems = [each for each in view.findings if each.level != "ok" and not each.name.startswith(FAULT)]
-    if problems:
-        lines.append("")
-        lines += [
-            one_line(f"{e.level.upper()} {e.message} {e.fix if e.level == 'fail' else ''}") for e in problems[:_SHOWN]
-        ]
-    if problems[_SHOWN:]:
-        lines.append(f"{len(problems) - _SHOWN} more: `openclaw-memory preflight` lists them.")
-    errors = {each.message: firing.when(workspace, each.at) for each in view.errors}
-    errors |= {
-        each.message: "now" for each in view.findings if each.name.startswith(FAULT) and each.message not in errors
-    }
-    if errors:
-        lines += [
-            "",
-            "Last errors:",
-            *(f"- {at}: {one_line(message)}" for message, at in list(errors.items())[:_SHOWN]),
-        ]
-    return "\n".join(lines)
+    width = 0
+    if columns:
+        width = max((len(panel_label(panel)) for panel in view.panels), default=0)
+    paragraphs = [
+        [f"{view.name}: {verdict(view.findings)}"],
+        [f"{panel_label(panel):<{width}} {one_line(panel.summary)}" for panel in view.panels],
+        _problem_lines(view),
+        _error_lines(workspace, view),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
 def in_chat(workspace: Workspace, _session: Session, _args: str) -> str:
     return as_text(workspace, overview(workspace), columns=False)
 
 
-def _alerts_panel(workspace: Workspace, detail: bool) -> Panel:
-    recent = alerts.incidents(workspace, "cleared IS NULL OR opened > ?", workspace.clock() - 30 * 86400)
-    still = [each.title for each in recent if each.cleared is None]
-    rows = [
-        [
-            firing.when(workspace, each.opened),
-            each.title,
-            firing.when(workspace, each.cleared) if each.cleared else "open",
-        ]
-        for each in reversed(recent if detail else [])
-    ]
-    tables = [Table("Incidents", ["Found", "Fault", "Cleared"], rows)] if rows else []
-    return Panel(
-        "alerts", f"{len(still)} open; {len(recent)} in 30 days", {"open": still, "recent": len(recent)}, tables
-    )
+def _problem_lines(view: Overview) -> list[str]:
+    problems = [finding for finding in view.findings if finding.level != "ok" and not finding.name.startswith(FAULT)]
+    lines = []
+    for finding in problems[:_LINES_SHOWN]:
+        fix = finding.fix if finding.level == "fail" else ""
+        lines.append(one_line(f"{level_label(finding.level)} {finding.message} {fix}"))
+    if left_out := problems[_LINES_SHOWN:]:
+        lines.append(tr("{count} more: `openclaw-memory preflight` lists them.", count=len(left_out)))
+    return lines
+
+
+def _error_lines(workspace: Workspace, view: Overview) -> list[str]:
+    times = {fault.message: when(workspace, fault.at) for fault in view.errors}
+    for finding in view.findings:
+        if finding.name.startswith(FAULT):
+            times.setdefault(finding.message, tr("now"))
+    if not times:
+        return []
+    lines = [f"- {time}: {one_line(message)}" for message, time in times.items()]
+    return [tr("Last errors:"), *lines[:_LINES_SHOWN]]

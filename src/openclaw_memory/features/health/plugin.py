@@ -9,6 +9,7 @@ from openclaw_memory.hookspecs.agent import Command, Job, Piece, Tool
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Alert, Finding
 from openclaw_memory.hookspecs.hosts import Setup
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 def bootstrap_inject(workspace: Workspace, session: Session, standing: bool) -> list[Piece]:
     if standing or not audience.is_trusted(workspace, session):
         return []
-    return health.patrol.notice(workspace, session) + health.quiz.reminder(workspace, session)
+    return health.notices.for_turn(workspace, session) + health.quiz.reminder(workspace, session)
 
 
 @hookimpl
@@ -32,14 +33,14 @@ def checks(workspace: Workspace, offline: bool) -> list[Finding]:
 
 @hookimpl(trylast=True)  # pre-flight judges what the other jobs have done
 def jobs() -> list[Job]:
-    return [Job("guardian", 0, health.guardian.watch), Job("preflight", 0, health.patrol.patrol)]
+    return [Job("guardian", 0, health.guardian.watch), Job("preflight", 0, health.scheduled.tick)]
 
 
 @hookimpl
 def host_started(workspace: Workspace) -> None:
-    health.firing.watch_from_now(workspace)
+    health.hook_checks.watch_from_now(workspace)
     if health.guardian.guard(workspace, restore=True).jobs:
-        health.patrol.recheck(workspace)
+        health.scheduled.recheck(workspace)
 
 
 @hookimpl(specname="alert")
@@ -50,25 +51,25 @@ def alert_owner(workspace: Workspace, alert: Alert) -> None:
 @hookimpl(specname="alert")
 def alert_webhook(workspace: Workspace, alert: Alert) -> None:
     if url := health.settings.alert_settings(workspace).webhook:
-        health.outbound.to_webhook(url, alert)
+        health.alert_targets.to_webhook(url, alert)
 
 
 @hookimpl(specname="alert")
 def alert_openproject(workspace: Workspace, alert: Alert) -> None:
     if project := health.settings.alert_settings(workspace).openproject:
-        health.outbound.to_openproject(workspace, project, alert)
+        health.alert_targets.to_openproject(workspace, project, alert)
 
 
 @hookimpl
 def install(workspace: Workspace, setup: Setup) -> None:
     if not setup.dry_run:
-        health.firing.watch_from_now(workspace)
-        health.local.note_files(workspace)
+        health.hook_checks.watch_from_now(workspace)
+        health.file_checks.note_files(workspace)
 
 
 @hookimpl
 def holders(workspace: Workspace, phrase: "Phrase") -> list[Holder]:
-    return health.alerts.holders(workspace, phrase)
+    return health.incidents.holders(workspace, phrase)
 
 
 @hookimpl
@@ -83,7 +84,7 @@ def tools() -> list[Tool]:
 
 @hookimpl
 def commands() -> list[Command]:
-    return [Command("memory status", "show how memory stands", health.overview.in_chat)]
+    return [Command("memory status", tr("show how memory stands"), health.overview.in_chat)]
 
 
 @hookimpl
@@ -97,6 +98,12 @@ def settings() -> "dict[str, type[Struct]]":
 
 @hookimpl
 def cli() -> dict[str, str]:
-    commands = {name: f"{name}_command" for name in ("preflight", "quiz", "guardian")}
-    commands |= {"secrets": "secrets", "status": "status", "report": "report"}
+    commands = {
+        "preflight": "preflight_command",
+        "quiz": "quiz_command",
+        "guardian": "guardian_command",
+        "secrets": "secrets",
+        "status": "status",
+        "report": "report",
+    }
     return {name: f"openclaw_memory.features.health.cli:{target}" for name, target in commands.items()}

@@ -8,13 +8,15 @@ from openclaw_memory.core.approval import approved
 from openclaw_memory.errors import describe
 from openclaw_memory.features import health
 from openclaw_memory.hookspecs.health import Finding
+from openclaw_memory.language import tr
 from openclaw_memory.system import registry
 from openclaw_memory.workspace import Workspace
 
-from . import firing, guardian, leaks, local, mentions, quiz
+from . import file_checks, guardian, hook_checks, leaks, mentions, quiz
 from .settings import health_settings
 
 FAULT = "fault:"
+"""Starts the name of a finding that shows a stored fault."""
 _ORDER = {"fail": 0, "warn": 1, "ok": 2}
 _FATAL = ("settings", "state", "plugins", "hook")
 """Other faults are warnings: they come from background work, which is retried and has checks of its own."""
@@ -24,29 +26,42 @@ def preflight(workspace: Workspace, offline: bool) -> list[Finding]:
     """Run every check. Nothing is repaired and no alert is raised."""
     is_ours = workspace.state_dir.exists() or workspace.core_file.exists() or registry.knows(workspace.root)
     if not is_ours:  # a wrong folder is left untouched
-        return list(local.check_core(workspace))
+        return list(file_checks.check_core(workspace))
     workspace.check_database()
     findings = workspace.hooks.collect(hookspecs.health.checks, workspace, offline=offline)
-    repairable = {each.message for each in findings if each.repair}  # two plugins may find the same fault
-    findings = [_excused(workspace, each) for each in findings if each.repair or each.message not in repairable]
-    said = {each.message for each in findings}
+    repairable = {finding.message for finding in findings if finding.repair}  # two plugins may find the same fault
+    findings = [finding for finding in findings if finding.repair or finding.message not in repairable]
+    findings = [_excused(workspace, finding) for finding in findings]
+    findings += _stored_faults(workspace, already_said={finding.message for finding in findings})
+    return sorted(findings, key=lambda finding: _ORDER.get(finding.level, 0))
+
+
+def _stored_faults(workspace: Workspace, already_said: set[str]) -> list[Finding]:
     faults = {fault.key: fault.message for fault in workspace.state.faults()}
-    if broken := workspace.hooks.load_failure:
-        faults["plugins"] = broken
+    if workspace.hooks.load_failure:
+        faults["plugins"] = workspace.hooks.load_failure
+    else:
+        faults.pop("plugins", None)  # they have just loaded
+    findings = []
     for key, message in faults.items():
-        if message not in said and (broken or key != "plugins"):
-            findings.append(Finding(FAULT + key, "fail" if key.partition(":")[0] in _FATAL else "warn", message))
-    return sorted(findings, key=lambda each: _ORDER.get(each.level, 0))
+        if message not in already_said:
+            is_fatal = key.partition(":")[0] in _FATAL
+            findings.append(Finding(FAULT + key, "fail" if is_fatal else "warn", message))
+    return findings
 
 
 def passed(findings: Iterable[Finding]) -> bool:
-    return all(each.level != "fail" for each in findings)
+    return all(finding.level != "fail" for finding in findings)
 
 
-def plain(finding: Finding) -> dict[str, object]:
-    """A finding as `--json` shows it."""
-    fields = {name: getattr(finding, name) for name in ("name", "level", "message", "fix")}
-    return fields | {"fixable": finding.repair is not None}
+def as_json(finding: Finding) -> dict[str, object]:
+    return {
+        "name": finding.name,
+        "level": finding.level,
+        "message": finding.message,
+        "fix": finding.fix,
+        "fixable": finding.repair is not None,
+    }
 
 
 def repair(findings: Iterable[Finding]) -> dict[str, str | None]:
@@ -65,14 +80,14 @@ def repair(findings: Iterable[Finding]) -> dict[str, str | None]:
 def own_checks(workspace: Workspace, offline: bool) -> list[Finding]:
     """Health's own findings. A check that cannot run is a failure, and the others still run."""
     checks: dict[str, Callable[[Workspace], Iterable[Finding]]] = {
-        "CORE.md": local.check_core,
-        "AGENTS.md": local.check_block,
-        "files": local.check_files,
-        "facts": local.check_facts,
-        "paths": local.check_paths,
+        "CORE.md": file_checks.check_core,
+        "AGENTS.md": file_checks.check_block,
+        "files": file_checks.check_files,
+        "facts": file_checks.check_facts,
+        "paths": file_checks.check_paths,
         "services": partial(_check_services, offline=offline),
         "secrets": leaks.check_secrets,
-        "hooks": firing.check_hooks,
+        "hooks": hook_checks.check_hooks,
         "jobs": guardian.check_jobs,
         "quiz": quiz.check_quiz,
     }
@@ -81,7 +96,8 @@ def own_checks(workspace: Workspace, offline: bool) -> list[Finding]:
         try:
             findings += check(workspace)
         except Exception as error:
-            findings.append(Finding(f"check:{name}", "fail", f"The check of {name} could not run: {describe(error)}"))
+            message = tr("The check of {name} could not run: {cause}", name=name, cause=describe(error))
+            findings.append(Finding(f"check:{name}", "fail", message))
     return findings
 
 
@@ -93,8 +109,12 @@ def _check_services(workspace: Workspace, offline: bool) -> list[Finding]:
 
 
 def _excused(workspace: Workspace, finding: Finding) -> Finding:
-    """Our own names, with a colon or a file's dot, have had their chance; delivery and leaks are never excused."""
-    if finding.level != "fail" or not finding.name.replace(" ", "").isalpha():
+    """Let Known issues excuse a plugin's failure whose name is plain words, such as "wiki key".
+
+    Paths and services are excused where they are checked; delivery and leaks never are.
+    """
+    is_plain_words = finding.name.replace(" ", "").isalpha()
+    if finding.level != "fail" or not is_plain_words:
         return finding
     try:
         return mentions.excuse_by_name(approved(workspace), finding)

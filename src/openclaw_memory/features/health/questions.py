@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from openclaw_memory.core.model import Core, Fact, Section
+from openclaw_memory.language import speaking, tr, tr_later
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.secrets import MASK
@@ -16,6 +17,12 @@ Kind = Literal["url", "address", "path", "host", "text"]
 
 _LONGEST_TEXT = 5
 """Words. Nobody repeats a longer value word for word, so one word of it is asked for."""
+_FEWEST_WORDS_AROUND_A_GAP = 3
+_LONGEST_WITH_A_GAP = 300
+_REMARK = r"\s\(|\s[|—–-]\s"  # " (" in "Grace (on leave)", " - " in "Friday - never earlier"
+_LONE_WORD = r"(?<![\w./:@-])[^\W_]+(?![\w/@'’-]|[.:]\w)"  # "restart", but no part of don't, a/b or example.test
+_WHOLE_WORD = r"(?<![^\W_]){word}(?![^\W_])"  # for day: "a day", but not "Friday"
+_DECORATION = r"\*\*|[!?](?=\s|$)|[“”]"  # bold, quotes, a closing ! or ?
 FILLER = frozenset(
     stems(
         "a an the is are was be it its i am m s my me our we you your this that of in on at to for by with from as and "
@@ -29,24 +36,11 @@ NEGATIONS = frozenset(stems("not no never cannot t isn don doesn aren neither no
 CHOICES = frozenset(stems("or either vs или либо"))
 _TOO_EASY = frozenset(stems("always never without before after only must should всегда никогда без перед после только"))
 _WORDING = {
-    "en": {
-        "url": "{section}: what is the URL of “{key}”?",
-        "address": "{section}: what is the IP address of “{key}”?",
-        "path": "{section}: what is the path for “{key}”?",
-        "host": "{section}: what is the address of “{key}”?",
-        "text": "{section}: what does CORE.md give for “{key}”?",
-        "gap": "{section}: which word is missing? “{key}”",
-        "all": " Give all {count}.",
-    },
-    "ru": {
-        "url": "{section}: какой URL у «{key}»?",
-        "address": "{section}: какой IP-адрес у «{key}»?",
-        "path": "{section}: какой путь указан для «{key}»?",
-        "host": "{section}: какой адрес у «{key}»?",
-        "text": "{section}: что указано в CORE.md для «{key}»?",
-        "gap": "{section}: какое слово пропущено? «{key}»",
-        "all": " Назовите все ({count}).",
-    },
+    "url": tr_later("{section}: what is the URL of “{key}”?"),
+    "address": tr_later("{section}: what is the IP address of “{key}”?"),
+    "path": tr_later("{section}: what is the path for “{key}”?"),
+    "host": tr_later("{section}: what is the address of “{key}”?"),
+    "text": tr_later("{section}: what does CORE.md give for “{key}”?"),
 }
 
 
@@ -62,15 +56,16 @@ class Question(Struct, frozen=True):
 
 def make_questions(core: Core, language: str) -> list[Question]:
     """One question for each fact and rule, except where two would read the same."""
-    wording, found = _WORDING[language], []
-    for section in core.sections:
-        if section.kind == "rules":
-            found += [_gap(section, item, item, wording) for item in section.items]
-        elif section.kind != "issues":
-            found += [_about(section, fact, wording) for fact in section.facts if MASK not in fact.value]
-    made = [each for each in found if each and not gives_away(each.text, each)]
-    counts = Counter(each.text for each in made)
-    return [each for each in made if counts[each.text] == 1]
+    attempts = []
+    with speaking(language):
+        for section in core.sections:
+            if section.kind == "rules":
+                attempts += [_gap(section, rule, rule) for rule in section.items]
+            elif section.kind != "issues":
+                attempts += [_about(section, fact) for fact in section.facts if MASK not in fact.value]
+    questions = [question for question in attempts if question and not gives_away(question.text, question)]
+    uses = Counter(question.text for question in questions)
+    return [question for question in questions if uses[question.text] == 1]
 
 
 def gives_away(text: str, question: Question) -> bool:
@@ -79,58 +74,76 @@ def gives_away(text: str, question: Question) -> bool:
     return any(set(content(answer)) <= shown for answer in question.answer)
 
 
-def _about(section: Section, fact: Fact, wording: dict[str, str]) -> Question | None:
-    source = f"{fact.key}: {fact.plain}"
-    kinds: tuple[Kind, ...] = ("url", "address", "path", "host")
-    if section.kind == "access":
-        kinds = ("path", "url", "address", "host")
-    for kind in () if section.kind == "identity" and " " in fact.plain else kinds:
+def _about(section: Section, fact: Fact) -> Question | None:
+    for kind in _exact_kinds(section, fact):
         answer = tuple(candidates(kind, fact.value))
-        # "Grace (@grace)" and "Node.js 22" are names, not addresses.
-        if answer and (kind != "host" or fact.plain.startswith(answer[0])):
-            text = wording[kind].format(section=section.title, key=fact.key)
-            text += wording["all"].format(count=len(answer)) if answer[1:] else ""
-            return Question(text, kind, answer, f"{fact.key}: {fact.value}", section.kind)
-    head = re.split(r"\s\(|\s[|—–-]\s", fact.plain)[0].rstrip(". ")  # what follows is a remark
-    if 0 < len(content(head)) <= _LONGEST_TEXT:
-        return Question(
-            wording["text"].format(section=section.title, key=fact.key), "text", (head,), source, section.kind
-        )
-    return _gap(section, source, fact.plain, wording)
+        if not answer:
+            continue
+        if kind == "host" and not fact.plain.startswith(answer[0]):
+            continue  # "Grace (@grace)" and "Node.js 22" are names, not addresses
+        text = tr(_WORDING[kind], section=section.title, key=fact.key)
+        if len(answer) > 1:
+            text += " " + tr("Give all {count}.", count=len(answer))
+        return Question(text, kind, answer, f"{fact.key}: {fact.value}", section.kind)
+
+    source = f"{fact.key}: {fact.plain}"
+    value = re.split(_REMARK, fact.plain)[0].rstrip(". ")
+    if 0 < len(content(value)) <= _LONGEST_TEXT:
+        text = tr(_WORDING["text"], section=section.title, key=fact.key)
+        return Question(text, "text", (value,), source, section.kind)
+    return _gap(section, source, fact.plain)
 
 
-def _gap(section: Section, source: str, part: str, wording: dict[str, str]) -> Question | None:
+def _exact_kinds(section: Section, fact: Fact) -> tuple[Kind, ...]:
+    """The kinds of exact value to look for in a fact, the likeliest first."""
+    if section.kind == "identity" and " " in fact.plain:
+        return ()
+    if section.kind == "access":
+        return ("path", "url", "address", "host")
+    return ("url", "address", "path", "host")
+
+
+def _gap(section: Section, source: str, part: str) -> Question | None:
     """`source` with the most telling word of `part` left out: a number, else a name, else the longest."""
-    counts = Counter(stems(source))
-    words = [
-        word
-        for word in re.findall(r"(?<![\w./:@-])[^\W_]+(?![\w/@'’-]|[.:]\w)", part)
-        if all(counts[stem] == 1 and stem not in FILLER | NEGATIONS | CHOICES | _TOO_EASY for stem in stems(word))
-    ]
-    if not words or len(counts) < 3 or len(source) > 300:
+    uses = Counter(stems(source))
+    if len(uses) < _FEWEST_WORDS_AROUND_A_GAP or len(source) > _LONGEST_WITH_A_GAP:
         return None
-    word = max(words, key=lambda each: (each.isdigit(), each.istitle() and not part.startswith(each), len(each)))
-    gapped = re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", "____", source)
-    return Question(wording["gap"].format(section=section.title, key=gapped), "text", (word,), source, section.kind)
+    dull = FILLER | NEGATIONS | CHOICES | _TOO_EASY
+
+    def can_be_asked(word: str) -> bool:
+        return all(uses[stem] == 1 and stem not in dull for stem in stems(word))
+
+    def how_telling(word: str) -> tuple[bool, bool, int]:
+        is_name = word.istitle() and not part.startswith(word)
+        return word.isdigit(), is_name, len(word)
+
+    word = max(filter(can_be_asked, re.findall(_LONE_WORD, part)), key=how_telling, default=None)
+    if word is None:
+        return None
+    gapped = re.sub(_WHOLE_WORD.format(word=re.escape(word)), "____", source)
+    text = tr("{section}: which word is missing? “{text}”", section=section.title, text=gapped)
+    return Question(text, "text", (word,), source, section.kind)
 
 
 def candidates(kind: Kind, text: str) -> list[str]:
     """Each URL, IP address, path or host name in a text, once."""
     if kind == "url":
-        found = [url.text for url in literals.urls(text)]
+        values = [url.text for url in literals.urls(text)]
     elif kind == "address":
-        found = [str(address) for address, _, _ in find_addresses(text)]
+        values = [str(address) for address, _, _ in find_addresses(text)]
     elif kind == "path":
-        found = literals.local_paths(re.sub(r"\*\*|[!?](?=\s|$)|[“”]", " ", text))  # bold, quotes, a closing ! or ?
+        values = literals.local_paths(re.sub(_DECORATION, " ", text))
     else:
-        found = [mail.text for mail in literals.mail_addresses(text)]
+        values = [mail.text for mail in literals.mail_addresses(text)]
         for host in literals.hosts(text):
-            port = re.match(r":\d+", text[host.end :])
-            if not text.endswith(("@", "/"), 0, host.start) and not text.startswith("/", host.end):
-                found.append(host.text + (port[0] if port else ""))
-    return list(dict.fromkeys(found))
+            is_part_of_more = text.endswith(("@", "/"), 0, host.start) or text.startswith("/", host.end)
+            if not is_part_of_more:
+                port = re.match(r":\d+", text[host.end :])
+                values.append(host.text + port[0] if port else host.text)
+    return list(dict.fromkeys(values))
 
 
 def content(text: str) -> list[str]:
-    found = stems(text)
-    return [stem for stem in found if stem not in FILLER] or found
+    """A text's stems without the filler, unless it is all filler."""
+    all_stems = stems(text)
+    return [stem for stem in all_stems if stem not in FILLER] or all_stems

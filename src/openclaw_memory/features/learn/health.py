@@ -17,8 +17,7 @@ from . import check, delivery, distiller, installing, labels, queue, review, set
 from .lessons import LIVE, Lessons
 from .store import paths, queued
 
-_CONFLICT_START = r"(?m)^<{7} "  # <<<<<<< HEAD
-
+_CONFLICT_START = r"(?m)^<{7} "  # 
 
 def checks(workspace: Workspace) -> list[Finding]:
     file_finding = _file_check(workspace)
@@ -67,7 +66,7 @@ def _file_check(workspace: Workspace) -> Finding:
         return Finding("lessons", "fail", describe(error))
     if text is None:
         repair = partial(installing.repair, workspace)
-        return Finding("lessons", "fail", tr("LEARNED.md is missing."), tr("Run `preflight --fix`."), repair)
+        return Finding("lessons", "fail", tr("{name} is missing.", name="LEARNED.md"), tr("Run `preflight --fix`."), repair)
     if len(text.splitlines()) > limits.max_lines or size(text) > limits.max_chars:
         message = tr(
             "LEARNED.md is over its budget of {lines} lines and {characters:,} characters.",
@@ -163,10 +162,12 @@ def _tables(lessons: Lessons, failing: list[queue.Progress]) -> list[Table]:
         for lesson in lessons.having("active", "shared", "finding", "held")
     ]
     tables = [
-        Table(tr("Inbox"), [tr("Id"), tr("Date"), tr("Why it waits"), tr("Lesson")], inbox_rows),
-        Table(tr("Lessons"), [tr("Id"), tr("Kind"), tr("State"), tr("Lesson"), tr("Quote")], lesson_rows),
+        Table(tr("Inbox"), [tr("Id"), tr("Date"), tr("Why it waits"), tr("Lesson")], inbox_rows, topic="waits"),
+        Table(
+            tr("Lessons"), [tr("Id"), tr("Kind"), tr("State"), tr("Lesson"), tr("Quote")], lesson_rows, topic="knows"
+        ),
     ]
     if failing:
         rows = [[progress.name, labels.failure(progress.error)] for progress in failing]
-        tables.append(Table(tr("Conversations that failed"), [tr("Conversation"), tr("Error")], rows))
+        tables.append(Table(tr("Conversations that failed"), [tr("Conversation"), tr("Error")], rows, topic="wrong"))
     return tables
