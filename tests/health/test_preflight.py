@@ -21,8 +21,8 @@ SERVERS = "## Infrastructure\n- Server 1: 127.0.0.1\n- Server 10: 127.0.0.10\n"
 
 
 def test_a_fresh_install_with_a_name_and_a_role_passes(tmp_path):
-    for name, extra, code in (("whole", ["--role", "Аналитик"], 0), ("roleless", [], 1)):
-        run_cli("-w", tmp_path / name, "install", "--host", "none", "--timer", "none", "--name", "Ада", *extra)
+    for name, extra, code in (("whole", ["--role", "Analyst"], 0), ("roleless", [], 1)):
+        run_cli("-w", tmp_path / name, "install", "--host", "none", "--timer", "none", "--name", "Ada", *extra)
         output = run_cli("-w", tmp_path / name, "preflight", code=code)
         assert ("gives no role" if code else "PASS") in output
         assert output.count("not been seen firing") == 1

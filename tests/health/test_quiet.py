@@ -93,9 +93,9 @@ def test_an_alert_sent_in_english_is_not_sent_again_in_russian(root, memory, con
 
 
 @pytest.mark.parametrize("language", ["en", "ru"])
-def test_a_file_that_two_plugins_miss_is_one_failure(root, configure, failures, language):
+def test_a_file_that_two_plugins_miss_is_one_failure(root, memory, configure, failures, language):
     configure({"language": language})
-    failures()
+    memory.tick()
     (root / "LEARNED.md").unlink()
     assert failures(code=1).count("LEARNED.md") == 1
 

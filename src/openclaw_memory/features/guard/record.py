@@ -116,7 +116,9 @@ def panel(workspace: Workspace, detail: bool) -> Panel:
     tables = []
     if detail and latest:
         rows = [[block["at"], _tool(block), _kind(block), block["reason"]] for block in latest]
-        tables.append(Table(tr("Blocked calls"), [tr("When"), tr("Tool"), tr("Kind"), tr("Reason")], rows))
+        tables.append(
+            Table(tr("Blocked calls"), [tr("When"), tr("Tool"), tr("Kind"), tr("Reason")], rows, topic="wrong")
+        )
     data = {"mode": mode, "seen": seen, "blocks": stopped, "warnings": warned, "recent": latest[:_IN_STATUS]}
     return Panel("guard", "; ".join(summary), data, tables)
 

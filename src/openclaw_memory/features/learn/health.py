@@ -17,7 +17,8 @@ from . import check, delivery, distiller, installing, labels, queue, review, set
 from .lessons import LIVE, Lessons
 from .store import paths, queued
 
-_CONFLICT_START = r"(?m)^<{7} "  # 
+_CONFLICT_START = r"(?m)^<{7} "  #
+
 
 def checks(workspace: Workspace) -> list[Finding]:
     file_finding = _file_check(workspace)
@@ -66,7 +67,9 @@ def _file_check(workspace: Workspace) -> Finding:
         return Finding("lessons", "fail", describe(error))
     if text is None:
         repair = partial(installing.repair, workspace)
-        return Finding("lessons", "fail", tr("{name} is missing.", name="LEARNED.md"), tr("Run `preflight --fix`."), repair)
+        return Finding(
+            "lessons", "fail", tr("{name} is missing.", name="LEARNED.md"), tr("Run `preflight --fix`."), repair
+        )
     if len(text.splitlines()) > limits.max_lines or size(text) > limits.max_chars:
         message = tr(
             "LEARNED.md is over its budget of {lines} lines and {characters:,} characters.",
