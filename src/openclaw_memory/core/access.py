@@ -125,7 +125,7 @@ def _places(root: str, name: Name) -> Iterator[Place]:
 def matcher(patterns: list[str]) -> re.Pattern[str]:
     """For paths inside the workspace: those that a pattern names, in any case and with or without `.md`."""
     if not patterns:
-        return re.compile("(?!)")
+        return re.compile(r"\A(?!)")  # fails at once, and not at each character
     wildcards = {r"\*\*/": "(?:.*/)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
     options = "|".join(re.escape(pattern.removeprefix(ANYWHERE)) for pattern in patterns)
     for wildcard, meaning in wildcards.items():

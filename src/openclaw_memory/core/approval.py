@@ -29,7 +29,7 @@ _PARSER = resources.stamp(
 
 
 def approved_file(workspace: Workspace) -> Path:
-    return workspace.state_dir.joinpath(_FOLDER, "approved.md")
+    return files.inside(workspace.state_dir, _FOLDER, "approved.md")
 
 
 def approved_text(workspace: Workspace) -> str | None:

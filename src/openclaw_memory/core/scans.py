@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Set
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,10 @@ class Scan:
 
     def since(self, cursor: Set[str]) -> Changes:
         """What differs from the versions in a cursor."""
-        return Changes(self.files.keys() - cursor, {key for key in cursor if key not in self.files})
+        new = set(filterfalse(cursor.__contains__, self.files))
+        if len(self.files) - len(new) == len(cursor):  # every version in the cursor is still there
+            return Changes(new, set())
+        return Changes(new, set(filterfalse(self.files.__contains__, cursor)))
 
 
 class Scanner:

@@ -268,4 +268,5 @@ class Listing:
             return True
         if self._is_named(shown):
             return True
-        return real.startswith(self._root) and bool(self._is_named(real.removeprefix(self._root)))
+        own_name = real.removeprefix(self._root)  # a link is shown under another
+        return own_name not in (real, shown) and bool(self._is_named(own_name))

@@ -50,6 +50,12 @@ def read_exact(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
     return text
 
 
+@lru_cache(maxsize=1024)
+def inside(folder: Path | str, *names: str) -> Path:
+    """`Path(folder, *names)` for a path that a turn asks for many times: building one costs more than a `stat`."""
+    return Path(folder, *names)
+
+
 def normalise(text: str) -> str:
     """Text without a BOM and with every line ending as LF."""
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")

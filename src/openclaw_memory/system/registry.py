@@ -33,16 +33,16 @@ class _Map(msgspec.Struct):
 
 def folder() -> Path:
     """Where this user's machine-wide files are."""
-    return Path.home() / ".config" / "openclaw-memory"
+    return files.inside(os.path.expanduser("~"), ".config", "openclaw-memory")
 
 
 def backups() -> Path:
     """Where this user's backups are. No variable moves it, since a timer would not see that variable."""
-    return Path.home() / ".local" / "state" / "openclaw-memory" / "backups-v1"
+    return files.inside(os.path.expanduser("~"), ".local", "state", "openclaw-memory", "backups-v1")
 
 
 def agents() -> tuple[Agent, ...]:
-    return _parse(files.reread_text(folder() / "agents.json"))
+    return _parse(files.reread_text(files.inside(folder(), "agents.json")))
 
 
 def installed(workspace: Path, host: str) -> Agent | None:

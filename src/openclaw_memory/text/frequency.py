@@ -1,8 +1,9 @@
 """How common a word is in its language. A small memory cannot tell that "bastion" says more than "back"."""
 
 import gzip
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
+from itertools import repeat
 from pathlib import Path
 
 import msgspec
@@ -34,6 +35,7 @@ def telling(word: str, languages: tuple[str, ...] = ()) -> float:
     return min(max(rarity, 0.05), 1)
 
 
+@lru_cache(maxsize=20_000)
 def zipf(word: str, languages: tuple[str, ...] = ()) -> float:
     """The base-10 logarithm of a word's uses in a billion: about 7 for "the", 5 for "weekend", 3 for "bastion"."""
     word = fold(word)
@@ -57,9 +59,11 @@ def _frequencies(code: str) -> dict[str, float]:
     package = find_spec("wordfreq")
     assert package and package.origin
     packed = Path(package.origin).with_name("data").joinpath(f"small_{code}.msgpack.gz").read_bytes()
-    bands = msgspec.msgpack.decode(gzip.decompress(packed))[1:]
+    unpacked = gzip.decompress(packed)
+    if code == "ru":
+        unpacked = unpacked.replace("ё".encode(), "е".encode())  # as long as each other, so the packing stays whole
+    _header, *bands = msgspec.msgpack.decode(unpacked)
     frequencies: dict[str, float] = {}
     for number in reversed(range(len(bands))):
-        words = [word.replace("ё", "е") for word in bands[number]] if code == "ru" else bands[number]
-        frequencies.update(dict.fromkeys(words, 9 - number / 100))
+        frequencies.update(zip(bands[number], repeat(9 - number / 100)))
     return frequencies

@@ -55,9 +55,9 @@ class Analyzer(dict[str, str]):
         return terms
 
     def _run(self, run: str) -> str:
-        if re.fullmatch(_RUSSIAN_WORD, run):  # spares a command the compiling of the pattern for all scripts
-            return self._token(run)
         is_ascii = run.isascii()
+        if not is_ascii and re.fullmatch(_RUSSIAN_WORD, run):
+            return self._token(run)  # spares a command the compiling of the pattern for all scripts
         text = run if is_ascii else unicodedata.normalize("NFKC", run)
         if not is_ascii or "'" in text:
             text = re.sub(_NOISE, "", text)

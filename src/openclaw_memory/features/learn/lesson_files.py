@@ -75,7 +75,7 @@ def parse(text: str) -> list[Entry]:
 
 def read(path: Path) -> tuple[Entry, ...]:
     """A file's entries. Every turn asks, so they are parsed again only when the text changes."""
-    return _parsed(files.read_text(path) or "")
+    return _parsed(files.reread_text(path) or "")
 
 
 @lru_cache(maxsize=256)

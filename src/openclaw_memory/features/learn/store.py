@@ -8,6 +8,7 @@ import msgspec
 
 from openclaw_memory.hookspecs.learning import DISTILLING
 from openclaw_memory.session import Session
+from openclaw_memory.system import files
 from openclaw_memory.system.database import Database
 from openclaw_memory.workspace import Workspace
 
@@ -28,12 +29,12 @@ CREATE TABLE IF NOT EXISTS learn_usage (day TEXT PRIMARY KEY, calls INTEGER, tok
 
 def paths(workspace: Workspace) -> dict[str, Path]:
     """The file for each state of a lesson, in the order of writing: one that moves is never in no file."""
-    folder = workspace.root / "memory"
+    root = workspace.root
     return {
-        "archived": folder / "lessons-archive.md",
-        "shared": folder / "shared-instructions.md",
+        "archived": files.inside(root, "memory", "lessons-archive.md"),
+        "shared": files.inside(root, "memory", "shared-instructions.md"),
         "active": workspace.learned_file,
-        "finding": folder / "findings.md",
+        "finding": files.inside(root, "memory", "findings.md"),
     }
 
 

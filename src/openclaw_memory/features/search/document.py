@@ -78,6 +78,8 @@ class Document:
             before = ""
             asked = ""
             for block, (own, after) in zip(blocks, pairwise([*block_terms, ""]), strict=True):
+                header_terms = terms(block.header) if block.header else ""
+                label = "" if trigger else label_of(block.text)
                 yield Passage(
                     key=key,
                     path=file.shown,
@@ -91,8 +93,8 @@ class Document:
                     url=url,
                     tags=tags,
                     own=f" {own}",
-                    topic=f" {topic}{terms(block.header)}{path_terms}",
-                    label="" if trigger else terms(label_of(block.text)),
+                    topic=f" {topic}{header_terms}{path_terms}",
+                    label=terms(label) if label else "",
                     near=f" {two_before} {before} {after}",
                     asked=asked,
                     opens=block is blocks[0],

@@ -13,6 +13,7 @@ from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Embedder, Hit, Query, Source
 from openclaw_memory.language import tr
 from openclaw_memory.session import Session
+from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
 _EMBEDDING_SECONDS = 120
@@ -22,9 +23,9 @@ _EMBEDDING_SECONDS = 120
 @hookimpl
 def sources(workspace: Workspace) -> list[Source]:
     folders = workspace.section("search", search_package.settings.SearchSettings).folders
-    notes = [workspace.root, workspace.root / ".learnings", *map(workspace.path, folders)]
+    notes = [workspace.root, files.inside(workspace.root, ".learnings"), *map(workspace.path, folders)]
     return [
-        Source("standards", workspace.root / "shared" / "standards", recall=True, members=True),
+        Source("standards", files.inside(workspace.root, "shared", "standards"), recall=True, members=True),
         *(Source("notes", path, recall=True) for path in notes),
     ]
 

@@ -172,17 +172,23 @@ def _scores(question: Question, passages: list[Passage]) -> list[float]:
         neighbour_share = NEIGHBOUR * min(1, SELF_CONTAINED / length)
         in_file = holders[passage.key]
         score = 0.0
+        has_own_match = False
         for term, weight in weights.items():
-            count = neighbour_share * passage.near.count(term)
-            if term in passage.asked:
-                count += QUESTION_BEFORE
+            count = 0.0
+            if in_near := passage.near.count(term):
+                count += neighbour_share * in_near
+                if term in passage.asked:
+                    count += QUESTION_BEFORE
             if term in passage.topic:
                 count += 1
-            if term in passage.own:
-                count += passage.own.count(term) / dilution
+            if in_own := passage.own.count(term):
+                count += in_own / dilution
+                has_own_match = True
                 in_file[term] = in_file.get(term, 0) + 1
-            score += weight * count / (count + SATURATION)
-        score += PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in passage.own])
+            if count:
+                score += weight * count / (count + SATURATION)
+        if has_own_match:
+            score += PHRASE * sum([weight for phrase, weight in phrases.items() if phrase in passage.own])
         scores.append(score)
     file_scores = {
         key: FILE * sum([weights[term] * count / (count + 1) for term, count in in_file.items()])

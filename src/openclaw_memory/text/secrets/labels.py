@@ -344,7 +344,8 @@ def _is_a_directive(lowered: str, label: re.Match[str]) -> bool:
 
 def _chinese(text: str, lowered: str, at: int) -> Span | None:
     """The value after a label that no space parts from the words around it."""
-    if text[at : at + 9].isascii():
+    has_chinese = max(text[at : at + 9]) >= "\u4e00"  # the pattern is slow to compile
+    if not has_chinese:
         return None
     label = compiled(_CHINESE).match(lowered, at)
     if not label:
