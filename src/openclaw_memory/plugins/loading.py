@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 
 import pluggy
 
@@ -34,9 +35,26 @@ BUILT_IN = {
 }
 
 
+class _Manager(pluggy.PluginManager):
+    """Most names in a module are imports and constants. Sparing pluggy its close look at them starts hooks sooner."""
+
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        return super().parse_hookimpl_opts(plugin, name) if _may_be_a_hook(plugin, name) else None
+
+    def parse_hookspec_opts(self, specs: ModuleType | type, name: str) -> pluggy.HookspecOpts | None:
+        return super().parse_hookspec_opts(specs, name) if _may_be_a_hook(specs, name) else None
+
+
+def _may_be_a_hook(holder: object, name: str) -> bool:
+    if not isinstance(holder, ModuleType):
+        return True
+    value = vars(holder).get(name)
+    return callable(value) and not isinstance(value, type)
+
+
 def load(extra: Iterable[object] = ()) -> Hooks:
     """The built-in plugins, then the installed ones, then `extra`. One that cannot load is skipped and reported."""
-    manager = pluggy.PluginManager(PROJECT)
+    manager = _Manager(PROJECT)
     for specs in (agent, search, forgetting, backup, wiki, learning, health, hosts):
         manager.add_hookspecs(specs)
     hooks = Hooks(manager)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from datetime import date
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from . import gate, ranking, rivals
@@ -37,7 +37,7 @@ _A_NAME = 0.7
 _CONNECTIVE = r"(?i)\W*(?:and|but|or|(?:what|how) about|а|и|но|или)\b"  # the start of "and the other one?"
 
 
-class Attempt(NamedTuple):
+class Attempt(Struct, frozen=True):
     """What one source has for a message."""
 
     message: Message
@@ -61,7 +61,7 @@ class Attempt(NamedTuple):
         return _IF_NEARLY_SURE if self.confidence > _NEARLY_SURE else 0
 
 
-class Choice(NamedTuple):
+class Choice(Struct, frozen=True):
     ranked: list[Scored]
     """The newest value first, then the best."""
     message: Message
@@ -92,7 +92,7 @@ class Chooser:
         terms = set(self._view.analyzer.terms(text).split())
         if len(terms) > _FOLLOW_UP_TERMS:
             return None
-        own = self._message(text, self._scope.shelves)
+        own = self.message(text, self._scope.shelves)
         if not (own.telling or joins_on):
             return None
         attempts = []
@@ -110,11 +110,11 @@ class Chooser:
         lacking = {term for term in own.telling if f" {term} " not in best_terms}
         if joins_on:  # it may well use other words than the passage, but not name something else
             lacking = {term for term in lacking.intersection(own.unknown) if own.tells[term] > _A_NAME}
-        return None if lacking else choice._replace(follows_up=True)
+        return None if lacking else replace(choice, follows_up=True)
 
     def known_words(self, text: str) -> list[str]:
         """A message's words that memory already has, if any of them tells something."""
-        message = self._message(text, self._scope.shelves)
+        message = self.message(text, self._scope.shelves)
         if message.telling.isdisjoint(message.weights):
             return []
         known = []
@@ -129,14 +129,14 @@ class Chooser:
         sentences = [sentence for sentence in re.split(_SENTENCE_END, text) if sentence.strip()]
         depth = _LONG_MESSAGE_DEPTH if len(sentences) > _SHORT_MESSAGE else _DEPTH
         for scope, size in self._sources():
-            message = self._message(text, scope.shelves)
+            message = self.message(text, scope.shelves)
             ranked = self._ranked(message, scope, depth)
             if not ranked or not message.asked:
                 continue
             attempts = [Attempt(message, ranked, gate.signs(message, ranked, size))]
             if len(sentences) > 1:
                 passages = passages_of(ranked)
-                sentence = self._message(_likeliest(sentences, message, passages), scope.shelves)
+                sentence = self.message(_likeliest(sentences, message, passages), scope.shelves)
                 rescored = ranking.scored(sentence, passages)
                 if sentence.asked and rescored:
                     attempts.append(Attempt(sentence, rescored, gate.signs(sentence, rescored, size, len(sentences))))
@@ -151,7 +151,8 @@ class Chooser:
                 hears = self._scope.hears if tag == RECORDED else ()
                 yield replace(self._scope, tags=(*self._scope.tags, (tag,)), hears=hears), size
 
-    def _message(self, text: str, shelves: tuple[Shelf, ...]) -> Message:
+    def message(self, text: str, shelves: tuple[Shelf, ...]) -> Message:
+        """Weighed once for each text and set of shelves."""
         if (text, shelves) not in self._messages:
             self._messages[text, shelves] = Message(text, self._view, self._today, shelves)
         return self._messages[text, shelves]

@@ -3,7 +3,8 @@
 import os
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from . import dates
 from .passage import Passage
@@ -35,7 +36,7 @@ def earlier_versions(paths: set[str]) -> set[str]:
     return {path for path, name in names.items() if name.is_marked and name.original in live}
 
 
-class _Name(NamedTuple):
+class _Name(Struct, frozen=True):
     own: str
     original: str
     """Without the ending that marks a version."""

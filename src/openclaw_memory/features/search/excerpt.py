@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from openclaw_memory.text.terms import Analyzer
 
@@ -12,17 +13,18 @@ from .passage import Passage
 _FOCUS = 250  # characters; about a long sentence
 _MOST_IN_FOCUS = 30  # matches
 _LONGEST_WORD = 64
+_PIECE_OF_A_WORD = rf"\S{{1,{_LONGEST_WORD}}}"  # Chinese has no spaces
 _PER_CHARACTER = 1e-6
 """Taken from the value of a stretch, so that the shortest of equal ones wins."""
 _ELLIPSES = 2
 
 
-class Excerpt(NamedTuple):
+class Excerpt(Struct, frozen=True):
     line: int
     text: str
 
 
-class _Match(NamedTuple):
+class _Match(Struct, frozen=True):
     start: int
     end: int
     term: str
@@ -72,7 +74,7 @@ def _matches(text: str, weights: dict[str, float], analyzer: Analyzer) -> list[_
     """Each word that the query asks for."""
     words = text.split()
     if max(map(len, words)) > _LONGEST_WORD:
-        words = re.findall(rf"\S{{1,{_LONGEST_WORD}}}", text)
+        words = re.findall(_PIECE_OF_A_WORD, text)
     asked_terms = {word: weights.keys() & analyzer[word].split() for word in set(words)}
     matches = []
     end = 0

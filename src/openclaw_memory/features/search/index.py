@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from openclaw_memory import __version__
 from openclaw_memory.core import sources
 from openclaw_memory.core.scans import MANY_FILES, Plan, Scan, Scanner
@@ -51,7 +53,7 @@ _open: OrderedDict["Index", None] = OrderedDict()
 _opening = threading.Lock()
 
 
-class View(NamedTuple):
+class View(Struct, frozen=True):
     """What one search sees."""
 
     stores: list[Store | MemoryStore]
@@ -81,7 +83,7 @@ class Summary(NamedTuple):
     problems: list[str]
 
 
-class _Backlog(NamedTuple):
+class _Backlog(Struct, frozen=True):
     """How the index on the disk differs from the files."""
 
     scan: Scan

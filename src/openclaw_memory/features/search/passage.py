@@ -1,7 +1,7 @@
 """What the index holds, a `Passage`, and which passages a search may see, a `Scope`."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -109,7 +109,7 @@ class Scope(msgspec.Struct, frozen=True):
         return passage.date is not None and (self.since or FIRST_DAY) <= passage.date <= (self.until or LAST_DAY)
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True):
     """A file as the index takes it."""
 
     key: str

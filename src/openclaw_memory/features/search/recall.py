@@ -20,7 +20,6 @@ from openclaw_memory.workspace import Workspace
 
 from . import quoting
 from .choosing import Choice, Chooser
-from .gate import Message
 from .index import Index, View
 from .passage import RECORDED, SEARCH_ONLY, Passage, Scope, open_to, window_tag
 from .ranking import passages_of
@@ -96,12 +95,13 @@ class _Turn:
         self._shown += self._resumed or ()
 
     def fences(self, view: View) -> list[str]:
-        choice = self._choice(view)
+        chooser = Chooser(view, self._scope, self._workspace.now().date(), self._is_wanted)
+        choice = self._choice(chooser)
         task = self._task()
         chosen = self._not_yet_shown(choice) if choice else []
         weights = choice.message.weights if choice else {}
         room = MAX_CHARS if self._resumed is None else _CHARS_AFTER_RESUMING
-        quotes, fences = quoting.fit(self._workspace, view, self._wanted(view, chosen, task), weights, room)
+        quotes, fences = quoting.fit(self._workspace, view, self._wanted(view, chooser, chosen, task), weights, room)
         quoted = [quote.passage for quote in quotes]
         self._count(quoted)
         if self._session.keeps_context:
@@ -116,12 +116,12 @@ class _Turn:
             ]
         return fences
 
-    def _wanted(self, view: View, chosen: list[Passage], task: Task | None) -> list[Passage]:
+    def _wanted(self, view: View, chooser: Chooser, chosen: list[Passage], task: Task | None) -> list[Passage]:
         """The chosen passages with their context, after the page of a task that goes on."""
         wanted = quoting.with_context(view, self._scope, chosen) if chosen else []
         if task and quoting.page_among(chosen) is None:
             page = self._page_of(view, task)
-            if page and self._goes_on(view, page):
+            if page and self._goes_on(chooser, page):
                 wanted = page + [passage for passage in wanted if passage not in page]
         shown = set(self._shown)
         return [passage for passage in wanted if digest(passage.text) not in shown]
@@ -134,14 +134,12 @@ class _Turn:
         tally.add(self._state, "passages", len(quoted))
         tally.add(self._state, "findings", len(findings))
 
-    def _choice(self, view: View) -> Choice | None:
-        now = self._workspace.clock()
-        chooser = Chooser(view, self._scope, self._workspace.now().date(), self._is_wanted)
+    def _choice(self, chooser: Chooser) -> Choice | None:
         choice = chooser.choose(self._text, before=self._last_topic())
         is_new_topic = self._may_keep and not (choice and choice.follows_up)
         words = chooser.known_words(self._text) if is_new_topic else []
         if words:
-            TOPIC.set(self._state, Topic(words[-_TOPIC_WORDS:], now), self._session.id)
+            TOPIC.set(self._state, Topic(words[-_TOPIC_WORDS:], self._workspace.clock()), self._session.id)
         return choice
 
     def _last_topic(self) -> str:
@@ -174,9 +172,9 @@ class _Turn:
         nearest = min(passages, key=lambda passage: abs(passage.line - task.line), default=None)
         return quoting.with_context(view, self._scope, [nearest]) if nearest else []
 
-    def _goes_on(self, view: View, page: list[Passage]) -> bool:
+    def _goes_on(self, chooser: Chooser, page: list[Passage]) -> bool:
         """Whether a message is part of the task: it is brief, gives a value, or has a word of the page."""
-        message = Message(self._text, view, self._workspace.now().date(), self._scope.shelves)
+        message = chooser.message(self._text, self._scope.shelves)
         if len(message.asked) <= _BRIEF or message.identifiers:
             return True
         return any(not message.telling.isdisjoint((passage.own + passage.topic).split()) for passage in page)
