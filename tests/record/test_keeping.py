@@ -1,14 +1,17 @@
 """What the hooks record, and what they never do."""
 
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_memory.episodic.record import importing, store
 from openclaw_memory.episodic.record import message as messages
-from openclaw_memory.episodic.record import store
+from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.session import Session
+from openclaw_memory.text.secrets import find_secrets
 from tests.support.doors import run_process
 from tests.support.samples import GROUP, OWNER, STRANGER
 
@@ -173,3 +176,10 @@ def test_a_message_that_starts_with_a_path_is_no_command(say, kept):
     for prompt in ("/status", "/model fast", "/memory allow 192.0.2.1 for now", "/api now returns 502 to everyone"):
         say(prompt)
     assert kept() == ["/api now returns 502 to everyone", "Noted."]
+
+
+def test_the_keys_of_turns_that_have_no_id_are_not_taken_for_secrets(workspace):
+    turns = [Turn("user", FACT, workspace.clock()), Turn("assistant", "Noted.")]
+    importing.fill_gaps(workspace, Conversation("acme:1", Session("main", "direct"), workspace.clock(), turns.__iter__))
+    (part,) = store.parts(workspace)
+    assert find_secrets(Path(part.path).read_text()) == []

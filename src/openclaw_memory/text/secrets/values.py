@@ -42,6 +42,7 @@ _NOT_A_WORD = (
     r"^[*#@/+-]|\*\*|[?&]\w+=|^[\w/.-]+#[a-z-]+$|^![a-zA-Z]+[:^]|%[23][0-9A-F]|\\"  # a part of a link or of markup
     r"|@(?:v?\d+\.|latest|sha|[A-Z_.-]+$)|^[0-9a-f]{7,12}$"  # a package, a gap to fill, a commit
     r"|![A-Z]{1,2}(?:\d+(?::\w+)?$|\$)|^\$\d+[.,kKMB]|\d%$"  # a sheet's cell, a price, a share
+    r"|^[0-9a-f]{16}#\d+$"  # the record's key for a turn that its host gave no id: 12135e02841f28a9#1
 )
 _OUTCOME = (
     r"(?i)done|okay|fail|error|success|weak|strong|wrong|correct|unavailable"
