@@ -3,6 +3,8 @@
 In a turn a host calls `bootstrap_inject`, then `pre_tool` and `post_tool` around each tool call, then `pre_reply` and
 `turn_end`. Each method asks the plugins through the hook of the same name in `hookspecs/agent.py`, and merges their
 answers. The work itself is in the plugins.
+
+`serve` and `hook` offer these under the same names, but a tool is `tool.NAME` and a command is `command.NAME`.
 """
 
 import functools

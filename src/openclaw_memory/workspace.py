@@ -45,7 +45,8 @@ class Workspace:
         self.state = State(self.private_dir)
         """Values and faults. Hooks may write here."""
         self.database = self.state.database()
-        """The features' tables, for commands and jobs."""
+        """The plugins' tables, for tools, commands and jobs; all are backed up. Declare yours with `schema`, and use
+        them with `sql(statement, *values)`."""
         self.hooks = hooks.reporting_to(self.state)
         """The plugins. One that fails becomes a fault of this workspace."""
         self.state.refill = self._refill_from_backup

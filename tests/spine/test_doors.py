@@ -55,6 +55,7 @@ def test_serve_names_each_bad_request_and_goes_on(serve):
         serve.send(line)
         assert serve.receive()["error"]["code"] == code
     assert serve.request("nothing")["error"]["code"] == -32601
+    assert "tool.NAME, command.NAME" in serve.request("tool", session=OWNER)["error"]["message"]
     assert "`tool`" in serve.request("pre_tool", session=OWNER)["error"]["message"]
     assert serve.request("pre_tool", session="main", tool="read")["error"]["code"] == -32602
     serve.send({"method": "turn_end", "params": {"session": OWNER}})  # a notification gets no reply

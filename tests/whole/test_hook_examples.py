@@ -8,6 +8,7 @@ from types import ModuleType, SimpleNamespace
 import pytest
 
 from openclaw_memory import Memory, Problem, Session
+from openclaw_memory.episodic import forgetting
 from openclaw_memory.hookspecs.health import Alert
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hookspecs.learning import ModelRequest
@@ -21,10 +22,23 @@ from tests.support.samples import OWNER
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def plugin_in(page):
-    plugin = ModuleType("acme_plugin")
-    exec("\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", (DOCS / page).read_text())), vars(plugin))
+def examples_in(page):
+    return re.findall(r"(?ms)^```python\n(.*?)^```", (DOCS / page).read_text())
+
+
+def plugin_of(source, name="acme_plugin"):
+    plugin = ModuleType(name)
+    exec(source, vars(plugin))
     return plugin
+
+
+def plugin_in(page):
+    return plugin_of("\n".join(examples_in(page)))
+
+
+def guides_plugins():
+    """Each example of the guide is a whole plugin."""
+    return [plugin_of(source, f"example_{number}") for number, source in enumerate(examples_in("plugins.md"))]
 
 
 def test_every_hook_has_an_example_that_runs(workspace):
@@ -81,9 +95,20 @@ def test_the_examples_reach_the_agent_and_install_a_host(root):
 
 
 def test_the_guides_check_and_tool_work(root):
-    with Memory(root, plugins=[plugin_in("plugins.md")]) as memory:
+    with Memory(root, plugins=guides_plugins()) as memory:
         assert "prices.csv is missing." in memory.command("memory", OWNER)
         (root / "prices.csv").write_text("tea,3.50\n")
         assert memory.tool("price", OWNER, {"name": "tea"}) == "3.50"
         with pytest.raises(Problem, match="ask finance"):
             memory.tool("price", OWNER, {"name": "cake"})
+
+
+def test_the_guides_orders_are_kept_apart_and_forgotten(root):
+    (root / "openclaw-memory.yaml").write_text("members: [chat:2]\n")
+    member = Session("theirs", "direct", sender="chat:2")
+    with Memory(root, plugins=guides_plugins()) as memory:
+        memory.tool("order", OWNER, {"text": "a birthday cake"})
+        assert memory.tool("order", member, {"text": "green tea"}) == "green tea"
+        for holder in forgetting.find(memory.workspace, Phrase("green tea")):
+            holder.erase()
+        assert memory.tool("order", member, {"text": "coffee"}) == "coffee"

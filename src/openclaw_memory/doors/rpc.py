@@ -93,7 +93,8 @@ def call(memories: Memories, method: str, raw: object) -> object:
     family, _, name = method.partition(".")
     spec = METHODS.get(family)
     if spec is None or spec.is_named != bool(name):
-        raise UnknownMethod(f"There is no method `{method}`; the methods are {', '.join(METHODS)} and describe.")
+        names = [f"{known}.NAME" if METHODS[known].is_named else known for known in METHODS]
+        raise UnknownMethod(f"There is no method `{method}`; the methods are {', '.join(names)} and describe.")
     try:
         params = msgspec.convert(raw, Params)
     except msgspec.ValidationError as error:

@@ -52,7 +52,7 @@ class Piece(Struct, frozen=True):
 
 
 class Tool(Struct, frozen=True):
-    """A tool for the agent, in every host.
+    """A tool for the agent, in every host. If it stores people's text, also implement `forgetting.holders`.
 
     class Params(msgspec.Struct):
         city: str
@@ -70,7 +70,8 @@ class Tool(Struct, frozen=True):
     private: bool = True
     """Refused in untrusted sessions. A tool that is not private asks `audience` itself."""
     members: bool = False
-    """Members may call it, though it is private."""
+    """Members may call it, though it is private. `run` must then show each only what is theirs or open to them:
+    `audience.rights(workspace, session).member` names the member, and is empty in a trusted session."""
 
 
 class Command(Struct, frozen=True):

@@ -20,6 +20,7 @@ class Holder(Struct, frozen=True):
     """Something that holds a text which a person wants forgotten."""
 
     place: str
+    """Where it is, for the person to see: "bookmark 7"."""
     text: str = ""
     """What would go, for the person to see."""
     erase: Callable[[], object] | None = None
@@ -28,7 +29,11 @@ class Holder(Struct, frozen=True):
 
 @hookspec
 def holders(workspace: Workspace, phrase: Phrase) -> list[Holder] | None:
-    """Called by `forget`. Return all that you keep that holds the phrase. Change nothing: the person is asked first."""
+    """Called by `forget`. Return all that you keep for which `phrase.is_in(text)`.
+
+    Change nothing: the person is asked first. It is also called with a copy unpacked from the backup, so reach your
+    data only through this `workspace`.
+    """
 
 
 @hookspec

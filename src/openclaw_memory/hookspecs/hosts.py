@@ -7,7 +7,8 @@ To add one:
    itself, run `openclaw-memory hook METHOD`, or keep `openclaw-memory serve` running (docs/frameworks.md).
    Undo that in `uninstall`.
 3. If the host has them, offer its scheduler (`scheduler`), its chats (`health.notify`), and its transcripts and model
-   (`learning.conversations`, `learning.model`).
+   (`learning.conversations`, `learning.model`). These are asked in every workspace, whatever its host, so return None
+   unless `system.registry.installed(workspace.root, NAME)`. `install` and each `tick` import the conversations.
 """
 
 from __future__ import annotations
@@ -30,7 +31,10 @@ class Host(Struct, frozen=True):
 
     name: str
     locate: Callable[[Path | None, str | None], Agent | None]
-    """Given the workspace and agent id that the user named, if any: the agent, or None when the host is absent."""
+    """Given the workspace and agent id that the user named, if any: the agent, or None when the host is absent.
+
+    None is reported as a command that is not on PATH; for any other cause, raise `Problem`.
+    """
     automatic: bool = False
     """Tried when `install` has no `--host`."""
     add_agent: Callable[[Path, str], None] | None = None

@@ -37,7 +37,7 @@ from .main import App
         "-w ~/project install --host claude-code",
     )
 )
-@click.option("--host", help="openclaw, grok, claude-code or none. By default OpenClaw, if it is found.")
+@click.option("--host", help="openclaw, grok, claude-code, a plugin's, or none. By default OpenClaw, if it is found.")
 @click.option("--agent", "agent_id", help="The agent's id in the host.")
 @click.option("--name", help="The agent's name, for a new CORE.md.")
 @click.option("--role", help="The agent's role, for a new CORE.md.")
