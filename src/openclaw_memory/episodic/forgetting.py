@@ -55,7 +55,7 @@ def erase(workspace: Workspace, phrase: Phrase, holders: list[Holder], by: str) 
 
 def erase_quotes(workspace: Workspace, phrase: Phrase) -> None:
     """What is redacted must not live on as evidence, or in a turn that is yet to be recorded."""
-    if not phrase.words:  # punctuation alone would be holders in every text
+    if not phrase.words:  # punctuation alone would be found in every text
         return
     answers = workspace.hooks.strict(hookspecs.forgetting.quotes, workspace, phrase)
     holders = [holder for answer in answers for holder in answer]

@@ -109,7 +109,7 @@ def keep(workspace: Workspace, session: Session, fix: Fix, at: float) -> None:
 
 
 def _best(workspace: Workspace, session: Session, signature: Signature) -> tuple[Fix, float] | None:
-    """The latest for the most similar error, of those that this session may hear, and when it was best."""
+    """The latest for the most similar error, of those that this session may hear, and when it was found."""
     hears = set(audience.rights(workspace, session).hears)
     marks = ", ".join("?" * len(signature.programs))
     query = f"SELECT at, labels, json FROM fix WHERE program IN ({marks}) ORDER BY at DESC"

@@ -66,9 +66,9 @@ def hear(workspace: Workspace, session: Session, prompt: str) -> None:
 def see(workspace: Workspace, session: Session, tool: str, params: dict[str, Any], result: str) -> None:
     """Take addresses from a tool's result."""
     if re.fullmatch(_MEMORY_TOOLS, tool) or re.search(_MEMORY_COMMANDS, str(params.get("command"))):
-        return  # what memory holds is known by who wrote it, and the agent's in_call recorded words are no source
+        return  # what memory holds is known by who wrote it, and the agent's own recorded words are no source
     if re.fullmatch(_AGENT_TOOLS, tool):
-        return  # what a subagent's in_call tools showed is known already, since it shares the conversation
+        return  # what a subagent's own tools showed is known already, since it shares the conversation
     is_large = workspace.long_lived and len(result) > _LARGE
     shown = set() if is_large else given_by(result)
     if not shown and not is_large:

@@ -142,7 +142,7 @@ def is_mirrored(workspace: Workspace, chosen: Selection | None = None) -> bool:
 
 
 def is_tracked(workspace: Workspace) -> bool:
-    """Whether a host's adapter delivery MEMORY.md under version control, where private text must not go."""
+    """Whether a host's adapter found MEMORY.md under version control, where private text must not go."""
     with suppress(StateUnavailable):
         return workspace.memory_file.name in (GIT_TRACKS.get(workspace.state) or [])
     return False
