@@ -143,7 +143,7 @@ class World(RuleBasedStateMachine):
 
     def converge(self):
         """With the wiki well again, a person joins both sides of each conflict and follows each deletion."""
-        for change in sync.sync(self.workspace, prune=True):
+        for change in sync.sync(self.workspace, prune=True, confirmed=True):  # an edited page has history
             name = change.page.rpartition("/")[2]
             if change.action == "conflict":
                 write(self.file(name), self.file(name).read_text() + self.pages()[name])

@@ -8,6 +8,7 @@ import click
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import wiki
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.plugins.commandline import (
     Result,
     dry_run_option,
@@ -28,6 +29,12 @@ _LISTED = 20
 _SHELL = "shell"
 """The conversation that all commands count as."""
 _yes_option = click.option("--yes", is_flag=True, help="With --prune: even pages with comments, history or scripts.")
+_EXCERPT = 60
+_WHY_SAVED = {
+    "replaced": tr_later("replaced"),
+    "deleted": tr_later("deleted"),
+    "local side of a conflict": tr_later("local side of a conflict"),
+}
 
 
 @click.group(
@@ -46,10 +53,14 @@ def group() -> None:
 
 def _report(changes: list[Change], dry_run: bool) -> Result:
     """The first trouble is the command's error. Many mirrored pages are only counted."""
-    troubles = [each for each in changes if each.action in TROUBLE]
+    troubles = [change for change in changes if change.action in TROUBLE]
     brief = not dry_run and len(changes) > _LISTED
-    shown = [each for each in changes if each not in troubles[:1] and not (brief and "mirror" in each.action)]
-    last = f"{'Dry run, nothing was changed. ' * dry_run}{summary(changes)}"
+    shown = [change for change in changes if change not in troubles[:1]]
+    if brief:
+        shown = [change for change in shown if change.action not in ("mirror", "unmirror")]
+    last = summary(changes)
+    if dry_run:
+        last = tr("Dry run, nothing was changed. {summary}", summary=last)
     return Result(
         {"dry_run": dry_run, "changes": changes},
         "\n".join([*map(str, shown), last]),
@@ -60,8 +71,10 @@ def _report(changes: list[Change], dry_run: bool) -> Result:
 def _file(workspace: Workspace, name: str) -> Path:
     """A file named from the current folder or, if it is not there, from the workspace."""
     path = Path(os.path.abspath(os.path.expanduser(name)))
-    if not path.is_file() or path.is_relative_to(workspace.root):
-        return path if path.is_file() else workspace.path(name)
+    if not path.is_file():
+        return workspace.path(name)
+    if path.is_relative_to(workspace.root):
+        return path
     return path.parent.resolve() / path.name
 
 
@@ -73,7 +86,7 @@ def _file(workspace: Workspace, name: str) -> Path:
 @with_workspace
 def sync(workspace: Workspace, prune: bool, yes: bool, dry_run: bool) -> Result:
     """Publish the folders of `wiki.publish`, then update the mirror."""
-    with progress("Listing the wiki") as say:
+    with progress(tr("Listing the wiki")) as say:
         changes = wiki.sync.sync(workspace, dry_run, prune, say, yes)
     return _report(changes, dry_run)
 
@@ -91,8 +104,8 @@ def sync(workspace: Workspace, prune: bool, yes: bool, dry_run: bool) -> Result:
 def publish(workspace: Workspace, file: str | None, to: str | None, prune: bool, yes: bool, dry_run: bool) -> Result:
     """Send one Markdown FILE to the wiki. With no FILE, the same as `wiki sync`."""
     if (prune and file) or (to and not file):
-        raise click.UsageError("--to needs a FILE, and --prune takes none.")
-    with progress("Publishing") as say:
+        raise click.UsageError(tr("--to needs a FILE, and --prune takes none."))
+    with progress(tr("Publishing")) as say:
         if file:
             changes = wiki.sync.publish(workspace, _file(workspace, file), to, dry_run)
         else:
@@ -122,7 +135,7 @@ def _piped() -> str:
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Problem("The text is not UTF-8; convert it and try again.") from None
+        raise Problem(tr("The text is not UTF-8; convert it and try again.")) from None
 
 
 @group.command()
@@ -148,10 +161,10 @@ def restore(workspace: Workspace, page: str, listing: bool, version: int | None,
     if not listing:
         return _report(wiki.sync.restore(workspace, page, version, dry_run), dry_run)
     saved = wiki.sync.versions(workspace, page)
-    lines = (
-        f"{number}. {workspace.local(each.at):%Y-%m-%d %H:%M} {each.why}: {one_line(redact(each.page.content))[:60]}"
-        for number, each in enumerate(saved, 1)
-    )
+    lines = []
+    for number, kept in enumerate(saved, 1):
+        excerpt = one_line(redact(kept.page.content))[:_EXCERPT]
+        lines.append(f"{number}. {workspace.local(kept.at):%Y-%m-%d %H:%M} {tr(_WHY_SAVED[kept.why])}: {excerpt}")
     return Result({"versions": saved}, "\n".join(lines))
 
 
@@ -162,7 +175,7 @@ def restore(workspace: Workspace, page: str, listing: bool, version: int | None,
 @with_workspace
 def search(workspace: Workspace, query: tuple[str, ...], limit: int) -> Result:
     """Search the wiki's full text."""
-    found = find.search(workspace, " ".join(query), True, limit)
+    found = find.search(workspace, " ".join(query), trusted=True, limit=limit)
     return Result(found, str(found))
 
 

@@ -18,8 +18,8 @@ from gql.transport.exceptions import TransportError, TransportQueryError
 from graphql import parse
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import background, http
-from openclaw_memory.text.words import counted
 
 from . import queries
 from .key import SECRET_LENGTH, read_key
@@ -33,8 +33,18 @@ T = TypeVar("T")
 BATCH = 50
 FORBIDDEN = "Forbidden"
 """The whole message when the caller's group lacks a permission."""
-_NOT_FOUND, _VIEW_FORBIDDEN = 6003, 6013
+_NOT_FOUND = 6003
+_VIEW_FORBIDDEN = 6013
 _WRITE_FORBIDDEN = (6009, 6010)
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
+_DOWNLOADS_AT_ONCE = 16
+_BATCHES_AT_ONCE = 4
+_LONGEST_REASON = 200
+_LONGEST_CAUSE = 160
+_KEY_ERROR = re.compile(r"API (Key )?is |Unauthorized$")  # API Key is invalid or was revoked
+_BATCH_FIELD = re.compile(r"v\d+")  # v0, v1
+_UNOPENABLE_PATH = re.compile(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$')  # the server would read it as another path
+# The block from `title:` to `editor:` that the wiki puts at the top of an export
 _EXPORT_HEADER = re.compile(
     r"(?:---|<!--)\ntitle: .*?\neditor: [^\n]*\n(?:dateCreated: [^\n]*\n)?(?:---|-->)\n\n", re.S
 )
@@ -54,7 +64,9 @@ class Answer(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return str(self.errors[0].get("message"))[:200].rstrip(".") if self.errors else "no reason given"
+        if not self.errors:
+            return tr("no reason given")
+        return str(self.errors[0].get("message"))[:_LONGEST_REASON].rstrip(".")
 
 
 class Result(NamedTuple):
@@ -71,7 +83,8 @@ class Result(NamedTuple):
 
 class Client:
     def __init__(self, site: Site, timeout: float | None = None) -> None:
-        self.site, self.key = site.require(), read_key(site.workspace)
+        self.site = site.require()
+        self.key = read_key(site.workspace)
         self.pages: dict[Ref, Page] = {}
         """The last listing."""
         self.duplicates: set[Ref] = set()
@@ -110,9 +123,9 @@ class Client:
         try:
             return Answer(self._run(self._session.execute(request, extra_args=options)), [])
         except TransportQueryError as error:
-            errors = [each if isinstance(each, dict) else {"message": each} for each in error.errors or []]
-            answer = Answer(error.data, [each | {"message": self.hidden(each.get("message"))} for each in errors])
-        if re.match("API (Key )?is |Unauthorized$", answer.reason):
+            errors = [entry if isinstance(entry, dict) else {"message": entry} for entry in error.errors or []]
+            answer = Answer(error.data, [entry | {"message": self.hidden(entry.get("message"))} for entry in errors])
+        if _KEY_ERROR.match(answer.reason):
             raise self._refused(answer.reason)
         return answer
 
@@ -120,16 +133,22 @@ class Client:
         answer = self.ask(query)
         if not answer.at("users", "profile"):
             if answer.errors and not answer.data:
-                raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
-            raise self._refused("it is mistyped or has expired")
+                raise self._failed(answer)
+            raise self._refused(tr("it is mistyped or has expired"))
         return answer
 
     def refresh(self) -> dict[Ref, Page]:
         """List the wiki, with a key that is known to be live."""
         answer = self.check_key(queries.LIST)
         if (listed := answer.at("pages", "list")) is None:
-            raise Unavailable(f"The wiki lists no pages: {answer.reason}. Check that the key's group has read:pages.")
-        self.pages, self.duplicates = {}, set()
+            raise Unavailable(
+                tr(
+                    "The wiki lists no pages: {reason}. Check that the key's group has read:pages.",
+                    reason=answer.reason,
+                )
+            )
+        self.pages = {}
+        self.duplicates = set()
         for page in sorted(map(_page, listed), key=lambda page: page.id):
             if self.pages.setdefault(page.ref, page) is not page:
                 self.duplicates.add(page.ref)
@@ -141,26 +160,14 @@ class Client:
         if (listed := answer.at("pages", "list")) is not None:
             return {Ref(page["locale"], page["path"]) for page in listed}
         if answer.reason != FORBIDDEN:
-            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+            raise self._failed(answer)
         return None
 
     def contents(self, pages: Sequence[Page]) -> Iterator[list[tuple[Page, Page | None]]]:
         """Batches of listed pages, each paired with itself and its content, or with None if the key cannot read it."""
 
         def fetch(batch: Sequence[Page]) -> list[tuple[Page, Page | None]]:
-            got: dict[int, dict[str, Any]] = {}
-            closed: set[int] = set()
-            for way in () if self._read_only else ("dated", "single", "conflictLatest"):
-                if ids := [
-                    page.id for page in batch if page.id not in got and (way != "single" or page.id not in closed)
-                ]:
-                    found, codes = self._batch(way, ids)
-                    got |= {id: each for id, each in zip(ids, found, strict=True) if each}
-                    closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
-                    if way == "conflictLatest":
-                        self.writable.update(id for id in ids if id in got)
-                    if way == "conflictLatest" and not got and set(codes.values()) == {None}:
-                        self._read_only = True  # a bare `Forbidden` is about the key, not about these pages
+            got = {} if self._read_only else self._through_api(batch)
             rest = [page for page in batch if page.id not in got]
             texts = zip(rest, downloads.map(self._download, rest), strict=True)
             got |= {page.id: {"content": text} for page, text in texts if text is not None}
@@ -168,28 +175,52 @@ class Client:
                 (page, _page(msgspec.to_builtins(page) | got[page.id]) if page.id in got else None) for page in batch
             ]
 
-        with background.pool(16) as downloads, background.pool(4) as pool:
+        with background.pool(_DOWNLOADS_AT_ONCE) as downloads, background.pool(_BATCHES_AT_ONCE) as pool:
             yield from pool.map(fetch, _batches(pages))
+
+    def _through_api(self, batch: Sequence[Page]) -> dict[int, dict[str, Any]]:
+        """The fields of each page that the API gives this key, by id. Each query needs other rights, so try in turn."""
+        got: dict[int, dict[str, Any]] = {}
+        closed: set[int] = set()
+        for query in ("dated", "single", "conflictLatest"):
+            ids = [page.id for page in batch if page.id not in got]
+            if query == "single":
+                ids = [page_id for page_id in ids if page_id not in closed]
+            if not ids:
+                continue
+            results, codes = self._batch(query, ids)
+            got |= {page_id: fields for page_id, fields in zip(ids, results, strict=True) if fields}
+            closed = {ids[at] for at, code in codes.items() if code == _VIEW_FORBIDDEN}
+            if query == "conflictLatest":
+                self.writable.update(got.keys() & ids)
+                if not got and set(codes.values()) == {None}:
+                    self._read_only = True  # a bare `Forbidden` is about the key, not about these pages
+        return got
 
     def deleted(self, ids: Sequence[int]) -> set[int]:
         """Those that the wiki says do not exist. A page can also be missing from a list because it is hidden."""
-        return {
-            batch[at]
-            for batch in _batches(ids)
-            for at, code in self._batch("exists", batch)[1].items()
-            if code == _NOT_FOUND
-        }
+        gone = set()
+        for batch in _batches(ids):
+            _, codes = self._batch("exists", batch)
+            gone |= {batch[at] for at, code in codes.items() if code == _NOT_FOUND}
+        return gone
 
     def search(self, words: Sequence[str]) -> list[list[Ref]]:
-        found = self._batch("search", words)[0] if words else []
-        return [[Ref(hit["locale"], hit["path"]) for hit in each["results"]] if each else [] for each in found]
+        results = self._batch("search", words)[0] if words else []
+        return [[Ref(hit["locale"], hit["path"]) for hit in result["results"]] if result else [] for result in results]
 
     def read(self, listed: Page) -> Page:
         """All of a page that a key with write access can see."""
         answer = self.ask(queries.PAGE, id=listed.id)
         found = answer.at("pages", "single") or self.ask(queries.LATEST, id=listed.id).at("pages", "conflictLatest")
         if not found:
-            raise Problem(f"Cannot read {listed.ref} for writing: {answer.reason}. The key needs write:pages there.")
+            raise Problem(
+                tr(
+                    "Cannot read {ref} for writing: {reason}. The key needs write:pages there.",
+                    ref=listed.ref,
+                    reason=answer.reason,
+                )
+            )
         return _page({"contentType": listed.content_type} | found)
 
     def inspect(self, listed: Page) -> tuple[Page, list[str]]:
@@ -200,16 +231,22 @@ class Client:
         comments = answer.at("comments", "list")
         page = _page(found) if found else self.read(listed)
         view = self.view(page)
-        losses = {
-            f"its comments ({len(comments or ())})": comments,
-            "any comments, which the key may not check": comments is None,
-            "its thread in the wiki's external comments": view.has_external_comments,
-            "any external comments, as the site did not show the page": not view.is_shown,
-            f"its history ({counted(history or 0, 'version')})": history,
-            "any history, which the key may not check": history is None,
-            "its scripts": page.script_css or page.script_js,
-        }
-        return page, [loss for loss, holds in losses.items() if holds]
+        losses = []
+        if comments:
+            losses.append(tr("its comments ({number})", number=len(comments)))
+        if comments is None:
+            losses.append(tr("any comments, which the key may not check"))
+        if view.has_external_comments:
+            losses.append(tr("its thread in the wiki's external comments"))
+        if not view.is_shown:
+            losses.append(tr("any external comments, as the site did not show the page"))
+        if history:
+            losses.append(tr_count("its history ({count:,} version)", "its history ({count:,} versions)", history))
+        if history is None:
+            losses.append(tr("any history, which the key may not check"))
+        if page.script_css or page.script_js:
+            losses.append(tr("its scripts"))
+        return page, losses
 
     def versions(self, page: Page) -> int | None:
         """How many entries the page's history has: each edit and each move adds one."""
@@ -223,42 +260,51 @@ class Client:
             return read
         answer = self.ask(queries.VERSION, id=read.id, version=trail[0]["versionId"])
         if (version := answer.at("pages", "version")) is None:
-            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+            raise self._failed(answer)
         return _page(msgspec.to_builtins(read) | version)
 
     def has_locale(self, code: str) -> bool:
         if any(ref.locale == code for ref in self.pages):
             return True
         known = self.ask(queries.LOCALES).at("localization", "locales")
-        return not known or any(each["code"] == code and each["isInstalled"] for each in known)
+        return not known or any(locale["code"] == code and locale["isInstalled"] for locale in known)
 
     def mutate(self, name: str, page: Page) -> Result:
         """Send every field that we know: `update` resets what is left out, and fails halfway without `tags`."""
         known = msgspec.to_builtins(page)
-        answer = self.ask(
-            queries.mutation(name), **{k: known[k] for k in queries.ARGUMENTS[name] if known[k] is not None}
-        )
+        arguments = {field: known[field] for field in queries.ARGUMENTS[name] if known[field] is not None}
+        answer = self.ask(queries.mutation(name), **arguments)
         if result := answer.at("pages", name, "responseResult"):
-            return Result(result["succeeded"], result["errorCode"], self.hidden(result["message"])[-200:].rstrip("."))
+            return Result(
+                result["succeeded"], result["errorCode"], self.hidden(result["message"])[-_LONGEST_REASON:].rstrip(".")
+            )
         return Result(False, 0, answer.reason)
 
     def _batch(self, name: str, values: Sequence[object]) -> tuple[list[Any], dict[int, object]]:
         """The result for each value, and the wiki's error codes by the value's place."""
         answer = self.ask(queries.batch(name, len(values)), **{f"v{at}": value for at, value in enumerate(values)})
         if not answer.data:
-            raise Unavailable(f"{self.site.url} failed: {answer.reason}. Try again later.")
+            raise self._failed(answer)
         codes = {
             int(error["path"][0][1:]): error.get("extensions", {}).get("exception", {}).get("code")
             for error in answer.errors
-            if re.fullmatch(r"v\d+", str((error.get("path") or [""])[0]))
+            if _BATCH_FIELD.fullmatch(str((error.get("path") or [""])[0]))
         }
-        return [next(iter((answer.at(f"v{at}") or {}).values()), None) for at in range(len(values))], codes
+        fields = (answer.at(f"v{at}") or {} for at in range(len(values)))
+        return [next(iter(field.values()), None) for field in fields], codes
 
     def _download(self, page: Page) -> str | None:
         """The export, which is all that a read-only key may use."""
         view = self.view(page, "d/")
-        if view.status in (429, 500, 502, 503, 504):
-            raise Unavailable(f"{self.site.url} answered {view.status} for {page.ref}. Try again later.")
+        if view.status in _BUSY_STATUSES:
+            raise Unavailable(
+                tr(
+                    "{url} answered {status} for {ref}. Try again later.",
+                    url=self.site.url,
+                    status=view.status,
+                    ref=page.ref,
+                )
+            )
         header = _EXPORT_HEADER.match(view.text)
         if not view.is_shown or (not header and page.content_type in ("markdown", "html")):
             return None
@@ -266,7 +312,7 @@ class Client:
 
     def view(self, page: Page, kind: str = "", *, as_guest: bool = False) -> View:
         """The page on the site; with the kind `e/` its editor, and with `d/` its export."""
-        if re.search(r'[\x00-\x1f\x80-\x9f\\"|<>:*?.]|^$', page.path):  # the server would read it as another path
+        if _UNOPENABLE_PATH.search(page.path):
             return View(0)
 
         async def get() -> View:
@@ -282,17 +328,31 @@ class Client:
         try:
             return asyncio.run_coroutine_threadsafe(asyncio.wait_for(call, self._timeout), self._loop).result()
         except TimeoutError:
-            raise TimedOut(f"{self.site.url} did not answer in {self._timeout:g} s; try again later.") from None
+            raise TimedOut(
+                tr("{url} did not answer in {timeout:g} s; try again later.", url=self.site.url, timeout=self._timeout)
+            ) from None
         except TransportQueryError:
             raise
         except (TransportError, aiohttp.ClientError) as error:
-            cause = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:160]
+            cause = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:_LONGEST_CAUSE]
             raise Unavailable(
-                f"Cannot use {self.site.url}: {cause}. Check `wiki.url` and that the wiki is up."
+                tr(
+                    "Cannot use {url}: {cause}. Check `wiki.url` and that the wiki is up.",
+                    url=self.site.url,
+                    cause=cause,
+                )
             ) from None
 
+    def _failed(self, answer: Answer) -> Unavailable:
+        return Unavailable(tr("{url} failed: {reason}. Try again later.", url=self.site.url, reason=answer.reason))
+
     def _refused(self, reason: str) -> KeyRefused:
-        return KeyRefused(f"The wiki refuses the API key: {reason}. Make a new one in its Administration > API Access.")
+        return KeyRefused(
+            tr(
+                "The wiki refuses the API key: {reason}. Make a new one in its Administration > API Access.",
+                reason=reason,
+            )
+        )
 
     def hidden(self, text: object) -> str:
         """Without the key. One as short as a word is no secret, and would be found inside other words."""
@@ -303,8 +363,7 @@ def _batches(items: Sequence[T]) -> list[Sequence[T]]:
     return [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
 
 
-def _page(found: dict[str, Any]) -> Page:
-    tags = [tag["tag"] if isinstance(tag, dict) else tag for tag in found.get("tags") or [] if tag]
-    return msgspec.convert(
-        {k: v for k, v in found.items() if v is not None} | {"tags": sorted(tags)}, Page, strict=False
-    )
+def _page(fields: dict[str, Any]) -> Page:
+    tags = [tag["tag"] if isinstance(tag, dict) else tag for tag in fields.get("tags") or [] if tag]
+    given = {name: value for name, value in fields.items() if value is not None}
+    return msgspec.convert(given | {"tags": sorted(tags)}, Page, strict=False)

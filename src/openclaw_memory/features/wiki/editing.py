@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.secrets import redact
@@ -47,21 +48,32 @@ def write(workspace: Workspace, session_id: str, params: WriteParams, dry_run: b
         if page:
             publisher.mirror.require_allowed(page)
         if page and page.content_type != "markdown":
-            raise Refused(f"{url} is {page.content_type}, and Markdown would spoil it; a person must edit it.")
+            raise Refused(
+                tr(
+                    "{url} is {format}, and Markdown would spoil it; a person must edit it.",
+                    url=url,
+                    format=page.content_type,
+                )
+            )
         seen = Key(f"{_SEEN_PREFIX}{url}", _Seen)
         earlier = seen.get(workspace.state, session_id)
         item = _with_passage(ref, page, params) if params.old else _with_text(ref, page, params, earlier)
         publisher.changes.clear()
         publisher.run([item])
         done = next(iter(sync.finish(publisher, ref)), None)
-        if done and done.action == "conflict" and (now := publisher.remote(ref)):
+        now = publisher.remote(ref) if done and done.action == "conflict" else None
+        if now:
             body = parse(now.content).body
-            if params.old or len(body) > _LONGEST_SHOWN or redact(publisher.client.hidden(body)) != body:
-                raise Problem(f"Nothing was written: {url} has other text. Read it, and name a passage in `old`.")
+            holds_secret = redact(publisher.client.hidden(body)) != body
+            if params.old or len(body) > _LONGEST_SHOWN or holds_secret:
+                raise Problem(
+                    tr("Nothing was written: {url} has other text. Read it, and name a passage in `old`.", url=url)
+                )
             seen.set(workspace.state, _Seen(body, now.identity), session_id)
-            message = (
-                f"Nothing was written: {url} has text that this would replace unseen. "
-                "Name a passage in `old`, or send the whole page again with all that is still true of its present text."
+            message = tr(
+                "Nothing was written: {url} has text that this would replace unseen. Name a passage in `old`, "
+                "or send the whole page again with all that is still true of its present text.",
+                url=url,
             )
             return Edited(url, False, message, current=body)
         if done and done.action in TROUBLE:
@@ -71,10 +83,12 @@ def write(workspace: Workspace, session_id: str, params: WriteParams, dry_run: b
             sent = _Seen(parse(params.text).body, written.identity) if written and not params.old else None
             seen.set(workspace.state, sent, session_id)
     if done is None:
-        return Edited(url, False, f"The page already says that: {url}")
+        return Edited(url, False, tr("The page already says that: {url}", url=url))
     if dry_run:
-        return Edited(url, True, f"Dry run, nothing was changed. This would {done.action} {url}")
-    return Edited(url, True, f"Created {url}" if done.action == "create" else f"Updated {url}")
+        return Edited(
+            url, True, tr("Dry run, nothing was changed. This would {action} {url}", action=done.action_name, url=url)
+        )
+    return Edited(url, True, tr("Created {url}", url=url) if done.action == "create" else tr("Updated {url}", url=url))
 
 
 def forget_seen(workspace: Workspace) -> None:
@@ -86,35 +100,57 @@ def _place(publisher: Publisher, name: str) -> Ref:
     site = publisher.site
     name = name.strip().strip("<>")
     if not name.strip("/"):
-        raise Problem("Name the page by its path or URL, such as runbooks/deploy.")
+        raise Problem(tr("Name the page by its path or URL, such as runbooks/deploy."))
     if "://" in name and not name.startswith(f"{site.url}/"):
-        raise Problem(f"`{name[:200]}` is not a page of {site.url}; give its path, such as runbooks/deploy.")
+        raise Problem(
+            tr(
+                "`{name}` is not a page of {url}; give its path, such as runbooks/deploy.",
+                name=name[:200],
+                url=site.url,
+            )
+        )
     pages = publisher.client.pages
     meant = [ref for path, ref in publisher.mirror.files().items() if path == site.workspace.path(name)]
     meant += site.readings(name)
     meant += [ref for ref, page in pages.items() if name == f"{site.url}/i/{page.id}"]
-    found = next((ref for ref in meant if ref in pages), None)
-    if found is None:
-        found = site.target(name.removeprefix("wiki/").removesuffix(".md") if name.endswith(".md") else name)
-        in_other_locales = [ref for ref in pages if ref.path == found.path and site.is_mirrored(ref)]
-        if in_other_locales and name.strip("/") == found.path:  # `wiki get` reads that page for this name
-            found = in_other_locales[0]
-    if not site.is_mirrored(found):
+    place = next((ref for ref in meant if ref in pages), None)
+    if place is None:
+        place = site.target(name.removeprefix("wiki/").removesuffix(".md") if name.endswith(".md") else name)
+        in_other_locales = [ref for ref in pages if ref.path == place.path and site.is_mirrored(ref)]
+        if in_other_locales and name.strip("/") == place.path:  # `wiki get` reads that page for this name
+            place = in_other_locales[0]
+    if not site.is_mirrored(place):
         prefixes = ", ".join(site.settings.prefixes)
-        raise Refused(f"{found} is outside this agent's part of the wiki; write under one of: {prefixes}.")
-    return found
+        raise Refused(
+            tr(
+                "{page} is outside this agent's part of the wiki; write under one of: {prefixes}.",
+                page=place,
+                prefixes=prefixes,
+            )
+        )
+    return place
 
 
 def _with_passage(ref: Ref, page: Page | None, params: WriteParams) -> Item:
     if page is None:
-        raise Problem(f"The wiki has no page {ref}; find it with a search, or leave `old` out to create it.")
+        raise Problem(
+            tr("The wiki has no page {ref}; find it with a search, or leave `old` out to create it.", ref=ref)
+        )
     body = parse(page.content).body
     old = files.normalise(params.old)
     count = body.count(old)
     if count == 0:
-        raise Problem(f"{ref} does not hold the text of `old` now; read the page again, and copy the passage exactly.")
+        raise Problem(
+            tr("{ref} does not hold the text of `old` now; read the page again, and copy the passage exactly.", ref=ref)
+        )
     if count > 1:
-        raise Problem(f"{ref} holds the text of `old` {count} times; add the words around the one to replace.")
+        raise Problem(
+            tr(
+                "{ref} holds the text of `old` {number} times; add the words around the one to replace.",
+                ref=ref,
+                number=count,
+            )
+        )
     new = body.replace(old, files.normalise(params.text)).strip("\n") + "\n"
     return _item(Record(ref, base=Text(body), fields=page.fields), Text(new), params.title)
 

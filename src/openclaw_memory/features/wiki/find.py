@@ -12,6 +12,7 @@ from openclaw_memory.core import retired
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.features import wiki
 from openclaw_memory.hookspecs.search import Hit, Query
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.text.words import stems
@@ -32,6 +33,10 @@ _LIVE_PAGES = 10
 _CANDIDATES = 8  # pages ranked again for each one shown
 _FURTHER = 0.2  # of the scores of a page's second and third passages
 _ABOUT = 0.3  # of the best passage's score, for a word that only one page has in its name
+_BUDGET_PER_PAGE = 8000
+_HEAD = 1000  # characters of a file within which its description stands
+_DESCRIPTION = r"(?m)^description: (.*)"
+_WORD = r"[^\W_]+"  # letters and digits
 
 
 class Found(Struct):
@@ -44,13 +49,13 @@ class Found(Struct):
     def __str__(self) -> str:
         heads = (" · ".join(filter(None, [hit.title, hit.url, f"{hit.path}:{hit.line}"])) for hit in self.hits)
         parts = [f"{head}\n{hit.text}" for head, hit in zip(heads, self.hits, strict=True)]
-        return "\n\n".join([*(parts or ["Nothing found in the wiki. Try other words."]), self.note]).strip()
+        return "\n\n".join([*(parts or [tr("Nothing found in the wiki. Try other words.")]), self.note]).strip()
 
 
 def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5, *, member: bool = False) -> Found:
     """The best passage of each of the best pages."""
     if not text.strip():
-        raise Problem("Say what to look for, such as: backup policy")
+        raise Problem(tr("Say what to look for, such as: backup policy"))
     site = Site(workspace)
     mirror = Mirror(site)
     may_ask = bool(site.url and (trusted or site.public or (member and site.members)))
@@ -61,25 +66,27 @@ def search(workspace: Workspace, text: str, trusted: bool, limit: int = 5, *, me
         if not hits and trusted:
             site.require()
     elif not may_ask:
-        found.note = "The wiki is private memory, and this chat is not trusted."
+        found.note = tr("The wiki is private memory, and this chat is not trusted.")
     elif is_due or mirror.is_stale() or _is_miss(text, hits) or (not trusted and any_undated(workspace)):
         try:
             with wiki.client.Client(site, LIVE_SECONDS) as client:
                 changed = _live(client, mirror, text, trusted, member, hits)
-            found.live, found.hits = True, _local(workspace, text, trusted, member, limit) if changed else hits
+            if changed:
+                found.hits = _local(workspace, text, trusted, member, limit)
+            found.live = True
             if mirror.is_stale():
-                found.note = (
-                    f"The mirror {mirror.describe_age()}, so other pages may be missed; `wiki sync` updates it."
+                found.note = tr(
+                    "The mirror {age}, so other pages may be missed; `wiki sync` updates it.", age=mirror.describe_age()
                 )
         except (Problem, OSError) as error:
             found.note = _offline(mirror, error if trusted else None)
     else:
-        found.note = f"From the mirror, which {mirror.describe_age()}."
+        found.note = tr("From the mirror, which {age}.", age=mirror.describe_age())
     return found
 
 
 def _local(workspace: Workspace, text: str, trusted: bool, member: bool, limit: int) -> list[Hit]:
-    query = Query(text, trusted, budget=8000 * limit, sources=("wiki",), member=member)
+    query = Query(text, trusted, budget=_BUDGET_PER_PAGE * limit, sources=("wiki",), member=member)
     best: dict[str, Hit] = {}
     further: dict[str, list[float]] = defaultdict(list)
     for hits in workspace.hooks.strict(hookspecs.search.search, workspace, query=query):
@@ -91,10 +98,11 @@ def _local(workspace: Workspace, text: str, trusted: bool, member: bool, limit: 
     top = max((hit.score for hit in best.values()), default=0)
     asked = {stem for stem, word in _words(text).items() if len(word) > 3 or word.isupper()}
     named = {path: asked.intersection(stems(_about(workspace, hit))) for path, hit in best.items()}
-    pages = Counter(stem for found in named.values() for stem in found)
+    pages_naming = Counter(stem for shared in named.values() for stem in shared)
     for path, hit in best.items():
         hit.score += _FURTHER * sum(further[path][:2])
-        hit.score = round(hit.score + _ABOUT * top * sum(pages[stem] ** -0.5 for stem in named[path]), 3)
+        rarity = sum(pages_naming[stem] ** -0.5 for stem in named[path])
+        hit.score = round(hit.score + _ABOUT * top * rarity, 3)
     return sorted(best.values(), key=lambda hit: -hit.score)[:limit]
 
 
@@ -102,14 +110,14 @@ def _about(workspace: Workspace, hit: Hit) -> str:
     """What a page says that it is about. A passage may match in passing; a title or description does not."""
     head = ""
     with suppress(OSError), open(workspace.path(hit.path), encoding="utf-8", errors="replace") as file:
-        head = file.read(1000)
-    description = re.search(r"^description: (.*)", head, re.M)
+        head = file.read(_HEAD)
+    description = re.search(_DESCRIPTION, head)
     return f"{hit.path.split('/', 2)[-1]} {hit.title or ''} {description[1] if description else ''}"
 
 
 def _words(text: str) -> dict[str, str]:
     """The longest words of a question by their stems; the short ones are in every title."""
-    words = sorted(re.findall(r"[^\W_]+", text), key=lambda word: -len(word))
+    words = sorted(re.findall(_WORD, text), key=lambda word: -len(word))
     words = [word for word in words if len(word) > 2] or words
     return {"".join(stems(word)): word for word in words[:_LIVE_WORDS]}
 
@@ -123,7 +131,8 @@ def _is_miss(text: str, hits: list[Hit]) -> bool:
 
 def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, member: bool, hits: list[Hit]) -> bool:
     """Mirror the pages that `pages.search` finds and refresh the local hits. Return whether any file changed."""
-    site, listed = client.site, client.refresh()
+    site = client.site
+    listed = client.refresh()
     # The default engine takes the query as one substring, and on SQLite it minds the case of Cyrillic.
     spellings: dict[str, str] = {}
     for stem, word in _words(text).items():
@@ -145,8 +154,8 @@ def _live(client: "Client", mirror: Mirror, text: str, trusted: bool, member: bo
 
 
 def _offline(mirror: Mirror, error: Exception | None) -> str:
-    cause = f" {describe(error)}" if error else ""
-    return f"The wiki could not be asked, so this is from the mirror, which {mirror.describe_age()}.{cause}"
+    note = tr("The wiki could not be asked, so this is from the mirror, which {age}.", age=mirror.describe_age())
+    return f"{note} {describe(error)}" if error else note
 
 
 class Got(Struct):
@@ -165,7 +174,8 @@ def get(workspace: Workspace, name: str) -> Got:
 
 def _page(workspace: Workspace, name: str) -> Got:
     site = Site(workspace).require()
-    mirror, refs = Mirror(site), site.readings(name)
+    mirror = Mirror(site)
+    refs = site.readings(name)
     mirrored = {ref: path for path, ref in mirror.files().items()}
     refs = [ref for ref, path in mirrored.items() if path == workspace.path(name)] + refs
     try:
@@ -176,14 +186,25 @@ def _page(workspace: Workspace, name: str) -> Got:
                 [[(_, page)]] = client.contents([pages[ref]])
                 if look(client, page or pages[ref]).key == "shown":
                     if page is None:
-                        raise Problem(f"The key cannot read the source of {ref}; give its group read:source.")
+                        raise Problem(
+                            tr("The key cannot read the source of {ref}; give its group read:source.", ref=ref)
+                        )
                     if page.is_shown(workspace.clock()) and not mirror.stops(page):
-                        return Got(str(ref), site.link(ref), redact(client.hidden(render(page, site.link(ref))[0])))
+                        text, _ = render(page, site.link(ref))
+                        return Got(str(ref), site.link(ref), redact(client.hidden(text)))
     except Problem as error:
         hidden = [workspace.wiki_dir / name for name in withheld.read(workspace).hidden_at(workspace.clock())]
-        for ref in (ref for ref in refs if ref in mirrored and not any(map(mirrored[ref].is_relative_to, hidden))):
-            if site.is_mirrored(ref) and (kept := files.read_text(mirrored[ref])):
+        for ref in refs:
+            if ref not in mirrored or not site.is_mirrored(ref) or any(map(mirrored[ref].is_relative_to, hidden)):
+                continue
+            if kept := files.read_text(mirrored[ref]):
                 return Got(str(ref), site.link(ref), redact(kept), _offline(mirror, error))
         raise
-    within = " within `wiki.prefixes`" * bool(site.settings.prefixes)
-    raise Problem(f"The wiki has no published page `{name[:200]}`{within}; find it with `wiki search`.")
+    if site.settings.prefixes:
+        raise Problem(
+            tr(
+                "The wiki has no published page `{name}` within `wiki.prefixes`; find it with `wiki search`.",
+                name=name[:200],
+            )
+        )
+    raise Problem(tr("The wiki has no published page `{name}`; find it with `wiki search`.", name=name[:200]))

@@ -52,7 +52,7 @@ def pull(client: "Client", mirror: Mirror, hits: list[Hit], more: Iterable[Ref] 
     """Mirror the hits' pages and those lately edited, which the next search may find. Say whether any file changed."""
     workspace = mirror.workspace
     paths = {workspace.path(hit.path) for hit in hits}
-    found = [ref for path, ref in mirror.files().items() if path in paths]
+    of_hits = [ref for path, ref in mirror.files().items() if path in paths]
     before = withheld.read(workspace)
-    changes = mirror.pull(client, {*found, *more, *mirror.outdated(client.pages)[:_EDITED_PAGES]})
+    changes = mirror.pull(client, {*of_hits, *more, *mirror.outdated(client.pages)[:_EDITED_PAGES]})
     return bool(changes) or withheld.read(workspace) != before

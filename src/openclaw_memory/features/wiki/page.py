@@ -14,6 +14,12 @@ from openclaw_memory.text import frontmatter
 
 from .site import Ref, digest
 
+_YAML_ALIAS = r"[\s\[,]\*\w"  # `tags: *name`; a few of these can expand without end
+_OUR_HEADER = r"(?s)---\ntitle:.*?\ntags:.*?\nurl: (\S+)\n"  # as `render` writes it
+_LONGEST_HEADER = 16_000
+_COPY_NAME = r"\.conflict-[0-9a-f]{8}\.md$"  # deploy.conflict-1a2b3c4d.md
+_LONGEST_STEM = 100
+
 
 class Page(Struct, frozen=True, rename="camel"):
     """A listing has no `content`, and a key without manage:pages or delete:pages sees no dates or scripts."""
@@ -102,10 +108,13 @@ class Document(Struct, frozen=True):
     @property
     def text(self) -> Text:
         fields: dict[str, Any] = {
-            name: value for name in ("title", "description") if isinstance(value := self.header.get(name), str)
+            name: self.header[name] for name in ("title", "description") if isinstance(self.header.get(name), str)
         }
-        if isinstance(tags := self.header.get("tags"), str | list):
-            names = (str(tag).strip().lower() for tag in (tags.split(",") if isinstance(tags, str) else tags))
+        tags = self.header.get("tags")
+        if isinstance(tags, str):
+            tags = tags.split(",")
+        if isinstance(tags, list):
+            names = (str(tag).strip().lower() for tag in tags)
             fields["tags"] = sorted(set(filter(None, names)))
         return Text(self.body, fields)
 
@@ -114,7 +123,9 @@ def _yaml() -> Any:
     from ruamel.yaml import YAML
 
     yaml = YAML(typ="safe", pure=True)
-    yaml.width, yaml.default_flow_style, yaml.allow_unicode = 2**20, False, True
+    yaml.width = 2**20
+    yaml.default_flow_style = False
+    yaml.allow_unicode = True
     yaml.representer.sort_base_mapping_type_on_output = False
     return yaml
 
@@ -124,9 +135,11 @@ def parse(content: str) -> Document:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
-    head, header, rest = "", dict[str, Any](), files.normalise(content).lstrip("\n")
+    head = ""
+    header: dict[str, Any] = {}
+    rest = files.normalise(content).lstrip("\n")
     while block := frontmatter.split(rest):
-        has_alias = re.search(r"[\s\[,]\*\w", block.fields)
+        has_alias = re.search(_YAML_ALIAS, block.fields)
         try:
             data = None if has_alias else YAML(typ="base", pure=True).load(block.fields)
         except (YAMLError, RecursionError, TypeError):
@@ -143,8 +156,12 @@ def parse(content: str) -> Document:
 def with_body(content: str, body: str) -> str:
     """A file or page with another body, keeping its front matter, BOM and line endings."""
     head = parse(content).head
-    text = head + "\n" * (head[-1:] not in ("", "\n")) + body
-    return files.BOM * content.startswith(files.BOM) + (text.replace("\n", "\r\n") if "\r\n" in content else text)
+    if head and not head.endswith("\n"):
+        head += "\n"
+    text = head + body
+    if "\r\n" in content:
+        text = text.replace("\n", "\r\n")
+    return files.BOM + text if content.startswith(files.BOM) else text
 
 
 def render(page: Page, url: str) -> tuple[str, bool]:
@@ -153,9 +170,8 @@ def render(page: Page, url: str) -> tuple[str, bool]:
     if page.content_type == "html":
         from markdownify import markdownify
 
-        own = Document(
-            "", {}, markdownify(content, heading_style="ATX", escape_underscores=False).strip() + "\n", False
-        )
+        body = markdownify(content, heading_style="ATX", escape_underscores=False).strip() + "\n"
+        own = Document(head="", header={}, body=body, broken=False)
     else:
         own = parse(content)
     header: dict[str, Any] = {
@@ -165,7 +181,8 @@ def render(page: Page, url: str) -> tuple[str, bool]:
         "url": url,
     }
     for name, value in own.header.items():
-        header[f"page_{name}" if header.get(name) and header[name] != value else name] = value
+        clashes = header.get(name) and header[name] != value
+        header[f"page_{name}" if clashes else name] = value
     if not header["description"]:
         del header["description"]
     out = io.StringIO()
@@ -177,26 +194,28 @@ def mirrored_from(file: Path) -> str | None:
     """The address in a file's header, if it has the header that `render` writes."""
     try:
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
-            head = opened.read(16_000)
+            head = opened.read(_LONGEST_HEADER)
     except OSError:
         return None
-    found = re.match(r"---\ntitle:.*?\ntags:.*?\nurl: (\S+)\n", head, re.S)
-    return found[1] if found else None
+    header = re.match(_OUR_HEADER, head)
+    return header[1] if header else None
 
 
 def is_copy(file: Path) -> bool:
-    return bool(re.search(r"\.conflict-[0-9a-f]{8}\.md$", file.name))
+    return bool(re.search(_COPY_NAME, file.name))
 
 
 def set_aside(file: Path, text: str | None) -> Path | None:
     """Keep the wiki's side of a conflict beside a file, or with None stop keeping it. An edited copy always stays."""
-    copy = None if text is None else file.with_name(f"{file.stem[:100]}.conflict-{digest(text)[:8]}.md")
+    copy = None if text is None else _copy_for(file, text)
     if copy and text and not copy.exists():
         files.write_text(copy, text)
     for other in file.parent.glob("*.conflict-????????.md"):
-        if (
-            other != copy
-            and other.name == f"{file.stem[:100]}.conflict-{digest(other.read_text('utf-8', 'replace'))[:8]}.md"
-        ):
+        if other != copy and other == _copy_for(file, other.read_text("utf-8", "replace")):
             other.unlink()
     return copy
+
+
+def _copy_for(file: Path, text: str) -> Path:
+    """The name holds a hash of the text, so an edit of the copy shows."""
+    return file.with_name(f"{file.stem[:_LONGEST_STEM]}.conflict-{digest(text)[:8]}.md")

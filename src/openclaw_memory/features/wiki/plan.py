@@ -23,7 +23,9 @@ def decide(local: Text | None, remote: Text | None, last: Record) -> Step:
     if remote is None:
         if local is None:
             return Step("forget")
-        return Step("left the wiki") if local == base else Step("create", local.body, sent(local, last.fields, base))
+        if local == base:
+            return Step("left the wiki")
+        return Step("create", local.body, sent(local, last.fields, base))
     if local is None:
         if base is None:
             return Step("forget")
@@ -32,10 +34,11 @@ def decide(local: Text | None, remote: Text | None, last: Record) -> Step:
     changed = {name for name, value in local.fields.items() if value != declared.get(name)}
     wanted = sent(local, remote.fields, base)
     fields = {name: wanted[name] for name in changed if wanted[name] != remote.fields[name]}
-    body = merge(base.body, local.body, remote.body) if base else local.body if local.body == remote.body else None
-    if body is None or (
-        base and any(remote.fields[name] != last.fields.get(name, remote.fields[name]) for name in fields)
-    ):
+    if base is None:
+        return Step("join", local.body, fields) if local.body == remote.body else Step("conflict")
+    body = merge(base.body, local.body, remote.body)
+    both_changed_a_field = any(name in last.fields and remote.fields[name] != last.fields[name] for name in fields)
+    if body is None or both_changed_a_field:
         return Step("conflict")
     return Step("join", body, fields)
 
@@ -56,8 +59,14 @@ def merge(base: str, ours: str, theirs: str) -> str | None:
     for kind, *sides in merger.merge_groups():
         if kind != "conflict":
             lines += sides[0]
-        elif len({len(side) for side in sides}) > 1 or any(len(set(line)) == 3 for line in zip(*sides, strict=True)):
+            continue
+        if len({len(side) for side in sides}) > 1:
             return None
-        else:  # edits of neighbouring lines
-            lines += [b if old == a else a for old, a, b in zip(*sides, strict=True)]
+        for old, our_line, their_line in zip(*sides, strict=True):  # edits of neighbouring lines do not overlap
+            if our_line == old:
+                lines.append(their_line)
+            elif their_line in (old, our_line):
+                lines.append(our_line)
+            else:
+                return None
     return "".join(lines).strip("\n") + "\n"

@@ -10,6 +10,7 @@ from openclaw_memory.hookspecs.agent import Command, Job, Protected, Tool
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Source
 from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -43,7 +44,7 @@ def text_erased(workspace: Workspace) -> None:
 @hookimpl
 def protected(workspace: Workspace) -> list[Protected] | None:
     path = workspace.wiki_dir / ".withheld.json"
-    reason = "it lists the pages that the wiki does not show, and `wiki sync` keeps it"
+    reason = tr_later("it lists the pages that the wiki does not show, and `wiki sync` keeps it")
     return [Protected(str(path), "read-only", reason)] if path.exists() else None
 
 
@@ -56,7 +57,7 @@ def jobs(workspace: Workspace) -> list[Job]:
 
 def _sync(workspace: Workspace) -> str | None:
     changes = wiki.sync.sync(workspace)
-    if failed := next((each for each in changes if each.action == "failed"), None):
+    if failed := next((change for change in changes if change.action == "failed"), None):
         raise Problem(f"{failed.page}: {failed.detail}")
     return wiki.outcome.summary(changes) if changes else None
 
@@ -94,7 +95,7 @@ def tools() -> list[Tool]:
 
 @hookimpl
 def commands() -> list[Command]:
-    return [Command("wiki_search", "Search the wiki", _search, access="anyone")]
+    return [Command("wiki_search", tr("Search the wiki"), _search, access="anyone")]
 
 
 def _search(workspace: Workspace, session: Session, text: str, limit: int = 5) -> str:

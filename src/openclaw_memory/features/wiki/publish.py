@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem, describe
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text import markdown
 
@@ -22,6 +24,10 @@ from .records import Record, Records
 from .screening import Screen
 from .site import Ref, page_path
 from .writer import MAX_BYTES, Moved, Writer
+
+_LONGEST_TITLE = 255
+_TITLE_WITHIN = 4000
+"""Characters at the start of a text that are searched for its heading."""
 
 
 class Item(Struct, frozen=True):
@@ -37,12 +43,18 @@ class Item(Struct, frozen=True):
 
 class Publisher:
     def __init__(self, client: Client, dry_run: bool = False, prune: bool = False, confirmed: bool = False) -> None:
-        self.client, self.site, self.workspace = client, client.site, client.site.workspace
-        self.dry_run, self.prune = dry_run, prune
+        self.client = client
+        self.site = client.site
+        self.workspace = client.site.workspace
+        self.dry_run = dry_run
+        self.prune = prune
         self.confirmed = confirmed
         """Pruning may destroy comments, history and scripts."""
-        self.records, self.writer, self.mirror = Records(self.site), Writer(client), Mirror(self.site)
-        self.known, self.screen = self.records.all(), Screen(client)
+        self.records = Records(self.site)
+        self.writer = Writer(client)
+        self.mirror = Mirror(self.site)
+        self.known = self.records.all()
+        self.screen = Screen(client)
         self.changes: list[Change] = []
         self._fetched: dict[Ref, Page] = {}
         self._moved: dict[tuple[Ref, str | None], Record] = {}
@@ -56,7 +68,7 @@ class Publisher:
                 continue
             origin = record.origin or ref
             self.known[now] = replace(self.known.pop(ref), ref=now, origin=None if origin == now else origin)
-            self.changes.append(Change("follow", str(now), f"it was moved here from {ref} on the wiki"))
+            self.changes.append(Change("follow", str(now), tr("it was moved here from {ref} on the wiki", ref=ref)))
             if not self.dry_run:
                 with self.records.database.transaction():
                     self.records.forget(ref)
@@ -65,46 +77,66 @@ class Publisher:
 
     def folders(self) -> list[Item]:
         """The files of `wiki.publish`, and those that were there last time."""
-        found: dict[Path, Ref] = {}
+        places: dict[Path, Ref] = {}
         missing: dict[Ref, Item] = {}
         mirrored = self.mirror.files()
         for folder, target in self._mapped():
             present = [path for path in _markdown_files(folder) if path not in mirrored]
             for path in present:
-                found.setdefault(path, _place(target, path.relative_to(folder)))
-            absent = {
-                ref: Item(record)
-                for ref, record in self.known.items()
-                if record.file and (path := self.workspace.path(record.file)).is_relative_to(folder)
-                if (record.origin or ref) == _place(target, path.relative_to(folder)) and not os.path.lexists(path)
-            }
+                places.setdefault(path, _place(target, path.relative_to(folder)))
+            absent = self._deleted_in(folder, target)
             if present:
                 missing |= absent
             elif any(ref in self.client.pages for ref in absent) or not folder.is_dir():
-                detail = "the folder is empty or missing, so nothing was deleted; check it and `wiki.publish`"
+                detail = tr("the folder is empty or missing, so nothing was deleted; check it and `wiki.publish`")
                 self.changes.append(Change("warning", self._name(folder), detail))
-        items, claims = [], Counter(found.values())
-        for path, ref in found.items():
+        items = []
+        claims = Counter(places.values())
+        for path, ref in places.items():
             try:
                 if claims[ref] > 1:
-                    raise Refused(f"{self._name(path)} and another file would both become this page; rename one.")
+                    raise Refused(
+                        tr("{name} and another file would both become this page; rename one.", name=self._name(path))
+                    )
                 items.append(Item(self._record(ref, self._name(path))))
             except Refused as error:
                 self.changes.append(Change("refused", str(ref), str(error)))
         taken = {*claims, *(item.last.ref for item in items)}
         return items + [item for ref, item in missing.items() if ref not in taken]
 
+    def _deleted_in(self, folder: Path, target: Ref) -> dict[Ref, Item]:
+        """The pages that were published from a folder, and whose files are gone."""
+        deleted = {}
+        for ref, record in self.known.items():
+            if not record.file:
+                continue
+            path = self.workspace.path(record.file)
+            if not path.is_relative_to(folder) or os.path.lexists(path):
+                continue
+            if (record.origin or ref) == _place(target, path.relative_to(folder)):
+                deleted[ref] = Item(record)
+        return deleted
+
     def file(self, path: Path, to: str | None = None) -> Item:
         """One file, wherever it is."""
         name = self._name(path)
         if not path.is_file() or path.suffix.lower() not in (".md", ".markdown", ".txt"):
-            raise Problem(f"{path} is not a Markdown file; check the name.")
+            raise Problem(tr("{path} is not a Markdown file; check the name.", path=path))
         if ref := self.mirror.files().get(path):
             if to:
-                raise Problem(f"{name} is the mirror of {ref}; copy it elsewhere to publish it as another page.")
-            base, now = parse(self.mirror.written(ref)), parse(files.read_text(path) or "")
+                raise Problem(
+                    tr(
+                        "{name} is the mirror of {ref}; copy it elsewhere to publish it as another page.",
+                        name=name,
+                        ref=ref,
+                    )
+                )
+            base = parse(self.mirror.written(ref))
+            now = parse(files.read_text(path) or "")
             if any(base.header.get(key) != value for key, value in now.header.items() if key not in now.text.fields):
-                raise Problem(f"{name}: of its header only title, description and tags can be sent; undo the rest.")
+                raise Problem(
+                    tr("{name}: of its header only title, description and tags can be sent; undo the rest.", name=name)
+                )
             identity = str(self.mirror.rows()[ref].id)
             return Item(Record(ref, name, base.text, base.text.fields, identity=identity), recorded=False)
         places = [self.site.target(to)] if to else []
@@ -115,7 +147,7 @@ class Publisher:
         elif path.is_relative_to(self.workspace.root):
             places.append(self.site.target(page_path(path.relative_to(self.workspace.root))))
         if not places:
-            raise Problem(f"{path} is outside the workspace; name its wiki path with --to.")
+            raise Problem(tr("{path} is outside the workspace; name its wiki path with --to.", path=path))
         return Item(self._record(places[0], name), named=True)
 
     def generated(self, ref: Ref, title: str, text: str) -> Item:
@@ -127,7 +159,9 @@ class Publisher:
         for batch in self.client.contents([page for page, stamp in listed if page and page.stamp != stamp]):
             self._fetched |= {page.ref: page for _, page in batch if page}
         for done, item in enumerate(items):
-            progress(f"Publishing {done + 1:,} of {len(items):,}: {item.last.ref}")
+            progress(
+                tr("Publishing {number:,} of {total:,}: {ref}", number=done + 1, total=len(items), ref=item.last.ref)
+            )
             try:
                 try:
                     self._step(item)
@@ -147,11 +181,12 @@ class Publisher:
 
     def resolve(self, item: Item, keep_local: bool) -> None:
         """End a conflict by taking one side. The other stays as a saved version."""
-        last, page = item.last, self.remote(item.last.ref)
+        last = item.last
+        page = self.remote(item.last.ref)
         content = None if last.file is None else files.read_exact(self.workspace.path(last.file))
         local = item.generated or parse(content or "").text
         if page is None or not (last.theirs or decide(local, _text(page), last).kind == "conflict"):
-            raise Problem(f"{last.ref} has no conflict; run `wiki sync`.")
+            raise Problem(tr("{ref} has no conflict; run `wiki sync`.", ref=last.ref))
         theirs = last.theirs or _text(page).body
         base = Text(theirs, last.base.fields if last.base else {})
         if not keep_local:
@@ -162,7 +197,7 @@ class Publisher:
                     return
                 self.records.keep(replace(page, content=content), "local side of a conflict")
                 self._rewrite(self.workspace.path(last.file), content, theirs)
-                self._note("pull", item, f"{last.file}; `wiki restore --list` shows its earlier text")
+                self._note("pull", item, tr("{file}; `wiki restore --list` shows its earlier text", file=last.file))
         settled = replace(last, base=base, fields=page.fields, stamp="")
         self._save(item, settled)
         self.run([replace(item, last=settled)])
@@ -175,7 +210,12 @@ class Publisher:
         local = document.text if document else item.generated
         listed = self.client.pages.get(last.ref)
         if listed and listed.content_type != "markdown":
-            raise Refused(f"The page is {listed.content_type}, and Markdown would spoil it; edit it on the wiki.")
+            raise Refused(
+                tr(
+                    "The page is {format}, and Markdown would spoil it; edit it on the wiki.",
+                    format=listed.content_type,
+                )
+            )
         unchanged = listed is not None and listed.stamp == last.stamp
         if listed and last.base and last.identity != listed.identity:
             last = replace(last, identity=listed.identity)
@@ -184,7 +224,8 @@ class Publisher:
         if unchanged and local == last.base:
             return
         if unchanged and local is None and not self.prune:
-            page, step = None, Step("prune")
+            page = None
+            step = Step("prune")
         else:
             page = self.remote(last.ref)
             step = decide(local, _text(page) if page else None, last)
@@ -195,37 +236,57 @@ class Publisher:
         if step.kind in ("create", "join") and local:
             self._join(item, step, page, local, content)
             if document and document.broken and local != last.base:
-                self._note("warning", item, f"{last.file} starts with front matter that is not YAML; it counts as text")
+                self._note(
+                    "warning",
+                    item,
+                    tr("{file} starts with front matter that is not YAML; it counts as text", file=last.file),
+                )
         elif step.kind == "conflict" and page:
-            theirs = _text(page).body
-            copy = set_aside(path, theirs) if path and not self.dry_run else None
-            self._save(item, replace(last, theirs=theirs, generated=item.generated, stamp=""))
-            where = f"; the wiki's text is in {self._name(copy)}" if copy else ""
-            advice = f"`wiki resolve {last.file or last.ref} --keep local|wiki` ends that"
-            self._note("conflict", item, f"{last.file or 'the generated text'} and the page differ{where}; {advice}")
+            self._keep_conflict(item, _text(page).body, path)
         elif step.kind == "bring back" and path and page:
             if not self.dry_run:
                 self._rewrite(path, None, step.body)
             self._save(item, _in_step(last, Text(step.body), page))
-            self._note("pull", item, f"{last.file} was deleted here but edited on the wiki, so it is back")
+            self._note(
+                "pull", item, tr("{file} was deleted here but edited on the wiki, so it is back", file=last.file)
+            )
         elif step.kind == "prune" and page and self.prune:
             lost = self.writer.delete(page, self.confirmed, self.dry_run)
-            self._note("delete", item, "`wiki restore` can bring its text back" + (f", but not {lost}" if lost else ""))
+            if lost:
+                self._note("delete", item, tr("`wiki restore` can bring its text back, but not {lost}", lost=lost))
+            else:
+                self._note("delete", item, tr("`wiki restore` can bring its text back"))
         elif step.kind == "prune":
-            self._note("warning", item, f"{last.file} is gone; `wiki sync --prune` removes the page too")
+            self._note("warning", item, tr("{file} is gone; `wiki sync --prune` removes the page too", file=last.file))
         elif step.kind == "left the wiki":
-            self._note("warning", item, f"it has left the wiki; delete {last.file}, or `wiki publish` it again")
+            self._note(
+                "warning", item, tr("it has left the wiki; delete {file}, or `wiki publish` it again", file=last.file)
+            )
         elif not self.dry_run:
             self.records.forget(last.ref)
+
+    def _keep_conflict(self, item: Item, theirs: str, path: Path | None) -> None:
+        last = item.last
+        copy = set_aside(path, theirs) if path and not self.dry_run else None
+        self._save(item, replace(last, theirs=theirs, generated=item.generated, stamp=""))
+        if last.file:
+            clauses = [tr("{file} and the page differ", file=last.file)]
+        else:
+            clauses = [tr("the generated text and the page differ")]
+        if copy:
+            clauses.append(tr("the wiki's text is in {file}", file=self._name(copy)))
+        clauses.append(tr("`wiki resolve {name} --keep local|wiki` ends that", name=last.file or last.ref))
+        self._note("conflict", item, "; ".join(clauses))
 
     def _join(self, item: Item, step: Step, page: Page | None, local: Text, content: str | None) -> None:
         last = item.last
         path = self.workspace.path(last.file) if last.file else None
         theirs = page and _text(page).body
-        sends, takes = step.body != theirs or bool(step.fields), bool(path) and step.body != local.body
+        sends = step.body != theirs or bool(step.fields)
+        takes = bool(path) and step.body != local.body
         new = _written(page, last, step)
         if sends:
-            self.screen.check(page, new, last.file or "The page", content or local.body)
+            self.screen.check(page, new, last.file or tr("The page"), content or local.body)
         if takes and path and page and theirs and not self.dry_run:
             self._rewrite(path, content, step.body)
             declared = last.base.fields if last.base else {}
@@ -233,17 +294,15 @@ class Publisher:
         after = Record(last.ref, last.file, Text(step.body, local.fields) if path else local, origin=last.origin)
         if sends:
             how = self.writer.write(page, new, after if item.recorded else None, self.dry_run)
-            self._note(
-                "merge" if takes else "update" if page else "create",
-                item,
-                f"from {last.file or 'generated text'} {how}".strip(),
-            )
+            action: Action = "update" if page else "create"
+            source = tr("from {file}", file=last.file) if last.file else tr("from generated text")
+            self._note("merge" if takes else action, item, f"{source} {how}".strip())
         elif page:
             self._save(
                 item, replace(after, fields=page.fields, stamp=page.stamp if path else "", identity=page.identity)
             )
             if takes:
-                self._note("pull", item, f"into {last.file}")
+                self._note("pull", item, tr("into {file}", file=last.file))
         if path and not self.dry_run:
             if last.theirs or not item.recorded:
                 set_aside(path, None)
@@ -255,7 +314,7 @@ class Publisher:
         if listed is None:
             return None
         if listed.tags and not self.client.view(listed).is_shown:  # the API ignores rules about tags
-            raise Refused(f"The site does not show {ref} to this key; check the rules for the page's tags.")
+            raise Refused(tr("The site does not show {ref} to this key; check the rules for the page's tags.", ref=ref))
         if ref not in self._fetched:
             self._fetched[ref] = self.client.read(listed)
         return self._fetched[ref]
@@ -265,13 +324,13 @@ class Publisher:
         page_id = int(last.identity.partition(" ")[0] or 0)
         moved = next((page for page in self.client.pages.values() if page.id == page_id), None)
         if moved and moved.identity.startswith(last.identity):
-            raise Refused(f"The page was moved to {moved.ref}; run `wiki sync`, and edit that page's file.")
+            raise Refused(tr("The page was moved to {ref}; run `wiki sync`, and edit that page's file.", ref=moved.ref))
         if page_id and not moved and not self.client.deleted([page_id]):
-            raise Refused("The page still exists, but the key no longer sees it; move it back, or delete it.")
+            raise Refused(tr("The page still exists, but the key no longer sees it; move it back, or delete it."))
 
     def _rewrite(self, path: Path, content: str | None, body: str) -> None:
         if files.read_exact(path) != content:
-            raise Moved(f"{self._name(path)} is being edited; try again.")
+            raise Moved(tr("{name} is being edited; try again.", name=self._name(path)))
         files.write_text(path, with_body(content or "", body))
         self.workspace.hooks.each(hookspecs.search.files_changed, self.workspace, paths=[path])
 
@@ -281,7 +340,7 @@ class Publisher:
             return last
         other = self.workspace.path(last.file) if last.file and last.base else None
         if other and other.exists() and not (file and self.workspace.path(file).samefile(other)):
-            raise Refused(f"{ref} is published from {last.file}; choose another path.")
+            raise Refused(tr("{ref} is published from {file}; choose another path.", ref=ref, file=last.file))
         return replace(last, file=file, stamp="", origin=None) if file and last.file else Record(ref, file)
 
     def _save(self, item: Item, record: Record) -> None:
@@ -291,7 +350,7 @@ class Publisher:
     def _mapped(self) -> list[tuple[Path, Ref]]:
         """The most specific folder first."""
         mapped = [(self.workspace.path(name), self.site.target(at)) for name, at in self.site.settings.publish.items()]
-        return sorted(mapped, key=lambda each: -len(each[0].parts))
+        return sorted(mapped, key=lambda pair: -len(pair[0].parts))
 
     def _name(self, path: Path) -> str:
         return str(path).removeprefix(f"{self.workspace.root}/")
@@ -306,7 +365,7 @@ def _written(page: Page | None, last: Record, step: Step) -> Page:
         new = replace(page, content=with_body(page.content, step.body))
     else:
         title = _title(step.body) or (Path(last.file).stem if last.file else last.ref.path)
-        new = Page(*last.ref, content=step.body, title=title[:255])
+        new = Page(*last.ref, content=step.body, title=title[:_LONGEST_TITLE])
     fields = step.fields | {"tags": tuple(step.fields.get("tags", new.tags))}
     return replace(new, **fields)
 
@@ -324,21 +383,16 @@ def _place(target: Ref, relative: Path) -> Ref:
 
 
 def _title(body: str) -> str | None:
-    tokens = markdown.parse(body[:4000])
-    return next(
-        (
-            tokens[at + 1].content
-            for at, token in enumerate(tokens)
-            if token.type == "heading_open" and token.tag == "h1"
-        ),
-        None,
-    )
+    for opening, text in pairwise(markdown.parse(body[:_TITLE_WITHIN])):
+        if opening.type == "heading_open" and opening.tag == "h1":
+            return text.content
+    return None
 
 
 def _markdown_files(folder: Path) -> list[Path]:
     """Not hidden files, links, which could lead anywhere, or the copies that a conflict leaves."""
-    found = []
+    paths = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(".md") and not name.startswith(".")]
-    return sorted(path for path in found if not path.is_symlink() and path.is_file() and not is_copy(path))
+        paths += [Path(parent, name) for name in names if name.lower().endswith(".md") and not name.startswith(".")]
+    return sorted(path for path in paths if not path.is_symlink() and path.is_file() and not is_copy(path))

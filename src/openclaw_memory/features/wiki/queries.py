@@ -35,8 +35,8 @@ ARGUMENTS = {
 
 
 def mutation(name: str) -> str:
-    declared = ", ".join(f"${each}: {kind}" for each, kind in ARGUMENTS[name].items())
-    passed = ", ".join(f"{each}: ${each}" for each in ARGUMENTS[name])
+    declared = ", ".join(f"${argument}: {kind}" for argument, kind in ARGUMENTS[name].items())
+    passed = ", ".join(f"{argument}: ${argument}" for argument in ARGUMENTS[name])
     return f"mutation({declared}) {{ pages {{ {name}({passed}) {_RESULT} }} }}"
 
 

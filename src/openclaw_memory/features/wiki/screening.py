@@ -15,6 +15,7 @@ from openclaw_memory.core.model import MAX_BYTES, Core, Section
 from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.wiki import Reader
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import find_addresses
@@ -29,9 +30,12 @@ from .readers import Readers
 from .site import Ref
 
 _SHORTEST_NAME = 6
-_LABEL = "The title, description, tags or path"
-_LINK = re.compile(r"""(?<![^\s()\[\]<>`"'|*,;«»])[^\s()\[\]<>`"'|*,;«»/]*/[^\s()\[\]<>`"'|*,;«»]*""")
+_FEWEST_WORDS = 3
+"""A shorter line is no statement."""
+_DELIMITERS = r"""\s()\[\]<>`"'|*,;«»"""
+_LINK = re.compile(rf"(?<![^{_DELIMITERS}])[^{_DELIMITERS}/]*/[^{_DELIMITERS}]*")
 """A word with a slash in it."""
+_TELLING_NAME = re.compile(r"\.\w\w|/.*/|-\w*\d")  # db.internal, /srv/app/data, web-01; not /tmp or utf8
 
 
 class _Fact(NamedTuple):
@@ -55,7 +59,8 @@ class Screen:
     def check(self, old: Page | None, new: Page, name: str, source: str) -> None:
         """Refuse unless `new` may take the place of `old`. Lines are counted in `source`, which it was made from."""
         label = "\n".join([new.title, new.description, *new.tags, new.path])
-        texts = {name: files.normalise(source), "The merged text": files.normalise(new.content), _LABEL: label}
+        label_name = tr("The title, description, tags or path")
+        texts = {name: files.normalise(source), tr("The merged text"): files.normalise(new.content), label_name: label}
         for where, text in texts.items():
             self._refuse_secrets(where, text)
         readers = self._readers.here(new)
@@ -66,9 +71,12 @@ class Screen:
             facts = list(self._facts_in(lines))
             for reader in readers:
                 _refuse_for(reader, where, lines, facts)
-            if facts and (visitor := guest()):
+            if not facts:
+                continue
+            if visitor := guest():
                 _refuse_for(visitor, where, lines, facts)
-            if facts and where == _LABEL and (visitor := self._readers.guest_of_title(new)):
+            visitor = self._readers.guest_of_title(new) if where == label_name else None
+            if visitor:
                 _refuse_for(visitor, where, lines, facts)
 
     def _refuse_secrets(self, where: str, text: str) -> None:
@@ -78,7 +86,13 @@ class Screen:
             starts.append(text.index(key))
         if starts:
             line = text.count("\n", 0, min(starts)) + 1
-            raise Refused(f"{where}, line {line} holds a secret; take it out and say where it is kept instead.")
+            raise Refused(
+                tr(
+                    "{where}, line {line} holds a secret; take it out and say where it is kept instead.",
+                    where=where,
+                    line=line,
+                )
+            )
 
     def _harmless(self, link: str, places: set[str]) -> str:
         """A link to the wiki tells its readers nothing, unless one segment of the path is itself a private name."""
@@ -94,18 +108,35 @@ class Screen:
         whole = "".join(worded) + " "
         ends = list(accumulate(map(len, worded)))
         for phrase, title in self._private.items():
-            if (at := whole.find(phrase)) >= 0:
+            at = whole.find(phrase)
+            if at >= 0:
                 yield _Fact(bisect_right(ends, at) + 1, phrase, title)
 
 
 def _refuse_for(reader: Reader, where: str, lines: list[str], facts: list[_Fact]) -> None:
-    advice = f"and the page would be read by {reader.name}. Take it out, or choose a path that is closed to them."
     for fact in facts:
         if fact.phrase not in _known(reader.facts):
-            raise Refused(f"{where}, line {fact.line} holds a private fact from {fact.title} in CORE.md, {advice}")
+            raise Refused(
+                tr(
+                    "{where}, line {line} holds a private fact from {section} in CORE.md, and the page would be "
+                    "read by {reader}. Take it out, or choose a path that is closed to them.",
+                    where=where,
+                    line=fact.line,
+                    section=fact.title,
+                    reader=reader.name,
+                )
+            )
     for number, line in enumerate(lines, 1):
         if reader.may_read and not reader.may_read(line):
-            raise Refused(f"{where}, line {number} holds a private fact, {advice}")
+            raise Refused(
+                tr(
+                    "{where}, line {line} holds a private fact, and the page would be read by {reader}. Take it "
+                    "out, or choose a path that is closed to them.",
+                    where=where,
+                    line=number,
+                    reader=reader.name,
+                )
+            )
 
 
 @lru_cache(maxsize=32)
@@ -117,13 +148,13 @@ def _known(facts: str) -> str:
 
 def _places(refs: Iterable[Ref]) -> set[str]:
     """Every page and folder of the wiki, with and without its locale."""
-    found = set()
+    places = set()
     for ref in refs:
         segments = ref.path.split("/")
         for depth in range(1, len(segments) + 1):
             path = "/".join(segments[:depth])
-            found |= {path, f"{ref.locale}/{path}"}
-    return found
+            places |= {path, f"{ref.locale}/{path}"}
+    return places
 
 
 def _words(text: str) -> str:
@@ -137,7 +168,7 @@ def _private(core: Core) -> Iterator[tuple[str, str]]:
         if not section.public:
             for phrase in map(_words, _telling(section)):
                 if phrase.strip() and phrase not in public:
-                    yield phrase, section.title or "the text"
+                    yield phrase, section.title or tr("the text")
 
 
 def _telling(section: Section) -> Iterator[str]:
@@ -145,7 +176,7 @@ def _telling(section: Section) -> Iterator[str]:
     yield from (f"{fact.key} {fact.value}" for fact in section.facts)
     prose = (line for line in section.body.split("\n") if not line.lstrip().startswith(("|", "#")))
     for text in (*section.items, *prose, *(fact.value for fact in section.facts)):
-        if len(text.split()) >= 3 + text.startswith("- "):
+        if len(text.removeprefix("- ").split()) >= _FEWEST_WORDS:
             yield text
     for address, start, end in find_addresses(section.body):
         if not (address.is_loopback or address.is_unspecified):
@@ -154,5 +185,5 @@ def _telling(section: Section) -> Iterator[str]:
     written = [*literals.dotted_names(body), *literals.numbered_names(body), *literals.paths(body)]
     for literal in literals.outermost(written):
         name = literal.text.strip("./-")
-        if len(name) >= _SHORTEST_NAME and re.search(r"\.\w\w|/.*/|-\w*\d", name):  # not /tmp or utf8
+        if len(name) >= _SHORTEST_NAME and _TELLING_NAME.search(name):
             yield name

@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from openclaw_memory.language import tr
 from openclaw_memory.system.keyfiles import SharedKeyFile
 from openclaw_memory.workspace import Workspace
 
-LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"
+LOCALE = r"[a-z]{2,3}(?:-[A-Za-z]{2,4})?"  # en, pt-br
+_URL = r"https?://[^\s/@?#]+(?:/[^\s?#]*)?"  # https://example.com/wiki, with no password or query
 
 
 class WikiSettings(Struct, frozen=True):
@@ -34,14 +36,14 @@ class WikiSettings(Struct, frozen=True):
     """Seconds to wait for one request. A search waits at most 5."""
 
     def __post_init__(self) -> None:
-        if self.url and not re.fullmatch(r"https?://[^\s/@?#]+(?:/[^\s?#]*)?", self.url.strip()):
-            raise ValueError("`url` is the wiki's address with no password in it, such as https://wiki.example.com")
+        if self.url and not re.fullmatch(_URL, self.url.strip()):
+            raise ValueError(tr("`url` is the wiki's address with no password in it, such as https://wiki.example.com"))
         if self.locale and not re.fullmatch(LOCALE, self.locale):
-            raise ValueError("`locale` is a Wiki.js locale code in lower case, such as en or ru")
+            raise ValueError(tr("`locale` is a Wiki.js locale code in lower case, such as en or ru"))
         if not all(map(str.strip, (*self.public, *self.members, *self.prefixes, *self.publish))):
-            raise ValueError("a prefix or folder is empty; write `/` for the whole wiki")
+            raise ValueError(tr("a prefix or folder is empty; write `/` for the whole wiki"))
         if self.token_file and self.token_file.startswith("eyJ"):
-            raise ValueError("`token_file` names a file that holds the key, not the key itself")
+            raise ValueError(tr("`token_file` names a file that holds the key, not the key itself"))
 
 
 def settings_of(workspace: Workspace) -> WikiSettings:

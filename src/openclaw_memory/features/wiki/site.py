@@ -9,9 +9,17 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.workspace import Workspace
 
 from .settings import LOCALE, settings_of
+
+_UNOPENABLE = r'["|<>:*?#%]'  # the API accepts these in a path, but no URL opens it
+_VIEW_PREFIX = r"^/[dehs]/"  # the download, editor, history and source views: /e/en/home
+_MIRROR_PREFIX = rf"^wiki/(?={LOCALE}/)"  # wiki/ in wiki/en/home.md
+_UNFIT_FOR_A_FILE = r"[\x00-\x1f\x7f.\\]"
+_UNFIT_FOR_A_PAGE = r'[\s.\\"|<>:*?#%]+'
+_LONGEST_NAME_BYTES = 200
 
 
 class Ref(NamedTuple):
@@ -34,7 +42,8 @@ class Site:
     """A workspace's wiki, as its settings describe it."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.settings = workspace, settings_of(workspace)
+        self.workspace = workspace
+        self.settings = settings_of(workspace)
         self.url = (self.settings.url or "").strip().rstrip("/").removesuffix("/graphql")
         self.locale = self.settings.locale or workspace.settings.language
         self.public = [self._prefix(text) for text in self.settings.public]
@@ -43,7 +52,12 @@ class Site:
 
     def require(self) -> "Site":
         if not self.url:
-            raise Problem(f"No wiki is set up; set `wiki.url` and `wiki.token_file` in {self.workspace.settings_file}.")
+            raise Problem(
+                tr(
+                    "No wiki is set up; set `wiki.url` and `wiki.token_file` in {file}.",
+                    file=self.workspace.settings_file,
+                )
+            )
         return self
 
     def link(self, ref: Ref) -> str:
@@ -69,8 +83,10 @@ class Site:
         if "://" in text:
             return self.readings(text)[0]
         locale, path = self._prefix(text)
-        if re.search(r'["|<>:*?#%]', path):  # the API would accept it
-            raise Problem(f"No URL would open the wiki path `{path[:200]}`; use letters, digits, `-` and `/`.")
+        if re.search(_UNOPENABLE, path):
+            raise Problem(
+                tr("No URL would open the wiki path `{path}`; use letters, digits, `-` and `/`.", path=path[:200])
+            )
         return Ref(locale or self.locale, path)
 
     def readings(self, text: str) -> list[Ref]:
@@ -81,21 +97,22 @@ class Site:
             try:
                 text = unquote(urlsplit(text).path.removeprefix(urlsplit(self.url).path))
             except ValueError:
-                raise Problem(f"`{text[:200]}` is not a URL; copy the page's address again.") from None
-            text = re.sub(r"^/[dehs]/", "", text)  # the download, editor, history and source views
+                raise Problem(tr("`{text}` is not a URL; copy the page's address again.", text=text[:200])) from None
+            text = re.sub(_VIEW_PREFIX, "", text)
         elif text.endswith(".md"):
-            text = re.sub(rf"^wiki/(?={LOCALE}/)", "", text)
+            text = re.sub(_MIRROR_PREFIX, "", text)
         path = unicodedata.normalize("NFC", text).strip("/").removesuffix(".md") or "home"
         first, _, rest = path.partition("/")
-        found = [Ref(self.locale, path)]
+        whole_path = [Ref(self.locale, path)]
         if re.fullmatch(LOCALE, first) and (rest or pasted):
-            located = pasted and len(first) != 3
-            found.insert(0 if located or first == self.locale else 1, Ref(first, rest or "home"))
-        return found
+            with_locale = Ref(first, rest or "home")
+            is_surely_a_locale = first == self.locale or (pasted and len(first) != 3)  # not `api` or `ops`
+            return [with_locale, *whole_path] if is_surely_a_locale else [*whole_path, with_locale]
+        return whole_path
 
     def public_paths(self, prefixes: Iterable[str]) -> list[Path]:
         """The mirror's files and folders under some prefixes of `wiki.public` or `wiki.members`."""
-        found = []
+        paths = []
         locales = [name for name in _names(self.workspace.wiki_dir) if re.fullmatch(LOCALE, name)]
         for prefix in map(self._prefix, prefixes):
             for locale in [prefix.locale] if prefix.locale else locales:
@@ -106,8 +123,8 @@ class Site:
                             break
                         path /= part
                     else:
-                        found.append(path)
-        return found
+                        paths.append(path)
+        return paths
 
     def _prefix(self, text: str) -> Ref:
         """With no locale, a prefix holds in every locale."""
@@ -136,7 +153,8 @@ class Names:
         self._owners: dict[str, list[str]] = {}
         self._files = dict(taken)
         for ref, file in self._files.items():
-            wanted, parts = str(ref).split("/"), file.split("/")
+            wanted = str(ref).split("/")
+            parts = file.split("/")
             for depth in range(1, len(parts) + 1):
                 self._owners.setdefault(_folded(parts[:depth]), wanted[:depth])
 
@@ -146,16 +164,18 @@ class Names:
             parts: list[str] = []
             for depth, segment in enumerate(wanted, 1):
                 suffix = ".md" if depth == len(wanted) else ""
-                safe = re.sub(r"[\x00-\x1f\x7f.\\]", "_", segment).encode()[:200].decode(errors="ignore")
-                plain = safe == segment != ""
-                if (
-                    not plain
-                    or self._owners.setdefault(_folded([*parts, safe + suffix]), wanted[:depth]) != wanted[:depth]
-                ):
-                    safe = f"{safe}.{digest(segment)[:8]}"  # no wiki path holds a dot, so this name is free
-                parts.append(safe.replace(".", "_.", safe.startswith(".")) + suffix)
+                safe = re.sub(_UNFIT_FOR_A_FILE, "_", segment).encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
+                is_plain = bool(segment) and safe == segment
+                if not is_plain or not self._claim([*parts, safe + suffix], wanted[:depth]):
+                    # No wiki path holds a dot, so this name is free.
+                    safe = f"{safe or '_'}.{digest(segment)[:8]}"
+                parts.append(safe + suffix)
             self._files[ref] = "/".join(parts)
         return self._files[ref]
+
+    def _claim(self, parts: list[str], owner: list[str]) -> bool:
+        """Take a file's or folder's name for a wiki path, unless another has it."""
+        return self._owners.setdefault(_folded(parts), owner) == owner
 
 
 def _folded(parts: list[str]) -> str:
@@ -164,4 +184,4 @@ def _folded(parts: list[str]) -> str:
 
 def page_path(file: Path) -> str:
     """The wiki path for a relative file name: no extension, and a hyphen for what a path or its URL cannot hold."""
-    return re.sub(r'[\s.\\"|<>:*?#%]+', "-", unicodedata.normalize("NFC", file.with_suffix("").as_posix()))
+    return re.sub(_UNFIT_FOR_A_PAGE, "-", unicodedata.normalize("NFC", file.with_suffix("").as_posix()))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.wiki import PageTaken, Published
+from openclaw_memory.language import tr
 from openclaw_memory.workspace import Workspace
 
 from .client import Client
@@ -29,7 +30,8 @@ def publishing(
         client.refresh()
         publisher = Publisher(client, dry_run, prune, confirmed)
         if recovered := publisher.writer.recover(dry_run):
-            publisher.changes, publisher.known = recovered, publisher.records.all()
+            publisher.changes = recovered
+            publisher.known = publisher.records.all()
         publisher.follow_moves()
         yield publisher
 
@@ -50,7 +52,9 @@ def sync(
         except Unavailable as error:
             changes.append(Change("failed", publisher.site.url, str(error)))
         if not dry_run:
-            workspace.database.set("wiki:open", [each for each in changes if each.action in (*TROUBLE, "warning")])
+            workspace.database.set(
+                "wiki:open", [change for change in changes if change.action in (*TROUBLE, "warning")]
+            )
         return changes
 
 
@@ -73,7 +77,9 @@ def publish_generated(workspace: Workspace, path: str, title: str, text: str, dr
         raise PageTaken(str(changes[0]), publisher.site.link(ref))
     if changes and changes[0].action in TROUBLE:
         raise Problem(str(changes[0]))
-    return Published(publisher.site.link(ref), bool(changes), str(changes[0]) if changes else f"{ref} is up to date")
+    return Published(
+        publisher.site.link(ref), bool(changes), str(changes[0]) if changes else tr("{ref} is up to date", ref=ref)
+    )
 
 
 def resolve(workspace: Workspace, name: str, path: Path, keep_local: bool, dry_run: bool = False) -> list[Change]:
@@ -85,7 +91,9 @@ def resolve(workspace: Workspace, name: str, path: Path, keep_local: bool, dry_r
         elif last and last.theirs:
             item = Item(last, last.generated)
         else:
-            raise Problem(f"`{name}` is neither a file nor a page in conflict; `wiki sync` lists the conflicts.")
+            raise Problem(
+                tr("`{name}` is neither a file nor a page in conflict; `wiki sync` lists the conflicts.", name=name)
+            )
         publisher.resolve(item, keep_local)
         return finish(publisher, item.last.ref)
 
@@ -94,43 +102,53 @@ def versions(workspace: Workspace, name: str) -> list[Version]:
     site = Site(workspace).require()
     records = Records(site)
     refs = site.readings(name) + [ref for ref, record in records.all().items() if record.file == name]
-    if found := next(filter(None, map(records.versions, refs)), None):
-        return found
-    raise Problem(f"No earlier version of `{name}` is saved here; look in the page's history on the wiki.")
+    if saved := next(filter(None, map(records.versions, refs)), None):
+        return saved
+    raise Problem(
+        tr("No earlier version of `{name}` is saved here; look in the page's history on the wiki.", name=name)
+    )
 
 
 def restore(workspace: Workspace, name: str, number: int | None = None, dry_run: bool = False) -> list[Change]:
     """Put a saved version back on the wiki. The next sync takes it as an edit made there."""
     saved = versions(workspace, name)
     if number is not None and number > len(saved):
-        raise Problem(f"There are {len(saved)} versions; `wiki restore --list` shows them.")
+        raise Problem(tr("There are {number} versions; `wiki restore --list` shows them.", number=len(saved)))
     number = number or len(saved)
     page: Page = saved[number - 1].page
     with publishing(workspace, dry_run) as publisher:
-        client, listed = publisher.client, publisher.client.pages.get(page.ref)
+        client = publisher.client
+        listed = publisher.client.pages.get(page.ref)
         now = listed and client.read(listed)
         if now and now.content_type != page.content_type:
-            raise Problem(f"{page.ref} is now {now.content_type}; copy the text from `wiki restore --list --json`.")
+            raise Problem(
+                tr(
+                    "{ref} is now {format}; copy the text from `wiki restore --list --json`.",
+                    ref=page.ref,
+                    format=now.content_type,
+                )
+            )
         if now:  # a tag may decide who sees the page, so those are left as they are
             page = replace(page, tags=now.tags)
         elif page.dates is None:
-            raise Problem(f"Version {number} was saved without its publish dates; copy its text to a new page.")
-        if not now or (now.content, now.fields) != (page.content, page.fields):
-            publisher.screen.check(now, page, f"Version {number}", page.content)
-            how = publisher.writer.write(now, replace(page, id=0), None, dry_run)
-            publisher.changes.append(
-                Change("update" if now else "create", str(page.ref), f"from version {number} {how}".strip())
+            raise Problem(
+                tr("Version {number} was saved without its publish dates; copy its text to a new page.", number=number)
             )
+        if not now or (now.content, now.fields) != (page.content, page.fields):
+            publisher.screen.check(now, page, tr("Version {number}", number=number), page.content)
+            how = publisher.writer.write(now, replace(page, id=0), None, dry_run)
+            source = tr("from version {number}", number=number)
+            publisher.changes.append(Change("update" if now else "create", str(page.ref), f"{source} {how}".strip()))
         return finish(publisher, page.ref)
 
 
 def finish(publisher: Publisher, ref: Ref) -> list[Change]:
     """After a run on one page: mirror it, and replace what the last sync left open about it."""
-    database, changes = publisher.workspace.database, publisher.changes
-    if not publisher.dry_run and not any(each.action in TROUBLE for each in changes):
-        database.set(
-            "wiki:open", [each for each in database.get("wiki:open", list[Change]) or [] if each.page != str(ref)]
-        )
+    database = publisher.workspace.database
+    changes = publisher.changes
+    if not publisher.dry_run and not any(change.action in TROUBLE for change in changes):
+        unsettled = database.get("wiki:open", list[Change]) or []
+        database.set("wiki:open", [change for change in unsettled if change.page != str(ref)])
         with suppress(Problem):  # the write stands, and the next sync mirrors it
             publisher.mirror.pull(publisher.client, [ref])
     return changes

@@ -10,6 +10,9 @@ from msgspec.structs import replace
 from .page import Page
 
 _EDITOR_FIELDS = ("publish-start-date", "publish-end-date", "script-css", "script-js")
+_ATTRIBUTES = r'((?:\s+[:\w-]+(?:="[^"]*")?)*)\s*>'  # what follows `<page` in <page locale="en" :page-id="3">
+_ATTRIBUTE = r'([:\w-]+)(?:="([^"]*)")?'  # locale="en"
+_PAGE_RIGHTS = r'"pages": ?\{[^{}]*'  # "pages": {"read": true, and so on, up to the right that is wanted
 
 
 class View(NamedTuple):
@@ -34,7 +37,7 @@ class View(NamedTuple):
     def may(self, right: str) -> bool | None:
         """Whether the viewer may `write` or `delete` this page, with tag rules applied; None if it is not said."""
         rights = base64.b64decode(self._attributes("page").get("effective-permissions", "")).decode()
-        said = re.search(rf'"pages": ?\{{[^{{}}]*"{right}": ?(true|false)', rights)
+        said = re.search(rf'{_PAGE_RIGHTS}"{right}": ?(true|false)', rights)
         return None if said is None else said[1] == "true"
 
     def with_hidden_fields(self, page: Page) -> Page | None:
@@ -45,6 +48,6 @@ class View(NamedTuple):
         return replace(page, **{name.replace("-", "_"): shown.get(name, "") for name in _EDITOR_FIELDS})
 
     def _attributes(self, tag: str) -> dict[str, str]:
-        element = re.search(rf'<{tag}((?:\s+[:\w-]+(?:="[^"]*")?)*)\s*>', self.text)
-        pairs = re.findall(r'([:\w-]+)(?:="([^"]*)")?', element[1]) if element else []
+        element = re.search(f"<{tag}{_ATTRIBUTES}", self.text)
+        pairs = re.findall(_ATTRIBUTE, element[1]) if element else []
         return {name: html.unescape(value) for name, value in pairs}

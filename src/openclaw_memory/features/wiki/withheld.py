@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from openclaw_memory.errors import FAILURES, describe
 from openclaw_memory.hookspecs.search import Source
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, stored
 from openclaw_memory.workspace import Workspace
 
@@ -48,7 +49,7 @@ def read(workspace: Workspace) -> Withheld:
         text = files.reread_text(path)
         return Withheld(VERSION) if text is None else _parsed(text, path)
     except FAILURES as error:
-        workspace.state.fault("wiki withheld", f"The wiki's mirror is out of search: {describe(error)}")
+        workspace.state.fault("wiki withheld", tr("The wiki's mirror is out of search: {error}", error=describe(error)))
         return Withheld(VERSION, hidden=("",))
 
 
@@ -70,19 +71,19 @@ def sources(workspace: Workspace) -> list[Source]:
     withheld = read(workspace)
     if "" in withheld.hidden:
         return [Source("wiki", folder, hidden=True)]
-    found = {folder: Source("wiki", folder, recall=True)}
+    by_path = {folder: Source("wiki", folder, recall=True)}
     settings = settings_of(workspace)
     public = _opened(workspace, withheld, settings.public)
     for path in public:
-        found[path] = Source("wiki", path, public=True, recall=True)
+        by_path[path] = Source("wiki", path, public=True, recall=True)
     for path in _opened(workspace, withheld, settings.members):
         if not any(map(path.is_relative_to, public)):
-            found[path] = Source("wiki", path, recall=True, members=True)
+            by_path[path] = Source("wiki", path, recall=True, members=True)
     for name in withheld.private:
-        found[folder / name] = Source("wiki", folder / name, recall=True)
+        by_path[folder / name] = Source("wiki", folder / name, recall=True)
     for name in withheld.hidden_at(workspace.clock()):
-        found[folder / name] = Source("wiki", folder / name, hidden=True)
-    return list(found.values())
+        by_path[folder / name] = Source("wiki", folder / name, hidden=True)
+    return list(by_path.values())
 
 
 def _opened(workspace: Workspace, withheld: Withheld, prefixes: tuple[str, ...]) -> list[Path]:
