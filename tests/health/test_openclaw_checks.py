@@ -8,6 +8,7 @@ import pytest
 
 from openclaw_memory.hosts.openclaw import setup
 from openclaw_memory.hosts.openclaw.program import OpenClaw
+from openclaw_memory.language import speaking
 from openclaw_memory.system import files, registry
 
 OPEN = {"telegram": {"dmPolicy": "open", "allowFrom": ["*"]}}
@@ -72,3 +73,12 @@ def test_an_overflow_is_named_in_characters_at_the_configured_limit(host, root, 
     failures("--fix")
     host(agents={"defaults": {"bootstrapMaxChars": 12_000}})
     assert "AGENTS.md has 19,500 characters and OpenClaw shows 12,000" in failures("--fix", code=1)
+
+
+def test_the_plugin_is_current_whichever_language_installed_it(host, home, workspace, failures):
+    host()
+    with speaking("ru"):
+        surface = setup.plugin_files(workspace.hooks, OpenClaw((), str(home / ".openclaw")))["surface.json"]
+    assert "Служба памяти не отвечает" in json.loads(surface)["whenDown"]["warning"]
+    (home / ".openclaw/extensions/openclaw-memory/surface.json").write_text(surface)
+    failures("--dry-run", code=0)

@@ -21,6 +21,6 @@ def test_sync_reports_and_logs_in_russian_and_keeps_its_json_values(root, russia
     assert "обновление en/notes/a: из notes/a.md на месте" in cli("wiki", "sync")
     log = "".join(day.read_text() for day in (root / "memory" / "sessions").glob("*.md"))
     assert "Обновлена на месте страница вики" in log and "прежний текст — версия 1." in log
-    assert " заменено: " in cli("wiki", "restore", "notes/a", "--list")
+    assert " заменён: " in cli("wiki", "restore", "notes/a", "--list")
     assert cli("wiki", "restore", "notes/a", "--list", "--json")["versions"][0]["why"] == "replaced"
     assert "обновлено 0 минут назад" in cli("wiki", "search", "второй текст")

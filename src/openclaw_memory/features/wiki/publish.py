@@ -241,7 +241,12 @@ class Publisher:
                     item,
                     tr("{file} starts with front matter that is not YAML; it counts as text", file=last.file),
                 )
-        elif step.kind == "conflict" and page:
+        else:
+            self._conflict_or_deletion(item, step, page, path)
+
+    def _conflict_or_deletion(self, item: Item, step: Step, page: Page | None, path: Path | None) -> None:
+        last = item.last
+        if step.kind == "conflict" and page:
             self._keep_conflict(item, _text(page).body, path)
         elif step.kind == "bring back" and path and page:
             if not self.dry_run:

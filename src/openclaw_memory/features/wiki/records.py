@@ -53,7 +53,8 @@ class Version(Struct, frozen=True):
 
 class Records:
     def __init__(self, site: Site) -> None:
-        self.site, self.database = site, site.workspace.database
+        self.site = site
+        self.database = site.workspace.database
         self.database.schema("CREATE TABLE IF NOT EXISTS wiki_published (url TEXT PRIMARY KEY, json BLOB)")
 
     def all(self) -> dict[Ref, Record]:

@@ -13,7 +13,7 @@ from openclaw_memory import audience, core, hookspecs
 from openclaw_memory.episodic import automatic
 from openclaw_memory.errors import Problem, StateUnavailable
 from openclaw_memory.hosts.memories import NOT_SET_UP
-from openclaw_memory.language import tr, tr_later
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.system.shared_state import LIMITS, Limits
@@ -38,18 +38,9 @@ _PRIVATE = (
     r"|^\w+ .*(CORE\.md|LEARNED\.md|MEMORY\.md|openclaw|memory/|wiki/|shared/)"
 )
 _CLOSED = rf"^(sessions?_|automations|cron|exec|process|code_execution)|{_PRIVATE}"
-_WHEN_DOWN = {
-    "warning": tr_later(
-        "The memory service is not answering, so its checks are off and any facts shown are the last "
-        "known ones. Tell the owner to run `openclaw-memory status`."
-    ),
-    "refusal": tr_later("That is private memory, and this chat is not trusted."),
-}
-"""What the forwarder says while this process is down. Each prompt's answer brings it in the agent's language."""
 FALLBACK = {
     "unjudged": {"withheld": _PRIVATE_FILES, "closed": _PRIVATE},
     "operatorChannels": OPERATOR_CHANNELS,
-    "whenDown": _WHEN_DOWN,
 }
 """For the forwarder: a chat user whom this process never judged keeps the tools, but no private memory."""
 _USUAL_HITS = 10
@@ -62,6 +53,17 @@ class Message(msgspec.Struct):
     owners: list[str | int] | None = None
     links: dict[str, list[str]] | None = None
     event: Event = {}
+
+
+def when_down() -> dict[str, str]:
+    """What the forwarder says while this process is down. `install` gives it, and each prompt's answer renews it."""
+    return {
+        "warning": tr(
+            "The memory service is not answering, so its checks are off and any facts shown are the last known ones. "
+            "Tell the owner to run `openclaw-memory status`."
+        ),
+        "refusal": tr("That is private memory, and this chat is not trusted."),
+    }
 
 
 def _bootstrap(memory: "Memory", session: Session, _event: Event) -> list[str]:
@@ -80,8 +82,7 @@ def _prompt(memory: "Memory", session: Session, event: Event) -> object:
     # MEMORY.md does not count as delivered: the forwarder takes the lessons out of it.
     text = memory.bootstrap_inject(session, prompt, delivered=shown.keys() & {"AGENTS.md"})
     withheld = _bootstrap(memory, session, event)
-    when_down = {name: tr(message) for name, message in _WHEN_DOWN.items()}
-    return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None, "whenDown": when_down}
+    return {**text, "withheld": withheld, "closed": _CLOSED if withheld else None, "whenDown": when_down()}
 
 
 def _shown_whole(lengths: dict[str, int], limits: Limits) -> tuple[str, ...]:

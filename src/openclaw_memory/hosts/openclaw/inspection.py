@@ -61,7 +61,7 @@ def _plugin(workspace: Workspace, host: OpenClaw, config: dict[str, Any]) -> Fin
             message,
             tr("Change that setting, or run `openclaw plugins enable {plugin}`.", plugin=PLUGIN_ID),
         )
-    if not setup.is_current(host, setup.plugin_files(workspace.hooks, host)):
+    if not setup.is_current(workspace.hooks, host):
         return Finding(
             name, "fail", tr("The plugin in OpenClaw is not the one that this installation ships."), tr(_INSTALL)
         )

@@ -12,7 +12,7 @@ from openclaw_memory.core import block
 from openclaw_memory.core.setup import trust
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
-from openclaw_memory.language import tr
+from openclaw_memory.language import speaking, tr
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.plugins.surface import describe_surface
 from openclaw_memory.system import files, registry, resources
@@ -21,13 +21,14 @@ from openclaw_memory.system.registry import Agent
 from openclaw_memory.system.shared_state import LIMITS
 from openclaw_memory.workspace import Workspace
 
-from .events import FALLBACK, limits_of
+from .events import FALLBACK, limits_of, when_down
 from .program import PLUGIN_ID, OpenClaw, agent_entries, agent_settings
 
 PERMISSIONS = {
     "hooks": {"allowConversationAccess": True},
     "llm": {"allowAgentIdOverride": True, "allowModelOverride": True},
 }
+_LANGUAGES = ("en", "ru")
 
 
 def agents() -> list[Agent]:
@@ -79,7 +80,7 @@ def install(workspace: Workspace, setup: Setup) -> None:
     config = host.config()
     entry = config.get("plugins", {}).get("entries", {}).get(PLUGIN_ID, {})
     wanted = plugin_files(workspace.hooks, host)
-    current = is_current(host, wanted)
+    current = is_current(workspace.hooks, host)
     permitted = entry.get("enabled") and not missing_permissions(config)  # `uninstall` leaves the plugin switched off
     if not (current and permitted):
         back_up(host, setup)
@@ -140,6 +141,7 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
         "surface.json": {
             **surface,
             **FALLBACK,
+            "whenDown": when_down(),
             "commands": commands,
             "command": resources.own_command(),
             "home": str(host.home),
@@ -163,8 +165,15 @@ def plugin_files(hooks: Hooks, host: OpenClaw) -> dict[str, str]:
     return texts | {name: json.dumps(data, indent=2) + "\n" for name, data in generated.items()}
 
 
-def is_current(host: OpenClaw, wanted: dict[str, str]) -> bool:
-    return all(files.read_exact(host.home / "extensions" / PLUGIN_ID / name) == text for name, text in wanted.items())
+def is_current(hooks: Hooks, host: OpenClaw) -> bool:
+    """In any language: a gateway's agents share one plugin, which has the words of the one that installed it."""
+    folder = host.home / "extensions" / PLUGIN_ID
+    for code in _LANGUAGES:
+        with speaking(code):
+            wanted = plugin_files(hooks, host)
+        if all(files.read_exact(folder / name) == text for name, text in wanted.items()):
+            return True
+    return False
 
 
 def _install_plugin(host: OpenClaw, wanted: dict[str, str]) -> None:
