@@ -123,7 +123,7 @@ def test_links_lead_somewhere():
 def test_the_example_workspaces_work(tmp_path, language, question):
     folder = shutil.copytree(TOP / "examples" / language, tmp_path / language)
     run_cli("-w", folder, "install", "--host", "none", "--timer", "none")
-    assert "PASS" in run_cli("-w", folder, "preflight", "--offline")
+    assert run_cli("-w", folder, "preflight", "--offline", "--json")["result"] == "PASS"
     with Memory(folder) as memory:
         injected = memory.bootstrap_inject(OWNER, question)
     assert "192.0.2.20" in injected["system"] and "shared/standards/onboarding.md" in injected["turn"]
