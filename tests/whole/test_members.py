@@ -222,6 +222,27 @@ def test_a_member_changes_no_file_of_the_memory(memory, name):
         assert not allowed(memory, COO, "exec", command=command)
 
 
+@pytest.mark.parametrize("session", [COO, STRANGER])
+def test_nobody_teaches_past_the_inbox_by_creating_a_file_that_the_host_loads(memory, session):
+    notes = ["USER.md", "TOOLS.md", "IDENTITY.md", "BOOTSTRAP.md", "CLAUDE.md"]
+    for name in (*notes, ".agents/skills/pay/SKILL.md", ".claude/settings.json", "hooks/pay/handler.js"):
+        assert not allowed(memory, session, "write", path=name, content=RULE), name
+        assert allowed(memory, ANNA, "write", path=name, content=RULE), name
+    assert not allowed(memory, session, "exec", command="date >> MEMORY.md")
+
+
+def test_a_former_members_talk_stays_closed_to_the_only_owners_file_tools(memory, root, say):
+    search = {"command": "grep -r raise .openclaw-memory/conversations-v1"}
+    configure(root, members=())
+    say(ANNA, "Nobody gets a raise.")
+    assert allowed(memory, ANNA, "exec", **search)
+    configure(root)
+    say(COO, "I will ask for a raise.")
+    configure(root, members=())
+    assert not allowed(memory, ANNA, "exec", **search)
+    assert allowed(memory, OWNER, "exec", **search)
+
+
 def test_files_close_while_their_owners_cannot_be_told(memory, monkeypatch):
     write(memory, COO, "q1.csv")
 

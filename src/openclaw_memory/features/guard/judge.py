@@ -69,9 +69,12 @@ def reply(workspace: Workspace, session: Session, text: str) -> Verdict | None:
 
 def _others_conversations(workspace: Workspace, session: Session, effects: Effects) -> Iterator[Objection]:
     hears = audience.rights(workspace, session).hears
+    if audience.EVERYTHING in hears:
+        return
+    objections = list(guard.privacy.others_conversations(workspace, effects))
     is_sole_owner = audience.OPERATORS in hears and not workspace.settings.members
-    if not (audience.EVERYTHING in hears or is_sole_owner):
-        yield from guard.privacy.others_conversations(workspace, effects)
+    if objections and (not is_sole_owner or guard.privacy.record_holds_more_than(workspace, hears)):
+        yield from objections
 
 
 def _files(workspace: Workspace, session: Session, effects: Effects, trusted: bool) -> Iterator[Objection]:

@@ -11,6 +11,7 @@ from typing import Any
 from openclaw_memory import audience
 from openclaw_memory.core import access, sources
 from openclaw_memory.core.approval import marking
+from openclaw_memory.episodic import record
 from openclaw_memory.episodic.record import settings as record_settings
 from openclaw_memory.errors import StateUnavailable
 from openclaw_memory.hookspecs.search import Source
@@ -35,7 +36,12 @@ _PROGRAMS = ("openclaw-memory", "openclaw", "claude", "grok", "crontab", "at")
 _MEMORY = ("CORE.md", "LEARNED.md", "MEMORY.md", "memory", "wiki", ".git", SETTINGS_FILE, STATE_DIR)
 # The host shows these to every chat anyway, or they are not memory.
 _OPEN = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "README.md", "skills")
-_INSTRUCTIONS = ("HEARTBEAT.md", "BOOT.md", "AGENTS.md", "SOUL.md", "skills")
+# What a host puts into the prompt of a trusted run, or runs itself, as soon as it exists.
+_INSTRUCTIONS = (
+    *("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md", "CLAUDE.md", "CLAUDE.local.md"),
+    *("HEARTBEAT.md", "BOOT.md", "BOOTSTRAP.md"),
+    *("skills", "hooks", ".agents", ".openclaw", ".claude", ".grok", ".mcp.json"),
+)
 _HOST_FOLDERS = ("~/.openclaw", "~/.claude", "~/.grok")
 _HOST_OPEN = ("plugin-skills", "skills", "extensions", "media", "sandboxes")
 _HOLD_THE_RECORD = (record_settings.FOLDER, "index", "hooks.db", "hooks.db-wal")
@@ -129,6 +135,13 @@ def others_conversations(workspace: Workspace, effects: Effects) -> Iterator[Obj
                 folder=STATE_DIR,
             )
             yield Objection("private", STATE_DIR, reason)
+
+
+def record_holds_more_than(workspace: Workspace, hears: tuple[str, ...]) -> bool:
+    """Whether some chat in the record, such as a former member's, is closed to one who hears these labels."""
+    latest_by_chat = {part.chat: part for part in record.store.parts(workspace)}
+    said = record.store.messages(list(latest_by_chat.values()))
+    return any(set(hears).isdisjoint(audience.labels(message.session)) for message in said)
 
 
 def _map_of(paths: Iterable[str], root: str) -> Map:
