@@ -78,6 +78,16 @@ def test_onboarding_with_a_read_only_key_gives_the_cause(fleet, wiki, home):
     assert ("write:pages" in output, "Try again" in output) == (True, False)
 
 
+def test_markup_or_a_tag_does_not_carry_a_server_into_a_mirror(fleet, wiki):
+    wiki.add("standards/escaped", "Deploy to 192\\.0\\.2\\.10.\n")
+    wiki.add("standards/bold", "<p>Deploy to 192.0.2.<b>10</b></p>", editor="ckeditor")
+    wiki.add("standards/entity", "<p>Deploy to 192&#46;0&#46;2&#46;10</p>", editor="ckeditor")
+    wiki.add("standards/tagged", "Deploy on Mondays.\n", tags=["db1.corp.example"])
+    wiki.add("standards/tone", "Be **kind**.\n")
+    run_cli("-w", fleet.folder / "web", "wiki", "sync")
+    assert [path.stem for path in (fleet.folder / "web/wiki").rglob("standards/*.md")] == ["tone"]
+
+
 def test_a_page_about_servers_under_a_common_prefix_reaches_only_their_roles(fleet, wiki):
     wiki.add("standards/deploy", "Deploy quinces to 192.0.2.10.\n")
     wiki.add("standards/later", "Deploy plums to 198.51.100.7.\n")

@@ -1,5 +1,7 @@
 """The mirror: wiki pages as files under `wiki/`."""
 
+import html
+import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS wiki_mirror (locale TEXT, path TEXT, file TEXT, id INTEGER, stamp TEXT,
 hash TEXT, coming TEXT, aside TEXT, text TEXT, PRIMARY KEY (locale, path))"""
+_INLINE_MARKUP = r"[\\*]|</?(?:a|b|i|u|em|strong|span|code|mark|wbr)\b[^<>]*>"  # 192\.0\.2\.10, 192.0.2.<b>10</b>
 _MINUTE = 60
 _HOUR = 3600
 _DAY = 86400
@@ -72,8 +75,11 @@ class Mirror:
 
     def stops(self, page: Page) -> bool:
         """Whether the page, read with its content, says what this agent may not know."""
-        text = f"{page.path}\n{page.title}\n{page.description}\n{page.content}"
-        return any(rule.stops(text) for rule in self._filters)
+        if not self._filters:
+            return False
+        source = "\n".join([page.path, page.title, page.description, *page.tags, page.content])
+        as_read = html.unescape(re.sub(_INLINE_MARKUP, "", source))
+        return any(rule.stops(text) for rule in self._filters for text in {source, as_read})
 
     def require_allowed(self, page: Page) -> None:
         if self.stops(page):
