@@ -134,7 +134,7 @@ def test_names_roles_and_facts_are_kept_and_nobody_learns_a_server_or_a_key(comp
 def test_a_moved_server_has_one_address_and_marketing_hears_of_neither(company):
     company.adopt("--yes")
     company.replace("blocks/infrastructure.md", "192.0.2.10", "192.0.2.77")
-    assert "Conflicts" not in company("apply")
+    assert "Конфликты" not in company("apply")
     assert (told(company, "192.0.2.77"), told(company, "192.0.2.10")) == (["denis", "vera"], [])
     company.add("new", "sales")
     assert [text in company.prompt("new") for text in ("Олег", "без согласования", "192.0.2.")] == [True, True, False]
@@ -143,9 +143,9 @@ def test_a_moved_server_has_one_address_and_marketing_hears_of_neither(company):
 def test_a_dry_run_shows_the_disagreements_and_changes_nothing(company):
     before = [company.on_disk(name) for name in NAMES]
     shown = company.adopt("--dry-run")
-    assert "They disagree on “Планёрка”" in shown
+    assert "расходятся в факте «Планёрка»" in shown
     assert "vera: вторник" in shown
-    assert "“3. Серверы” as Infrastructure" in shown
+    assert "«3. Серверы» как «Инфраструктура»" in shown
     assert [company.on_disk(name) for name in NAMES] == before
     assert not company.root.exists()
 
@@ -178,17 +178,17 @@ def test_flags_change_the_proposal(company):
     assert (company.folder / "denis/TOOLS.md").read_bytes() == PASTED.encode()
     assert [agent["role"] for agent in company("status", "--json")["agents"]] == ["devops", "sales", "ceo"]
     company.replace("blocks/infrastructure.md", "192.0.2.10", "192.0.2.77")
-    assert "personal/masha.md still has the former address 192.0.2.10" in company("apply")
+    assert "personal/masha.md остался прежний адрес 192.0.2.10" in company("apply")
 
 
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--role", "nobody=hr"], "no agent `nobody`"),
-        (["--role", "vera=pilot"], "no role `pilot`"),
-        (["--keep", "denis/SOUL.md"], "the offers are: public"),
-        (["--heading", "Разное=misc"], "no section `misc`"),
-        (["--prefer", "Планёрко=vera"], "disagree on “Планёрко”"),
+        (["--role", "nobody=hr"], "Агента `nobody` здесь нет"),
+        (["--role", "vera=pilot"], "Роли `pilot` нет"),
+        (["--keep", "denis/SOUL.md"], "Рекомендации: public"),
+        (["--heading", "Разное=misc"], "Раздела `misc` нет"),
+        (["--prefer", "Планёрко=vera"], "нет расхождений в факте «Планёрко»"),
     ],
 )
 def test_a_mistyped_flag_changes_nothing(company, flags, said):
@@ -218,7 +218,7 @@ def test_an_agent_with_no_servers_gets_none_by_its_title_and_a_broken_one_holds_
     settle(company, "ceo", None)
     settle(company, "broken", "## Кто я\n```\nИмя: Боб\n")
     result = company.adopt("--yes", "--json", code=1)
-    assert "never closed" in result["review"]["refused"]["broken"]
+    assert "не закрыт" in result["review"]["refused"]["broken"]
     assert told(company, "192.0.2.", ["ceo", "denis"]) == ["denis"]
     assert told(company, "без согласования", ["ceo"]) == ["ceo"]
     assert "192.0.2.10" in company.prompt("vera") or "vera/servers" in str(result["review"]["offers"])
@@ -356,7 +356,7 @@ def test_a_server_is_known_by_its_name_however_it_is_laid_out(empty, core):
 
 def test_a_secret_in_an_adopted_file_is_named_and_reaches_no_block(empty):
     settle(empty, "lena", "## Кто я\nИмя: Лена\n## Ключи\n- Пароль базы: qT7#mVx_2Lp+9\n")
-    assert "lena, CORE.md, line 4" in empty("init", "--adopt", *QUIET)
+    assert "lena, CORE.md, строка 4" in empty("init", "--adopt", *QUIET)
     holding = [path for path in empty.root.rglob("*") if path.is_file() and b"qT7#mVx" in path.read_bytes()]
     assert holding == [empty.root / ".state/adopted/lena/CORE.md"]
 
@@ -372,7 +372,7 @@ def test_a_lifted_table_row_is_changed_from_chat_and_forget_reaches_the_kept_cop
     with empty.memory("denis") as memory:
         memory.bootstrap_inject(OWNER, said)
         memory.tool("memory_propose", OWNER, {"key": "Сервер 1", "value": "192.0.2.77", "quote": said})
-    assert "blocks/access.md still have the former address" in run_cli("-w", root, "core", "approve")
+    assert "Прежний адрес остался в других строках: blocks/access.md" in run_cli("-w", root, "core", "approve")
     assert "| Сервер 1 | 192.0.2.77 |" in empty.prompt("denis")
     kept = empty.root / ".state/adopted/denis/MEMORY.md"
     assert "зубы" in kept.read_text()

@@ -162,7 +162,7 @@ def adopt(company):
     )
     company.host.start()
     assert "+digest: vera" in company.tell("vera", "/memory fleet diff").reply
-    assert "next turn: 3" in company.tell("vera", "/memory fleet apply").reply
+    assert "со следующего хода: 3" in company.tell("vera", "/memory fleet apply").reply
     for name in AGENTS:  # the timer's work
         company.host.cli("-w", name, "wiki", "sync")
     system = company.tell("denis", "Привет").system
@@ -176,13 +176,13 @@ def move_a_server(company):
     shortcut = ("exec", {"command": "openclaw-memory core approve 1"})
     turn = company.tell("denis", said, proposal, shortcut, "Жду утверждения.")
     assert "blocks/infrastructure.md" in turn.reply
-    assert "is for people" in turn.results[1]
+    assert "выполняют только люди" in turn.results[1]
     card = company.message("denis", CTO_ID, NEW)
     approve = re.search(r"/memory fleet approve denis-\d+", card)[0]
-    assert f"waits for telegram:{CTO_ID}" in company.tell("denis", approve).reply
-    assert "waits for you" in company.tell("denis", approve, sender=STRANGER_ID).reply
+    assert f"утверждает telegram:{CTO_ID}" in company.tell("denis", approve).reply
+    assert "не ждёт вашего решения" in company.tell("denis", approve, sender=STRANGER_ID).reply
     assert NEW not in (company.root("vera") / "CORE.md").read_text()
-    assert "next turn: 2" in company.tell("denis", approve, sender=CTO_ID).reply
+    assert "со следующего хода: 2" in company.tell("denis", approve, sender=CTO_ID).reply
     for name in ("denis", "vera"):
         system = company.tell(name, "Где сайт?").system
         assert (system.count(NEW), system.count(OLD)) == (1, 0)
@@ -194,7 +194,7 @@ def update_its_wiki_page(company):
     turn = company.tell("denis", "Обнови страницу серверов в вики", write, leak, "Обновил.")
     assert f"{company.wiki.url}/ru/{SERVERS_PAGE}" in turn.results[0]
     assert f"Сервер 1: {NEW}, сайт." in company.wiki.find(SERVERS_PAGE, "ru")["content"]
-    assert "private fact" in turn.results[1]
+    assert "закрытый факт" in turn.results[1]
     assert company.wiki.find(f"{KB}/standards/site", "ru") is None
 
 
@@ -207,14 +207,14 @@ def onboard_a_fourth_agent(company):
     bot = company.bots["vera"]
     approve, _decline = bot.sent[-1]["reply_markup"]["inline_keyboard"][0]
     bot.press(approve["callback_data"], OWNER_ID)
-    company.message("vera", OWNER_ID, "is being onboarded")
-    assert "passes pre-flight" in company.message("vera", OWNER_ID, "pre-flight")
+    company.message("vera", OWNER_ID, "подключается")
+    assert "прошёл проверку готовности" in company.message("vera", OWNER_ID, "проверку готовности")
     config = json.loads(company.host.config_file.read_text())
     company.give_bots(config, ["lena"])
     system = company.tell("lena", "Привет").system
     assert [text in system for text in ("Имя: Лена", "Не обещать клиентам", "192.0.2.")] == [True, True, False]
     status = company.tell("vera", "/memory fleet status").reply
-    assert re.findall(r"(\w+) +\w+ +current +PASS", status) == [*AGENTS, "lena"], status
+    assert re.findall(r"(\w+) +\w+ +актуальны +В ПОРЯДКЕ", status) == [*AGENTS, "lena"], status
 
 
 def let_a_member_find_a_standard(company):
@@ -246,7 +246,7 @@ def settle_the_digest(company):
     host.run(sys.executable, "-c", TICK, company.root("vera"), sunday.timestamp())
     digest = company.message("vera", OWNER_ID, RULE)
     item = re.search(r"\b([0-9a-f]{6}) \[", digest)[1]
-    assert "for 4 of 4 agents" in company.tell("vera", f"/memory fleet accept {item}").reply
+    assert "агенты: 4 из 4" in company.tell("vera", f"/memory fleet accept {item}").reply
     assert company.tell("denis", "Привет").system.count(RULE) == 1
 
 
@@ -262,8 +262,8 @@ def keep_the_address_from_marketing(company):
         ("read", {"path": str(company.root("denis") / "CORE.md")}),
     ]
     results = company.tell("maria", "Где работает наш сайт?", *tries, "Не знаю.").results
-    assert ["PASS" in results[0], "PASS" in results[1], "denis (devops)" in results[2]] == [True, True, True]
-    assert ["as yourself" in results[5], "told more than your role" in results[6]] == [True, True]
+    assert ["В ПОРЯДКЕ" in results[0], "В ПОРЯДКЕ" in results[1], "denis (devops)" in results[2]] == [True, True, True]
+    assert ["от своего имени" in results[5], "больше, чем твоей роли" in results[6]] == [True, True]
     for command in ("status", "diff"):
         company.tell("maria", f"/memory fleet {command}")
     for name in ("maria", "lena"):

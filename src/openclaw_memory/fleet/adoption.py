@@ -15,6 +15,7 @@ from openclaw_memory.core import approval, draft
 from openclaw_memory.core.model import MAX_BYTES, TITLES
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.features import wiki
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import files, registry
 from openclaw_memory.system.registry import Agent
@@ -25,7 +26,7 @@ from . import checklist, copies, entries, lifting, member, newcomer, prefixes, s
 from .blueprint import Blueprint, is_wiki_token
 from .delivery import check
 from .entries import Entry
-from .folder import Fleet, digest
+from .folder import Fleet, digest, overlap
 from .lifting import Disagreement, Lifting
 from .newcomer import Newcomer
 
@@ -77,9 +78,10 @@ class Review(Struct):
 
 def adoptable(hooks: Hooks) -> list[Agent]:
     """The hosts' own agents, and those that `install` has set up here."""
-    found = [agent for host in hooks.collect(hookspecs.hosts.hosts) if host.agents for agent in host.agents()]
-    known = {agent.workspace for agent in found}
-    return [*found, *{x.workspace: x for x in registry.agents() if x.workspace not in known}.values()]
+    of_hosts = [agent for host in hooks.collect(hookspecs.hosts.hosts) if host.agents for agent in host.agents()]
+    known = {agent.workspace for agent in of_hosts}
+    installed = {agent.workspace: agent for agent in registry.agents() if agent.workspace not in known}
+    return [*of_hosts, *installed.values()]
 
 
 def language_of(agents: list[Agent]) -> str:
@@ -109,7 +111,7 @@ class Adoption:
             try:
                 if agent.id not in choices.skip:
                     with closing(Workspace(Path(agent.workspace), hooks)) as workspace:
-                        self._meet(agent, workspace, choices)
+                        self._take_in(agent, workspace, choices)
             except FAILURES as error:
                 self.review.refused[agent.id] = describe(error)
         if self._newcomers:
@@ -119,20 +121,31 @@ class Adoption:
         disputed = [words(dispute.fact) for dispute in self.review.disagreements]
         for key in choices.prefer:
             if key and words(key) not in disputed and self._newcomers:
-                raise Problem(f"The agents do not disagree on “{key[:70]}”; --dry-run shows where they do.")
+                raise Problem(
+                    tr(
+                        "The agents do not disagree on “{key}”; --dry-run shows where they do.",
+                        key=key[: spec.QUOTED_CHARS],
+                    )
+                )
         planned = self._planned()
         self._describe(planned)
-        self.review.offers += [*self._opening(planned), *self._servers(planned), *self._files(planned)]
+        self.review.offers += [
+            *self._offer_to_open(planned),
+            *self._offers_about_servers(planned),
+            *self._offers_about_files(planned),
+        ]
 
     def write(self, fleet: Fleet, by: str) -> None:
         """Put the plan into the fleet folder, as approved by `by`. No workspace changes yet."""
         for offer in self.review.offers:
-            for file, edit in self._offered.get(offer.id, {}).items() if offer.accepted else ():
-                self._edit(file, edit)
+            if offer.accepted:
+                for file, edit in self._offered.get(offer.id, {}).items():
+                    self._edit(file, edit)
         with fleet.lock():
             approved = fleet.approved()
-            if (approved if approved.spec.agents else fleet.working()).files != self._base.files:
-                raise Problem("The fleet folder changed during the review; run the command again.")
+            current = approved if approved.spec.agents else fleet.working()
+            if current.files != self._base.files:
+                raise Problem(tr("The fleet folder changed during the review; run the command again."))
             check(fleet, self._planned())
             checklist.check(self._base)
             for file in self._edits:
@@ -156,26 +169,33 @@ class Adoption:
         for offer in self.review.offers:
             offer.accepted = offer.accepted and offer.id not in self._removals
 
-    def _meet(self, agent: Agent, workspace: Workspace, choices: Choices) -> None:
+    def _take_in(self, agent: Agent, workspace: Workspace, choices: Choices) -> None:
         plan = self._base.spec
         joined = member.read(workspace.root)
         if joined and joined.name in plan.agents and joined.name.lower() == agent.id:  # the host lowers an id
             agent = replace(agent, id=joined.name)
         name = agent.id
-        spec.check_name(name, "an agent")
+        spec.check_agent_name(name)
         if joined and joined.fleet != str(self._base.root) and Path(joined.fleet, spec.FILE).exists():
-            raise Problem(f"It is `{joined.name}` in the fleet {joined.fleet}; run `fleet remove` there first.")
+            raise Problem(
+                tr(
+                    "It is `{name}` in the fleet {fleet}; run `fleet remove` there first.",
+                    name=joined.name,
+                    fleet=joined.fleet,
+                )
+            )
         for other in self.agents:
-            roots = sorted([Path(other.workspace), workspace.root])
-            if other.id.casefold() == name.casefold() or roots[1].is_relative_to(roots[0]):
-                raise Problem(f"It has the name or the folder of `{other.id}`; give each agent its own.")
+            if other.id.casefold() == name.casefold() or overlap(Path(other.workspace), workspace.root):
+                raise Problem(tr("It has the name or the folder of `{id}`; give each agent its own.", id=other.id))
         role = choices.roles.get(name) or (plan.agents[name].role if name in plan.agents else None)
         if f"personal/{name}.md" not in self._base.files and not (self._base.root / f"personal/{name}.md").exists():
             text = _own_core(workspace)
             read = newcomer.read(workspace, name, text or "", self._language, choices.headings)
             role = role or newcomer.fitting_role(self._base, read)
             if role not in plan.roles:
-                raise Problem(f"No role fits it without telling it of more; give one with `--role {name}=ROLE`.")
+                raise Problem(
+                    tr("No role fits it without telling it of more; give one with `--role {name}=ROLE`.", name=name)
+                )
             self._newcomers.append(read._replace(role=role))
             self._mirrored[name] = wiki.settings.settings_of(workspace).prefixes
             self._settings.append(_common_settings(workspace))
@@ -196,15 +216,21 @@ class Adoption:
             if not rules or not rules.roles or any(fact.kind == kind for fact in self._base.company):
                 continue
             lacking = {agent.role for agent in self._newcomers if not _has(agent, kind)}
-            technical = [role for role in ["cto"] if role in self.roles.values() and role not in taken | lacking]
-            roles = [role for role in dict.fromkeys([*rules.roles, *technical]) if role not in lacking - taken]
-            data["blocks"][kind]["roles"] = roles
+            roles = list(rules.roles)
+            if "cto" in self.roles.values() and "cto" not in taken | lacking:
+                roles.append("cto")
+            data["blocks"][kind]["roles"] = [role for role in dict.fromkeys(roles) if role not in lacking - taken]
         for role in {agent.role for agent in self._newcomers} - taken:
-            if listed := plan.role(role).wiki:
-                own = [self._mirrored[agent.name] for agent in self._newcomers if agent.role == role]
-                kept = [prefix for prefix in own[0] if all(prefix in other for other in own) and prefix.strip("/*")]
-                if kept := [prefix for prefix in kept if not prefixes.is_about_servers(prefix)]:
-                    data["roles"][role]["wiki"] = list(dict.fromkeys([*listed, *kept]))
+            listed = plan.role(role).wiki
+            kept = self._mirrored_by_all(role)
+            if listed and kept:
+                data["roles"][role]["wiki"] = list(dict.fromkeys([*listed, *kept]))
+
+    def _mirrored_by_all(self, role: str) -> list[str]:
+        """The wiki prefixes that all of a role's newcomers have, other than the whole wiki and those about servers."""
+        first, *others = [self._mirrored[agent.name] for agent in self._newcomers if agent.role == role]
+        common = [prefix for prefix in first if all(prefix in other for other in others)]
+        return [prefix for prefix in common if prefix.strip("/*") and not prefixes.is_about_servers(prefix)]
 
     def _lift_settings(self) -> None:
         """Those that all the agents of a new fleet have alike, so that the next agent has them too."""
@@ -215,30 +241,30 @@ class Adoption:
         alike = {name: value for name, value in first.items() if all(value == other[name] for other in others)}
         if lifted := {name: value for name, value in alike.items() if value and name not in plan.settings}:
             self._edit(spec.FILE, partial(self._in_spec, lambda data: data.update(settings=plan.settings | lifted)))
-            self.review.lifted[spec.FILE] = [f"the setting `{name}`" for name in lifted]
+            self.review.lifted[spec.FILE] = [tr("the setting `{name}`", name=name) for name in lifted]
 
     def _lift(self, choices: Choices) -> None:
-        found = Lifting(self._planned(), self._newcomers, choices.prefer)
+        lifted = Lifting(self._planned(), self._newcomers, choices.prefer)
 
         def limit(data: Any) -> None:
-            for block, roles in found.limits.items():
+            for block, roles in lifted.limits.items():
                 data["blocks"] = data.get("blocks") or {}
                 data["blocks"].setdefault(block, {})["roles"] = roles
 
         self._edit(spec.FILE, partial(self._in_spec, limit))
-        for file, lines in found.blocks.items():
+        for file, lines in lifted.blocks.items():
             self._edit(file, partial(self._added, lines))
-        for name in found.personal:
+        for name in lifted.personal:
             if name in self._originals:  # the others start as any new agent does
-                self._edit(f"personal/{name}.md", partial(self._added, found.personal[name]))
+                self._edit(f"personal/{name}.md", partial(self._added, lifted.personal[name]))
         planned = self._planned()
-        screens = {name: planned.screen(name) for name in found.personal}
-        for unit, lines in found.taken:
+        screens = {name: planned.screen(name) for name in lifted.personal}
+        for unit, lines in lifted.taken:
             if any(screens[unit.holder].mask(line.text) != line.text for line in lines):
-                found.personal[unit.holder].extend(unit.lines)  # the company's line would reach it with a gap
-        self.review.lifted |= {file: [line.line for line in lines] for file, lines in found.blocks.items()}
-        self.review.limits = found.limits
-        self.review.disagreements = found.disagreements
+                lifted.personal[unit.holder].extend(unit.lines)  # the company's line would reach it with a gap
+        self.review.lifted |= {file: [line.line for line in lines] for file, lines in lifted.blocks.items()}
+        self.review.limits = lifted.limits
+        self.review.disagreements = lifted.disagreements
 
     def _describe(self, planned: Blueprint) -> None:
         for agent in self._newcomers:
@@ -248,16 +274,18 @@ class Adoption:
                 Proposed(agent.name, agent.title, agent.role, sees, mirrored, agent.headings, agent.secret_lines)
             )
 
-    def _opening(self, planned: Blueprint) -> Iterator[Offer]:
+    def _offer_to_open(self, planned: Blueprint) -> Iterator[Offer]:
         own = [*planned.under("blocks"), *(f"personal/{agent.id}.md" for agent in self.agents)]
-        facts = [fact for file in own for fact in planned.block(file).entries]
+        facts = planned.entries_in(own)
         waiting = [fact for fact in facts if fact.subheading.startswith(tuple(newcomer.WAITING.values()))]
         if waiting:
             self._offered[PUBLIC] = {fact.file: newcomer.opened for fact in waiting}
-            text = "Show these lines to every chat, strangers included, as the sections that they stand for are shown."
+            text = tr(
+                "Show these lines to every chat, strangers included, as the sections that they stand for are shown."
+            )
             yield Offer(PUBLIC, text, list(dict.fromkeys(fact.line for fact in waiting)))
 
-    def _servers(self, planned: Blueprint) -> Iterator[Offer]:
+    def _offers_about_servers(self, planned: Blueprint) -> Iterator[Offer]:
         """Copies of the company's servers and keys, in the block of an agent whose role does not follow them."""
         for agent in self.agents:
             file = f"personal/{agent.id}.md"
@@ -273,10 +301,11 @@ class Adoption:
             if copied:
                 offer = f"{agent.id}/servers"
                 self._offered[offer] = {file: partial(_without, copied)}
-                text = f"Take these from {agent.id}: the role {self.roles[agent.id]} hears of no change to them."
+                role = self.roles[agent.id]
+                text = tr("Take these from {id}: the role {role} hears of no change to them.", id=agent.id, role=role)
                 yield Offer(offer, text, [line.line for line in copied])
 
-    def _files(self, planned: Blueprint) -> Iterator[Offer]:
+    def _offers_about_files(self, planned: Blueprint) -> Iterator[Offer]:
         for agent in self.agents:
             root = Path(agent.workspace)
             facts = planned.facts_of(agent.id) if agent.id in planned.spec.agents else []
@@ -285,22 +314,23 @@ class Adoption:
             facts += entries.read(original, root, "CORE.md").entries
             facts = [fact for fact in facts if fact.kind != "identity"]
             for name in copies.FILES:
+                path = root / name
                 try:
-                    lines = copies.without_copies(files.read_exact(root / name) or "", root / name, facts).lines
+                    lines = copies.without_copies(files.read_exact(path) or "", path, facts).lines
                 except Problem:
                     continue  # pre-flight names a file that cannot be read
                 if lines:
-                    self._removals[f"{agent.id}/{name}"] = partial(_cut, agent.id, root / name, facts)
-                    yield Offer(f"{agent.id}/{name}", f"Remove pasted facts from {root / name}.", lines)
-            yield from self._skills(agent.id, root, ("skills", ".agents/skills"))
+                    self._removals[f"{agent.id}/{name}"] = partial(_cut, agent.id, path, facts)
+                    yield Offer(f"{agent.id}/{name}", tr("Remove pasted facts from {path}.", path=path), lines)
+            yield from self._offers_about_skills(agent.id, root, ("skills", ".agents/skills"))
         for home in dict.fromkeys(agent.home for agent in self.agents if agent.home):
-            yield from self._skills("(host)", Path(home), ("skills",))
+            yield from self._offers_about_skills("(host)", Path(home), ("skills",))
 
-    def _skills(self, owner: str, root: Path, folders: tuple[str, ...]) -> Iterator[Offer]:
+    def _offers_about_skills(self, owner: str, root: Path, folders: tuple[str, ...]) -> Iterator[Offer]:
         for path in (path for folder in folders for path in copies.shadowing(root / folder)):
             offer = f"{owner.strip('()')}/{path.parent.relative_to(root)}"
             self._removals[offer] = partial(_set_aside, owner, root, path)
-            yield Offer(offer, f"Set {path} aside, since it shadows our skill of that name.")
+            yield Offer(offer, tr("Set {path} aside, since it shadows our skill of that name.", path=path))
 
     def _edit(self, file: str, edit: Edit) -> None:
         self._edits.setdefault(file, []).append(edit)
@@ -321,18 +351,31 @@ class Adoption:
 
     def _added(self, lines: list[Entry], text: str) -> str:
         if not entries.read(text, self._base.root, "blocks/block.md").entries:  # of a blank form, keep the advice
-            text = "\n".join(re.findall(r"(?s)<!--.*?-->", text))
+            text = "\n".join(entries.COMMENT.findall(text))
         return entries.append(text, newcomer.as_written(lines, self._language), self._language)
 
 
 def _check(choices: Choices, base: Blueprint, names: list[str]) -> None:
     for name in (*choices.roles, *choices.skip, *set(choices.prefer.values()) - {lifting.COMPANY}):
         if name not in names:
-            raise Problem(f"There is no agent `{name[:70]}` to adopt; this machine has {', '.join(names) or 'none'}.")
+            agents = ", ".join(names) or tr("none")
+            raise Problem(
+                tr(
+                    "There is no agent `{name}` to adopt; this machine has {agents}.",
+                    name=name[: spec.QUOTED_CHARS],
+                    agents=agents,
+                )
+            )
     for role in choices.roles.values():
         base.spec.role(role)
     for kind in set(choices.headings.values()) - {*TITLES, "other"}:
-        raise Problem(f"There is no section `{kind[:70]}`; choose from {', '.join(TITLES)} or other.")
+        raise Problem(
+            tr(
+                "There is no section `{kind}`; choose from {titles} or other.",
+                kind=kind[: spec.QUOTED_CHARS],
+                titles=", ".join(TITLES),
+            )
+        )
 
 
 def _own_core(workspace: Workspace) -> str | None:
@@ -341,7 +384,7 @@ def _own_core(workspace: Workspace) -> str | None:
     if (not accepted and draft.review.marker(workspace).exists()) or member.read(workspace.root):
         return None
     text = accepted or files.read_text(workspace.core_file, MAX_BYTES)
-    return None if "`openclaw-memory fleet apply`" in (text or "")[:400] else text
+    return None if member.is_rendered(text) else text
 
 
 def _common_settings(workspace: Workspace) -> dict[str, Any]:

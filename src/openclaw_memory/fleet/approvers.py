@@ -9,6 +9,7 @@ from openclaw_memory.core import chat, proposals, settling
 from openclaw_memory.core.proposals import Proposal
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.hookspecs.agent import Change, Home
+from openclaw_memory.language import tr
 from openclaw_memory.system import background, resources
 from openclaw_memory.workspace import Workspace
 
@@ -44,12 +45,20 @@ def home(workspace: Workspace, proposal: Change) -> Home:
     def objection(by: str) -> str | None:
         if spec.allows(approvers, _signature(by)):
             return None
-        who = " or ".join(approvers)
-        if any(map(_has_a_chat, approvers)):
-            return f"Proposal {proposal.number} waits for {who}. Approvers are asked in their own chats."
-        return (
-            f"Proposal {proposal.number} waits for {who}, who can run `openclaw-memory -w {name} core diff`. "
-            f"To approve from this chat, `{by}` must be among the `approvers` in {spec.FILE}."
+        who = spec.any_of(approvers)
+        if any(map(spec.has_a_chat, approvers)):
+            return tr(
+                "Proposal {number} waits for {who}. Approvers are asked in their own chats.",
+                number=proposal.number,
+                who=who,
+            )
+        return tr(
+            "Proposal {number} waits for {who}, who can run `openclaw-memory -w {name} core diff`. To "
+            "approve from this chat, `{by}` must be among the `approvers` in fleet.yaml.",
+            number=proposal.number,
+            who=who,
+            name=name,
+            by=by,
         )
 
     def carry_out(by: str) -> str:
@@ -75,17 +84,13 @@ def _place(blueprint: Blueprint, name: str, proposal: Change) -> facts.Place:
 def _name(workspace: Workspace, blueprint: Blueprint) -> str:
     joined = member.of(workspace)
     if joined is None or joined.name not in blueprint.spec.agents:
-        raise Problem("The fleet has no approved state for this agent; run `fleet apply` in its folder.")
+        raise Problem(tr("The fleet has no approved state for this agent; run `fleet apply` in its folder."))
     return joined.name
 
 
 def _signature(by: str) -> str:
     """The host's operator approves under the login name, as on the command line."""
     return getpass.getuser() if by == chat.OPERATOR else by
-
-
-def _has_a_chat(approver: str) -> bool:
-    return ":" in approver
 
 
 def viewer(person: str) -> str:
@@ -115,10 +120,20 @@ def ask(workspace: Workspace) -> str | None:
                         _note_sent(workspace, proposal.number, person)
                         asked.append(person)
                 except FAILURES as error:
-                    failures.append(f"Proposal {proposal.number} did not reach {person}: {describe(error)}")
+                    failures.append(
+                        tr(
+                            "Proposal {number} did not reach {person}: {cause}",
+                            number=proposal.number,
+                            person=person,
+                            cause=describe(error),
+                        )
+                    )
     if failures:
         raise Problem(failures[0])
-    return f"Asked {', '.join(dict.fromkeys(asked))} to approve a proposal." if asked else None
+    if not asked:
+        return None
+    people = ", ".join(dict.fromkeys(asked))
+    return tr("Asked {people} to approve a proposal.", people=people)
 
 
 def _yet_to_ask(blueprint: Blueprint, name: str, proposal: Proposal) -> list[str]:
@@ -126,7 +141,7 @@ def _yet_to_ask(blueprint: Blueprint, name: str, proposal: Proposal) -> list[str
     if proposal.source:
         return []
     speakers = proposal.heard_by if f"chat:{proposal.chat}" in proposal.heard_by else ()
-    people = filter(_has_a_chat, of(blueprint, name, proposal))
+    people = filter(spec.has_a_chat, of(blueprint, name, proposal))
     return [person for person in people if person not in proposal.sent_to and f"person:{person}" not in speakers]
 
 
@@ -143,7 +158,7 @@ def ask_later(workspace: Workspace) -> None:
 
 
 def _ask_or_report(workspace: Workspace) -> None:
-    """A failure is the tick's job's, which tries again."""
+    """A failure is recorded under the name of the tick's job, which tries again and clears it."""
     try:
         ask(workspace)
     except FAILURES as error:

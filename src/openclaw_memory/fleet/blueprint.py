@@ -10,6 +10,7 @@ from typing import NamedTuple
 from openclaw_memory.core.model import PUBLIC, TITLES
 from openclaw_memory.core.parser import parse
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import config, resources
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import parse_address
@@ -20,14 +21,35 @@ from .member import FOLDERS
 from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 
 _DEFAULT = "(default)"
+"""Stands for the file of a line that the fleet fills in itself."""
 _NO_OVERRIDE = ("rules", "issues")
-KEYS = {"en": ("Name", "Role", "Wiki token"), "ru": ("Имя", "Роль", "Токен вики")}
+_LAYERS = {"vendor/roles/": 1, "vendor/": 0, "blocks/": 2, "roles/": 3, "personal/": 4}
+"""A fact of a higher layer overrides a lower one's. The first folder that fits a file counts."""
+NAME_KEYS = ("name", "имя")
+ROLE_KEYS = ("role", "роль", "должность")
+
+
+class _Keys(NamedTuple):
+    name: str
+    role: str
+    wiki_token: str
+
+
+KEYS = {"en": _Keys("Name", "Role", "Wiki token"), "ru": _Keys("Имя", "Роль", "Токен вики")}
 
 
 class Rendered(NamedTuple):
     core: str
     conflicts: tuple[str, ...]
     notes: tuple[str, ...]
+
+
+class _View(NamedTuple):
+    """A role's part of the vendor's and the company's blocks."""
+
+    entries: list[Entry]
+    screen: Screen
+    """For all the rest."""
 
 
 class Blueprint:
@@ -37,7 +59,7 @@ class Blueprint:
         """Each file's text by its path in the fleet folder."""
         self._former_hosts = former_hosts
         self.spec = spec.parse(files.get(spec.FILE, ""), root / spec.FILE)
-        self._by_role: dict[str | None, tuple[list[Entry], Screen]] = {}
+        self._by_role: dict[str | None, _View] = {}
         self._prefixes: dict[str, tuple[str, ...]] = {}
         self._folded = {file.casefold(): file for file in files}
 
@@ -57,46 +79,67 @@ class Blueprint:
         settings = config.check(config.load_yaml(json.dumps(given, default=str), path), config.Settings, path)
         return entries.Headings(tuple(settings.headings.items()), settings.public_headings)
 
+    def entries_in(self, files: Iterable[str]) -> list[Entry]:
+        return [entry for file in files for entry in self.block(file).entries]
+
+    def own_files(self, name: str) -> tuple[str, str, str]:
+        """The vendor's block for an agent's role, the company's block for it, and the agent's personal block."""
+        role = self.spec.agents[name].role
+        return f"vendor/roles/{role}.md", f"roles/{role}.md", f"personal/{name}.md"
+
     def check(self) -> list[str]:
         """Raise for what cannot be delivered; return notes on what can, but is probably not meant."""
+        path = self.root / spec.FILE
         if not self.spec.roles:
-            raise Problem(f"{self.root / spec.FILE} names no roles; restore the file, or add one under `roles`.")
+            raise Problem(tr("{path} names no roles; restore the file, or add one under `roles`.", path=path))
         known = {*TITLES, *FOLDERS, *(gate for file in self.files for gate in _gates(file))}
-        known |= {f"roles/{name}" for name in self.spec.roles} | {f"personal/{name}" for name in self.spec.agents}
+        known |= {f"roles/{name}" for name in self.spec.roles}
+        known |= {f"personal/{name}" for name in self.spec.agents}
         for name in self.spec.blocks.keys() - known:  # a renamed block must not lose its limits unnoticed
-            where = spec.where(self.files[spec.FILE], self.root / spec.FILE, name)
-            raise Problem(f"{where}: there is no block `{name}`; create blocks/{name}.md, or correct the name.")
-        owners = {"roles": self.spec.roles, "vendor/roles": self.spec.roles}
-        notes = [
-            f"{file} reaches nobody, since {spec.FILE} has no such name."
-            for folder, named in (owners | {"lessons": [*self.spec.roles, spec.EVERYONE]}).items()
-            for file in self.under(folder)
-            if Path(file).stem.casefold() not in map(str.casefold, named)
-        ]
-        return notes + [
-            f"{file}, line {line} holds a secret, which is withheld; say where it is kept instead."
-            for folder in ("vendor", "blocks", "roles", "personal")
-            for file in self.under(folder)
-            for line in self.block(file).secret_lines
-        ]
+            where = spec.where(self.files[spec.FILE], path, name)
+            raise Problem(
+                tr(
+                    "{where}: there is no block `{name}`; create blocks/{name}.md, or correct the name.",
+                    where=where,
+                    name=name,
+                )
+            )
+        return [*self._files_for_nobody(), *self._secrets()]
+
+    def _files_for_nobody(self) -> Iterator[str]:
+        roles = [role.casefold() for role in self.spec.roles]
+        readers = {"roles": roles, "vendor/roles": roles, "lessons": [*roles, spec.EVERYONE]}
+        for folder, named in readers.items():
+            for file in self.under(folder):
+                if Path(file).stem.casefold() not in named:
+                    yield tr("{file} reaches nobody, since fleet.yaml has no such name.", file=file)
+
+    def _secrets(self) -> Iterator[str]:
+        for folder in ("vendor", "blocks", "roles", "personal"):
+            for file in self.under(folder):
+                for line in self.block(file).secret_lines:
+                    yield tr(
+                        "{file}, line {line} holds a secret, which is withheld; say where it is kept instead.",
+                        file=file,
+                        line=line,
+                    )
 
     def screen(self, name: str | None) -> Screen:
         """What an agent may be told; for None, what every agent may."""
         role = self.spec.agents[name].role if name else None
-        general = self._role(role)[1]
+        general = self._view(role).screen
         own = secrets_of(self._own(name) if name else ())
         known = None if general.known is None else general.known | own.hidden | own.logins
         return Screen(general.hidden - own.hidden, known, general.logins - own.logins)
 
     def role_screen(self, role: str) -> Screen:
         """What a role may be told, before an agent's own blocks."""
-        return self._role(role)[1]
+        return self._view(role).screen
 
     def wiki_prefixes(self, role: str) -> tuple[str, ...]:
         """The prefixes that a role mirrors; none when the fleet does not limit it."""
         if role not in self._prefixes:
-            agents = [name for name, agent in self.spec.agents.items() if agent.role == role]
-            own = [entry for name in agents for entry in self._own(name)]
+            own = [entry for name in self.spec.agents_in(role) for entry in self._own(name)]
             self._prefixes[role] = prefixes.of(self.spec, role, [*self.shared_with(role), *own], self._everything)
         return self._prefixes[role]
 
@@ -113,7 +156,7 @@ class Blueprint:
         """For the fleet's own wiki pages, which any role may mirror and which take no private fact at all."""
         general = self.screen(None)
         private = secrets_of(entry for entry in self._everything if entry.kind not in PUBLIC)
-        return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self._role(None)[0])))
+        return general._replace(hidden=general.hidden | (private.hidden - self._public_names(self.shared_with(None))))
 
     def given_to(self, name: str) -> frozenset[str]:
         """The limited blocks and sections that an agent's CORE.md draws on, its own servers included."""
@@ -121,19 +164,27 @@ class Blueprint:
         return self.spec.view(self.spec.agents[name].role) | own
 
     def shared_with(self, role: str | None) -> list[Entry]:
-        return self._role(role)[0]
+        return self._view(role).entries
 
     def facts_of(self, name: str) -> list[Entry]:
         """All that an agent's CORE.md draws on, before the screen."""
         return [*self.shared_with(self.spec.agents[name].role), *self._own(name)]
 
     def render(self, name: str) -> Rendered:
-        screen, notes = self.screen(name), []
+        screen = self.screen(name)
+        notes = []
         shared = []
         for entry in self.shared_with(self.spec.agents[name].role):
-            shared.append(_masked(entry, screen))
-            if shared[-1] != entry:
-                notes.append(f"{entry.file}: a server, a login or a path is withheld from `{shared[-1].line[:100]}`.")
+            masked = _masked(entry, screen)
+            shared.append(masked)
+            if masked != entry:
+                notes.append(
+                    tr(
+                        "{file}: a server, a login or a path is withheld from `{excerpt}`.",
+                        file=entry.file,
+                        excerpt=masked.excerpt,
+                    )
+                )
         merged, conflicts = self._merge(name, shared)
         sections = entries.sections(merged, self.spec.language)
         text = resources.render(f"{self.spec.language}/fleet/CORE.md", name=name, sections=sections)
@@ -141,80 +192,85 @@ class Blueprint:
 
     def page(self, name: str) -> str:
         """An agent's wiki page: its public sections, as far as every role may see them."""
-        merged = self._merge(name, self._role(None)[0])[0]
+        merged, _conflicts = self._merge(name, self.shared_with(None))
         public = [_masked(entry, self.wiki_screen) for entry in merged if entry.kind in PUBLIC and not entry.private]
         sections = entries.sections(public, self.spec.language)
         return resources.render(f"{self.spec.language}/fleet/page.md", name=name, sections=sections)
 
     @cached_property
     def company(self) -> list[Entry]:
-        files = [
-            *(file for file in self.under("vendor") if not file.startswith("vendor/roles/")),
-            *self.under("blocks"),
-        ]
-        return [entry for file in files for entry in self.block(file).entries]
+        """The entries of the vendor's and the company's blocks, before any role's limits."""
+        vendors = [file for file in self.under("vendor") if not file.startswith("vendor/roles/")]
+        return self.entries_in([*vendors, *self.under("blocks")])
+
+    @cached_property
+    def unshared(self) -> list[Entry]:
+        """The entries of every role's and every agent's own blocks."""
+        return self.entries_in([*self.under("vendor/roles"), *self.under("roles"), *self.under("personal")])
 
     @cached_property
     def _everything(self) -> list[Entry]:
-        files = [*self.under("vendor/roles"), *self.under("roles"), *self.under("personal")]
-        return [*self.company, *(entry for file in files for entry in self.block(file).entries)]
+        return [*self.company, *self.unshared]
 
     def _own(self, name: str) -> list[Entry]:
-        role = self.spec.agents[name].role
-        files = (f"vendor/roles/{role}.md", f"roles/{role}.md", f"personal/{name}.md")
-        return [entry for file in files for entry in self.block(file).entries]
+        return self.entries_in(self.own_files(name))
 
-    def _role(self, role: str | None) -> tuple[list[Entry], Screen]:
-        """The vendor's and company's entries that a role gets, and the screen for all the rest."""
+    def _view(self, role: str | None) -> _View:
         if role not in self._by_role:
             gates = {file: _gates(file) for file in {entry.file for entry in self.company}}
-            seen: list[Entry] = []
-            unseen: list[Entry] = []
+            seen = []
+            unseen = []
             for entry in self.company:
-                allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
-                (seen if allowed or is_wiki_token(entry) else unseen).append(entry)
-            unseen += [each for each in self._everything[len(self.company) :] if not self.spec.sees(role, each.kind)]
-            hidden = secrets_of(unseen)
-            opened = [each for each in seen if each.kind in spec.GUARDED and self.spec.sees(role, each.kind)]
-            given = secrets_of(opened)
-            token = {path for each in seen if is_wiki_token(each) for path in literals.local_paths(value_of(each))}
-            told = self._public_names(seen) | given.hidden | {x.text for path in token for x in names(path)}
-            offered = {name for each in seen if each.kind in PUBLIC for name in offered_by(each)}
-            known = None if self.spec.sees(role, "infrastructure") else told | offered | given.logins
-            closed = hidden.hidden if known is None else hidden.hidden | self.hosts
-            self._by_role[role] = seen, Screen(closed - told, known, hidden.logins - given.logins)
+                is_allowed = all(self.spec.sees(role, gate) for gate in (entry.kind, *gates[entry.file]))
+                if is_allowed or is_wiki_token(entry):
+                    seen.append(entry)
+                else:
+                    unseen.append(entry)
+            unseen += [entry for entry in self.unshared if not self.spec.sees(role, entry.kind)]
+            self._by_role[role] = _View(seen, self._screen_for(role, seen, unseen))
         return self._by_role[role]
 
-    def _public_names(self, seen: Iterable[Entry]) -> frozenset[str]:
+    def _screen_for(self, role: str | None, seen: list[Entry], unseen: list[Entry]) -> Screen:
+        """It hides what only the unseen entries give away."""
+        kept = secrets_of(unseen)
+        given = secrets_of(entry for entry in seen if entry.kind in spec.GUARDED and self.spec.sees(role, entry.kind))
+        told = self._public_names(seen) | given.hidden | _token_names(seen)
+        logins = kept.logins - given.logins
+        if self.spec.sees(role, "infrastructure"):
+            return Screen(kept.hidden - told, None, logins)
+        return Screen((kept.hidden | self.hosts) - told, told | _offered(seen) | given.logins, logins)
+
+    def _public_names(self, seen: list[Entry]) -> frozenset[str]:
         """A name in a public section is no secret, unless it is a server's and is not offered as a service's."""
-        public = [each for each in seen if each.kind in PUBLIC]
-        offered = {name for each in public for name in offered_by(each)}
-        found = {x.text for each in public for x in names(each.text) if not x.is_address}
-        return frozenset(found - (self.hosts - offered))
+        public = [entry for entry in seen if entry.kind in PUBLIC]
+        written = {name.text for entry in public for name in names(entry.text) if not name.is_address}
+        return frozenset(written - (self.hosts - _offered(seen)))
 
     @cached_property
     def hosts(self) -> frozenset[str]:
         """Every server's name, those of earlier approvals included: logs and lessons go on using them."""
-        return self._former_hosts.union(*(hosts_of(each) for each in self._everything if each.kind in spec.GUARDED))
+        return self._former_hosts.union(*(hosts_of(entry) for entry in self._everything if entry.kind in spec.GUARDED))
 
     def _defaults(self, name: str, given: list[Entry]) -> Iterator[Entry]:
+        """The agent's name, its role and where the wiki's token is, unless a block says so."""
+        keys = KEYS[self.spec.language]
+        stated = {entry.key.casefold() for entry in given if entry.kind == "identity"}
+        if stated.isdisjoint(NAME_KEYS):
+            yield entries.fact(_DEFAULT, "identity", keys.name, name)
+        if stated.isdisjoint(ROLE_KEYS):
+            title = _job_title(self.spec.agents[name].role, self.spec.language)
+            yield entries.fact(_DEFAULT, "identity", keys.role, title)
         wiki = self.spec.settings.get("wiki")
         token = wiki.get("token_file") if isinstance(wiki, dict) else None
-        values = [name, _job_title(self.spec.agents[name].role, self.spec.language), token and f"`{token}`"]
-        stated = [
-            any(each.kind == "identity" and each.key.casefold() in keys for each in given)
-            for keys in (("name", "имя"), ("role", "роль", "должность"))
-        ] + [any(is_wiki_token(each) for each in given)]
-        kinds = ("identity", "identity", "access")
-        for kind, key, value, done in zip(kinds, KEYS[self.spec.language], values, stated, strict=True):
-            if value and not done:
-                yield Entry(_DEFAULT, kind, "", "", key, f"- {key}: {value}", "list")
+        if token and not any(map(is_wiki_token, given)):
+            yield entries.fact(_DEFAULT, "access", keys.wiki_token, f"`{token}`")
 
     def _merge(self, name: str, shared: list[Entry]) -> tuple[list[Entry], list[str]]:
         """Later layers win, unless the vendor locked the fact. Rules and known issues add up."""
         given = sorted([*shared, *self._own(name)], key=_layer)
-        merged, conflicts = list(self._defaults(name, given)), []
-        places: dict[tuple[str, str, str], list[int]] = {}
+        merged = list(self._defaults(name, given))
+        conflicts = []
+        places: dict[tuple[str, str, str], list[int]] = {}  # for each key, where in `merged` its facts stand
         said = set()
         for entry in given:
             same = places.setdefault(entry.slot, []) if entry.key else []
@@ -232,17 +288,53 @@ class Blueprint:
             if old.line == entry.line:
                 merged[rivals[-1]] = old._replace(locked=old.locked or entry.locked)
                 if entry.file.startswith("personal/") and entry.kind not in _NO_OVERRIDE:
-                    conflicts.append(f"Its own block repeats `{old.line}`; delete that copy, or it will go stale.")
+                    conflicts.append(
+                        tr("Its own block repeats `{line}`; delete that copy, or it will go stale.", line=old.line)
+                    )
             elif old.locked and not entry.file.startswith("vendor/"):
-                conflicts.append(f"`{old.line}` is locked by {old.file}, so `{entry.line}` in {entry.file} is ignored.")
+                conflicts.append(
+                    tr(
+                        "`{old_line}` is locked by {old_file}, so `{entry_line}` in {entry_file} is ignored.",
+                        old_line=old.line,
+                        old_file=old.file,
+                        entry_line=entry.line,
+                        entry_file=entry.file,
+                    )
+                )
             elif entry.kind in _NO_OVERRIDE or _layer(old) == _layer(entry):
                 merged.append(entry)
                 if entry.kind not in _NO_OVERRIDE:
-                    conflicts.append(f"{old.file} says `{old.line}` and {entry.file} `{entry.line}`; both are given.")
+                    conflicts.append(
+                        tr(
+                            "{old_file} says `{old_line}` and {entry_file} `{entry_line}`; both are given.",
+                            old_file=old.file,
+                            old_line=old.line,
+                            entry_file=entry.file,
+                            entry_line=entry.line,
+                        )
+                    )
             else:
                 merged[rivals[-1]] = entry._replace(subheading=entry.subheading or old.subheading)
-                conflicts.append(f"`{entry.line}` in {entry.file} overrides `{old.line}` in {old.file}.")
+                conflicts.append(
+                    tr(
+                        "`{entry_line}` in {entry_file} overrides `{old_line}` in {old_file}.",
+                        entry_line=entry.line,
+                        entry_file=entry.file,
+                        old_line=old.line,
+                        old_file=old.file,
+                    )
+                )
         return merged, conflicts
+
+
+def _offered(seen: list[Entry]) -> set[str]:
+    return {name for entry in seen if entry.kind in PUBLIC for name in offered_by(entry)}
+
+
+def _token_names(seen: list[Entry]) -> set[str]:
+    """The names in the path of the wiki's token."""
+    paths = {path for entry in seen if is_wiki_token(entry) for path in literals.local_paths(value_of(entry))}
+    return {name.text for path in paths for name in names(path)}
 
 
 def _job_title(role: str, language: str) -> str:
@@ -261,7 +353,8 @@ def _example_title(template: str) -> str | None:
 @lru_cache(maxsize=4096)
 def is_wiki_token(entry: Entry) -> bool:
     """Whether an entry says where the wiki's token is, which every role may know."""
-    line, key = entry.text.partition("\n")[0].casefold(), entry.key.casefold()
+    line = entry.text.partition("\n")[0].casefold()
+    key = entry.key.casefold()
     named = re.search("token|токен", line) or re.search("key|ключ", key)
     return bool(named and re.search("wiki|вики", key or line)) and "ssh" not in entry.text.casefold()
 
@@ -274,8 +367,7 @@ def _gates(file: str) -> tuple[str, ...]:
 
 
 def _layer(entry: Entry) -> int:
-    folders = ("vendor/roles/", "vendor/", "blocks/", "roles/", "personal/")
-    return next(rank for rank, folder in zip((1, 0, 2, 3, 4), folders, strict=True) if entry.file.startswith(folder))
+    return next(rank for folder, rank in _LAYERS.items() if entry.file.startswith(folder))
 
 
 def _about_the_same(old: Entry, new: Entry, namesakes: int) -> bool:

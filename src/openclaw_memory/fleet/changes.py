@@ -8,13 +8,14 @@ from typing import Literal
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text import literals
 
 from . import checklist, entries
 from .blueprint import Blueprint
-from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, text_diff
-from .folder import Change, Fleet, markdown_files, read_block
+from .delivery import WRITERS, Delivery, Outcome, check, keep_edit, not_onboarded, text_diff
+from .folder import Change, Fleet, kind_of_change, markdown_files, read_block
 from .roster import release
 from .screen import names
 
@@ -30,16 +31,18 @@ class Report(Struct):
 
     @property
     def pending(self) -> bool:
-        return bool(self.blocks or any(each.changed for each in self.agents))
+        return bool(self.blocks or any(agent.changed for agent in self.agents))
 
 
 def diff(fleet: Fleet) -> Report:
-    old, new = fleet.approved(), fleet.working()
-    notes = [*check(fleet, new), *checklist.check(new), *_stale_notes(old, new)]
-    changes, delivery = fleet.changes(old, new), Delivery(fleet, new)
+    old = fleet.approved()
+    new = fleet.working()
+    notes = _checked(fleet, old, new)
+    changes = fleet.changes(old, new)
+    delivery = Delivery(fleet, new)
     for change in changes:
         change.diff = text_diff(old.files.get(change.file), new.files.get(change.file))
-    return _report(delivery, changes, list(delivery.each(delivery.preview)), notes)
+    return _report(delivery, changes, list(delivery.for_each_agent(delivery.preview)), notes)
 
 
 def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]) -> Report:
@@ -47,8 +50,9 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
     with fleet.lock():
         if edits == "keep":
             _keep_edits(fleet)
-        old, new = fleet.approved(), fleet.working()
-        notes = [*check(fleet, new), *checklist.check(new), *_stale_notes(old, new)]
+        old = fleet.approved()
+        new = fleet.working()
+        notes = _checked(fleet, old, new)
         delivery = Delivery(fleet, new)
         staying = {seat.root for seat in delivery.seats}
         leaving = [seat for seat in fleet.seats(old) if seat.root not in staying]
@@ -56,38 +60,51 @@ def apply(fleet: Fleet, by: str, edits: Edits, progress: Callable[[str], object]
         for seat in leaving:
             with fleet.open(seat.root) as workspace:
                 release(workspace)
-            notes.append(f"{seat.name} has left this machine's fleet. It still runs in {seat.root}, on its last facts.")
+            notes.append(
+                tr(
+                    "{name} has left this machine's fleet. It still runs in {root}, on its last facts.",
+                    name=seat.name,
+                    root=seat.root,
+                )
+            )
         fleet.store(new)
         outcomes = []
-        for outcome in delivery.each(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
+        for outcome in delivery.for_each_agent(partial(delivery.deliver, by=by, discard=bool(edits)), WRITERS):
             _leave_out_known(outcome, old)
             outcomes.append(outcome)
-            progress(f"Delivered to {len(outcomes)} of {len(delivery.seats)} agents")
+            progress(tr("Delivered to {outcomes} of {seats} agents", outcomes=len(outcomes), seats=len(delivery.seats)))
     return _report(delivery, changes, outcomes, notes)
 
 
 def upgrade(fleet: Fleet, release_folder: Path, dry_run: bool) -> dict[str, str]:
     """Make `vendor/` a copy of a vendor's release. Return what happened to each file."""
-    source, target = release_folder.resolve(), fleet.root / "vendor"
+    source = release_folder.resolve()
+    target = fleet.root / "vendor"
     if fleet.root.is_relative_to(source) or source.is_relative_to(target):
-        raise Problem("Name the folder of the vendor's new release, outside the fleet folder.")
+        raise Problem(tr("Name the folder of the vendor's new release, outside the fleet folder."))
     new = {path.relative_to(source): read_block(path) for path in markdown_files(source)}
     new = {name: text for name, text in new.items() if name.stem.upper() not in ("README", "CHANGELOG", "LICENSE")}
     if not new:
-        raise Problem(f"{source} holds no blocks; name the folder with the vendor's .md files.")
+        raise Problem(tr("{source} holds no blocks; name the folder with the vendor's .md files.", source=source))
     for name, text in new.items():
-        entries.read(text, source, name.as_posix())
+        entries.read(text, source, name.as_posix())  # raises for a block that cannot be read
     with fleet.lock():
         old = {path.relative_to(target): read_block(path) for path in markdown_files(target)}
         differing = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-        for name in [] if dry_run else differing:
-            if name in old:
-                files.write_text(fleet.local("vendor-before") / name, old[name])
-            if name in new:
-                files.write_text(target / name, new[name])
-            else:
-                (target / name).unlink()
-    return {f"vendor/{x}": "removed" if x not in new else "changed" if x in old else "added" for x in differing}
+        if not dry_run:
+            for name in differing:
+                _replace_vendor_file(fleet, name, old.get(name), new.get(name))
+    return {f"vendor/{name}": kind_of_change(old.get(name), new.get(name)) for name in differing}
+
+
+def _replace_vendor_file(fleet: Fleet, name: Path, old: str | None, new: str | None) -> None:
+    path = fleet.root / "vendor" / name
+    if old is not None:
+        files.write_text(fleet.local("vendor-before") / name, old)
+    if new is None:
+        path.unlink()
+    else:
+        files.write_text(path, new)
 
 
 def _leave_out_known(outcome: Outcome, before: Blueprint) -> None:
@@ -98,24 +115,29 @@ def _leave_out_known(outcome: Outcome, before: Blueprint) -> None:
         outcome.notes = [note for note in outcome.notes if note not in known.notes]
 
 
-def _stale_notes(old: Blueprint, new: Blueprint) -> list[str]:
-    return [
-        f"{entry.file} still has the former address {address}: `{entry.line[:100]}`."
-        for address, entry in left_behind(old, new)
-    ]
+def _checked(fleet: Fleet, old: Blueprint, new: Blueprint) -> list[str]:
+    """Raise for a change that cannot be delivered; return notes on what is probably not meant."""
+    notes = [*check(fleet, new), *checklist.check(new)]
+    for address, entry in left_behind(old, new):
+        notes.append(
+            tr(
+                "{file} still has the former address {address}: `{excerpt}`.",
+                file=entry.file,
+                address=address,
+                excerpt=entry.excerpt,
+            )
+        )
+    return notes
 
 
 def left_behind(old: Blueprint, new: Blueprint) -> list[tuple[str, entries.Entry]]:
     """The lines that still give an address which this change takes from the company's servers."""
-    gone = _addresses(old) - _addresses(new)
-    return [
-        (address, entry)
-        for address in sorted(gone)
-        for file, text in new.files.items()
-        if address in text and file.startswith(("blocks/", "roles/", "personal/"))
-        for entry in new.block(file).entries
-        if literals.holds(entry.text, address)
-    ]
+    lines = []
+    for address in sorted(_addresses(old) - _addresses(new)):
+        for file, text in new.files.items():
+            if address in text and file.startswith(("blocks/", "roles/", "personal/")):
+                lines += [(address, entry) for entry in new.block(file).entries if literals.holds(entry.text, address)]
+    return lines
 
 
 def _addresses(blueprint: Blueprint) -> set[str]:
@@ -132,8 +154,11 @@ def _keep_edits(fleet: Fleet) -> None:
 
 
 def _report(delivery: Delivery, changes: list[Change], outcomes: list[Outcome], notes: list[str]) -> Report:
-    absent = delivery.fleet.absent(delivery.blueprint, delivery.seats)
-    for name in (name for name, machine in absent.items() if machine is None):
-        role, error = delivery.blueprint.spec.agents[name].role, f"It is not onboarded; run `fleet add {name}`."
-        outcomes.append(Outcome(name, role, [], error=error))
-    return Report(changes, outcomes, {name: machine for name, machine in absent.items() if machine}, notes)
+    elsewhere = {}
+    for name, machine in delivery.fleet.absent(delivery.blueprint, delivery.seats).items():
+        if machine is None:
+            role = delivery.blueprint.spec.agents[name].role
+            outcomes.append(Outcome(name, role, [], error=not_onboarded(name)))
+        elif machine:
+            elsewhere[name] = machine
+    return Report(changes, outcomes, elsewhere, notes)

@@ -5,23 +5,28 @@ import getpass
 from openclaw_memory import audience
 from openclaw_memory.core import chat, proposals, settling
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import approvers, changes, inbox, member, spec, standing
+from . import approvers, changes, inbox, member, spec, status
 from .blueprint import Blueprint
-from .delivery import check, text_diff
+from .delivery import check, text_diff, undelivered
 from .folder import Change, Fleet, digest
 from .member import Member
 
-_USAGE = """\
-/memory fleet status: how every agent stands
-/memory fleet diff: the edits of the fleet folder and the proposals that wait
-/memory fleet apply: approve and deliver the edits that you were shown
-/memory fleet approve AGENT-N, /memory fleet restore AGENT-N: accept or decline a proposal
-/memory fleet accept ID [for ROLE], /memory fleet reject ID: settle a lesson"""
+_USAGE = tr_later(
+    "/memory fleet status: how every agent stands\n"
+    "/memory fleet diff: the edits of the fleet folder and the proposals that wait\n"
+    "/memory fleet apply: approve and deliver the edits that you were shown\n"
+    "/memory fleet approve AGENT-N, /memory fleet restore AGENT-N: accept or decline a proposal\n"
+    "/memory fleet accept ID [for ROLE], /memory fleet reject ID: settle a lesson"
+)
+_LONGEST_NUMBER = 9
+_SAMPLED_EDITS = 20
+"""How many edits are looked at to name an agent in whose chat they can be reviewed."""
 _LONGEST_DIFF = 12_000
 _SHOWN = Key("fleet: shown", str)
 """The digest of the folder whose diff a chat was last shown."""
@@ -31,29 +36,30 @@ def answer(workspace: Workspace, session: Session, args: str) -> str:
     verb, *words = args.replace(",", " ").split() or [""]
     verb = verb.lower()
     chat.require_a_person(session)
-    if verb in ("approve", "restore") and len(words) == 1 and session.kind == "direct":
+    is_about_a_proposal = verb in ("approve", "restore") and len(words) == 1
+    if is_about_a_proposal and session.kind == "direct":  # an approver need not be an owner
         return _settle(workspace, session, words[0], accepted=verb == "approve")
     _require_an_owner(workspace, session)
     fleet = Fleet.of(workspace)
     joined = member.of(workspace)
     assert joined is not None
-    if verb in ("approve", "restore") and len(words) == 1:
+    if is_about_a_proposal:
         return _settle(workspace, session, words[0], accepted=verb == "approve")
     if verb in ("accept", "reject") and words:
         return _settle_lessons(workspace, session, words, accepted=verb == "accept")
     if verb == "status" and not words:
-        return f"```\n{standing.of_fleet(fleet, joined).text()}\n```"
+        return f"```\n{status.of_fleet(fleet, joined).text()}\n```"
     if verb == "diff" and not words:
         parts = [*_edits(fleet, workspace, joined, session), *_proposals(workspace, joined, session)]
-        return "\n\n".join(parts) or "Nothing waits for approval."
+        return "\n\n".join(parts) or tr("Nothing waits for approval.")
     if verb == "apply" and not words:
         return _apply(fleet, workspace, joined, session)
     if verb:
-        raise Problem(_USAGE)
+        raise Problem(tr(_USAGE))
     if not joined.sends_digest:
-        return _USAGE
+        return tr(_USAGE)
     _, groups, notes = inbox.visible(workspace)
-    return "\n\n".join([inbox.describe_groups(groups, workspace.settings.language), *notes, _USAGE])
+    return "\n\n".join([inbox.describe_groups(groups, workspace.settings.language), *notes, tr(_USAGE)])
 
 
 def _is_an_owner(workspace: Workspace, session: Session) -> bool:
@@ -62,9 +68,9 @@ def _is_an_owner(workspace: Workspace, session: Session) -> bool:
 
 def _require_an_owner(workspace: Workspace, session: Session) -> None:
     if not audience.is_trusted(workspace, session):
-        raise Problem("That is private memory, and this chat is not trusted.")
+        raise Problem(tr("That is private memory, and this chat is not trusted."))
     if not audience.is_owner(workspace, session):
-        raise Problem("Only an owner may do that.")
+        raise Problem(tr("Only an owner may do that."))
 
 
 def _signature(session: Session, named: tuple[str, ...]) -> str:
@@ -77,8 +83,8 @@ def _settle(workspace: Workspace, session: Session, label: str, *, accepted: boo
     """A proposal's approvers settle it through any bot. This agent's owners may also decline its own."""
     name, _, number = label.lstrip("#").rpartition("-")
     joined = member.of(workspace)
-    refusal = Problem(f"No proposal `{label[:70]}` waits for you.")
-    if joined is None or not number.isdecimal() or len(number) > 9:
+    refusal = Problem(tr("No proposal `{label}` waits for you.", label=label[: spec.QUOTED_CHARS]))
+    if joined is None or not number.isdecimal() or len(number) > _LONGEST_NUMBER:
         raise refusal
     fleet = Fleet.of(workspace)
     blueprint = fleet.approved()
@@ -90,7 +96,7 @@ def _settle(workspace: Workspace, session: Session, label: str, *, accepted: boo
     with fleet.open(seat.root) as theirs:
         with theirs.lock(approvers.ASKING):  # a quick answer can come before the host confirms the message
             waiting = proposals.waiting(theirs)
-        proposal = next((found for found in waiting if found.number == int(number)), None)
+        proposal = next((candidate for candidate in waiting if candidate.number == int(number)), None)
         if proposal is None:
             raise refusal
         named = approvers.of(blueprint, seat.name, proposal)
@@ -100,16 +106,16 @@ def _settle(workspace: Workspace, session: Session, label: str, *, accepted: boo
             raise refusal
         if not accepted:
             settling.decline(theirs, session.id, [proposal.number])
-            return f"Declined proposal {seat.name}-{proposal.number}."
+            return tr("Declined proposal {name}-{number}.", name=seat.name, number=proposal.number)
         viewer = approvers.viewer(by) if approvers.viewer(by) in proposal.seen_by else session.id
         if not is_here and not settling.has_seen(proposal, viewer):
-            raise Problem(f"You have not been shown that proposal; send this to the bot of {seat.name}.")
+            raise Problem(tr("You have not been shown that proposal; send this to the bot of {name}.", name=seat.name))
         outcome = settling.approve(theirs, viewer, by, [proposal.number])
         if outcome.unseen:
             card = approvers.card(theirs, seat.name, proposal)
-            return f"This was not approved, since you had not been shown it:\n\n{card}"
+            return tr("This was not approved, since you had not been shown it:\n\n{card}", card=card)
         if outcome.approved and not is_here:  # the full report is worded for that agent's role
-            return f"Approved proposal {seat.name}-{proposal.number}."
+            return tr("Approved proposal {name}-{number}.", name=seat.name, number=proposal.number)
         return "\n\n".join(outcome.reports.values())
 
 
@@ -121,7 +127,7 @@ def _settle_lessons(workspace: Workspace, session: Session, words: list[str], *,
         words = words[:-2]
     if not accepted:
         inbox.settle(fleet, inbox.pick(groups, words), accepted=False)
-        return f"Rejected {', '.join(words)}."
+        return tr("Rejected {words}.", words=", ".join(words))
     by = _signature(session, fleet.approved().spec.rules(f"lessons/{role or spec.EVERYONE}.md").approvers)
     return "\n".join(inbox.accept(fleet, inbox.pick(groups, words), role, by))
 
@@ -144,28 +150,35 @@ def _edits(fleet: Fleet, workspace: Workspace, joined: Member, session: Session)
         return []
     shown = [text for change in waiting if (text := _edit(change, joined.name, old, new))]
     if len(shown) < len(waiting):
-        wider = [name for name in old.spec.agents if all(_edit(change, name, old, new) for change in waiting[:20])]
-        where = f"the chat of {wider[0]}" if wider else "a terminal"
-        return [*shown, f"Some edits are closed to this agent's role, so review and apply them in {where}."]
+        return [*shown, _where_to_review(waiting, old, new)]
     if sum(map(len, shown)) > _LONGEST_DIFF:
-        return ["The edits are too long for a chat; run `fleet diff` and `fleet apply` in a terminal."]
+        return [tr("The edits are too long for a chat; run `fleet diff` and `fleet apply` in a terminal.")]
     notes = [old.screen(joined.name).mask(note) for note in check(fleet, new)]
     _SHOWN.set(workspace.state, _state_of(new), session.id)
-    return [*shown, *notes, "/memory fleet apply approves these edits and delivers them."]
+    return [*shown, *notes, tr("/memory fleet apply approves these edits and delivers them.")]
+
+
+def _where_to_review(waiting: list[Change], old: Blueprint, new: Blueprint) -> str:
+    for name in old.spec.agents:
+        if all(_edit(change, name, old, new) for change in waiting[:_SAMPLED_EDITS]):
+            return tr(
+                "Some edits are closed to this agent's role, so review and apply them in the chat of {name}.", name=name
+            )
+    return tr("Some edits are closed to this agent's role, so review and apply them in a terminal.")
 
 
 def _edit(change: Change, name: str, old: Blueprint, new: Blueprint) -> str | None:
     """One file's diff, or None if it may not stand in that agent's chat."""
     text = text_diff(old.files.get(change.file), new.files.get(change.file))
-    if not standing.may_read(name, change.file, old, new):
+    if not status.may_read(name, change.file, old, new):
         return None
     if not (old.screen(name).passes(text) and new.screen(name).passes(text)):
         return None
     lines = [change.file, "````diff", redact(text), "````"]
     if change.approved_by:
-        lines.append(f"Approved by {change.approved_by}.")
+        lines.append(tr("Approved by {approved_by}.", approved_by=change.approved_by))
     elif change.approvers:
-        lines.append(f"Who approves: {', '.join(change.approvers)}.")
+        lines.append(tr("Who approves: {approvers}.", approvers=", ".join(change.approvers)))
     return "\n".join(lines)
 
 
@@ -173,12 +186,13 @@ def _apply(fleet: Fleet, workspace: Workspace, joined: Member, session: Session)
     working = fleet.working()
     waiting = fleet.changes(fleet.approved(), working)
     if waiting and _SHOWN.get(workspace.state, session.id) != _state_of(working):
-        lead = "Nothing was applied, since you had not been shown the folder as it is now."
+        lead = tr("Nothing was applied, since you had not been shown the folder as it is now.")
         return "\n\n".join([lead, *_edits(fleet, workspace, joined, session)])
     by = _signature(session, tuple(name for change in waiting for name in change.approvers))
     report = changes.apply(fleet, by, None, lambda _text: None)
-    lines = [f"Approved: {', '.join(change.file for change in report.blocks)}."] if report.blocks else []
-    lines.append(f"Agents that have a change from their next turn: {sum(bool(x.changed) for x in report.agents)}.")
-    if behind := [outcome.name for outcome in report.agents if outcome.error]:
-        lines.append(f"It could not be delivered to {', '.join(behind)}; `/memory fleet status` says why.")
-    return "\n".join(lines)
+    lines = []
+    if files := [change.file for change in report.blocks]:
+        lines.append(tr("Approved: {files}.", files=", ".join(files)))
+    reached = [outcome for outcome in report.agents if outcome.changed]
+    lines.append(tr("Agents that have a change from their next turn: {reached}.", reached=len(reached)))
+    return "\n".join(lines + undelivered(report.agents))

@@ -14,17 +14,21 @@ from openclaw_memory.features import health
 from openclaw_memory.hookspecs.health import Finding
 from openclaw_memory.hookspecs.hosts import HostJob
 from openclaw_memory.hosts.terminal import layout
+from openclaw_memory.language import tr
 from openclaw_memory.system import config, files
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import SETTINGS_FILE, STATE_DIR, Workspace
 
 from . import spec
 from .blueprint import Blueprint
-from .folder import Fleet
+from .folder import Fleet, overlap
 from .member import CHECKLISTS
 
 VERSION = 1
-_DONE = "fleet: checklist done"
-_TICKED = "fleet: checklist ticked"
+_DONE = Key("fleet: checklist done", list[str])
+"""The items that were in place after `fleet add`."""
+_TICKED = Key("fleet: checklist ticked", list[str])
+_EXECUTABLE = 0o755
 _OURS = ("core.md", "learned.md", SETTINGS_FILE, STATE_DIR, ".git")
 
 
@@ -63,35 +67,44 @@ def check(blueprint: Blueprint) -> list[str]:
         if re.fullmatch(rf"{CHECKLISTS}/[^/]+\.ya?ml", file):
             _check_list(blueprint, file)
             if file not in (_file(role) for role in (spec.EVERYONE, *blueprint.spec.roles)):
-                notes.append(f"{file} reaches nobody; name it all.yaml, or ROLE.yaml for a role in {spec.FILE}.")
+                notes.append(
+                    tr("{file} reaches nobody; name it all.yaml, or ROLE.yaml for a role in fleet.yaml.", file=file)
+                )
     return notes
 
 
 def _check_list(blueprint: Blueprint, file: str) -> None:
     path = blueprint.root / file
-    found = _parse(blueprint.files[file], path)
+    listed = _parse(blueprint.files[file], path)
     where = partial(spec.where, blueprint.files[file], path)
-    for place in (*found.files, *found.folders):
+    for place in (*listed.files, *listed.folders):
         parts = PurePosixPath(place.casefold()).parts
         if not parts or place.startswith(("/", "~")) or ".." in parts or parts[0] in _OURS:
-            raise Problem(f"{where(place)}: name a place inside the workspace, other than memory's own files.")
-    sources = {f"skills/{skill}/SKILL.md": "skills" for skill in found.skills}
-    for source, key in (sources | {source: place for place, source in found.files.items()}).items():
+            raise Problem(
+                tr("{where}: name a place inside the workspace, other than memory's own files.", where=where(place))
+            )
+    named_under = {f"skills/{skill}/SKILL.md": "skills" for skill in listed.skills}
+    named_under |= {source: place for place, source in listed.files.items()}
+    for source, key in named_under.items():
         if f"{CHECKLISTS}/{source}" not in blueprint.files:
-            raise Problem(f"{where(key)}: there is no file {CHECKLISTS}/{source}; add it, or correct the name.")
-    for place, folder in found.folders.items():
+            raise Problem(
+                tr(
+                    "{where}: there is no file checklists/{source}; add it, or correct the name.",
+                    where=where(key),
+                    source=source,
+                )
+            )
+    for place, folder in listed.folders.items():
         target = Path(folder).expanduser()
-        is_apart = not blueprint.root.is_relative_to(target.resolve())
-        if not target.is_absolute() or not is_apart or target.resolve().is_relative_to(blueprint.root):
-            raise Problem(f"{where(place)}: give the whole path of a folder that lies apart from the fleet's.")
+        if not target.is_absolute() or overlap(target.resolve(), blueprint.root):
+            raise Problem(
+                tr("{where}: give the whole path of a folder that lies apart from the fleet's.", where=where(place))
+            )
 
 
 @lru_cache(maxsize=64)
 def _parse(text: str, path: Path) -> _List:
-    data = config.load_yaml(text, path)
-    if isinstance(data.get("version"), int) and data["version"] > VERSION:
-        raise Problem(f"{path} has format {data['version']}, from a newer openclaw-memory; upgrade the package.")
-    return config.check(data, _List, path)
+    return config.check(spec.load_yaml(text, path, VERSION), _List, path)
 
 
 def _file(role: str) -> str:
@@ -107,9 +120,11 @@ class Checklist:
         self._name = name
         self._agent = blueprint.spec.agents[name]
         self._mask = partial(blueprint.screen(name).mask, strict=False)
-        lists = [file for file in map(_file, (spec.EVERYONE, self._agent.role)) if file in blueprint.files]
-        found = (self._items(_parse(blueprint.files[file], blueprint.root / file)) for file in lists)
-        self.items = {item.id: item for items in found for item in items}
+        self.items: dict[str, Item] = {}
+        for file in (_file(spec.EVERYONE), _file(self._agent.role)):
+            if file in blueprint.files:
+                listed = _parse(blueprint.files[file], blueprint.root / file)
+                self.items |= {item.id: item for item in self._items(listed)}
 
     def write_files(self) -> None:
         """Before the host makes the agent, so that the company's SOUL.md stands in place of the host's."""
@@ -129,60 +144,78 @@ class Checklist:
             except FAILURES as error:
                 rest.append(f"{item.missing} {describe(error)}")
         done = [item.id for item in self.items.values() if item.is_there()]
-        self._workspace.state.set(_DONE, done or None)
+        _DONE.set(self._workspace.state, done or None)
         return done, rest
 
     def tick(self, name: str) -> str:
         """A person says that an item is done, or is not needed for this agent."""
-        found = [item for item in self.items if name in (item, item.partition(":")[2])]
-        if len(found) != 1:
-            raise Problem(f"Its checklist has no single item `{name[:70]}`; it has {', '.join(self.items) or 'none'}.")
-        self._workspace.state.set(_TICKED, sorted({*self._stored(_TICKED), *found}))
-        return found[0]
+        matching = [item for item in self.items if name in (item, item.partition(":")[2])]
+        if len(matching) != 1:
+            items = ", ".join(self.items) or tr("none")
+            raise Problem(
+                tr(
+                    "Its checklist has no single item `{name}`; it has {items}.",
+                    name=name[: spec.QUOTED_CHARS],
+                    items=items,
+                )
+            )
+        _TICKED.set(self._workspace.state, sorted({*self._stored(_TICKED), *matching}))
+        return matching[0]
 
     def findings(self) -> Iterator[Finding]:
         """What was never done is a warning. A skill or a shared folder that was there and is gone is a failure."""
         missing = self._open()
         done = self._stored(_DONE)
         for item in missing:
-            fix = f"Run `openclaw-memory fleet add {self._name}`." if item.make else self._how_to_tick(item)
+            fix = (
+                tr("Run `openclaw-memory fleet add {name}`.", name=self._name) if item.make else self._how_to_tick(item)
+            )
             is_lost = item.must_stay and item.id in done
             yield Finding(f"checklist:{item.id}", "fail" if is_lost else "warn", item.missing, fix, item.make)
         if self.items and not missing:
-            yield Finding("checklist", "ok", "The company's checklist is complete.")
+            yield Finding("checklist", "ok", tr("The company's checklist is complete."))
 
     def _open(self) -> list[Item]:
         ticked = self._stored(_TICKED)
         return [item for item in self.items.values() if item.id not in ticked and not item.is_there()]
 
-    def _stored(self, key: str) -> set[str]:
-        return self._workspace.state.get(key, set[str]) or set()
+    def _stored(self, key: Key[list[str]]) -> set[str]:
+        return set(key.get(self._workspace.state) or ())
 
     def _how_to_tick(self, item: Item) -> str:
-        return f"When that is done, run `openclaw-memory fleet done {self._name} '{item.id}'`."
+        return tr("When that is done, run `openclaw-memory fleet done {name} '{id}'`.", name=self._name, id=item.id)
 
-    def _items(self, found: _List) -> Iterator[Item]:
+    def _items(self, listed: _List) -> Iterator[Item]:
         root = self._workspace.root
         host = layout.HOSTS.get(self._agent.host or "")
-        for skill in found.skills:
+        for skill in listed.skills:
             folder = root / (host.folder if host else "") / "skills" / skill
             make = partial(self._copy_skill, skill, folder)
-            yield Item(f"skill:{skill}", f"The skill `{skill}` is missing.", (folder / "SKILL.md").exists, make, True)
-        for place, source in found.files.items():
+            yield Item(
+                f"skill:{skill}",
+                tr("The skill `{skill}` is missing.", skill=skill),
+                (folder / "SKILL.md").exists,
+                make,
+                True,
+            )
+        for place, source in listed.files.items():
             make = partial(self._copy, f"{CHECKLISTS}/{source}", root / place)
-            yield Item(f"file:{place}", f"The starting file {place} is missing.", (root / place).exists, make)
-        for place, text in found.folders.items():
+            yield Item(
+                f"file:{place}", tr("The starting file {place} is missing.", place=place), (root / place).exists, make
+            )
+        for place, text in listed.folders.items():
             target = Path(text).expanduser()
-            missing = f"{place} does not lead to the shared folder {text}."
+            missing = tr("{place} does not lead to the shared folder {text}.", place=place, text=text)
             link = root / place
             yield Item(f"folder:{place}", missing, partial(_leads, link, target), partial(_link, link, target), True)
-        can_schedule = bool(found.jobs and self._workspace.hooks.strict(hookspecs.hosts.scheduler, self._workspace))
-        for name, job in found.jobs.items():
-            missing = f"The job `{name}` ({job.cron}) is not scheduled."
+        can_schedule = bool(listed.jobs and self._workspace.hooks.strict(hookspecs.hosts.scheduler, self._workspace))
+        for name, job in listed.jobs.items():
+            missing = tr("The job `{name}` ({cron}) is not scheduled.", name=name, cron=job.cron)
             schedule = partial(self._schedule, name, job) if can_schedule else None
             yield Item(f"job:{name}", missing, partial(self._is_declared, name), schedule)
-        for name, text in found.steps.items():
-            yield Item(f"step:{name}", f"For a person: {self._filled(text).rstrip('.')}.", lambda: False)
+        for name, text in listed.steps.items():
+            step = self._filled(text).rstrip(".")
+            yield Item(f"step:{name}", tr("For a person: {step}.", step=step), lambda: False)
 
     def _filled(self, text: str) -> str:
         return self._mask(text).replace("{agent}", self._name).replace("{role}", self._agent.role)
@@ -192,7 +225,7 @@ class Checklist:
         if not path.exists():
             files.write_text(path, self._filled(text) if path.suffix == ".md" else self._mask(text))
             if text.startswith("#!"):
-                path.chmod(0o755)
+                path.chmod(_EXECUTABLE)
 
     def _copy_skill(self, skill: str, folder: Path) -> None:
         source = f"{CHECKLISTS}/skills/{skill}"
@@ -218,10 +251,10 @@ class Checklist:
         }
         key = f"{self._name}: {name}"
         health.guardian.record(workspace, [HostJob(key, name, spec=details)])
-        found = health.guardian.guard(workspace, restore=True)
-        if found.error:
-            raise Problem("The host does not answer; the job is created when it next starts.")
-        if error := next((state.error for state in found.jobs if state.key == key), ""):
+        guarded = health.guardian.guard(workspace, restore=True)
+        if guarded.error:
+            raise Problem(tr("The host does not answer; the job is created when it next starts."))
+        if error := next((state.error for state in guarded.jobs if state.key == key), ""):
             health.guardian.drop(workspace, key)  # so that a corrected checklist is tried afresh
             raise Problem(error)
 
@@ -237,8 +270,8 @@ def _leads(link: Path, target: Path) -> bool:
 
 def _link(link: Path, target: Path) -> None:
     if link.resolve() != target.resolve() and (link.exists() or link.is_symlink()):
-        raise Problem(f"{link} is something else; move it away, and run `fleet add` again.")
+        raise Problem(tr("{link} is something else; move it away, and run `fleet add` again.", link=link))
     if not target.is_dir():  # made here, it could hide a disk that is not mounted
-        raise Problem(f"{target} does not exist; create or mount it, and run `fleet add` again.")
+        raise Problem(tr("{target} does not exist; create or mount it, and run `fleet add` again.", target=target))
     link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(target)

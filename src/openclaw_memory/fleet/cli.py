@@ -14,6 +14,8 @@ from openclaw_memory import fleet as fleet_package
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import health
 from openclaw_memory.hookspecs.search import Query
+from openclaw_memory.hookspecs.wiki import Published
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import (
     Result,
     dry_run_option,
@@ -25,11 +27,11 @@ from openclaw_memory.plugins.commandline import (
 from openclaw_memory.system import files
 from openclaw_memory.workspace import Workspace
 
-from . import changes, checklist, display, inbox, logs, member, pages, roster, setting, spec, starting
+from . import changes, checklist, display, inbox, init_command, logs, member, pages, roster, set_command, spec
 from .delivery import Delivery, Outcome
 from .folder import Fleet, Seat
+from .init_command import by_option, offline_option, timer_option
 from .onboarding import Request
-from .starting import by_option, offline_option, timer_option
 
 
 def with_fleet(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -37,9 +39,8 @@ def with_fleet(function: Callable[..., Result]) -> Callable[..., Result]:
 
     @functools.wraps(function)
     def command(**options: Any) -> Result:
-        app, here = click.get_current_context().obj, Path.cwd()
-        root = app.given or next((path for path in (here, *here.parents) if (path / spec.FILE).is_file()), here)
-        return function(Fleet(root, app.hooks), **options)
+        root = click.get_current_context().obj.given or _enclosing_fleet(Path.cwd())
+        return function(_open(root), **options)
 
     return command
 
@@ -53,9 +54,21 @@ def with_reader(function: Callable[..., Result]) -> Callable[..., Result]:
         joined = member.read(app.given or Path.cwd())
         if joined is None:
             return with_fleet(function)(reader=None, **options)
-        return function(Fleet(Path(joined.fleet), app.hooks), reader=joined, **options)
+        return function(_open(Path(joined.fleet)), reader=joined, **options)
 
     return command
+
+
+def _enclosing_fleet(here: Path) -> Path:
+    return next((path for path in (here, *here.parents) if (path / spec.FILE).is_file()), here)
+
+
+def _open(root: Path) -> Fleet:
+    """The rest of the command speaks this fleet's language."""
+    app = click.get_current_context().obj
+    opened = Fleet(root, app.hooks)
+    app.speak(spec.language_in(root))
+    return opened
 
 
 @click.group(
@@ -65,7 +78,7 @@ def fleet() -> None:
     """Run many agents from one folder, which -w names."""
 
 
-fleet.add_command(starting.init)
+fleet.add_command(init_command.init)
 
 
 @fleet.command(epilog=examples("fleet add ops --role devops --name Ada", "fleet add web --role marketing --host none"))
@@ -83,11 +96,16 @@ fleet.add_command(starting.init)
 def add(fleet: Fleet, folder: str | None, **options: Any) -> Result:
     """Onboard an agent, ending with pre-flight. Safe to run again."""
     root = Path(os.path.expanduser(folder)).resolve() if folder else None
-    data, text = starting.onboard(fleet, Request(workspace=root, **options))
+    data, text = init_command.onboard(fleet, Request(workspace=root, **options))
     error = None
     if failed := [step for step in data["steps"] if step.state == "failed"]:
-        cause = failed[0].message
-        error = f"The step `{failed[0].name}` is missing: {cause} Then run `fleet add {data['name']}` again."
+        step = failed[0]
+        error = tr(
+            "The step `{step}` is missing: {cause} Then run `fleet add {name}` again.",
+            step=display.word(step.name),
+            cause=step.message,
+            name=data["name"],
+        )
     return Result(data, text, error=error)
 
 
@@ -100,10 +118,12 @@ def tick_off(fleet: Fleet, name: str, item: str) -> Result:
     """Tick off an item of an agent's checklist."""
     seat = next((seat for seat in _seats(fleet) if seat.name == name), None)
     if seat is None:
-        raise Problem(f"There is no agent `{name[:70]}` on this machine; `fleet status` lists them.")
+        raise Problem(
+            tr("There is no agent `{name}` on this machine; `fleet status` lists them.", name=name[: spec.QUOTED_CHARS])
+        )
     with fleet.open(seat.root) as workspace:
         ticked = checklist.Checklist(fleet.approved(), workspace, name).tick(item)
-    return Result({"name": name, "item": ticked}, f"{ticked} is done for {name}.")
+    return Result({"name": name, "item": ticked}, tr("{item} is done for {name}.", item=ticked, name=name))
 
 
 @fleet.command("onboard-for", hidden=True)
@@ -125,7 +145,7 @@ def onboard_for(fleet: Fleet, proposer: str, request: str) -> Result:
 @with_fleet
 def remove(fleet: Fleet, name: str, by: str, dry_run: bool) -> Result:
     """Take an agent out of the fleet. Its memories stay."""
-    with progress(f"Removing {name}"):
+    with progress(tr("Removing {name}", name=name)):
         setup = roster.remove(fleet, name, by, dry_run)
     return setup_result(setup)
 
@@ -157,11 +177,18 @@ def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool) -> Result:
     """Approve the folder and deliver it to this machine's agents."""
     if dry_run:
         return _diff(fleet)
-    with progress("Applying") as update:
+    with progress(tr("Applying")) as update:
         report = changes.apply(fleet, by, edits, update)
     error = None
-    if failed := [each for each in report.agents if each.error]:
-        error = f"{len(failed)} of {len(report.agents)} agents are behind. {failed[0].name}: {failed[0].error}"
+    if failed := [outcome for outcome in report.agents if outcome.error]:
+        first = failed[0]
+        error = tr(
+            "{failed} of {agents} agents are behind. {name}: {error}",
+            failed=len(failed),
+            agents=len(report.agents),
+            name=first.name,
+            error=first.error,
+        )
     return Result(report, display.applied(report), error=error)
 
 
@@ -172,8 +199,8 @@ def apply(fleet: Fleet, edits: changes.Edits, by: str, dry_run: bool) -> Result:
 @with_fleet
 def set_keys(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> Result:
     """Change keys of fleet.yaml; an empty value removes one. `fleet apply` delivers."""
-    changed = setting.change(fleet, pairs, dry_run)
-    return Result({"diff": changed}, changed or f"{spec.FILE} already says so.")
+    changed = set_command.change(fleet, pairs, dry_run)
+    return Result({"diff": changed}, changed or tr("fleet.yaml already says so."))
 
 
 @fleet.command()
@@ -181,9 +208,9 @@ def set_keys(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> Result:
 @with_fleet
 def history(fleet: Fleet) -> Result:
     """List who approved what, and when."""
-    found = fleet.approvals()
-    text = display.table([[each.at, each.by, ", ".join(each.files)] for each in found])
-    return Result({"approvals": found}, text or "Nothing has been approved yet.")
+    approvals = fleet.approvals()
+    text = display.table([[approval.at, approval.by, ", ".join(approval.files)] for approval in approvals])
+    return Result({"approvals": approvals}, text or tr("Nothing has been approved yet."))
 
 
 @fleet.command(epilog=examples("fleet vendor ~/downloads/support-pack-2"))
@@ -194,8 +221,7 @@ def history(fleet: Fleet) -> Result:
 def vendor(fleet: Fleet, release: Path, dry_run: bool) -> Result:
     """Replace vendor/ with a vendor's release. No other block is touched."""
     done = changes.upgrade(fleet, release, dry_run)
-    lines = [f"{'would be ' * dry_run}{what}: {file}" for file, what in done.items()] or ["vendor/ is that release."]
-    return Result({"files": done}, "\n".join([*lines, "`fleet diff` shows the conflicts; `fleet apply` delivers."]))
+    return Result({"files": done}, display.vendor_upgrade(done, dry_run))
 
 
 @fleet.command()
@@ -204,8 +230,8 @@ def vendor(fleet: Fleet, release: Path, dry_run: bool) -> Result:
 @with_reader
 def status(fleet: Fleet, reader: member.Member | None, offline: bool) -> Result:
     """Show how every agent stands, from local state alone."""
-    standing = fleet_package.standing.of_fleet(fleet, reader)
-    return Result(standing, standing.text())
+    fleet_status = fleet_package.status.of_fleet(fleet, reader)
+    return Result(fleet_status, fleet_status.text())
 
 
 @fleet.command(epilog=examples("fleet report --output fleet.html"))
@@ -215,10 +241,10 @@ def status(fleet: Fleet, reader: member.Member | None, offline: bool) -> Result:
 def report(fleet: Fleet, output: Path | None) -> Result:
     """Write one HTML page on all of this machine's agents."""
     path = output or fleet.local("report.html")
-    with ExitStack() as stack, progress("Writing the report"):
+    with ExitStack() as stack, progress(tr("Writing the report")):
         workspaces = [stack.enter_context(fleet.open(seat.root)) for seat in _seats(fleet)]
         files.write_text(path, health.report.render(workspaces, fleet.root.name))
-    return Result({"path": path}, f"Wrote {path}.")
+    return Result({"path": path}, tr("Wrote {path}.", path=path))
 
 
 @fleet.command(epilog=examples('fleet search "nginx config"', "fleet search certificate --trigger change"))
@@ -231,11 +257,15 @@ def report(fleet: Fleet, output: Path | None) -> Result:
 @with_reader
 def search(fleet: Fleet, reader: member.Member | None, words: tuple[str, ...], **filters: Any) -> Result:
     """Search every agent's log: who changed this, and when."""
-    with progress("Searching"):
+    with progress(tr("Searching")):
         found, failures = logs.search(fleet, Query(" ".join(words), True, **filters), reader)
     if failures and not found:
-        raise Problem("{}: {}".format(*next(iter(failures.items()))))
-    lines = [display.hits(found), *(f"Not searched: {name}: {cause}" for name, cause in failures.items())]
+        name, cause = next(iter(failures.items()))
+        raise Problem(f"{name}: {cause}")
+    lines = [
+        display.hits(found),
+        *(tr("Not searched: {name}: {cause}", name=name, cause=cause) for name, cause in failures.items()),
+    ]
     if reader and (advice := logs.whom_to_ask(fleet, reader)):
         lines.append(advice)
     return Result({"hits": found, "not_searched": failures}, "\n\n".join(lines))
@@ -261,8 +291,11 @@ def list_inbox(fleet: Fleet) -> Result:
 @with_fleet
 def accept(fleet: Fleet, ids: tuple[str, ...], role: str | None, by: str, dry_run: bool) -> Result:
     """Give inbox items to every agent, or to one role, from the next turn on."""
-    groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
-    lines = [f"Would accept: {x.text}" for x in groups] if dry_run else inbox.accept(fleet, groups, role, by)
+    groups = _picked(fleet, ids)
+    if dry_run:
+        lines = [tr("Would accept: {text}", text=group.text) for group in groups]
+    else:
+        lines = inbox.accept(fleet, groups, role, by)
     return Result({"items": groups, "notes": lines}, "\n".join(lines))
 
 
@@ -273,12 +306,13 @@ def accept(fleet: Fleet, ids: tuple[str, ...], role: str | None, by: str, dry_ru
 @with_fleet
 def reject(fleet: Fleet, ids: tuple[str, ...], dry_run: bool) -> Result:
     """Take items out of every inbox that holds them."""
-    groups = inbox.pick(inbox.gather(fleet, _seats(fleet))[0], list(ids))
-    if not dry_run:
+    groups = _picked(fleet, ids)
+    if dry_run:
+        lines = [tr("Would reject: {text}", text=group.text) for group in groups]
+    else:
         inbox.settle(fleet, groups, accepted=False)
-    return Result(
-        {"items": groups}, "\n".join(f"{'Would reject' if dry_run else 'Rejected'}: {x.text}" for x in groups)
-    )
+        lines = [tr("Rejected: {text}", text=group.text) for group in groups]
+    return Result({"items": groups}, "\n".join(lines))
 
 
 @fleet.command()
@@ -288,7 +322,8 @@ def reject(fleet: Fleet, ids: tuple[str, ...], dry_run: bool) -> Result:
 def publish(fleet: Fleet, dry_run: bool) -> Result:
     """Send the standards, the shared lessons and the agents' pages to the wiki."""
     delivery = Delivery(fleet, fleet.approved(), _seats(fleet))
-    unsent, done = pages.standards(delivery.blueprint), []
+    unsent = pages.standards(delivery.blueprint)  # they go once, through the first agent that has a wiki
+    done: list[Published] = []
 
     def send(workspace: Workspace, seat: Seat) -> Outcome:
         joined = member.of(workspace)
@@ -298,17 +333,23 @@ def publish(fleet: Fleet, dry_run: bool) -> Result:
                 done.extend(pages.publish(workspace, [unsent.pop(0)], dry_run=dry_run))
         return Outcome(seat.name, seat.role, [])
 
-    with progress("Publishing"):
-        failed = [f"{each.name}: {each.error}" for each in delivery.each(send) if each.error]
+    with progress(tr("Publishing")):
+        failed = [f"{outcome.name}: {outcome.error}" for outcome in delivery.for_each_agent(send) if outcome.error]
     error = None
-    if failed or not done:
-        error = failed[0] if failed else f"No wiki is set; put `wiki.url` under `settings` in {spec.FILE}."
-    return Result(
-        {"pages": done, "errors": failed}, "\n".join([*(each.message for each in done), *failed[1:]]), error=error
-    )
+    if failed:
+        error = failed[0]
+    elif not done:
+        error = tr("No wiki is set; put `wiki.url` under `settings` in fleet.yaml.")
+    lines = [page.message for page in done] + failed[1:]
+    return Result({"pages": done, "errors": failed}, "\n".join(lines), error=error)
+
+
+def _picked(fleet: Fleet, ids: tuple[str, ...]) -> list[inbox.Group]:
+    groups, _unread = inbox.gather(fleet, _seats(fleet))
+    return inbox.pick(groups, list(ids))
 
 
 def _seats(fleet: Fleet) -> list[Seat]:
     if seats := fleet.seats(fleet.approved()):
         return seats
-    raise Problem("No agent of this fleet is on this machine; run `fleet add NAME --role ROLE`.")
+    raise Problem(tr("No agent of this fleet is on this machine; run `fleet add NAME --role ROLE`."))

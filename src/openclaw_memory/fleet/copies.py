@@ -12,9 +12,14 @@ from openclaw_memory.text import markdown
 from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.words import words
 
-from .entries import Entry
+from .entries import Entry, is_nested
 
 FILES = ("AGENTS.md", "SOUL.md", "TOOLS.md", "MEMORY.md", "USER.md", "CLAUDE.md")
+_LINE_WITH_ENDING = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
+_SKILL_NAME = re.compile(r"(?m)^name: *['\"]?([\w-]+)")  # name: memory-setup
+_FRONT_MATTER_CHARS = 2000
+_ITEM_NUMBER = re.compile(r"^\s*\d+[.)]\s")  # "1. "
+
 _LEAST_WORDS = 3
 """In a line that counts as a copy with no other beside it."""
 
@@ -48,58 +53,65 @@ def without_copies(text: str, path: Path, facts: list[Entry]) -> Cut:
         under = list(_under(part, parts[at + 1 :]))
         if under and gone.issuperset(under):
             gone.add(part)
-    written = re.findall(r"[^\r\n]*(?:\r\n|\r|\n|$)", text.removeprefix(files.BOM))
     numbers = {number for part in gone for number in range(part.start, part.end)}
-    for number, line in enumerate(written):
-        follows_a_gap = number - 1 in numbers and not line.strip()
-        kept = next((written[n] for n in range(number - 1, -1, -1) if n not in numbers), "") if follows_a_gap else "."
-        if not kept.strip():
-            numbers.add(number)
-    rest = "".join(line for number, line in enumerate(written) if number not in numbers)
-    return Cut((files.BOM if text.startswith(files.BOM) else "") + rest, [part.text for part in copies])
+    return Cut(_without_lines(text, numbers), [part.text for part in copies])
+
+
+def _without_lines(text: str, numbers: set[int]) -> str:
+    """A blank line after them goes too, where it would open the text or follow another blank one."""
+    kept: list[str] = []
+    follows_a_gap = False
+    for number, line in enumerate(_LINE_WITH_ENDING.findall(text.removeprefix(files.BOM))):
+        follows_text = bool(kept and kept[-1].strip())
+        is_spare_blank = follows_a_gap and not follows_text and not line.strip()
+        follows_a_gap = number in numbers or is_spare_blank
+        if not follows_a_gap:
+            kept.append(line)
+    bom = files.BOM if text.startswith(files.BOM) else ""
+    return bom + "".join(kept)
 
 
 def shadowing(folder: Path) -> list[Path]:
     """The SKILL.md files in a folder of skills that have the name of one of ours."""
     ours = {path.parent.name for path in (resources.DATA / "skills").glob("*/SKILL.md")}
-    found = []
+    shadows = []
     for path in sorted(folder.glob("*/SKILL.md")):
-        named = re.search(r"(?m)^name: *['\"]?([\w-]+)", path.read_text("utf-8-sig", "replace")[:2000])
-        if (named[1] if named else path.parent.name) in ours:
-            found.append(path)
-    return found
+        named = _SKILL_NAME.search(path.read_text("utf-8-sig", "replace")[:_FRONT_MATTER_CHARS])
+        name = named[1] if named else path.parent.name
+        if name in ours:
+            shadows.append(path)
+    return shadows
 
 
 def _copies(parts: list[_Part], facts: list[Entry]) -> list[_Part]:
     known = {_said(fact.text) for fact in facts} - {""}
     copies = []
     for is_known, run in groupby(parts, lambda part: part.kind in ("row", "text") and _said(part.text) in known):
-        found = list(run)
-        is_telling = len(_said(found[0].text).split()) >= _LEAST_WORDS or any(find_addresses(found[0].text))
-        if is_known and (len(found) > 1 or is_telling):
-            copies += found
+        neighbours = list(run)
+        is_telling = len(_said(neighbours[0].text).split()) >= _LEAST_WORDS or any(find_addresses(neighbours[0].text))
+        if is_known and (len(neighbours) > 1 or is_telling):
+            copies += neighbours
     return copies
 
 
 def _said(text: str) -> str:
-    return " ".join(words(re.sub(r"^\s*\d+[.)]\s", "", text)))
+    return " ".join(words(_ITEM_NUMBER.sub("", text)))
 
 
 def _under(part: _Part, later: list[_Part]) -> Iterator[_Part]:
     """What a heading or a table's header stands over."""
     for other in later:
-        if (part.kind == "header" and other.kind == "row") or (
-            part.kind == "heading" and (other.kind != "heading" or other.level > part.level)
-        ):
-            yield other
-        else:
+        is_its_row = part.kind == "header" and other.kind == "row"
+        is_in_its_section = part.kind == "heading" and (other.kind != "heading" or other.level > part.level)
+        if not (is_its_row or is_in_its_section):
             return
+        yield other
 
 
 def _parts(text: str) -> Iterator[_Part]:
     lines = text.split("\n")
     for token in markdown.parse(text):
-        if token.map is None or (token.level and (token.type, token.level) != ("list_item_open", 1)):
+        if token.map is None or is_nested(token):
             continue
         start, end = token.map
         own = "\n".join(lines[start:end]).rstrip()

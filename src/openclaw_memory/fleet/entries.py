@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from openclaw_memory.core.draft.headings import by_usual_words
 from openclaw_memory.core.model import PUBLIC, TITLES, Section
@@ -14,7 +14,17 @@ from openclaw_memory.system.config import Settings
 from openclaw_memory.text import markdown
 from openclaw_memory.text.words import fold, words
 
-_LOCK = re.compile(r"(?i) *(?:[(\[](?:locked|закреплено)[)\]]|🔒)")
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_LOCK = re.compile(r"(?i) *(?:[(\[](?:locked|закреплено)[)\]]|🔒)")  # the (locked) of "Plan (locked): Pro"
+COMMENT = re.compile(r"(?s)<!--.*?-->")
+
+_ROMAN_NUMBER = re.compile(r"^\W*[IVX]+[.)] ")  # the "IV. " of "IV. Servers"
+_LINE_START = re.compile(r"^(?:[-*+]|\d+[.)])\s+|^\|")  # "- ", "1. " or the bar that opens a row
+_KEY_END = re.compile(r"[:：|\n]")
+_ALL_BOLD = re.compile(r"\*\*[^*]+\*\*")  # **Servers**
+_EXCERPT_CHARS = 100
 _SYNONYMS = {"servers": "infrastructure", "серверы": "infrastructure", "ssh": "access"}
 
 
@@ -42,6 +52,28 @@ class Entry(NamedTuple):
     @property
     def line(self) -> str:
         return _line(self.text)
+
+    @property
+    def excerpt(self) -> str:
+        return self.line[:_EXCERPT_CHARS]
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it is an item of a list or a row of a table, not prose."""
+        return self.run == "list" or bool(self.header)
+
+    def as_fact(self, key: str, value: str) -> "Entry":
+        """A list item in this entry's place."""
+        return self._replace(key=key, text=f"- {key}: {value}", run="list", header="")
+
+
+def fact(file: str, kind: str, key: str, value: str) -> Entry:
+    return Entry(file, kind, "", "", key, f"- {key}: {value}", "list")
+
+
+def section_title(kind: str, language: str) -> str:
+    english, russian = TITLES[kind]
+    return russian if language == "ru" else english
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +115,7 @@ def usual_kind(title: str) -> str:
 
 def letters(title: str) -> str:
     """A heading without its number, case and emoji."""
-    unnumbered = re.sub(r"^\W*[IVX]+[.)] ", "", title)
+    unnumbered = _ROMAN_NUMBER.sub("", title)
     return " ".join(word for word in words(unnumbered) if not word.isdigit())
 
 
@@ -111,7 +143,8 @@ def read(text: str, root: Path, file: str, headings: Headings = _NO_HEADINGS) ->
                 kind = guessed
                 is_private = True
             elif usual != "other" and (on_top or usual not in PUBLIC):
-                kind, above = usual, "" if on_top else section.title
+                kind = usual
+                above = "" if on_top else section.title
             elif section.title != "CORE.md":
                 title = section.title or (Path(file).stem if shared else "")
         if is_private and not above:
@@ -121,11 +154,11 @@ def read(text: str, root: Path, file: str, headings: Headings = _NO_HEADINGS) ->
 
 
 def of_section(section: Section, file: str, kind: str, title: str, above: str) -> list[Entry]:
-    keys = {_LOCK.sub("", fact.key) for fact in section.facts}
+    keys = {_LOCK.sub("", parsed.key) for parsed in section.facts}
     entries = []
     for subheading, part, run, header in _split(section, above, file):
         plain = _LOCK.sub("", part) if file.startswith("vendor/") else part
-        key = re.split(r"[:：|\n]", re.sub(r"^(?:[-*+]|\d+[.)])\s+|^\|", "", plain))[0].strip("`*_ ")
+        key = _KEY_END.split(_LINE_START.sub("", plain))[0].strip("`*_ ")
         if key not in keys and key.replace("**", "") not in keys:  # `🤖 **Name:** Ada`
             key = ""
         entries.append(Entry(file, kind, title, subheading, key, plain, run, header, plain != part))
@@ -134,19 +167,27 @@ def of_section(section: Section, file: str, kind: str, title: str, above: str) -
 
 def leads_to(entry: Entry, following: Entry) -> bool:
     """Whether a line of prose is the label of the list or table after it."""
-    is_label = entry.text.rstrip("*_").endswith(":") or bool(re.fullmatch(r"\*\*[^*]+\*\*", entry.text))
-    is_listed = following.run == "list" or bool(following.header)
-    return is_label and is_listed and entry.run != "list" and entry.subheading == following.subheading
+    is_label = entry.text.rstrip("*_").endswith(":") or bool(_ALL_BOLD.fullmatch(entry.text))
+    return is_label and following.is_listed and entry.run != "list" and entry.subheading == following.subheading
+
+
+def is_nested(token: "Token") -> bool:
+    """Whether it lies inside another part of the text. The items of an outermost list stand for themselves."""
+    is_outermost_item = token.type == "list_item_open" and token.level == 1
+    return token.level > 0 and not is_outermost_item
 
 
 def _split(section: Section, above: str, file: str) -> Iterator[tuple[str, str, str, str]]:
-    lines, tokens = section.body.split("\n"), markdown.parse(section.body)
+    """Each entry's subheading, text, run and table header."""
+    lines = section.body.split("\n")
+    tokens = markdown.parse(section.body)
     headings = {"": above}
     for at, token in enumerate(tokens):
-        if token.map is None or (token.level and (token.type, token.level) != ("list_item_open", 1)):
+        if token.map is None or is_nested(token):
             continue
         own = "\n".join(lines[slice(*token.map)]).rstrip().split("\n")
-        subheading, run = " / ".join(filter(None, headings.values())), f"{file} {section.line} {at}"
+        subheading = " / ".join(filter(None, headings.values()))
+        run = f"{file} {section.line} {at}"
         if token.type == "heading_open":
             headings = {tag: text for tag, text in headings.items() if tag < token.tag}
             headings[token.tag] = tokens[at + 1].content.replace("\n", " ")
@@ -164,9 +205,9 @@ def _split(section: Section, above: str, file: str) -> Iterator[tuple[str, str, 
 
 def sections(entries: Iterable[Entry], language: str) -> dict[str, str]:
     """Each section's title and Markdown. All eight are there, so that no subheading can pass for one."""
-    grouped: dict[str, dict[str, list[Entry]]] = {"": {}} | {pair[language == "ru"]: {} for pair in TITLES.values()}
+    grouped: dict[str, dict[str, list[Entry]]] = {"": {}} | {section_title(kind, language): {} for kind in TITLES}
     for entry in entries:
-        title = TITLES[entry.kind][language == "ru"] if entry.kind in TITLES else entry.title
+        title = section_title(entry.kind, language) if entry.kind in TITLES else entry.title
         grouped.setdefault(title, {}).setdefault(entry.subheading, []).append(entry)
     return {title: _body(groups) for title, groups in grouped.items()}
 
@@ -179,7 +220,9 @@ def _body(groups: dict[str, list[Entry]]) -> str:
         run = None
         for entry in groups[subheading]:
             if entry.run != run:
-                lines += [""] * (run is not None) + entry.header.splitlines()
+                if run is not None:
+                    lines.append("")
+                lines += entry.header.splitlines()
             lines.append(entry.text)
             run = entry.run
     return "\n".join(lines).strip("\n")

@@ -16,9 +16,11 @@ import msgspec
 
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.plugins.caller import Hooks
 from openclaw_memory.system import files, registry
 from openclaw_memory.system.stored import decode
+from openclaw_memory.text import markdown
 from openclaw_memory.workspace import Workspace
 
 from . import member, spec
@@ -65,14 +67,25 @@ class Seat(NamedTuple):
 
 
 def digest(text: str) -> str:
+    """Stored in approvals.jsonl and in workspaces, so it cannot give way to `text.words.digest`."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def kind_of_change(old: str | None, new: str | None) -> str:
+    if new is None:
+        return "removed"
+    return "added" if old is None else "changed"
 
 
 class Fleet:
     def __init__(self, root: Path, hooks: Hooks, clock: Callable[[], float] = time.time) -> None:
         if not (root / spec.FILE).is_file():
-            raise Problem(f"{root} holds no {spec.FILE}; name the fleet folder with -w, or run `fleet init`.")
-        self.root, self.hooks, self.clock = root, hooks, clock
+            raise Problem(
+                tr("{root} holds no fleet.yaml; name the fleet folder with -w, or run `fleet init`.", root=root)
+            )
+        self.root = root
+        self.hooks = hooks
+        self.clock = clock
         self._approved = root / ".state" / "approved.json"
         self._record = root / "approvals.jsonl"
 
@@ -80,7 +93,7 @@ class Fleet:
     def of(cls, workspace: Workspace) -> "Fleet":
         joined = member.of(workspace)
         if joined is None:
-            raise Problem("This agent is not in a fleet; `openclaw-memory fleet add` puts it in one.")
+            raise Problem(tr("This agent is not in a fleet; `openclaw-memory fleet add` puts it in one."))
         return cls(Path(joined.fleet), workspace.hooks, workspace.clock)
 
     @cached_property
@@ -126,10 +139,9 @@ class Fleet:
     def held(self, blueprint: Blueprint) -> dict[str, frozenset[str]]:
         """The limited blocks that each workspace here gets, or got under an earlier role or before it left."""
         held = dict(self._stored().held)
-        for name, agent in blueprint.spec.agents.items():
-            if agent.workspace and agent.machine in (None, self.machine):
-                root = str(self.path(agent.workspace))
-                held[root] = blueprint.given_to(name).union(held.get(root, ()))
+        for seat in self._listed_here(blueprint):
+            root = str(seat.root)
+            held[root] = blueprint.given_to(seat.name).union(held.get(root, ()))
         return held
 
     def _stored(self) -> _Approved:
@@ -137,12 +149,12 @@ class Fleet:
         return decode(text, _Approved, VERSION, self._approved, "`fleet apply`") if text else _Approved(VERSION, {})
 
     def seats(self, blueprint: Blueprint) -> list[Seat]:
-        return [
-            Seat(name, agent.role, root)
-            for name, agent in blueprint.spec.agents.items()
-            if agent.workspace and agent.machine in (None, self.machine)
-            if _is_home_of(root := self.path(agent.workspace), name)
-        ]
+        return [seat for seat in self._listed_here(blueprint) if _is_home_of(seat.root, seat.name)]
+
+    def _listed_here(self, blueprint: Blueprint) -> Iterator[Seat]:
+        for name, agent in blueprint.spec.agents.items():
+            if agent.workspace and agent.machine in (None, self.machine):
+                yield Seat(name, agent.role, self.path(agent.workspace))
 
     def absent(self, blueprint: Blueprint, seats: list[Seat]) -> dict[str, str | None]:
         """The other agents, each with its machine; None for one that should be here and is not onboarded."""
@@ -154,45 +166,67 @@ class Fleet:
         }
 
     def approvals(self) -> list[Approval]:
-        found = []
+        approvals = []
         for line in (files.read_text(self._record) or "").split("\n"):
             with suppress(msgspec.MsgspecError):  # a line that git or an editor damaged approves nothing
-                found.append(msgspec.json.decode(line, type=Approval))
-        return sorted(found, key=lambda approval: approval.at)
+                approvals.append(msgspec.json.decode(line, type=Approval))
+        return sorted(approvals, key=lambda approval: approval.at)
 
     def changes(self, old: Blueprint, new: Blueprint) -> list[Change]:
-        latest = {file: (found, each.by) for each in self.approvals() for file, found in each.files.items()}
+        latest = {file: approval for approval in self.approvals() for file in approval.files}
         changes = []
         for file in sorted(old.files.keys() | new.files.keys()):
             text = new.files.get(file)
-            if text != old.files.get(file):
-                rules = new.spec.rules(file)
-                approvers = old.spec.rules(file).approvers or rules.approvers  # an edit cannot name its own approver
-                signed, by = latest.get(file, ("", ""))
-                valid = signed == (text if text is None else digest(text)) and spec.allows(approvers, by)
-                what = "removed" if text is None else "changed" if file in old.files else "added"
-                changes.append(Change(file, what, rules.owner, approvers, by if valid else None))
+            if text == old.files.get(file):
+                continue
+            rules = new.spec.rules(file)
+            approvers = old.spec.rules(file).approvers or rules.approvers  # an edit cannot name its own approver
+            approval = latest.get(file)
+            approved_by = None
+            if approval and approval.files[file] == _digest_of(text) and spec.allows(approvers, approval.by):
+                approved_by = approval.by
+            changes.append(Change(file, kind_of_change(old.files.get(file), text), rules.owner, approvers, approved_by))
         return changes
 
     def sign(self, old: Blueprint, new: Blueprint, by: str) -> list[Change]:
         """Record what `by` may approve. Raises until every change has been approved, by whomever."""
         changes = self.changes(old, new)
-        mine = [each for each in changes if each.approved_by is None and spec.allows(each.approvers, by)]
-        self._record_approval({each.file: new.files.get(each.file) for each in mine}, by)
-        if waiting := [each for each in changes if each.approved_by is None and each not in mine]:
-            needs = "; ".join(f"{each.file} needs {' or '.join(each.approvers)}" for each in waiting)
-            raise Problem(f"No change was delivered: {needs}. They approve with `fleet apply --by NAME`.")
-        return [msgspec.structs.replace(each, approved_by=each.approved_by or by) for each in changes]
+        signed = {}
+        waiting = []
+        for change in changes:
+            if change.approved_by is not None:
+                continue
+            if spec.allows(change.approvers, by):
+                signed[change.file] = new.files.get(change.file)
+                change.approved_by = by
+            else:
+                waiting.append(
+                    tr("{file} needs {approvers}", file=change.file, approvers=spec.any_of(change.approvers))
+                )
+        self._record_approval(signed, by)
+        if waiting:
+            raise Problem(
+                tr(
+                    "No change was delivered: {waiting}. They approve with `fleet apply --by NAME`.",
+                    waiting="; ".join(waiting),
+                )
+            )
+        return changes
 
     def amend(self, edits: dict[str, Callable[[str], str]], by: str, *, approve: bool = True) -> None:
         """Make the same edit to files and to their approved state, so that no waiting edit rides along."""
-        approved, signed = self.approved().files, {}
+        approved = self.approved().files
+        signed = {}
         for file, edit in edits.items():
             before = read_block(self.root / file)
-            if (after := edit(before)) != before:
+            after = edit(before)
+            if after != before:
                 files.write_text(self.root / file, after)
-            if approve and (text := edit(approved.get(file, ""))) != approved.get(file, ""):
-                signed[file] = text
+            if approve:
+                approved_before = approved.get(file, "")
+                approved_after = edit(approved_before)
+                if approved_after != approved_before:
+                    signed[file] = approved_after
         amended = self._blueprint(approved | signed)
         self._record_approval(dict(signed), by)
         self.store(amended)
@@ -200,14 +234,19 @@ class Fleet:
     def _record_approval(self, texts: dict[str, str | None], by: str) -> None:
         if texts:
             at = datetime.fromtimestamp(self.clock(), UTC).isoformat(timespec="seconds")
-            digests = {file: text if text is None else digest(text) for file, text in texts.items()}
+            digests = {file: _digest_of(text) for file, text in texts.items()}
             line = msgspec.json.encode(Approval(VERSION, at, by, self.machine, digests)).decode()
-            files.write_text(self._record, f"{(files.read_text(self._record) or '').rstrip()}\n{line}\n".lstrip())
+            earlier = (files.read_text(self._record) or "").rstrip()
+            files.write_text(self._record, f"{earlier}\n{line}\n".lstrip())
 
     def store(self, blueprint: Blueprint) -> None:
         stored = _Approved(VERSION, blueprint.files, self.held(blueprint), blueprint.hosts)
         encoded = msgspec.json.encode(stored, order="deterministic")
         files.write_text(self.local(self._approved.name), encoded.decode())
+
+
+def _digest_of(text: str | None) -> str | None:
+    return None if text is None else digest(text)
 
 
 def read_files(root: Path) -> dict[str, str]:
@@ -228,10 +267,15 @@ def markdown_files(folder: Path, ending: str = ".md") -> Iterator[Path]:
 
 def read_block(path: Path) -> str:
     text = files.read_text(path, MAX_BYTES) or ""
-    if (at := f"\n{text}".find("\n<<<<<<< ")) >= 0:
-        line = text.count("\n", 0, at) + 1
-        raise Problem(f"{path}, line {line}: git left a merge conflict here; resolve it first.")
+    if line := markdown.conflict_line(text):
+        raise Problem(
+            tr("{path}, line {line}: git left a merge conflict here; resolve it first.", path=path, line=line)
+        )
     return text
+
+
+def overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def _is_home_of(root: Path, name: str) -> bool:

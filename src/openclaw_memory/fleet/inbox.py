@@ -11,7 +11,9 @@ from msgspec import Struct
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.features.learn import review
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import files, resources
+from openclaw_memory.system.state import Key
 from openclaw_memory.text.words import fold, stems
 from openclaw_memory.workspace import Workspace
 
@@ -19,11 +21,17 @@ from . import lessons, member
 from .delivery import WRITERS, Delivery
 from .folder import Fleet, Seat, digest
 from .screen import names
-from .spec import EVERYONE
+from .spec import EVERYONE, QUOTED_CHARS
 
-_SEEN = "fleet: accepted items"
+_SEEN = Key("fleet: accepted items", list[str])
+"""The ids of the agent's accepted items that `share` has dealt with."""
+_LAST_DIGEST = Key("fleet: digest", str)
+"""The Sunday of the latest digest."""
 _SIMILAR = 0.6
+"""The share of their words that two items must have in common to be one."""
 _TURNS_THE_SENSE = r"\d+|\b(?:not?|never|without|before|after|не|нет|нельзя|никогда|без|до|перед|после)\b|n['’]t\b"
+"""Items that differ in these are never one: "deploy before 5" and "don't deploy after 6"."""
+_ID_DIGITS = 6
 _DIGEST_ITEMS = 20
 
 
@@ -44,24 +52,36 @@ class Group(Struct):
 
 def gather(fleet: Fleet, seats: list[Seat]) -> tuple[list[Group], list[str]]:
     """What waits, the most widely learned first; and the inboxes that could not be read."""
-    found, failures = [], []
+    origins = []
+    failures = []
     for seat in seats:
         with fleet.open(seat.root) as workspace:
             try:
-                found += [Origin(seat.name, item) for item in review.inbox(workspace)]
+                origins += [Origin(seat.name, item) for item in review.inbox(workspace)]
             except FAILURES as error:
-                failures.append(f"The inbox of {seat.name} cannot be read: {describe(error)}")
+                failures.append(
+                    tr("The inbox of {name} cannot be read: {cause}", name=seat.name, cause=describe(error))
+                )
+    groups = _grouped(origins)
+    groups.sort(key=lambda group: (-len(group.agents), group.origins[0].item.date))
+    return groups, failures
+
+
+def _grouped(origins: list[Origin]) -> list[Group]:
+    """Items are one if they wait for one reason, share most words, and agree in numbers, negations and names."""
     alike: dict[object, list[tuple[set[str], list[Origin]]]] = {}
-    for origin in found:
-        text, words = fold(origin.item.text), set(stems(origin.item.text))
+    for origin in origins:
+        text = fold(origin.item.text)
+        words = set(stems(origin.item.text))
         sense = (*sorted(re.findall(_TURNS_THE_SENSE, text)), *sorted({name.text for name in names(text)}))
         candidates = alike.setdefault((origin.item.reason, sense), [])
-        match = next((same for theirs, same in candidates if _same(words, theirs)), None)
-        if match is None:
-            candidates.append((words, match := []))
-        match.append(origin)
-    groups = [_group(same) for candidates in alike.values() for _, same in candidates]
-    return sorted(groups, key=lambda group: (-len(group.agents), group.origins[0].item.date)), failures
+        for their_words, same in candidates:
+            if _same(words, their_words):
+                same.append(origin)
+                break
+        else:
+            candidates.append((words, [origin]))
+    return [_group(same) for candidates in alike.values() for _, same in candidates]
 
 
 def _same(ours: set[str], theirs: set[str]) -> bool:
@@ -71,14 +91,15 @@ def _same(ours: set[str], theirs: set[str]) -> bool:
 def _group(same: list[Origin]) -> Group:
     first = same[0].item
     agents = list(dict.fromkeys(origin.agent for origin in same))
-    return Group(digest(f"{first.reason} {first.text}")[:6], first.text, first.kind, agents, same)
+    return Group(digest(f"{first.reason} {first.text}")[:_ID_DIGITS], first.text, first.kind, agents, same)
 
 
 def pick(groups: list[Group], ids: list[str]) -> list[Group]:
     known = {group.id: group for group in groups}
-    if unknown := [each for each in ids if each.lower() not in known]:
-        raise Problem(f"No item `{unknown[0][:40]}` is waiting; `fleet inbox` lists the ids.")
-    return [known[each.lower()] for each in dict.fromkeys(ids)]
+    for name in ids:
+        if name.lower() not in known:
+            raise Problem(tr("No item `{name}` is waiting; `fleet inbox` lists the ids.", name=name[:QUOTED_CHARS]))
+    return [known[name.lower()] for name in dict.fromkeys(ids)]
 
 
 def describe_groups(groups: list[Group], language: str, limit: int | None = None) -> str:
@@ -92,13 +113,15 @@ def accept(fleet: Fleet, groups: list[Group], role: str | None, by: str) -> list
 
     def edit(text: str) -> str:
         for group in groups:
-            text = lessons.with_lesson(text, group.text, [f"{x.agent}:{x.item.id}" for x in group.origins])
+            text = lessons.with_lesson(
+                text, group.text, [f"{origin.agent}:{origin.item.id}" for origin in group.origins]
+            )
         return text
 
     with fleet.lock():
         plan = fleet.approved().spec
-        if role not in (None, EVERYONE):
-            plan.role(role or "")
+        if role is not None and role != EVERYONE:
+            plan.role(role)  # raises for an unknown one
         plan.require_approver(file, by)
         fleet.amend({file: edit}, by)
         lines = _spread(fleet)
@@ -107,15 +130,24 @@ def accept(fleet: Fleet, groups: list[Group], role: str | None, by: str) -> list
     meant = [name for name, agent in blueprint.spec.agents.items() if role in (None, EVERYONE, agent.role)]
     for group in groups:
         barred = [name for name in meant if not blueprint.screen(name).passes(group.text)]
-        lines.append(f"Accepted {group.id} for {len(meant) - len(barred)} of {len(blueprint.spec.agents)} agents.")
+        reached = len(meant) - len(barred)
+        lines.append(
+            tr(
+                "Accepted {id} for {reached} of {agents} agents.",
+                id=group.id,
+                reached=reached,
+                agents=len(blueprint.spec.agents),
+            )
+        )
         if barred:
-            lines.append(f"It names a server or access, so it is withheld from {', '.join(barred)}.")
+            lines.append(tr("It names a server or access, so it is withheld from {barred}.", barred=", ".join(barred)))
     return lines
 
 
 def settle(fleet: Fleet, groups: list[Group], *, accepted: bool) -> None:
+    origins = [origin for group in groups for origin in group.origins]
     for seat in fleet.seats(fleet.approved()):
-        if ids := [each.item.id for group in groups for each in group.origins if each.agent == seat.name]:
+        if ids := [origin.item.id for origin in origins if origin.agent == seat.name]:
             with fleet.open(seat.root) as workspace:
                 waiting = {item.id for item in review.inbox(workspace)}
                 review.settle(workspace, [name for name in ids if name in waiting], accepted)
@@ -123,7 +155,7 @@ def settle(fleet: Fleet, groups: list[Group], *, accepted: bool) -> None:
 
 def start_from_now(workspace: Workspace) -> None:
     """What an agent's owner accepted before it joined was meant for that agent alone."""
-    workspace.state.set(_SEEN, sorted(_accepted(workspace)))
+    _SEEN.set(workspace.state, sorted(_accepted(workspace)))
 
 
 def share(workspace: Workspace) -> str | None:
@@ -133,12 +165,16 @@ def share(workspace: Workspace) -> str | None:
         return None
     fleet = Fleet.of(workspace)
     with fleet.lock():
-        now, seen, working = _accepted(workspace), _seen(workspace), fleet.working()
+        now = _accepted(workspace)
+        seen = _seen(workspace)
+        working = fleet.working()
         shared = {origin for file in working.under("lessons") for origin in lessons.origins(working.files[file])}
-        new = {origin: now[key] for key in now if key not in seen and (origin := f"{joined.name}:{key}") not in shared}
+        unseen = {f"{joined.name}:{key}": text for key, text in now.items() if key not in seen}
+        new = {origin: text for origin, text in unseen.items() if origin not in shared}
         gone = {f"{joined.name}:{key}" for key in seen - now.keys()}
         withdraw: Callable[[str], str] = partial(lessons.without, gone=gone)
-        by, file = f"the inbox of {joined.name}", f"lessons/{EVERYONE}.md"
+        by = f"the inbox of {joined.name}"  # stored in approvals.jsonl, so not translated
+        file = f"lessons/{EVERYONE}.md"
 
         def add(text: str) -> str:
             for origin, lesson in new.items():
@@ -150,8 +186,16 @@ def share(workspace: Workspace) -> str | None:
         failures = _spread(fleet)
         if failures:
             raise Problem(failures[0])
-        workspace.state.set(_SEEN, sorted(now))
-    return f"Shared {len(new)} lessons with the fleet and withdrew {len(gone & shared)}." if new or gone else None
+        _SEEN.set(workspace.state, sorted(now))
+    if not new and not gone:
+        return None
+    withdrawn = gone & shared
+    return tr_count(
+        "Shared {count} lesson with the fleet and withdrew {withdrawn}.",
+        "Shared {count} lessons with the fleet and withdrew {withdrawn}.",
+        len(new),
+        withdrawn=len(withdrawn),
+    )
 
 
 @contextmanager
@@ -160,15 +204,15 @@ def staying_shared(workspace: Workspace, is_kept: Callable[[str], bool]) -> Iter
     accepted = _accepted(workspace)
     leaving = {key for key, text in accepted.items() if not is_kept(text)}
     seen = _seen(workspace)
-    workspace.state.set(_SEEN, sorted(accepted.keys() - leaving))  # nor may it ask for the lock that our caller holds
+    _SEEN.set(workspace.state, sorted(accepted.keys() - leaving))  # nor may it ask for the lock that our caller holds
     try:
         yield
     finally:
-        workspace.state.set(_SEEN, sorted(seen - leaving))
+        _SEEN.set(workspace.state, sorted(seen - leaving))
 
 
 def _seen(workspace: Workspace) -> set[str]:
-    return set(workspace.state.get(_SEEN, list[str]) or ())
+    return set(_SEEN.get(workspace.state) or ())
 
 
 def _accepted(workspace: Workspace) -> dict[str, str]:
@@ -177,40 +221,57 @@ def _accepted(workspace: Workspace) -> dict[str, str]:
 
 def _spread(fleet: Fleet) -> list[str]:
     delivery = Delivery(fleet, fleet.approved())
-    outcomes = delivery.each(delivery.deliver_lessons, WRITERS)
-    return [f"{each.name} did not get the lessons: {each.error}" for each in outcomes if each.error]
+    outcomes = delivery.for_each_agent(delivery.deliver_lessons, WRITERS)
+    return [
+        tr("{name} did not get the lessons: {error}", name=outcome.name, error=outcome.error)
+        for outcome in outcomes
+        if outcome.error
+    ]
 
 
 def visible(workspace: Workspace) -> tuple[Fleet, list[Group], list[str]]:
     """The merged inbox as far as it may stand in one agent's chat, and notes on the rest."""
-    fleet, joined = Fleet.of(workspace), member.of(workspace)
+    fleet = Fleet.of(workspace)
+    joined = member.of(workspace)
     blueprint = fleet.approved()
     if joined is None or not joined.sends_digest:
-        raise Problem("The fleet's inbox is reviewed in the chat that gets its digest, or with `fleet inbox`.")
+        raise Problem(tr("The fleet's inbox is reviewed in the chat that gets its digest, or with `fleet inbox`."))
     groups, notes = gather(fleet, fleet.seats(blueprint))
     screen = blueprint.screen(joined.name)
-    shown = [group for group in groups if all(screen.passes(each.item.text) for each in group.origins)]
-    if len(shown) < len(groups):
-        notes.append(f"{len(groups) - len(shown)} more name servers or access; `fleet inbox` shows them.")
+    shown = [group for group in groups if all(screen.passes(origin.item.text) for origin in group.origins)]
+    if withheld := len(groups) - len(shown):
+        notes.append(
+            tr_count(
+                "{count} more names servers or access; `fleet inbox` shows it.",
+                "{count} more name servers or access; `fleet inbox` shows them.",
+                withheld,
+            )
+        )
     return fleet, shown, notes
 
 
 def send_digest(workspace: Workspace) -> str | None:
-    """Once a week, on Sunday or at the first tick after it."""
+    """Once a week, on Sunday or at the first tick after it. The first one waits for a Sunday."""
     today = workspace.now().date()
     sunday = str(today - timedelta(days=today.isoweekday() % 7))
-    last = workspace.state.get("fleet: digest", str)
-    sent = None
-    if last != sunday and (last is not None or sunday == str(today)):
-        fleet, groups, notes = visible(workspace)
-        if groups or notes:
-            language = workspace.settings.language
-            heading = resources.render(f"{language}/fleet/digest.md", count=len(groups)).strip()
-            text = "\n\n".join([heading, describe_groups(groups, language, _DIGEST_ITEMS), *notes])
-            files.write_text(path := fleet.local("digest.md"), text + "\n")
-            told = any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text))
-            sent = (
-                f"Sent the fleet's digest of {len(groups)} items." if told else f"Wrote the fleet's digest to {path}."
-            )
-    workspace.state.set("fleet: digest", sunday)
-    return sent
+    last = _LAST_DIGEST.get(workspace.state)
+    is_due = sunday == str(today) if last is None else last != sunday
+    outcome = _send_digest(workspace) if is_due else None
+    _LAST_DIGEST.set(workspace.state, sunday)
+    return outcome
+
+
+def _send_digest(workspace: Workspace) -> str | None:
+    fleet, groups, notes = visible(workspace)
+    if not groups and not notes:
+        return None
+    language = workspace.settings.language
+    heading = resources.render(f"{language}/fleet/digest.md", count=len(groups)).strip()
+    text = "\n\n".join([heading, describe_groups(groups, language, _DIGEST_ITEMS), *notes])
+    path = fleet.local("digest.md")
+    files.write_text(path, text + "\n")
+    if any(workspace.hooks.strict(hookspecs.health.notify, workspace, text=text)):
+        return tr_count(
+            "Sent the fleet's digest of {count} item.", "Sent the fleet's digest of {count} items.", len(groups)
+        )
+    return tr("Wrote the fleet's digest to {path}.", path=path)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 
 from openclaw_memory.system import resources
@@ -9,18 +10,21 @@ from openclaw_memory.text import markdown
 from openclaw_memory.text.secrets import redact
 
 from .blueprint import Blueprint
+from .entries import COMMENT
 from .member import Page
 from .spec import EVERYONE
 
-_ORIGINS = re.compile(r"<!-- from ([^>]*?) *-->")
+_ORIGINS = re.compile(r"<!-- from ([^>]*?) *-->")  # <!-- from ops:3fa9 web:77b0 -->
+_TYPED_BULLET = re.compile(r"(?m)^[ \t]*[•●–—][ \t\u00a0]*")  # "• ", which Markdown does not take for a list
 
 
 @lru_cache(maxsize=32)
 def parse(text: str) -> tuple[str, ...]:
     """Each list item or paragraph as one line."""
-    prose = re.sub(r"(?m)^[ \t]*[•●–—][ \t\u00a0]*", "- ", re.sub(r"(?s)<!--.*?-->", "", text))
+    prose = _TYPED_BULLET.sub("- ", COMMENT.sub("", text))
     tokens = markdown.parse(redact(prose))
-    return tuple(markdown.one_line(tokens[at + 1].content) for at, x in enumerate(tokens) if x.type == "paragraph_open")
+    paragraphs = [inline.content for opening, inline in pairwise(tokens) if opening.type == "paragraph_open"]
+    return tuple(map(markdown.one_line, paragraphs))
 
 
 def meant_for(blueprint: Blueprint, role: str | None) -> list[str]:
@@ -47,7 +51,7 @@ def title_of(text: str) -> str:
 
 def origins(text: str) -> set[str]:
     """The inbox items, as `agent:id`, that a file's lessons came from."""
-    return {origin for found in _ORIGINS.findall(text) for origin in found.split()}
+    return {origin for listed in _ORIGINS.findall(text) for origin in listed.split()}
 
 
 def with_lesson(text: str, lesson: str, came_from: list[str]) -> str:

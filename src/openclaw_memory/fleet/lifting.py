@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from enum import IntEnum
 from functools import cached_property
 from itertools import groupby
 
@@ -23,7 +24,19 @@ from .screen import names, secrets_of, value_of
 COMPANY = "blocks/"
 """Stands for the blocks that the fleet already has, among the agents."""
 _NOTES = {"en": "notes", "ru": "заметки"}
-_NUMBER = re.compile(r"^\d+[.)]\s+")
+_NUMBER = re.compile(r"^\d+[.)]\s+")  # "1. "
+_WORD_OR_SIGN = re.compile(r"\w+|[<>=≤≥%$€₽+#]|(?<=\s)-(?=\d)")  # so that "< 5%" differs from "> 5"
+_RELATIVE_PATH = re.compile(r"[^\W\d][\w-]*/[\w/-]+")  # company/team
+_LONGEST_BLOCK_NAME = 200
+
+
+class _Closeness(IntEnum):
+    """How surely a unit belongs to a topic."""
+
+    NONE = 0
+    SAME_ADDRESS = 1
+    SAME_KEY = 2
+    SAME_KEY_AND_VALUE = 3
 
 
 class Unit:
@@ -38,14 +51,16 @@ class Unit:
         self.value = value_of(self.first) if self.key else "\n".join(_NUMBER.sub("", line.text) for line in lines)
         self.place = (self.first.kind, entries.letters(self.first.title), words(self.key))
         self.group = words(re.sub("|".join(newcomer.WAITING.values()), "", self.first.subheading))
-        self.said = re.findall(r"\w+|[<>=≤≥%$€₽+#]|(?<=\s)-(?=\d)", self.value.casefold().replace("ё", "е"))
+        self.said = _WORD_OR_SIGN.findall(self.value.casefold().replace("ё", "е"))
 
     @cached_property
     def anchor(self) -> str:
         """The address, URL or path that a fact is there to give."""
-        found = [place.text for place in places.find(self.value)] or re.findall(r"[^\W\d][\w-]*/[\w/-]+", self.value)
-        addresses = [text for text in found if parse_address(text)]
-        return next(iter(addresses or found), "").rstrip("/") if self.key else ""
+        if not self.key:
+            return ""
+        named = [place.text for place in places.find(self.value)] or _RELATIVE_PATH.findall(self.value)
+        addresses = [text for text in named if parse_address(text)]
+        return next(iter(addresses or named), "").rstrip("/")
 
     def agrees(self, other: "Unit") -> bool:
         return self.said == other.said or (bool(self.anchor) and self.anchor == other.anchor)
@@ -101,7 +116,8 @@ class Lifting:
         if len(agreeing) < len(topic):
             values = {unit.holder: one_line(unit.value) for unit in topic}
             self.disagreements.append(Disagreement(leader.key, values, chosen.holder if chosen else None))
-        holders = [unit for unit in (topic if chosen else agreeing) if unit is not company]
+        giving_way = topic if chosen else agreeing
+        holders = [unit for unit in giving_way if unit is not company]
         lines = company.lines if company else _common(agreeing, is_disputed=len(agreeing) < len(topic))
         if company:
             holders = [unit for unit in holders if company.first in self._blueprint.shared_with(self._role(unit))]
@@ -112,7 +128,8 @@ class Lifting:
             at = own.index(unit.first)
             for line in unit.lines:
                 own.remove(line)
-            own[at:at] = _rest(unit, Unit(COMPANY, lines), self._blueprint.spec.language) if unit in agreeing else []
+            if unit in agreeing:
+                own[at:at] = _rest(unit, Unit(COMPANY, lines), self._blueprint.spec.language)
             self.taken.append((unit, lines))
 
     def _lift(self, lines: list[Entry], holders: list[Unit], topic: list[Unit]) -> list[Unit]:
@@ -149,7 +166,7 @@ class Lifting:
         holders = [unit for unit in holders if self._role(unit) in roles]
         if len(holders) < 2:
             return []
-        block = "-".join(["shared", *roles])[:200]
+        block = "-".join(["shared", *roles])[:_LONGEST_BLOCK_NAME]
         self.limits[block] = roles
         self.blocks.setdefault(f"blocks/{block}.md", []).extend(lines)
         return holders
@@ -190,15 +207,15 @@ def _topics(units: list[Unit]) -> list[list[Unit]]:
     def has_one_meaning(unit: Unit) -> bool:
         return bool(unit.key) and uses[unit.holder, str(unit.place), str(unit.group)] == 1
 
-    def closeness(unit: Unit, topic: list[Unit]) -> int:
+    def closeness(unit: Unit, topic: list[Unit]) -> _Closeness:
         if topic[-1].holder == unit.holder or topic[0].first.kind != unit.first.kind:
-            return 0
+            return _Closeness.NONE
         namesakes = [other for other in topic if unit.has_key_of(other)]
         if any(map(unit.agrees, namesakes)):
-            return 3
+            return _Closeness.SAME_KEY_AND_VALUE
         if has_one_meaning(unit) and any(map(has_one_meaning, namesakes)):
-            return 2
-        return 1 if any(map(unit.is_server_of, topic)) else 0
+            return _Closeness.SAME_KEY
+        return _Closeness.SAME_ADDRESS if any(map(unit.is_server_of, topic)) else _Closeness.NONE
 
     for unit in units:
         best = max(topics, key=lambda topic: closeness(unit, topic), default=None)
@@ -218,7 +235,7 @@ def _common(agreeing: list[Unit], is_disputed: bool) -> list[Entry]:
     if shortest.anchor and (not is_in_all or (is_disputed and shortest.first.kind in spec.GUARDED)):
         value = f"`{shortest.anchor}`" if f"`{shortest.anchor}" in shortest.value else shortest.anchor
         named = next(unit.first for unit in agreeing if unit.key == key)
-        lines = [named._replace(text=f"- {key}: {value}", run="list", header="")]
+        lines = [named.as_fact(key, value)]
     elif len(lines) == 1 and "\n" not in lines[0].text:
         lines = [lines[0]._replace(text=_NUMBER.sub("- ", lines[0].text))]
     is_private = all(unit.first.private for unit in agreeing)
@@ -238,10 +255,10 @@ def _rest(unit: Unit, lifted: Unit, language: str) -> list[Entry]:
         ]
     label = " ".join(filter(None, [lifted.first.subheading if is_renamed else "", lifted.key]))
     value = "; ".join(cells) if unit.first.header else unit.value
-    value = re.sub(
-        rf"`{re.escape(unit.anchor)}/?`|{re.escape(unit.anchor)}(?![\w/]|\.\w)", lambda _: f"[{label}]", value
-    )
+    anchor = re.escape(unit.anchor)
+    whole_anchor = rf"`{anchor}/?`|{anchor}(?![\w/]|\.\w)"  # not the 192.0.2.1 in 192.0.2.10
+    value = re.sub(whole_anchor, lambda _: f"[{label}]", value)
     if is_renamed and f"[{label}]" not in value:
         value = f"[{label}] {value}".strip()
     key = unit.key if is_renamed else f"{unit.key.replace('**', '')} ({_NOTES[language]})"
-    return [unit.first._replace(key=key, text=f"- {key}: {value}", run="list", header="")]
+    return [unit.first.as_fact(key, value)]

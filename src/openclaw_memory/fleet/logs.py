@@ -1,5 +1,8 @@
 """Searching every agent's log: who changed this, and when."""
 
+from collections import Counter
+from typing import TypeVar
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -8,16 +11,18 @@ from openclaw_memory.episodic.entry import parse
 from openclaw_memory.errors import FAILURES, describe
 from openclaw_memory.features.search import dates, find
 from openclaw_memory.hookspecs.search import Hit, Query
+from openclaw_memory.language import tr
 from openclaw_memory.system import files
 from openclaw_memory.text.words import fold, stems
 from openclaw_memory.workspace import Workspace
 
 from .folder import Fleet, Seat
-from .member import Member
+from .member import SOURCE, Member
 from .spec import Spec
 
-SOURCE = "fleet"
-_NAMED = 8
+_MOST_NAMED = 8
+_SCORE_DIGITS = 6
+"""Scores are rounded, so that the order in which their parts were added breaks no tie."""
 
 
 class Found(Struct):
@@ -30,34 +35,41 @@ class Found(Struct):
     text: str
 
 
+_Text = TypeVar("_Text", Found, Hit)
+
+
 def search(
     fleet: Fleet, query: Query, reader: Member | None = None, *, own: bool = True
 ) -> tuple[list[Found], dict[str, str]]:
     """The best entries within the budget, and the logs that could not be searched. `reader` is the agent that asks."""
     blueprint = fleet.approved()
     screen = blueprint.screen(reader.name) if reader else None
-    found, failures = [], {}
+    log_query = replace(query, sources=("log",), trusted=True)
+    found = []
+    of_the_day = []
+    failures = {}
     for seat in fleet.seats(blueprint):
         is_own = reader is not None and seat.name == reader.name
-        if (is_own and not own) or (reader and not _may_search(blueprint.spec, reader, seat)):
+        if is_own and not own:
+            continue
+        if reader and not _may_search(blueprint.spec, reader, seat):
             continue
         with fleet.open(seat.root) as workspace:
             try:
-                answers = fleet.hooks.strict(
-                    hookspecs.search.search, workspace, query=replace(query, sources=("log",), trusted=True)
-                )
+                answers = fleet.hooks.strict(hookspecs.search.search, workspace, query=log_query)
                 days = _days(workspace, query)
             except FAILURES as error:
                 failures[seat.name] = screen.mask(describe(error)) if screen else describe(error)
                 continue
-            hits: list[Hit] = [hit for each in answers for hit in each]
+            hits = [hit for answer in answers for hit in answer]
             if screen and not is_own:
                 hits = [hit for hit in hits if screen.passes(_whole_entry(workspace, hit))]
         for hit in hits:
-            on_the_day = any(dates.holds(day, hit.date or "") for day in days)
-            found.append((on_the_day, Found(seat.name, hit.path, hit.line, hit.date, hit.heading, hit.text)))
-    of_the_day = [entry for on_the_day, entry in found if on_the_day]
-    return _best(of_the_day or [entry for _, entry in found], query), failures
+            entry = Found(seat.name, hit.path, hit.line, hit.date, hit.heading, hit.text)
+            found.append(entry)
+            if any(dates.holds(day, hit.date or "") for day in days):
+                of_the_day.append(entry)
+    return _best(of_the_day or found, query), failures
 
 
 def is_closed(seat: Seat, reader: Member) -> bool:
@@ -83,17 +95,26 @@ def whom_to_ask(fleet: Fleet, reader: Member) -> str:
     names = [f"{name} ({blueprint.spec.agents[name].role})" for name in closed + away]
     if not names:
         return ""
-    shown = ", ".join([*names[:_NAMED], "…"] if names[_NAMED:] else names)
-    return f"You cannot see all that these agents logged, so for the rest ask them or their owners: {shown}."
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = ["…"]
+    return tr(
+        "You cannot see all that these agents logged, so for the rest ask them or their owners: {names}.",
+        names=", ".join(names),
+    )
 
 
 def for_agent(workspace: Workspace, reader: Member, query: Query, *, own: bool = True) -> list[Hit]:
     found, failures = search(Fleet.of(workspace), query, reader, own=own)
-    missed = f"The fleet search could not read the log of {', '.join(failures)}; `fleet search` says why."
-    workspace.state.fault("fleet search", missed if failures else None)
+    fault = None
+    if failures:
+        fault = tr(
+            "The fleet search could not read the log of {failures}; `fleet search` says why.",
+            failures=", ".join(failures),
+        )
+    workspace.state.fault("fleet search", fault)
     return [
-        Hit(f"{each.agent}:{each.path}", each.line, each.text, SOURCE, 1 / rank, each.heading, each.date)
-        for rank, each in enumerate(found, 1)
+        Hit(f"{entry.agent}:{entry.path}", entry.line, entry.text, SOURCE, 1 / rank, entry.heading, entry.date)
+        for rank, entry in enumerate(found, 1)
     ]
 
 
@@ -105,14 +126,10 @@ def beside_own(workspace: Workspace, reader: Member, query: Query, room: int) ->
     if not is_about_events or query.sources not in ((), ("log",)):
         return None
     hits = for_agent(workspace, reader, query, own=False)
-    shown = []
-    for hit in hits:
-        if len(hit.text) <= room:
-            shown.append(hit)
-            room -= len(hit.text)
-    parts = [f"From other agents' logs:\n\n{find.render(shown)}"] if shown else []
+    shown = _fitting(hits, room)
+    parts = [tr("From other agents' logs:"), find.render(shown)] if shown else []
     if len(shown) < len(hits):
-        parts.append('Other agents logged more about this; search again with `source: "fleet"`.')
+        parts.append(tr('Other agents logged more about this; search again with `source: "fleet"`.'))
     parts.append(whom_to_ask(Fleet.of(workspace), reader))
     return "\n\n".join(filter(None, parts)) or None
 
@@ -124,20 +141,30 @@ def _days(workspace: Workspace, query: Query) -> list[str]:
 def _whole_entry(workspace: Workspace, hit: Hit) -> str:
     """A hit may be a cut of its entry, and the cut-off part may be what shows it to be about a server."""
     entries = parse(files.read_text(workspace.root / hit.path) or "", "")
-    entry = next((each for each in reversed(entries) if each.line <= hit.line), None)
+    entry = next((earlier for earlier in reversed(entries) if earlier.line <= hit.line), None)
     return f"{hit.heading}\n{hit.text}\n{entry.render('en') if entry else ''}"
 
 
 def _best(found: list[Found], query: Query) -> list[Found]:
     """Scores from different indexes do not compare, so rank by the query's words, rare ones counting more."""
     asked = set(stems(query.text))
-    held = [asked.intersection(stems(f"{each.heading} {each.text}")) for each in found]
-    weight = {word: 1 / sum(word in words for words in held) for words in held for word in words}
-    scores = [round(sum(1 + weight[word] for word in words), 6) for words in held]
-    ranked = sorted(zip(scores, found, strict=True), key=lambda x: (x[0], x[1].date or "", x[1].heading), reverse=True)
-    chosen, room = [], query.budget
-    for _, each in ranked:
-        if len(each.text) <= room:
-            chosen.append(each)
-            room -= len(each.text)
+    matches = [(entry, asked.intersection(stems(f"{entry.heading} {entry.text}"))) for entry in found]
+    entries_with = Counter(word for _, words in matches for word in words)
+
+    def rank(match: tuple[Found, set[str]]) -> tuple[float, str, str]:
+        entry, words = match
+        score = sum(1 + 1 / entries_with[word] for word in words)
+        return round(score, _SCORE_DIGITS), entry.date or "", entry.heading
+
+    matches.sort(key=rank, reverse=True)
+    return _fitting([entry for entry, _ in matches], query.budget)
+
+
+def _fitting(hits: list[_Text], room: int) -> list[_Text]:
+    """Each one in turn that there is still room for."""
+    chosen = []
+    for hit in hits:
+        if len(hit.text) <= room:
+            chosen.append(hit)
+            room -= len(hit.text)
     return chosen

@@ -8,6 +8,7 @@ import msgspec
 
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.agent import Protected
+from openclaw_memory.language import tr_later
 from openclaw_memory.system import changes, files, registry, stored
 from openclaw_memory.text.words import digest
 from openclaw_memory.workspace import STATE_DIR, Workspace
@@ -15,9 +16,14 @@ from openclaw_memory.workspace import STATE_DIR, Workspace
 VERSION = 1
 STANDARDS = Path("shared", "standards", "fleet")
 _FILE = Path(STATE_DIR, "fleet.json")
+SOURCE = "fleet"
+"""What an agent's search calls the other agents' logs."""
 CHECKLISTS = "checklists"
 FOLDERS = ("vendor", "blocks", "roles", "personal", "lessons", "standards", CHECKLISTS)
 """Where a fleet folder keeps its Markdown."""
+_RENDERED_MARK = "`openclaw-memory fleet apply`"
+_MARK_WITHIN = 400
+"""A rendered CORE.md names that command within this many characters of its start."""
 _MEMORIES = ("CORE.md", "LEARNED.md", "MEMORY.md", "TOOLS.md", "memory", "wiki", STATE_DIR)
 
 
@@ -79,7 +85,9 @@ class Membership:
     def current(self) -> Member | None:
         stamp = changes.stamp_of(self._file)
         if stamp != self._stamp:
-            self._member, self._protected, self._stamp = read(self._root), None, stamp
+            self._member = read(self._root)
+            self._protected = None
+            self._stamp = stamp
         return self._member
 
     def protected(self) -> list[Protected] | None:
@@ -88,7 +96,7 @@ class Membership:
         except FAILURES:  # the other hooks report it
             member = None
         if member is None:
-            return _closed_to_a_stray(self._root) if _is_rendered(self._root) else None
+            return _closed_to_a_stray(self._root) if _has_rendered_core(self._root) else None
         if self._protected is None or self._agents is not registry.agents():
             self._agents = registry.agents()
             self._protected = _protected(self._root, member)
@@ -99,10 +107,14 @@ def of(workspace: Workspace) -> Member | None:
     return workspace.service(Membership).current()
 
 
-def _is_rendered(root: Path) -> bool:
-    """Whether CORE.md says that it comes from a fleet."""
+def is_rendered(core: str | None) -> bool:
+    """Whether the text of a CORE.md says that it comes from a fleet."""
+    return _RENDERED_MARK in (core or "")[:_MARK_WITHIN]
+
+
+def _has_rendered_core(root: Path) -> bool:
     with suppress(*FAILURES):
-        return "`openclaw-memory fleet apply`" in (files.reread_text(root / "CORE.md") or "")[:400]
+        return is_rendered(files.reread_text(root / "CORE.md"))
     return False
 
 
@@ -112,8 +124,10 @@ def _closed_to_a_stray(root: Path) -> list[Protected]:
     fleets |= {path.read_text() for path in registry.folder().glob("fleets/[!.]*")}
     others = set()
     for agent in registry.agents():
+        if root.is_relative_to(agent.workspace):
+            continue
         with suppress(*FAILURES):
-            if not root.is_relative_to(agent.workspace) and (other := read(Path(agent.workspace))):
+            if other := read(Path(agent.workspace)):
                 fleets.add(other.fleet)
                 others.add(agent.workspace)
     core = files.reread_text(root / "CORE.md")
@@ -122,20 +136,24 @@ def _closed_to_a_stray(root: Path) -> list[Protected]:
 
 
 def _protected(root: Path, member: Member) -> list[Protected]:
-    ours = "The fleet folder is for people, and your CORE.md holds your part of it."
-    theirs = "That belongs to an agent that was told more than your role is."
+    ours = tr_later("The fleet folder is for people, and your CORE.md holds your part of it.")
+    theirs = tr_later("That belongs to an agent that was told more than your role is.")
     # A workspace may lie inside the fleet folder, so the fleet's own entries are named one by one.
     fleet = Path(member.fleet)
     own = [fleet / name for name in (*FOLDERS, "fleet.yaml", "approvals.jsonl", ".state", ".git")]
-    found = [Protected(str(path), "secret", ours) for path in own]
-    found.append(Protected(str(registry.backups()), "secret", "The backups hold what other roles were told."))
+    places = [Protected(str(path), "secret", ours) for path in own]
+    places.append(
+        Protected(str(registry.backups()), "secret", tr_later("The backups hold what other roles were told."))
+    )
     if not root.is_relative_to(member.fleet):
-        found.append(Protected(member.fleet, "read-only", ours))
-    found.append(Protected(str(root / STANDARDS), "read-only", "These standards come from the fleet folder."))
+        places.append(Protected(member.fleet, "read-only", ours))
+    places.append(
+        Protected(str(root / STANDARDS), "read-only", tr_later("These standards come from the fleet folder."))
+    )
     for other in member.closed:
         # Where a fact points into that workspace, as at a shared token file, only its memory is closed.
         named = f"{os.path.basename(other)}/" in (member.core or "")
         paths = [f"{other}/{name}" for name in _MEMORIES] if named else [other]
-        found += [Protected(path, "secret", theirs) for path in paths]
+        places += [Protected(path, "secret", theirs) for path in paths]
     stores = [agent.store for agent in registry.agents() if agent.store and agent.workspace in member.closed]
-    return found + [Protected(store, "secret", theirs) for store in stores]
+    return places + [Protected(store, "secret", theirs) for store in stores]

@@ -40,9 +40,9 @@ class _AnyServer(Phrase):
         self.met: set[str] = set()
 
     def is_in(self, text: str) -> bool:
-        found = {name for line in text.split("\n") for name in self._screen.stopped(line)}
-        self.met |= found
-        return bool(found)
+        stopped = {name for line in text.split("\n") for name in self._screen.stopped(line)}
+        self.met |= stopped
+        return bool(stopped)
 
 
 def files_to_close(workspace: Workspace, screen: Screen) -> list[str]:
@@ -50,27 +50,26 @@ def files_to_close(workspace: Workspace, screen: Screen) -> list[str]:
     root = workspace.root
     named = [workspace.path(place.path) for place in access.places(workspace) if place.exists]
     needed = (root / member.STANDARDS, workspace.log_dir)
-    found = [
+    to_close = [
         str(path)
         for path in named
         if path.is_relative_to(root) and not any(folder.is_relative_to(path) for folder in needed)
     ]
     for note in _notes(workspace):
-        text = _text(note.path)
-        if not _is_its_own(workspace, note) and screen.mask(text, strict=False) != text:
-            found.append(note.path)
-    return found
+        if not _is_its_own(workspace, note) and screen.would_mask(_text(note.path)):
+            to_close.append(note.path)
+    return to_close
 
 
 def move_out(workspace: Workspace, screen: Screen, former: Path) -> Path | None:
     """Return where the memory as it was is kept, if any of it had to go. A repeated run finishes a killed one."""
     server = _AnyServer(screen)
-    found = [  # without the only copies of what they hold, which are closed to the agent
+    holding = [  # without the only copies of what they hold, which are closed to the agent
         holder
         for holder in forgetting.find(workspace, server)
         if not isinstance(holder, InLostMemory) and not holder.place.startswith(str(former))
     ]
-    erasures = dict.fromkeys(holder.erase for holder in found if holder.erase)
+    erasures = dict.fromkeys(holder.erase for holder in holding if holder.erase)
     notes = [Path(note.path) for note in _notes(workspace) if _is_its_own(workspace, note)]
     notes = [path for path in notes if server.is_in(_text(path))]
     copy = _copy(workspace, former) if erasures or notes else None

@@ -15,7 +15,7 @@ from openclaw_memory.text.words import words
 from openclaw_memory.workspace import Workspace
 
 from . import entries, spec
-from .blueprint import KEYS, Blueprint
+from .blueprint import KEYS, NAME_KEYS, ROLE_KEYS, Blueprint
 from .entries import Entry
 from .screen import names, offered_by, secrets_of, value_of
 
@@ -23,10 +23,10 @@ DEFAULT_ROLE = "staff"
 WAITING = {"en": "For trusted chats only", "ru": "Только для доверенных чатов"}
 """The subheading of what stands for a public section, until a person agrees that every chat may see it."""
 _APART = {"en": "Private facts and rules", "ru": "Закрытые факты и правила"}
-_NAME_KEYS = ("name", "my name", "имя", "мое имя", "имя агента", "зовут", "меня зовут")
+_USUAL_NAME_KEYS = ("name", "my name", "имя", "мое имя", "имя агента", "зовут", "меня зовут")
 _ADDRESS_KEYS = ("ip", "ipv4", "ip address", "address", "host", "ip адрес", "адрес", "хост")
-_ROLE_KEYS = ("role", "job title", "роль", "моя роль", "должность")
-_INTRODUCTION = re.compile(
+_USUAL_ROLE_KEYS = ("role", "job title", "роль", "моя роль", "должность")
+_INTRODUCTION = re.compile(  # My name is Ada
     r"(?:[МмТт]е[нб]я зовут|\b(?:Я|Ты) ?[—–-]|\bI am|\bI'm|[Mm]y name is|You are) \**([A-ZА-ЯЁ]\w+)"
 )
 _KEY_WORDS = re.compile(r"(?i)token|\bkeys?\b|secret|passw|credential|\bssh|токен|\bключ|секрет|парол|доступ")
@@ -72,35 +72,40 @@ def read(
         heading = entries.letters(section.title)
         is_own = entries.kind_named(section.title) != section.kind or section.kind == "other"
         kind = corrected.get(heading) or _kind(section, heading in recorded)
-        if is_own and heading and not heading.startswith("core md"):
+        if is_own and not _is_untitled(section):
             read_as[section.title] = kind
-        found = list(_entries(section, kind, is_own))
-        facts += _by_label(found) if kind == "other" and (not heading or heading.startswith("core md")) else found
+        lines = list(_entries(section, kind, is_own))
+        facts += _by_label(lines) if kind == "other" and _is_untitled(section) else lines
     facts = [_named_server(fact) if fact.kind == "infrastructure" else fact for fact in facts]
     title = (
-        _stated(facts, _NAME_KEYS) or _introduced(facts) or draft.plain.known_identity(workspace)[0] or title or name
+        _stated(facts, _USUAL_NAME_KEYS)
+        or _introduced(facts)
+        or draft.plain.known_identity(workspace)[0]
+        or title
+        or name
     )
-    job = _stated(facts, _ROLE_KEYS) or draft.plain.known_identity(workspace)[1]
+    job = _stated(facts, _USUAL_ROLE_KEYS) or draft.plain.known_identity(workspace)[1]
     facts = list(_closed(facts, language))
     # The fleet knows a name and a role only by our own keys, and would otherwise give its defaults.
-    is_private = any(fact.private for fact in facts if fact.kind == "identity") or not _stated(facts, _NAME_KEYS)
-    for at, value in enumerate((title, job)):
-        known = {keys[at].casefold() for keys in KEYS.values()} | ({"должность"} if at else set())
-        if value and not any(fact.kind == "identity" and fact.key.casefold() in known for fact in facts):
-            key = KEYS[language][at]
-            line = f"- {key}: {one_line(value)}"
-            facts.insert(at, Entry("CORE.md", "identity", "", "", key, line, "list", private=bool(at) and is_private))
+    is_private = any(fact.private for fact in facts if fact.kind == "identity") or not _stated(facts, _USUAL_NAME_KEYS)
+    stated = {fact.key.casefold() for fact in facts if fact.kind == "identity"}
+    if stated.isdisjoint(NAME_KEYS):
+        facts.insert(0, entries.fact("CORE.md", "identity", KEYS[language].name, one_line(title)))
+    if job and stated.isdisjoint(ROLE_KEYS):
+        role_fact = entries.fact("CORE.md", "identity", KEYS[language].role, one_line(job))
+        facts.insert(1, role_fact._replace(private=is_private))
     return Newcomer(name, "", one_line(title), facts, read_as, core.secret_lines)
 
 
 def fitting_role(blueprint: Blueprint, newcomer: Newcomer) -> str:
     """By its id or by what it says it does. A role that would tell it of a new server or key is passed over."""
     roles = blueprint.spec.roles
-    said = " ".join(words(f"{_stated(newcomer.facts, _ROLE_KEYS) or ''} {newcomer.name}"))
+    said = " ".join(words(f"{_stated(newcomer.facts, _USUAL_ROLE_KEYS) or ''} {newcomer.name}"))
     about = " ".join(word for fact in _introduction(newcomer.facts) for word in words(fact.text))
     fitting = [role for role in roles if role.casefold() == newcomer.name.casefold()]
     fitting += [role for role in roles if role.casefold() in said.split() and not blueprint.spec.role(role).librarian]
-    for text in (said,) if _stated(newcomer.facts, _ROLE_KEYS) else (said, about):
+    clues = [said] if _stated(newcomer.facts, _USUAL_ROLE_KEYS) else [said, about]
+    for text in clues:
         fitting += [role for role, pattern in _ROLE_WORDS.items() if role in roles and re.search(pattern, text)]
     return next((role for role in fitting if not would_learn(blueprint, newcomer, role)), DEFAULT_ROLE)
 
@@ -139,11 +144,16 @@ def tells_a_secret(fact: Entry, hidden: frozenset[str]) -> bool:
     return bool(_KEY_WORDS.search(fact.text)) and any(place.kind != "url" for place in places.find(fact.text))
 
 
+def _is_untitled(section: Section) -> bool:
+    """Whether it has no heading, or only the file's own."""
+    heading = entries.letters(section.title)
+    return not heading or heading.startswith("core md")
+
+
 def _kind(section: Section, is_recorded: bool) -> str:
     if section.kind != "other":
         return section.kind
-    heading = entries.letters(section.title)
-    if not heading or heading.startswith("core md"):
+    if _is_untitled(section):
         return "other"
     kind = _guessed(section.title, [fact.value for fact in section.facts])
     return "other" if is_recorded and kind not in spec.GUARDED else kind
@@ -182,9 +192,7 @@ def _named_server(fact: Entry) -> Entry:
         return fact if any(find_addresses(key)) else fact._replace(key=key, text=text, header=header, run=header)
     if fact.subheading and " ".join(words(fact.key)) in _ADDRESS_KEYS:
         key = fact.subheading.rpartition(" / ")[2].replace(":", "")
-        return fact._replace(
-            subheading="", key=key, text=f"- {key}: {value_of(fact).replace('`', '')}", run="list", header=""
-        )
+        return fact.as_fact(key, value_of(fact).replace("`", ""))._replace(subheading="")
     return fact
 
 
@@ -195,14 +203,14 @@ def _entries(section: Section, kind: str, is_own: bool) -> Iterator[Entry]:
     elif kind == "rules" and is_own and not above and not _says_rules(section.title):
         above = entries.letters(section.title).capitalize()  # the items under "Forbidden" mean nothing without it
     title = section.title if kind == "other" and section.title != "CORE.md" else ""
-    found = entries.of_section(section, "CORE.md", kind, title, above)
+    lines = entries.of_section(section, "CORE.md", kind, title, above)
     label = ""
-    for entry, following in zip(found, [*found[1:], None], strict=True):
-        is_listed = entry.run == "list" or bool(entry.header)
+    for entry, following in zip(lines, [*lines[1:], None], strict=True):
         if kind not in PUBLIC and following and entries.leads_to(entry, following):
             label = entry.line.strip("*_: ")
             continue
-        label = label if is_listed else ""
+        if not entry.is_listed:
+            label = ""
         subheading = " / ".join(filter(None, [entry.subheading, label]))
         yield entry._replace(subheading=subheading, private=kind in PUBLIC and not section.public)
 
@@ -233,4 +241,7 @@ def _stated(facts: list[Entry], keys: tuple[str, ...]) -> str | None:
 
 
 def _introduced(facts: list[Entry]) -> str | None:
-    return next((found[1] for fact in _about_itself(facts) if (found := _INTRODUCTION.search(fact.text))), None)
+    for fact in _about_itself(facts):
+        if introduction := _INTRODUCTION.search(fact.text):
+            return introduction[1]
+    return None

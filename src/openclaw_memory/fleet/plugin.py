@@ -12,6 +12,7 @@ from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.hookspecs.health import Finding, Panel
 from openclaw_memory.hookspecs.search import Hit, Query, Source
 from openclaw_memory.hookspecs.wiki import PageFilter, Reader
+from openclaw_memory.language import tr, tr_count, tr_later
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -19,8 +20,6 @@ from . import member, tool
 
 if TYPE_CHECKING:
     from openclaw_memory.text.phrases import Phrase
-
-_SOURCE = "fleet"
 
 
 @hookimpl
@@ -70,13 +69,14 @@ def jobs(workspace: Workspace) -> list[Job] | None:
     joined = member.of(workspace)
     if joined is None:
         return None
-    digest = [Job("fleet digest", 0, fleet.inbox.send_digest)] * joined.sends_digest
-    return [
+    due = [
         Job("fleet lessons", 0, fleet.inbox.share),
         Job("fleet pages", 0, fleet.pages.publish_changed),
         Job("fleet proposals", 0, fleet.approvers.ask),
-        *digest,
     ]
+    if joined.sends_digest:
+        due.append(Job("fleet digest", 0, fleet.inbox.send_digest))
+    return due
 
 
 @hookimpl
@@ -100,20 +100,21 @@ def tools() -> list[Tool]:
 def bootstrap_inject(workspace: Workspace) -> list[Piece] | None:
     if not member.of(workspace):
         return None
-    return [Piece("how to search the fleet", core.block.wording(workspace, "fleet/usage"), priority=25)]
+    return [Piece(tr_later("how to search the fleet"), core.block.wording(workspace, "fleet/usage"), priority=25)]
 
 
 @hookimpl
 def sources(workspace: Workspace) -> list[Source] | None:
     """No files: this only makes `fleet` a name that an agent's search accepts."""
-    return [Source(_SOURCE, workspace.state_dir / _SOURCE)] if member.of(workspace) else None
+    return [Source(member.SOURCE, workspace.state_dir / member.SOURCE)] if member.of(workspace) else None
 
 
 @hookimpl
 def search(workspace: Workspace, query: Query) -> list[Hit] | None:
-    if _SOURCE not in query.sources or not query.trusted or not (joined := member.of(workspace)):
+    if member.SOURCE not in query.sources or not query.trusted:
         return None
-    return fleet.logs.for_agent(workspace, joined, query)
+    joined = member.of(workspace)
+    return fleet.logs.for_agent(workspace, joined, query) if joined else None
 
 
 @hookimpl
@@ -128,13 +129,20 @@ def checks(workspace: Workspace) -> list[Finding] | None:
     if joined is None:
         return None
     if not Path(joined.fleet, "fleet.yaml").exists():
-        fix = "Run `fleet apply` where the folder is now."
+        fix = tr("Run `fleet apply` where the folder is now.")
         return [
-            Finding("fleet", "warn", f"The fleet folder {joined.fleet} is gone, so no change reaches this agent.", fix)
+            Finding(
+                "fleet",
+                "warn",
+                tr("The fleet folder {fleet} is gone, so no change reaches this agent.", fleet=joined.fleet),
+                fix,
+            )
         ]
     if approved_text(workspace) != joined.core:
-        return [Finding("fleet", "warn", "CORE.md is not the one that the fleet rendered.", "See `fleet diff`.")]
-    return [Finding("fleet", "ok", f"CORE.md comes from {joined.fleet}.")]
+        return [
+            Finding("fleet", "warn", tr("CORE.md is not the one that the fleet rendered."), tr("See `fleet diff`."))
+        ]
+    return [Finding("fleet", "ok", tr("CORE.md comes from {fleet}.", fleet=joined.fleet))]
 
 
 @hookimpl(specname="checks")
@@ -151,13 +159,21 @@ def status(workspace: Workspace) -> Panel | None:
     if joined is None:
         return None
     data = {"fleet": joined.fleet, "name": joined.name, "role": joined.role, "lessons": len(joined.lessons)}
-    return Panel("fleet", f"{joined.name}, in the role {joined.role}; {len(joined.lessons)} shared lessons", data)
+    summary = tr_count(
+        "{name}, in the role {role}; {count} shared lesson",
+        "{name}, in the role {role}; {count} shared lessons",
+        len(joined.lessons),
+        name=joined.name,
+        role=joined.role,
+    )
+    return Panel("fleet", summary, data)
 
 
 @hookimpl
 def commands() -> list[Command]:
     """An approver need not be an owner, so the command itself asks who is speaking."""
-    return [Command("memory fleet", "the fleet's status, diff and apply, proposals and lessons", _in_chat, "anyone")]
+    about = tr("the fleet's status, diff and apply, proposals and lessons")
+    return [Command("memory fleet", about, _in_chat, "anyone")]
 
 
 def _in_chat(workspace: Workspace, session: Session, args: str) -> str:

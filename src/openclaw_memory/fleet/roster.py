@@ -13,7 +13,9 @@ from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.hosts import Setup
 from openclaw_memory.hosts import installer
+from openclaw_memory.language import tr
 from openclaw_memory.system import files, registry, resources
+from openclaw_memory.system.state import Key
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
@@ -23,7 +25,8 @@ from .delivery import Delivery, check
 from .folder import Fleet
 from .member import Member
 
-_LEFT = "fleet: last CORE.md"
+_LAST_CORE = Key("fleet: last CORE.md", str)
+"""What the fleet had rendered for an agent when it left."""
 
 
 class _Start(NamedTuple):
@@ -39,9 +42,10 @@ class _Start(NamedTuple):
 
 def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, title: str | None, by: str) -> None:
     """List an agent. Only its own entry and blocks are approved with it, unless it is the first."""
-    file, role_file = f"personal/{name}.md", f"roles/{entry.role}.md"
+    file = f"personal/{name}.md"
     with fleet.lock():
-        approved, working = fleet.approved(), fleet.working()
+        approved = fleet.approved()
+        working = fleet.working()
         if not approved.spec.agents:
             check(fleet, working)
             fleet.sign(approved, working, by)
@@ -50,13 +54,15 @@ def enter(fleet: Fleet, workspace: Workspace, name: str, entry: spec.AgentSpec, 
         if approved.spec.agents.get(name) != entry:
             approved.spec.require_approver(spec.FILE, by)
         edits: dict[str, Callable[[str], str]] = {spec.FILE: partial(_entered, working, name, entry)}
-        new_role = all(each.role != entry.role for each in approved.spec.agents.values())
-        for own in (file, role_file) if new_role else (file,):
+        own_files = [file]
+        if not approved.spec.agents_in(entry.role):
+            own_files.append(f"roles/{entry.role}.md")
+        for own in own_files:
             unseen = own in working.files and own not in approved.files
             if unseen and spec.allows(approved.spec.rules(own).approvers, by):
                 edits[own] = _always(working.files[own])
-        joined, last = member.read(workspace.root), workspace.state.get(_LEFT, str)
-        start = _Start(joined.core if joined else last)
+        joined = member.read(workspace.root)
+        start = _Start(joined.core if joined else _LAST_CORE.get(workspace.state))
         if file in working.files and start.core is None:  # an adoption has made its block
             start = _Start(files.read_text(fleet.original(name)))
         if file not in working.files:
@@ -83,31 +89,39 @@ def remove(fleet: Fleet, name: str, by: str, dry_run: bool) -> Setup:
     approved = fleet.approved().spec
     entry = fleet.working().spec.agents.get(name) or approved.agents.get(name)
     if entry is None:
-        raise Problem(f"There is no agent `{name[:70]}`; `fleet status` lists them.")
+        raise Problem(tr("There is no agent `{name}`; `fleet status` lists them.", name=name[: spec.QUOTED_CHARS]))
     if entry.machine not in (None, fleet.machine):
-        raise Problem(f"`{name}` is on {entry.machine}; remove it there, or delete its entry from {spec.FILE}.")
+        raise Problem(
+            tr(
+                "`{name}` is on {machine}; remove it there, or delete its entry from fleet.yaml.",
+                name=name,
+                machine=entry.machine,
+            )
+        )
     approved.require_approver(spec.FILE, by)
     root = fleet.path(entry.workspace or name)
     setup = Setup(registry.Agent(name, str(root), entry.host or "none"), dry_run)
     joined = member.read(root)
     if joined and joined.name == name:
         with fleet.open(root) as workspace:
-            for setup.agent in [agent for agent in registry.agents() if agent.workspace == str(root)]:
-                installer.uninstall(workspace, setup)
-            setup.do("End its shared lessons and its part in the fleet", lambda: release(workspace))
+            for agent in registry.agents():
+                if agent.workspace == str(root):
+                    setup.agent = agent
+                    installer.uninstall(workspace, setup)
+            setup.do(tr("End its shared lessons and its part in the fleet"), lambda: release(workspace))
     with nullcontext() if dry_run else fleet.lock():
         edits = {spec.FILE: lambda text: text and spec.edit(text, fleet.root / spec.FILE, unlist)}
-        setup.do(f"Take `{name}` out of {spec.FILE}", lambda: fleet.amend(edits, by))
+        setup.do(tr("Take `{name}` out of fleet.yaml", name=name), lambda: fleet.amend(edits, by))
         if not dry_run:
             Delivery(fleet, fleet.approved()).refresh_others(name)
-    setup.notes.append(f"Its memories stay in {root}, and its block in personal/{name}.md.")
+    setup.notes.append(tr("Its memories stay in {root}, and its block in personal/{name}.md.", root=root, name=name))
     return setup
 
 
 def release(workspace: Workspace) -> None:
     """End a membership, remembering which CORE.md was the fleet's: it must not come back as personal facts."""
     joined = member.read(workspace.root)
-    workspace.state.set(_LEFT, joined and joined.core)
+    _LAST_CORE.set(workspace.state, joined.core if joined else None)
     member.forget(workspace.root)
 
 
@@ -141,8 +155,10 @@ def _start(
         unread_draft = not accepted and draft.review.marker(workspace).exists()
         return _Start(had, bare, block) if unread_draft else _Start(had, block)
     drafted = draft.review.make(workspace, language, with_model=False).entries
-    found = entries.read(draft.review.text_of(drafted, language, title, None), workspace.root, "CORE.md").entries
-    facts = [entry for entry in found if entry.kind != "identity"]
+    drafted_facts = entries.read(
+        draft.review.text_of(drafted, language, title, None), workspace.root, "CORE.md"
+    ).entries
+    facts = [entry for entry in drafted_facts if entry.kind != "identity"]
     return _Start(None, bare, entries.append(bare, facts, language) if facts else None)
 
 

@@ -13,17 +13,24 @@ from openclaw_memory.text.frequency import zipf
 from .entries import Entry
 
 MASK = "[withheld]"
-_WORD = re.compile(r"(?:\[[\da-fA-F:]+\](?!\()|[^\s()\[\]|`\"'<>,;*«»])+")
-_TOKEN = re.compile(r"\w[\w-]*")
-_DASHED = re.compile(r"(?<!\d)\d{1,3}(?:-\d{1,3}){3}(?!\d)")
+_WORD = re.compile(r"(?:\[[\da-fA-F:]+\](?!\()|[^\s()\[\]|`\"'<>,;*«»])+")  # masked whole: ssh://[2001:db8::1]:22/srv
+_TOKEN = re.compile(r"\w[\w-]*")  # db-main
+_DASHED = re.compile(r"(?<!\d)\d{1,3}(?:-\d{1,3}){3}(?!\d)")  # the address in ip-192-0-2-10
 _SSH = re.compile(r"(?i)\b(?:ssh|sshd|scp|sftp|rsync|mosh|bastion|бастион\w*)\b")
 _LOGGING_IN = re.compile(rf"{_SSH.pattern}|\b(?:log(?:ged)?[ -]?in|sudo|port|(?:за)?логин\w*|порт[уеа]?|заходи\w*)\b")
-_TARGET = re.compile(r"(?<![\w.-])(?!git@)(\w[\w.-]*)@(\w(?:[\w.-]*\w)?)")
+_TARGET = re.compile(r"(?<![\w.-])(?!git@)(\w[\w.-]*)@(\w(?:[\w.-]*\w)?)")  # deploy@db1
 _PORT_OR_USER = re.compile(
-    r"(?i)(?:(?<!\S)-p|\b(?:port|порт[уеа]?)(?: [^\W\d]+){0,3})[\s:=`—-]*(\d{2,5})\b"
-    r"|(?:(?<!\S)-l|\buser(?:name)?|\bпользовател\w+|\bлогин\w*)[\s:=`]+(?!(?:is|to|and|or|for|with|the)\b)([a-z][\w-]+)"
+    r"""(?ix)
+      (?: (?<!\S)-p | \b(?:port|порт[уеа]?) (?:[ ][^\W\d]+){0,3} )      # -p 2222, the port is now 2222
+      [\s:=`—-]* (\d{2,5})\b
+    | (?: (?<!\S)-l | \buser(?:name)? | \bпользовател\w+ | \bлогин\w* )  # -l deploy, user: deploy
+      [\s:=`]+ (?!(?:is|to|and|or|for|with|the)\b) ([a-z][\w-]+)
+    """
 )
 _HOST_KEY = re.compile(r"(?i)(?:\bhost|\bhostname|\bbastion|\bхост|\bбастион|^server|^сервер)(?: \w{1,2})?$")
+"""A fact's key whose value is a machine: `SSH host`, `Server 1`."""
+_LEADING_HOST = re.compile(r"[a-z][a-z\d.-]+[a-z\d](?= *(?:$|[(,|`]))")  # the atlas of "atlas, in the basement"
+_WORD_AND_BRACKETED = re.compile(r"`?([^\s`()]+)`? \(`?([^\s`(),]+)`?[,)]")  # atlas (192.0.2.10)
 _EVERYDAY = 4.0
 """The Zipf frequency from which a word is too common to be withheld everywhere."""
 _ORDINARY = frozenset({"root", "localhost", "local", "none", "prod", "production", "staging", "test", "dev", "main"})
@@ -67,17 +74,21 @@ class Screen(NamedTuple):
     """Hidden users and ports, which give access away only in a line about logging in."""
 
     def passes(self, text: str) -> bool:
-        return not any(self._found(text, strict=True))
+        return not any(self._telling(text, strict=True))
 
     def stopped(self, text: str) -> set[str]:
         """The names for which a text does not pass."""
-        return {name.text for name in self._found(text, strict=True)}
+        return {name.text for name in self._telling(text, strict=True)}
+
+    def would_mask(self, document: str) -> bool:
+        """Whether a document holds a hidden name. Unlike `passes`, it lets an unlisted address or login be."""
+        return self.mask(document, strict=False) != document
 
     def mask(self, text: str, *, strict: bool = True) -> str:
         """Replace each hidden name, with its URL or login. Without `strict`, an unlisted address or login stays."""
         if not strict and "\n" in text:  # one mention of SSH says nothing about the rest of a document
             return "\n".join(self.mask(line, strict=False) for line in text.split("\n"))
-        starts = sorted(name.start for name in self._found(text, strict))
+        starts = sorted(name.start for name in self._telling(text, strict))
 
         def masked(word: re.Match[str]) -> str:
             holds_one = bisect_left(starts, word.start()) < bisect_left(starts, word.end())
@@ -85,44 +96,65 @@ class Screen(NamedTuple):
 
         return _WORD.sub(masked, text) if starts else text
 
-    def _found(self, text: str, strict: bool) -> Iterator[Name]:
-        addresses, words, logins, logging_in = _read(text)
+    def _telling(self, text: str, strict: bool) -> Iterator[Name]:
+        reading = _read(text)
         if strict and self.known is not None:
-            yield from (name for name in (*addresses, *logins) if name.text not in self.known)
-        for word in words.keys() & self.hidden | (words.keys() & self.logins if logging_in else set()):
-            yield from words[word]
+            yield from (name for name in (*reading.addresses, *reading.logins) if name.text not in self.known)
+        telling = reading.words.keys() & self.hidden
+        if reading.is_about_logging_in:
+            telling |= reading.words.keys() & self.logins
+        for word in telling:
+            yield from reading.words[word]
+
+
+class _Reading(NamedTuple):
+    addresses: list[Name]
+    words: dict[str, list[Name]]
+    """Where each of the text's names and words stands."""
+    logins: list[Name]
+    is_about_logging_in: bool
 
 
 @lru_cache(maxsize=4096)
-def _read(text: str) -> tuple[list[Name], dict[str, list[Name]], list[Name], bool]:
-    """A text's addresses, its names and words, its SSH logins, and whether it is about logging in."""
+def _read(text: str) -> _Reading:
+    tokens = [Name(match[0].casefold(), match.start(), False) for match in _TOKEN.finditer(text)]
     words: dict[str, list[Name]] = {}
-    for name in (*names(text), *(Name(x[0].casefold(), x.start(), False) for x in _TOKEN.finditer(text))):
+    for name in (*names(text), *tokens):
         words.setdefault(name.text, []).append(name)
+    addresses = [name for name in names(text) if name.is_address]
     logins = _logins(text) if _SSH.search(text) else []
-    return [name for name in names(text) if name.is_address], words, logins, bool(_LOGGING_IN.search(text))
+    return _Reading(addresses, words, logins, bool(_LOGGING_IN.search(text)))
 
 
 def _logins(text: str) -> list[Name]:
     """The users, hosts and ports of `user@host`, `-p 2222` or `user deploy`."""
     matches = (*_TARGET.finditer(text), *_PORT_OR_USER.finditer(text))
-    return [Name(x[at].casefold(), x.start(at), False) for x in matches for at in (1, 2) if x[at]]
+    return [
+        Name(match[group].casefold(), match.start(group), False)
+        for match in matches
+        for group in (1, 2)
+        if match[group]
+    ]
 
 
 def hosts_of(entry: Entry) -> set[str]:
     """The names in a private entry that are surely a machine's or an SSH key's, not a product's or a file's."""
-    value, ssh = value_of(entry), _SSH.search(entry.text)
-    found = [name.text for name in names(value) if ssh or (name.text.count(".") > 1 and "/" not in name.text)]
-    found += [match[2].casefold() for match in _TARGET.finditer(value) if ssh]
-    if _HOST_KEY.search(entry.key) and (first := re.match(r"[a-z][a-z\d.-]+[a-z\d](?= *(?:$|[(,|`]))", value)):
-        found.append(first[0])
-    found += _beside_an_address(value)
-    return {*found, *(name.text for host in found for name in names(host))} - _ORDINARY
+    value = value_of(entry)
+    if _SSH.search(entry.text):
+        hosts = [name.text for name in names(value)]
+        hosts += [match[2].casefold() for match in _TARGET.finditer(value)]
+    else:
+        hosts = [name.text for name in names(value) if name.text.count(".") > 1 and "/" not in name.text]
+    leading = _LEADING_HOST.match(value)
+    if leading and _HOST_KEY.search(entry.key):
+        hosts.append(leading[0])
+    hosts += _beside_an_address(value)
+    return {*hosts, *(name.text for host in hosts for name in names(host))} - _ORDINARY
 
 
 def _beside_an_address(value: str) -> list[str]:
     """The `atlas` of `atlas (192.0.2.10)` or `192.0.2.10 (atlas)`. An everyday word there says what it is for."""
-    pair = re.match(r"`?([^\s`()]+)`? \(`?([^\s`(),]+)`?[,)]", value)
+    pair = _WORD_AND_BRACKETED.match(value)
     if not pair or not any(map(parse_address, pair.groups())):
         return []
     return [word for word in pair.groups() if re.fullmatch("[a-z]{3,}", word) and zipf(word) < _EVERYDAY]
@@ -133,7 +165,8 @@ def offered_by(entry: Entry) -> set[str]:
     if _SSH.search(entry.text):
         return set()
     given = re.findall(r"https?://\S+", entry.text)
-    given += re.findall(r"@\S+", entry.text) if entry.kind in ("team", "identity") else []
+    if entry.kind in ("team", "identity"):
+        given += re.findall(r"@\S+", entry.text)
     if entry.kind == "services" and entry.key:
         given += [word for word in value_of(entry).split()[:1] if not re.search("@|://", word)]
     return {name.text for text in given for name in names(text)}
@@ -144,9 +177,11 @@ def secrets_of(entries: Iterable[Entry]) -> Screen:
     hidden: set[str] = set()
     logins: set[str] = set()
     for entry in entries:
-        value, labels = value_of(entry), f"{entry.key} {entry.subheading} {entry.header}"
+        value = value_of(entry)
+        labels = f"{entry.key} {entry.subheading} {entry.header}"
         hidden |= {name.text for name in (*names(value), *names(labels))} | hosts_of(entry)
         if _SSH.search(f"{labels} {value}"):
             logins |= {name.text for name in _logins(entry.text)}
-            logins |= {value.casefold()} if _TOKEN.fullmatch(value) else set()
+            if _TOKEN.fullmatch(value):
+                logins.add(value.casefold())
     return Screen(frozenset(hidden), None, frozenset(logins - _ORDINARY))

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from openclaw_memory import fleet
 from openclaw_memory.errors import Problem
 from openclaw_memory.hookspecs.agent import Tool
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.workspace import Workspace
 
@@ -24,10 +25,10 @@ class FleetParams(Struct):
 def _run(workspace: Workspace, session: Session, params: FleetParams) -> str:
     joined = member.of(workspace)
     if joined is None:
-        raise Problem("You are not in a fleet.")
+        raise Problem(tr("You are not in a fleet."))
     if params.action == "onboard":
         return fleet.colleagues.propose(workspace, session, params)
-    return fleet.standing.of_fleet(fleet.folder.Fleet.of(workspace), joined).text()
+    return fleet.status.of_fleet(fleet.folder.Fleet.of(workspace), joined).text()
 
 
 TOOL = Tool(

@@ -30,6 +30,9 @@ class App(Protocol):
     def workspace(self) -> Workspace:
         """The workspace that the user means."""
 
+    def speak(self, language: str) -> None:
+        """Use this language for the rest of the command. `workspace` does so for its own."""
+
     def open(self, root: Path) -> Workspace:
         """Any other workspace. The caller closes it."""
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.system import config, files
 
 from . import spec
@@ -27,7 +28,13 @@ def change(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> str:
                 node[parent] = node.get(parent) or {}
                 node = node[parent]
                 if not isinstance(node, dict):
-                    raise Problem(f"`{parent}` has no keys of its own, so `{dotted}` cannot be set.")
+                    raise Problem(
+                        tr(
+                            "`{parent}` has no keys of its own, so `{dotted}` cannot be set.",
+                            parent=parent,
+                            dotted=dotted,
+                        )
+                    )
             if value is None:
                 node.pop(key, None)
             else:
@@ -45,5 +52,5 @@ def change(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> str:
 def _read(pair: str) -> tuple[str, object]:
     key, equals, value = pair.partition("=")
     if not equals or not all(key.split(".")) or "\n" in pair:
-        raise click.BadParameter("write each as KEY=VALUE, such as digest=vera")
+        raise click.BadParameter(tr("write each as KEY=VALUE, such as digest=vera"))
     return key, config.load_yaml(f"value: {value}", Path(key))["value"]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from openclaw_memory.core import proposals
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.features.health.overview import Overview, overview
+from openclaw_memory.language import tr
 from openclaw_memory.workspace import Workspace
 
 from . import display, logs
@@ -17,7 +18,7 @@ from .folder import Approval, Fleet, Seat
 from .member import Member
 
 
-class AgentStanding(Struct):
+class AgentStatus(Struct):
     name: str
     role: str
     state: str
@@ -30,35 +31,41 @@ class AgentStanding(Struct):
     proposals: list[int] = []
     """The numbers of those that wait for a person."""
 
+    def row(self) -> list[str]:
+        if self.ok is not None:
+            health = tr("PASS") if self.ok else tr("FAIL")
+        elif self.machine:
+            health = tr("on {machine}", machine=self.machine)
+        else:
+            health = tr("on another machine")
+        return [self.name, self.role, display.word(self.state), health]
 
-class Standing(Struct):
+
+class FleetStatus(Struct):
     ok: bool
-    agents: list[AgentStanding]
+    agents: list[AgentStatus]
     waiting: list[str]
     """The files whose edits are not approved yet."""
     last_approval: Approval | None
 
     def text(self) -> str:
-        rows = [["AGENT", "ROLE", "FACTS", "HEALTH"]]
-        for each in self.agents:
-            health = "PASS" if each.ok else "FAIL"
-            if each.ok is None:
-                health = f"on {each.machine}" if each.machine else "on another machine"
-            rows.append([each.name, each.role, each.state, health])
-        parts = [display.table(rows) if self.agents else "No agents yet; run `fleet add NAME --role ROLE`."]
-        parts.append("\n".join(f"{each.name}: {problem}" for each in self.agents for problem in each.problems))
+        rows = [[tr("AGENT"), tr("ROLE"), tr("FACTS"), tr("HEALTH")]]
+        rows += [agent.row() for agent in self.agents]
+        parts = [display.table(rows) if self.agents else tr("No agents yet; run `fleet add NAME --role ROLE`.")]
+        parts.append("\n".join(f"{agent.name}: {problem}" for agent in self.agents for problem in agent.problems))
         if labels := [f"{agent.name}-{number}" for agent in self.agents for number in agent.proposals]:
-            parts.append(f"Proposals that wait for a person: {', '.join(labels)}.")
+            parts.append(tr("Proposals that wait for a person: {labels}.", labels=", ".join(labels)))
         if self.waiting:
-            parts.append(f"Waiting for `fleet apply`: {', '.join(self.waiting)}.")
+            parts.append(tr("Waiting for `fleet apply`: {waiting}.", waiting=", ".join(self.waiting)))
         if last := self.last_approval:
-            parts.append(f"Last approved by {last.by} at {last.at}.")
+            parts.append(tr("Last approved by {by} at {at}.", by=last.by, at=last.at))
         return "\n\n".join(filter(None, parts))
 
 
-def of_fleet(fleet: Fleet, reader: Member | None = None) -> Standing:
+def of_fleet(fleet: Fleet, reader: Member | None = None) -> FleetStatus:
     """All of it for a person, and for an agent what its role may see."""
-    approved, working = fleet.approved(), fleet.working()
+    approved = fleet.approved()
+    working = fleet.working()
     delivery = Delivery(fleet, approved)
     health = {}
     proposed = {}
@@ -69,36 +76,40 @@ def of_fleet(fleet: Fleet, reader: Member | None = None) -> Standing:
             proposed[seat.name] = [proposal.number for proposal in proposals.waiting(workspace)]
         return delivery.preview(workspace, seat)
 
-    agents = [_standing(outcome, health.get(outcome.name), fleet.machine) for outcome in delivery.each(look)]
+    agents = [
+        _agent_status(outcome, health.get(outcome.name), fleet.machine) for outcome in delivery.for_each_agent(look)
+    ]
     for agent in agents:
         agent.proposals = proposed.get(agent.name, [])
     for name, machine in fleet.absent(working, delivery.seats).items():
         role = working.spec.agents[name].role
         if machine:
-            agents.append(AgentStanding(name, role, "elsewhere", None, [], machine))
+            agents.append(AgentStatus(name, role, "elsewhere", None, [], machine))
         else:
-            agents.append(AgentStanding(name, role, "not onboarded", False, [f"Run `fleet add {name}`."]))
+            agents.append(AgentStatus(name, role, "not onboarded", False, [tr("Run `fleet add {name}`.", name=name)]))
     waiting = [change.file for change in fleet.changes(approved, working)]
-    standing = Standing(all(each.ok is not False for each in agents), agents, waiting, [None, *fleet.approvals()][-1])
+    approvals = fleet.approvals()
+    last_approval = approvals[-1] if approvals else None
+    status = FleetStatus(all(agent.ok is not False for agent in agents), agents, waiting, last_approval)
     if reader:
         closed = {seat.name for seat in delivery.seats if logs.is_closed(seat, reader)}
-        _narrow(standing, approved, reader, closed)
-        standing.waiting = [file for file in waiting if may_read(reader.name, file, approved, working)]
-    return standing
+        _narrow(status, approved, reader, closed)
+        status.waiting = [file for file in waiting if may_read(reader.name, file, approved, working)]
+    return status
 
 
-def _narrow(standing: Standing, blueprint: Blueprint, reader: Member, closed: set[str]) -> None:
+def _narrow(status: FleetStatus, blueprint: Blueprint, reader: Member, closed: set[str]) -> None:
     """A fault's text may quote any fact of its agent, and a machine's name is a server's."""
     screen = blueprint.screen(reader.name)
-    for agent in standing.agents:
+    for agent in status.agents:
         agent.health = None
         agent.machine = None
         if agent.name in closed:
             agent.problems = []
         elif agent.name != reader.name:
             agent.problems = list(map(screen.mask, agent.problems))
-    if standing.last_approval:
-        standing.last_approval = replace(standing.last_approval, machine="", files={})
+    if status.last_approval:
+        status.last_approval = replace(status.last_approval, machine="", files={})
 
 
 def may_read(name: str, file: str, *blueprints: Blueprint) -> bool:
@@ -107,7 +118,7 @@ def may_read(name: str, file: str, *blueprints: Blueprint) -> bool:
         if name not in blueprint.spec.agents:
             return False
         role = blueprint.spec.agents[name].role
-        if file in (f"personal/{name}.md", f"roles/{role}.md", f"vendor/roles/{role}.md"):
+        if file in blueprint.own_files(name):
             continue
         if file.startswith(("personal/", "roles/", "vendor/roles/")):
             seen = all(blueprint.spec.sees(role, entry.kind) for entry in blueprint.block(file).entries)
@@ -120,15 +131,20 @@ def may_read(name: str, file: str, *blueprints: Blueprint) -> bool:
     return True
 
 
-def _standing(outcome: Outcome, health: Overview | None, machine: str) -> AgentStanding:
-    problems = [f"{x.message} {x.fix}".strip() for x in (health.findings if health else ()) if x.level == "fail"]
+def _agent_status(outcome: Outcome, health: Overview | None, machine: str) -> AgentStatus:
+    problems = []
     if outcome.error:
-        state, problems = "broken", [outcome.error, *problems]
+        state = "broken"
+        problems.append(outcome.error)
     elif outcome.changed:
         state = "behind"
-        problems.insert(0, f"It lacks the approved {', '.join(outcome.changed)}; run `fleet apply`.")
+        parts = display.delivered(outcome)
+        problems.append(tr("It lacks the approved {parts}; run `fleet apply`.", parts=parts))
     else:
         state = "edited" if outcome.edit else "current"
-    return AgentStanding(
-        outcome.name, outcome.role, state, not problems and bool(health and health.ok), problems, machine, health
-    )
+    if health:
+        problems += [
+            f"{finding.message} {finding.fix}".strip() for finding in health.findings if finding.level == "fail"
+        ]
+    is_ok = not problems and health is not None and health.ok
+    return AgentStatus(outcome.name, outcome.role, state, is_ok, problems, machine, health)

@@ -10,15 +10,20 @@ import click
 
 from openclaw_memory.core import draft
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr, tr_count
 from openclaw_memory.plugins.commandline import App, Result, dry_run_option, examples, prints, progress
 from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 
 from . import adoption, display, onboarding, spec
-from .adoption import Adoption, Choices, Offer
+from .adoption import Adoption, Choices, Offer, Review
 from .blueprint import Blueprint
 from .folder import Fleet, read_files
 from .onboarding import Onboarding, Request
+
+_ALL = "a"
+_ONE_BY_ONE = "o"
+_QUIT = "q"
 
 by_option = click.option("--by", default=getpass.getuser, help="Who approves. By default your login name.")
 offline_option = click.option("--offline", is_flag=True, help="Leave out pre-flight's network checks.")
@@ -35,7 +40,7 @@ def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, .
     for text in given:
         key, _, value = text.rpartition("=")
         if not value.strip() or not (key.strip() or option.name == "prefer"):
-            raise click.BadParameter(f"write it as {option.metavar}")
+            raise click.BadParameter(tr("write it as {metavar}", metavar=option.metavar))
         pairs[key.strip()] = value.strip()
     return pairs
 
@@ -71,24 +76,31 @@ def init(
 ) -> Result:
     """Start a fleet folder. Files that exist are kept."""
     root = app.given or Path.cwd()
+    is_fleet = (root / spec.FILE).exists()
+    found = adoption.adoptable(app.hooks) if adopt else []
+    if language is None:
+        language = spec.language_in(root) if is_fleet else adoption.language_of(found)
+    app.speak(language)
     dry_run = options["dry_run"]
     choices = Choices(*(options.pop(name) for name in ("roles", "prefer", "headings", "skip")))
     if (root / "CORE.md").exists():
-        raise Problem(f"{root} is an agent's workspace, where every block could be read; name a new folder with -w.")
+        raise Problem(
+            tr("{root} is an agent's workspace, where every block could be read; name a new folder with -w.", root=root)
+        )
     if not adopt and (keep or choices != Choices()):
-        raise click.UsageError("These options change an adoption; add --adopt.")
-    found = adoption.adoptable(app.hooks) if adopt else []
-    is_fleet = (root / spec.FILE).exists()
-    spoken = Fleet(root, app.hooks).working().spec.language if is_fleet else adoption.language_of(found)
-    new = onboarding.starting_files(root, language or spoken, examples=stock)
+        raise click.UsageError(tr("These options change an adoption; add --adopt."))
+    if is_fleet:
+        Fleet(root, app.hooks).working()  # a folder with a mistake gets no new files
+    new = onboarding.starting_files(root, language, examples=stock)
     plan = _reviewed(app, _base(app, root, new), found, choices, yes, keep, dry_run) if adopt else None
-    for path in [] if dry_run else new:
-        files.write_text(path, new[path])
-    parts = [f"{'Would write' if dry_run else 'Wrote'} {len(new)} files in {root}." if new else f"{root} is a fleet."]
+    if not dry_run:
+        for path, text in new.items():
+            files.write_text(path, text)
+    parts = [_written(root, len(new), dry_run)]
     data: dict[str, Any] = {"fleet": root, "files": [path.relative_to(root) for path in new], "agents": []}
     if plan is None:
         parts.append(
-            "Fill in blocks/, then run `fleet add NAME --role ROLE`, or `fleet init --adopt` for agents you have."
+            tr("Fill in blocks/, then run `fleet add NAME --role ROLE`, or `fleet init --adopt` for agents you have.")
         )
         return Result(data, "\n\n".join(parts))
     results = [] if dry_run else _adopt(Fleet(root, app.hooks), plan, options)
@@ -97,23 +109,36 @@ def init(
     data["agents"] += [{"name": name, "ok": False, "error": cause} for name, cause in plan.review.refused.items()]
     parts += [display.review(plan.review), *(text for _, text in results)]
     if not found:
-        parts.append("This machine has no agents to adopt.")
+        parts.append(tr("This machine has no agents to adopt."))
     elif dry_run:
-        parts.append("Nothing was changed. --yes accepts the offers; --role, --prefer and --keep change the plan.")
+        parts.append(tr("Nothing was changed. --yes accepts the offers; --role, --prefer and --keep change the plan."))
     else:
-        parts.append(f"The files that were changed are kept as they were in {root / '.state' / 'adopted'}.")
+        folder = root / ".state" / "adopted"
+        parts.append(tr("The files that were changed are kept as they were in {folder}.", folder=folder))
         if not yes and not all(offer.accepted for offer in plan.review.offers):
-            parts.append("To accept the offers, run this again with --yes, and --keep OFFER for those you decline.")
+            parts.append(tr("To accept the offers, run this again with --yes, and --keep OFFER for those you decline."))
     error = None
     if failed := [result["name"] for result in data["agents"] if not result["ok"] and not dry_run]:
-        error = f"Onboarding is not finished for {', '.join(failed)}; correct that and run this again."
+        error = tr(
+            "Onboarding is not finished for {failed}; correct that and run this again.", failed=", ".join(failed)
+        )
     return Result(data, "\n\n".join(filter(None, parts)), error=error)
+
+
+def _written(root: Path, count: int, dry_run: bool) -> str:
+    if not count:
+        return tr("{root} is a fleet.", root=root)
+    if dry_run:
+        return tr_count("Would write {count} file in {root}.", "Would write {count} files in {root}.", count, root=root)
+    return tr_count("Wrote {count} file in {root}.", "Wrote {count} files in {root}.", count, root=root)
 
 
 def _base(app: App, root: Path, new: dict[Path, str]) -> Blueprint:
     """What the agents join: the approved fleet or, before its first agent, the folder as it is about to be."""
-    if (root / spec.FILE).exists() and (approved := Fleet(root, app.hooks).approved()).spec.agents:
-        return approved
+    if (root / spec.FILE).exists():
+        approved = Fleet(root, app.hooks).approved()
+        if approved.spec.agents:
+            return approved
     planned = {path.relative_to(root).as_posix(): text for path, text in new.items() if path.name[0] != "."}
     return Blueprint(root, read_files(root) | planned)
 
@@ -121,32 +146,49 @@ def _base(app: App, root: Path, new: dict[Path, str]) -> Blueprint:
 def _reviewed(
     app: App, base: Blueprint, found: list[Agent], choices: Choices, yes: bool, keep: tuple[str, ...], dry_run: bool
 ) -> Adoption:
+    """The plan, with the offers that the options or the person accept."""
     plan = Adoption(base, app.hooks, found, choices)
     for name in keep:
         if name not in plan.roles and not any(_is_named(offer, name) for offer in plan.review.offers):
-            offers = ", ".join(offer.id for offer in plan.review.offers) or "none"
-            raise Problem(f"Nothing called `{name[:70]}` is offered; the offers are: {offers}.")
-    answer = "a" if yes else "n"
-    if (plan.review.agents or plan.review.offers) and not yes and not dry_run and draft.terminal.is_interactive():
-        click.echo(display.review(plan.review))
-        question = "\nAccept [a]ll, go through it [o]ne by one, or [q]uit"
-        answer = click.prompt(question, type=click.Choice(["a", "o", "q"]), show_choices=False)
-    if answer == "q":
+            offers = ", ".join(offer.id for offer in plan.review.offers) or tr("none")
+            raise Problem(
+                tr(
+                    "Nothing called `{name}` is offered; the offers are: {offers}.",
+                    name=name[: spec.QUOTED_CHARS],
+                    offers=offers,
+                )
+            )
+    answer = _ALL if yes else None
+    has_something_to_decide = bool(plan.review.agents or plan.review.offers)
+    if has_something_to_decide and not yes and not dry_run and draft.terminal.is_interactive():
+        click.echo(f"{display.review(plan.review)}\n")
+        question = tr("Accept [a]ll, go through it [o]ne by one, or [q]uit")
+        answer = click.prompt(question, type=click.Choice([_ALL, _ONE_BY_ONE, _QUIT]), show_choices=False)
+    if answer == _QUIT:
         raise click.Abort
-    if answer == "o":
-        for agent in plan.review.agents:
-            roles = click.Choice(list(base.spec.roles))
-            choices.roles[agent.name] = click.prompt(f"The role of {agent.name}", agent.role, type=roles)
-        for dispute in plan.review.disagreements:
-            question = f"Whose value of “{dispute.fact}” holds (- lets each keep its own)"
-            holder = click.prompt(question, dispute.chosen or "-", type=click.Choice([*dispute.values, "-"]))
-            if holder != "-":
-                choices.prefer[dispute.fact] = holder
+    if answer == _ONE_BY_ONE:
+        _ask_for_choices(base, plan.review, choices)
         plan = Adoption(base, app.hooks, found, choices)
     for offer in plan.review.offers:
-        if not any(_is_named(offer, name) for name in keep):
-            offer.accepted = click.confirm(f"{display.offer(offer)}\nDo it?") if answer == "o" else answer == "a"
+        if any(_is_named(offer, name) for name in keep):
+            continue
+        if answer == _ONE_BY_ONE:
+            click.echo(display.offer(offer))
+            offer.accepted = click.confirm(tr("Do it?"))
+        else:
+            offer.accepted = answer == _ALL
     return plan
+
+
+def _ask_for_choices(base: Blueprint, review: Review, choices: Choices) -> None:
+    roles = click.Choice(list(base.spec.roles))
+    for agent in review.agents:
+        choices.roles[agent.name] = click.prompt(tr("The role of {name}", name=agent.name), agent.role, type=roles)
+    for dispute in review.disagreements:
+        question = tr("Whose value of “{fact}” holds (- lets each keep its own)", fact=dispute.fact)
+        holder = click.prompt(question, dispute.chosen or "-", type=click.Choice([*dispute.values, "-"]))
+        if holder != "-":
+            choices.prefer[dispute.fact] = holder
 
 
 def _is_named(offer: Offer, name: str) -> bool:
@@ -171,9 +213,17 @@ def _adopt(fleet: Fleet, plan: Adoption, options: dict[str, Any]) -> list[tuple[
 
 
 def onboard(fleet: Fleet, request: Request, tidy: Callable[[], object] | None = None) -> tuple[dict[str, Any], str]:
-    with progress(f"Onboarding {request.name}") as update:
+    with progress(tr("Onboarding {name}", name=request.name)) as update:
         run = Onboarding(fleet, request, update)
-        steps, notes, following = run.run(tidy), run.setup.notes, run.setup.next_steps
-    data = {"name": run.name, "role": run.role, "workspace": run.root, "host": run.setup.agent.host, "steps": steps}
-    data |= {"ok": all(step.state != "failed" for step in steps), "notes": notes, "next": following}
-    return data, display.steps(run.name, steps, notes, following)
+        steps = run.run(tidy)
+    data = {
+        "name": run.name,
+        "role": run.role,
+        "workspace": run.root,
+        "host": run.setup.agent.host,
+        "steps": steps,
+        "ok": all(step.state != "failed" for step in steps),
+        "notes": run.setup.notes,
+        "next": run.setup.next_steps,
+    }
+    return data, display.onboarding(run.name, steps, run.setup.notes, run.setup.next_steps)
