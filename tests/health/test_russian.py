@@ -7,6 +7,7 @@ from pathlib import Path
 from openclaw_memory import Memory
 from openclaw_memory.core import proposals
 from openclaw_memory.features.learn.lessons import editing
+from openclaw_memory.system import config
 from tests.support.doors import run_cli
 from tests.support.samples import OWNER
 
@@ -23,9 +24,10 @@ CORE = """\
 """
 NAMES = re.compile(
     r"""
-    `[^`]*`                  # a command or a setting
-    | [\w-]*[./_][\w./-]*\w  # a file, a host or a hook
-    | \b(exec|tick|dig|OpenClaw)\b  # programs and commands that stand bare
+    `[^`]*`                          # a command or a setting
+    | https?://\S+                   # a URL
+    | [\w-]*[./_][\w./-]*\w          # a file, a host or a hook
+    | \b(exec|tick|dig|OpenClaw)\b   # programs and commands that stand bare
     """,
     re.VERBOSE,
 )
@@ -66,6 +68,9 @@ def test_status_preflight_the_chat_and_the_report_hold_no_english(tmp_path):
     (root / "shared").mkdir(parents=True)
     (root / "CORE.md").write_text(CORE)
     run_cli("-w", root, "install", "--host", "none", "--timer", "none", "--language", "ru")
+    (root / "wiki.key").write_text("made-up\n")
+    wiki = {"url": "http://127.0.0.1:9", "token_file": "wiki.key"}
+    config.update_yaml(root / "openclaw-memory.yaml", {"wiki": wiki})
     with Memory(root) as memory:
         live_in(memory)
         questions = run_cli("-w", root, "quiz", "--json")["questions"]

@@ -58,15 +58,16 @@ def request(
     except TimeoutError:
         raise TimedOut(tr("{host} did not answer in {seconds:g} s", host=host, seconds=timeout)) from None
     except (aiohttp.ClientError, OSError) as error:
-        raise Unreachable(tr("{host} did not answer ({cause})", host=host, cause=_cause_of(error))) from None
+        cause = system_cause(error) or type(error).__name__  # never the error's own text, which may hold the URL
+        raise Unreachable(tr("{host} did not answer ({cause})", host=host, cause=cause)) from None
 
 
-def _cause_of(error: Exception) -> str:
-    """Never the error's own text, which may hold the URL."""
+def system_cause(error: BaseException) -> str | None:
+    """The operating system's reason for a failed connection, such as "Connection refused", if it gave one."""
     number = getattr(error, "errno", None) or 0
     if number > 0 and not isinstance(error, aiohttp.ClientSSLError):  # TLS numbers its errors in its own way
         return os_cause(os.strerror(number))
-    return type(error).__name__
+    return None
 
 
 def options(url: str, *, direct: bool = False) -> dict[str, Any]:

@@ -169,7 +169,7 @@ def _astray(addresses: list[str], expected: dict[str, str]) -> list[str]:
 def _cause(error: BaseException, timeout: float) -> str:
     if isinstance(error, TimeoutError):
         return tr("no reply in {seconds:g} s", seconds=timeout)
-    return " ".join(str(error).split())[:_CAUSE_CHARS]
+    return http.system_cause(error) or " ".join(str(error).split())[:_CAUSE_CHARS]
 
 
 async def _resolve(host: str) -> list[str]:

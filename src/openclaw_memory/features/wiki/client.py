@@ -334,7 +334,8 @@ class Client:
         except TransportQueryError:
             raise
         except (TransportError, aiohttp.ClientError) as error:
-            cause = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:_LONGEST_CAUSE]
+            said = " ".join(self.hidden(error).partition(", url=")[0].partition("<")[0].split())[:_LONGEST_CAUSE]
+            cause = http.system_cause(error.__cause__ or error) or said
             raise Unavailable(
                 tr(
                     "Cannot use {url}: {cause}. Check `wiki.url` and that the wiki is up.",

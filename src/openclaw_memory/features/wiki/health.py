@@ -99,5 +99,5 @@ def panel(site: Site, detail: bool) -> Panel:
     tables = []
     if detail and unsettled:
         rows = [[change.action_name, change.page, change.detail] for change in unsettled]
-        tables.append(Table(tr("Wiki"), [tr("Kind"), tr("Page"), tr("Detail")], rows))
+        tables.append(Table(tr("Wiki"), [tr("Kind"), tr("Page"), tr("Detail")], rows, topic="wrong"))
     return Panel("wiki", summary, data, tables)
