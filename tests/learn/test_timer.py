@@ -156,3 +156,17 @@ def test_a_timer_that_never_fires_is_reported(cli, memory, clock, systemctl):
     assert timer.checks(memory.workspace)[0].level == "warn"
     memory.tick()
     assert timer.checks(memory.workspace)[0].level == "ok"
+
+
+def test_tick_gives_no_all_clear_while_the_timer_still_lacks_a_key(cli, workspace, systemctl, monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    cli("install", "--host", "none", "--agent", "ada")
+    workspace.settings_file.write_text("learn:\n  command: [cat]\n")
+    os.environ["ACME_API_KEY"] = "made-up"
+    assert "lacks ACME_API_KEY" in cli("preflight", "--offline", code=1)
+    del os.environ["ACME_API_KEY"]
+    workspace.long_lived = True
+    assert "lacks ACME_API_KEY" in failures(workspace)[0]
+    assert "Cleared" not in cli("tick")
+    timer.variables_file().write_text("ACME_API_KEY=made-up\n")
+    assert "Cleared: The timer lacks ACME_API_KEY" in cli("tick")

@@ -170,7 +170,7 @@ def _check_variables(workspace: Workspace, kind: str | None) -> list[Finding]:
     if not names:
         return []
     message = tr(
-        "The timer lacks {names}, which you have here, so its jobs will not work as yours do.", names=", ".join(names)
+        "The timer lacks {names}, which your shell has, so its jobs will not work as yours do.", names=", ".join(names)
     )
     fix = tr("Add a line `{name}=…` for each to {file}, and `chmod 600` it.", name=names[0], file=variables_file())
     return [Finding("timer variables", "fail", message, fix)]

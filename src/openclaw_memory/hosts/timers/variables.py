@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from openclaw_memory.hosts.terminal.layout import HOSTS
 from openclaw_memory.system import files, registry
+from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
 
 from . import variables_file
 
 _LOADED = "OPENCLAW_MEMORY_TICK"
+_LACKED = Key("timer:lacked", list[str])
 _PROXIES = ("HTTPS_PROXY", "https_proxy")
 # export WIKI_TOKEN = "abc"
 _ASSIGNMENT = r"""(?m)^\s*(?:export\s+)?(?P<name>\w+)[ \t]*=[ \t]*(?P<quote>["']?)(?P<value>.*?)(?P=quote)[ \t]*$"""
@@ -36,11 +38,19 @@ def load() -> None:
 
 
 def lacking(workspace: Workspace, inherited: str | None) -> list[str]:
-    """The variables that a job uses and this process has, but the timer will not. `inherited` lists the timer's own."""
+    """The variables that a job uses and a person's shell has, but the timer has not. `inherited` lists the timer's own.
+
+    `tick` cannot see the shell, so it goes by what the last check from there found.
+    """
     if os.environ.get(_LOADED):
-        return []
+        return [name for name in _LACKED.get(workspace.state) or [] if not os.environ.get(name)]
     given = _parse(inherited) | _parse(files.read_text(variables_file()))
-    return [name for name in dict.fromkeys(_used(workspace)) if os.environ.get(name) and not given.get(name)]
+    in_shell = [name for name in _used(workspace) if os.environ.get(name)]
+    if workspace.long_lived:  # a gateway has not the shell's variables either
+        in_shell += _LACKED.get(workspace.state) or []
+    names = [name for name in dict.fromkeys(in_shell) if not given.get(name)]
+    _LACKED.set(workspace.state, names or None)
+    return names
 
 
 def of_gateway(workspace: Workspace) -> str | None:
