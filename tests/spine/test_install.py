@@ -102,3 +102,15 @@ def test_a_damaged_or_newer_map_of_agents_is_named_and_left_alone(root, home, te
     path.write_text(text)
     assert cause in run_cli("-w", root, "install", "--host", "none", "--timer", "none", code=1)
     assert path.read_text() == text
+
+
+def test_install_shows_off_only_what_people_wrote(cli, root):
+    (root / "shared" / "WIKI_TOKENS.md").unlink()
+    cli("tick")  # writes an incident and a log entry
+    again = ("install", "--host", "none", "--timer", "none", "--json")
+    installed = cli(*again)
+    assert installed["recalls"] is None
+    assert installed["found"][-1].startswith("1 log file, searched")
+    with (root / "MEMORY.md").open("a") as file:
+        file.write("\n## The quince harvest\nPick them in autumn.\n")
+    assert cli(*again)["recalls"]["question"] == "The quince harvest"

@@ -1,6 +1,7 @@
 """How `install` ends: what it found, and a search that shows memory working."""
 
 from collections import Counter
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.plugins.commandline import Result, setup_result
 from openclaw_memory.system import files
+from openclaw_memory.system.blocks import LESSONS_BLOCK
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
@@ -43,7 +45,8 @@ def ending(workspace: Workspace, setup: Setup, printed: list[str]) -> Result:
     """The changes that were not `printed` as they were made, what memory holds, and the one step to take next."""
     notes = _notes(workspace)
     example = None
-    if recalled := [note for note in notes if note.source.recall]:
+    recalled = [note for note in notes if note.source.recall and note.source.name != "log"]  # its headings are times
+    if recalled:
         setup.progress(tr("Index your notes"))
         try:
             example = _example(workspace, recalled)
@@ -70,8 +73,23 @@ def ending(workspace: Workspace, setup: Setup, printed: list[str]) -> Result:
 
 def _notes(workspace: Workspace) -> list[sources.File]:
     listing = sources.Listing(workspace, sources.declared(workspace), sources.secrets(workspace))
-    ours = (str(workspace.agents_file), str(workspace.learned_file))
-    return [file for file in listing.files if file.source.name in _SOURCES and file.path not in ours]
+    return [file for file in listing.files if file.source.name in _SOURCES and not _is_ours(workspace, file)]
+
+
+def _is_ours(workspace: Workspace, file: sources.File) -> bool:
+    """What we wrote ourselves is nothing that `install` found."""
+    if file.path == str(workspace.memory_file):
+        return not _own_text(workspace.memory_file).strip()
+    is_incident = file.shown.startswith("memory/incidents/")
+    return is_incident or file.path in (str(workspace.agents_file), str(workspace.learned_file))
+
+
+def _own_text(path: Path) -> str:
+    """What people wrote in a note, without our copy of the lessons."""
+    try:
+        return LESSONS_BLOCK.cut(files.read_text(path) or "", path)
+    except FAILURES:  # pre-flight names the cause
+        return ""
 
 
 def _contents(workspace: Workspace, notes: list[sources.File]) -> list[str]:
@@ -114,7 +132,7 @@ def _example(workspace: Workspace, notes: list[sources.File]) -> Example | None:
 
 
 def _telling_heading(workspace: Workspace, note: sources.File) -> str | None:
-    text = files.read_text(workspace.path(note.path)) or ""
+    text = _own_text(workspace.path(note.path))
     for line in redact(text).split("\n"):
         if line.startswith(("## ", "### ")):
             heading = one_line(line.strip("#* "))
