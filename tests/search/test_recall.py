@@ -88,3 +88,15 @@ def test_questions_recall_their_standard_and_small_talk_nothing(tmp_path, prompt
 def test_a_short_request_counts_like_a_question(write, turn):
     write("shared/standards/copies.md", "# Резервное копирование\nБэкапы делаются каждую ночь.")
     assert "каждую ночь" in turn("сделай бэкап")
+
+
+@pytest.mark.parametrize("wish", ["off the record", "Back on the record", "do not remember this"])
+def test_a_wish_to_the_record_recalls_nothing(write, turn, wish):
+    write("memory/a.md", "# The record\nRemember to keep the record of each sale.")
+    assert turn(ASK)
+    assert turn(wish) == ""
+
+
+def test_the_number_of_a_list_item_is_not_a_word_of_it(cli, turn):
+    assert cli("search", "Server 1", "--source", "standards", "--json")["hits"] == []
+    assert "Create the account" not in turn("What is Server 1's address?")

@@ -26,6 +26,7 @@ from .splitting import Block, Section, label_of, sections
 _FIELD = re.compile(r"([^\W\d][\w -]{0,40}):(?:\s+(.*))?")  # title: Deploying
 _DAY = re.compile(r"(?<!\d)(\d{4})-(\d\d)-(\d\d)(?!\d)|(?<![\d.])(\d\d)\.(\d\d)\.(\d{4})(?!\d)")  # ISO, or 31.01.2027
 _LEADING_DAY = re.compile(r"[-*+ \[(]{0,5}(\d{4}-\d\d-\d\d|\d\d\.\d\d\.\d{4})[*\])]{0,3}[:\s]")  # - **2027-01-31**:
+_ITEM_NUMBER = re.compile(r"(?m)^[ \t]*\d{1,2}[.)](?=\s)")  # "1. Order a laptop" says nothing of Server 1
 _TERMINAL_COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z])?")  # ESC[31m, in pasted output
 _ESCAPED = re.compile(r'\\(["\\])')  # \" or \\
 _DATE_FIELDS = ("date", "updated", "updated_at", "updatedat", "created")
@@ -73,7 +74,7 @@ class Document:
             topic = _each_once(file_terms + terms(heading))
             trigger = _trigger(section) if "|" in heading else ""
             tags = self._tags(section, trigger)
-            block_terms = [terms(block.text) for block in blocks]
+            block_terms = [terms(_ITEM_NUMBER.sub("", block.text)) for block in blocks]
             two_before = ""
             before = ""
             asked = ""

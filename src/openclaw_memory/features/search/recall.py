@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from openclaw_memory import audience
 from openclaw_memory.core.block import wording
+from openclaw_memory.episodic.record.cleaning import wish_in
 from openclaw_memory.episodic.record.conversation import RESUMED, WINDOW, is_confidential
 from openclaw_memory.hookspecs.agent import Piece
 from openclaw_memory.session import Session
@@ -37,6 +38,8 @@ _TOPIC_WORDS = 30
 _TASK_PATHS = 3
 _BRIEF = 2
 """Terms in a message that only moves a task along."""
+_ONLY_A_WISH = ("off", "on", "not that")
+"""A message such as "off the record" is said to memory, and is about nothing in it."""
 
 
 class Topic(Struct):
@@ -63,6 +66,8 @@ SHOWN = Key("recalled", list[str])
 
 
 def recall(workspace: Workspace, session: Session, message: str, delivered: list[str]) -> list[Piece]:
+    if wish_in(message) in _ONLY_A_WISH:
+        return []
     turn = _Turn(workspace, session, message, delivered)
     fences = workspace.service(Index).use(turn.fences, hurried=True)
     if not fences:
