@@ -149,3 +149,21 @@ def test_openproject_gets_a_work_package_and_a_stale_write_is_retried(root, work
     assert base64.b64decode(web.requests[0][2]["Authorization"].removeprefix("Basic ")) == b"apikey:made-up"
     assert package["description"]["raw"].startswith("A person's note.\n\nCleared: ")
     assert package["_links"] == {"status": {"href": "/api/v3/statuses/9"}} and not workspace.state.faults()
+
+
+def test_status_says_that_an_online_failure_is_from_before_a_change(cli, approve, web, failures):
+    web.answer = lambda *_: (502, {})
+    approve(f"## Services\n- Git: {web.url}")
+    failures(online=True, code=1)
+    assert "Repair the service" in cli("status")
+    approve("")
+    assert "HTTP 502. Found earlier: check with `openclaw-memory preflight`." in cli("status")
+
+
+def test_a_missing_core_is_not_called_an_edit_to_approve(cli, memory):
+    memory.workspace.core_file.unlink()
+    memory.tick()
+    turn = memory.bootstrap_inject(OWNER, "Hi")["turn"]
+    assert "CORE.md is missing" in turn
+    assert "approve" not in turn
+    assert "waits for approval" not in cli("status")

@@ -42,7 +42,7 @@ def bootstrap_inject(workspace: Workspace, session: Session, delivered: list[str
         pieces.append(Piece(tr_later("how to use memory"), usage, priority=20, private=False))
     if sections and trusted:
         pieces.append(Piece(tr_later("how to propose a change"), wording("proposing"), priority=20))
-    if core.approval.is_pending(workspace):
+    if core.approval.is_pending(workspace) and workspace.core_file.exists():  # pre-flight tells of a missing one
         pieces.append(Piece(tr_later("a notice"), wording("pending"), slot="turn", priority=10))
     if trusted and core.proposals.said(_waiting(workspace)):
         pieces.append(core.settling.notice(workspace, session))
@@ -130,7 +130,9 @@ def status(workspace: Workspace) -> Panel:
     pending = core.approval.is_pending(workspace)
     proposals = len(_waiting(workspace))
     parts = [approved.summary()]
-    if pending:
+    if pending and not workspace.core_file.exists():
+        parts.append(tr("CORE.md is missing"))
+    elif pending:
         parts.append(tr("an edit waits for approval"))
     elif approved.sections:
         parts.append(tr("approved"))

@@ -136,7 +136,7 @@ def status(workspace: Workspace) -> Panel:
     elif chosen.past and progress is None:
         lines.append(tr("the past is imported on the next tick"))
     elif chosen.past and progress and progress.total:
-        lines.append(tr("{done:,} of the host's {total:,} imported", done=progress.done, total=progress.total))
+        lines.append(tr("{done:,} of the host's {total:,} read", done=progress.done, total=progress.total))
     data = {
         "enabled": chosen.enabled,
         "conversations": count,

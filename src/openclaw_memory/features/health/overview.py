@@ -15,7 +15,7 @@ from openclaw_memory.system.state import Fault
 from openclaw_memory.text.markdown import one_line
 from openclaw_memory.workspace import Workspace
 
-from . import alerts, context_size, guardian, hook_checks, incidents, quiz
+from . import alerts, context_size, guardian, hook_checks, incidents, quiz, scheduled
 from .hook_checks import when
 from .preflight import FAULT, as_json, passed, preflight
 
@@ -69,7 +69,10 @@ def overview(workspace: Workspace, detail: bool = False) -> Overview:
 
 def _with_online_failures(workspace: Workspace, findings: list[Finding]) -> list[Finding]:
     online = incidents.open_online(workspace)
-    failures = [Finding(incident.checks[0], "fail", incident.title, incident.fix) for incident in online]
+    check_again = ""
+    if online and scheduled.online_inputs_changed(workspace):  # someone may have mended it since
+        check_again = tr("Found earlier: check with `openclaw-memory {command}`.", command="preflight")
+    failures = [Finding(incident.checks[0], "fail", incident.title, check_again or incident.fix) for incident in online]
     covered = {check for incident in online for check in incident.checks}
     return failures + [finding for finding in findings if finding.name not in covered]
 

@@ -123,8 +123,7 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         "mirror": mirror.message,
     }
     sentences = [_summary(data)]
-    if any(data["helped"].values()):
-        sentences.append(_how_it_helped(data["helped"]))
+    sentences += _how_it_helped(data["helped"])
     if data["unchecked"]:
         sentences.append(tr("Proposed lessons that wait for the check: {count}.", count=data["unchecked"]))
     sentences += [f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)]
@@ -149,13 +148,18 @@ def _summary(data: dict[str, Any]) -> str:
     )
 
 
-def _how_it_helped(counts: dict[str, int]) -> str:
-    return tr(
-        "Turns with recall: {recalls:,}; passages recalled: {passages:,}, of which findings: {findings:,}; "
-        "findings shown beside a command: {reminders:,}. "
-        "Known errors that came back: {known_errors:,}; their fix worked: {fixes_worked:,}, failed: {fixes_failed:,}.",
-        **counts,
-    )
+def _how_it_helped(counts: dict[str, int]) -> list[str]:
+    """Only what has happened."""
+    sentences = []
+    if counts["recalls"]:
+        sentences.append(tr("Turns with recall: {recalls:,}; passages recalled: {passages:,}.", **counts))
+    if counts["findings"] or counts["reminders"]:
+        sentences.append(tr("Findings recalled: {findings:,}; shown beside a command: {reminders:,}.", **counts))
+    if counts["known_errors"]:
+        sentences.append(tr("Known errors that came back: {known_errors:,}.", **counts))
+    if counts["fixes_worked"] or counts["fixes_failed"]:
+        sentences.append(tr("Their fix worked: {fixes_worked:,}, failed: {fixes_failed:,}.", **counts))
+    return sentences
 
 
 def _tables(lessons: Lessons, failing: list[queue.Progress]) -> list[Table]:

@@ -76,6 +76,8 @@ def _completion(host: Layout, code: int, out: str, errors: str) -> Completion:
     answer = reply.get("structured_output", reply.get("structuredOutput"))
     if code or answer is None or reply.get("is_error"):
         said = next((reply[name] for name in _ERROR_FIELDS if reply.get(name)), None)
+        if isinstance(said, list):
+            said = " ".join(map(str, said))
         cause = tr("`{program}` gave no answer.", program=host.program)
         words = str(said or errors or out or "-")
         if code and not str(reply.get("subtype")).startswith("error_max"):
