@@ -22,6 +22,7 @@ from .model import TITLES, Core, Section
 _FILE = Path("CORE.md")
 _OTHER = {"en": "Other facts", "ru": "Прочие факты"}
 _NO_NAME = ("", "rule ", "hard rule ", "new rule ", "правило ", "новое правило ")
+"""Keys, as `spaced` gives them, that only say that the value is a rule."""
 _MOST_LINES = 20
 _MOST_TRIES = 5
 _MOST_NEIGHBOURS = 20
@@ -32,7 +33,12 @@ _KEY = r".*?[:：](?:\*\*|__)?\s+"  # `- **Server 1:** `
 _BOLD_KEY = r"\*\*[^*]+?(?P<ending>:\*\*|\*\*:)"  # `**Server 1:**`, `**Server 1**:`
 _HEADING = r"(?P<hashes>#{1,6}) +(?P<title>.*)"
 _CELL_BORDER = r"(?<!\\)\|"
-_COMMENT = r"\s*(?:<!--.*)?$"
+_COMMENT = r"\s*(?:<!--.*)?$"  # what ends a line after its text
+_CLOSED_COMMENT = r"<!--.*?-->"
+_BULLET_OR_COMMENT = f"^{_BULLET}|<!--.*"
+_KEY_OF_AN_ITEM = rf"{_BULLET}([^:]+):(?:\*\*)?"  # `- Name:`, `- **Name:**`
+_SPACE_OR_MARKUP = r"[\s`*]"
+_IN_BACKTICKS = r"`[^`]+`"
 
 
 class Entry(NamedTuple):
@@ -63,7 +69,7 @@ def edit(text: str, key: str, value: str, section: str = "", settings: Settings 
     if old is None and not value:
         raise Problem(tr("CORE.md has no fact or rule `{key}` to remove.", key=key))
     lines = re.findall(_LINE, text.removeprefix(files.BOM))
-    mark = files.BOM if text.startswith(files.BOM) else ""
+    bom = files.BOM if text.startswith(files.BOM) else ""
     if old is None:
         title = section or _default_title(value, language)
         wanted = value if spaced(key) in (*_NO_NAME, spaced(value)) else f"{key}: {value}"
@@ -78,7 +84,7 @@ def edit(text: str, key: str, value: str, section: str = "", settings: Settings 
         wanted = old._replace(value=value).text if value else ""
         attempts = _changed(lines, old, value)
     for attempt in attempts:
-        changed = mark + "".join(attempt)
+        changed = bom + "".join(attempt)
         gone, added = _difference(before, _parse(changed, settings))
         only_that_went = [entry.text for entry in gone] == ([old.text] if old else [])
         if only_that_went and _is_just(added, wanted, title):
@@ -130,7 +136,7 @@ def _difference(before: Core, after: Core) -> tuple[list[Entry], list[Entry]]:
 
 
 def _same(first: str, second: str) -> bool:
-    return re.sub(r"[\s`*]", "", first) == re.sub(r"[\s`*]", "", second)
+    return re.sub(_SPACE_OR_MARKUP, "", first) == re.sub(_SPACE_OR_MARKUP, "", second)
 
 
 def _kind(title: str) -> str:
@@ -146,7 +152,7 @@ def _is_same_section(title: str, kind: str, wanted: str) -> bool:
 
 
 def _default_title(value: str, language: str) -> str:
-    """Both are private."""
+    """The section for a new entry when none is named. Either one is private."""
     return "infrastructure" if any(place.kind == "machine" for place in places.find(value)) else _OTHER[language]
 
 
@@ -205,7 +211,7 @@ def _spans(lines: list[str], entry: Entry) -> Iterator[tuple[int, int]]:
     """Where an entry may stand, with the lines that it wraps onto."""
     starts = [entry.line - 1]
     if not entry.key:
-        opening = {at: spaced(re.sub(f"^{_BULLET}|<!--.*", "", line)) for at, line in enumerate(lines)}
+        opening = {at: spaced(re.sub(_BULLET_OR_COMMENT, "", line)) for at, line in enumerate(lines)}
         whole = spaced(entry.value)
         starts = [at for at, words in opening.items() if at >= entry.section.line and words and whole.startswith(words)]
     for start in starts[:_MOST_TRIES]:
@@ -214,20 +220,19 @@ def _spans(lines: list[str], entry: Entry) -> Iterator[tuple[int, int]]:
 
 
 def _holds(lines: list[str], entry: Entry) -> bool:
-    return lines[0].count("|") > 1 or spaced(entry.text) in spaced(re.sub(r"<!--.*?-->", "", "".join(lines)))
+    """Whether these lines have all of an entry. A table's row never wraps."""
+    if lines[0].count("|") > 1:
+        return True
+    visible = re.sub(_CLOSED_COMMENT, "", "".join(lines))
+    return spaced(entry.text) in spaced(visible)
 
 
 def _rewritten(written: str, old: Entry, value: str) -> Iterator[str]:
-    """A line with another value."""
+    """Ways to give a line another value: cell by cell, in the old value's place, or after the key."""
     olds = old.value.split(" | ")
     news = [cell.strip() for cell in re.split(_CELL_BORDER, value)]
     if len(olds) == len(news) and "|" in written:
-        cells = re.split(_CELL_BORDER, written)
-        at = 0 if cells[0].strip() else 1
-        for was, now in zip(olds, news, strict=True):
-            at = next((later for later in range(at + 1, len(cells)) if _same(cells[later], was)), at)
-            cells[at] = cells[at].replace(was, _like(was, now))
-        yield "|".join(cells)
+        yield _with_cells(written, olds, news)
     comment = re.search(_COMMENT, written)
     body = written[: comment.start()] if comment else written
     after = written[len(body) :]
@@ -238,9 +243,18 @@ def _rewritten(written: str, old: Entry, value: str) -> Iterator[str]:
         yield lead[0] + value + after
 
 
+def _with_cells(row: str, olds: list[str], news: list[str]) -> str:
+    cells = re.split(_CELL_BORDER, row)
+    at = 0 if cells[0].strip() else 1  # the key's cell
+    for was, now in zip(olds, news, strict=True):
+        at = next((later for later in range(at + 1, len(cells)) if _same(cells[later], was)), at)
+        cells[at] = cells[at].replace(was, _like(was, now))
+    return "|".join(cells)
+
+
 def _like(old: str, new: str) -> str:
     """In backticks, if the old value was."""
-    return f"`{new}`" if re.fullmatch(r"`[^`]+`", old) and "`" not in new else new
+    return f"`{new}`" if re.fullmatch(_IN_BACKTICKS, old) and "`" not in new else new
 
 
 def _added(lines: list[str], core: Core, title: str, key: str, text: str, language: str) -> Iterator[list[str]]:
@@ -250,7 +264,7 @@ def _added(lines: list[str], core: Core, title: str, key: str, text: str, langua
         lines = [*lines[:-1], lines[-1] + newline]
     value = text.removeprefix(f"{key}: ")
     for at, line in enumerate(lines):
-        unfilled = re.match(rf"{_BULLET}([^:]+):(?:\*\*)?", line)
+        unfilled = re.match(_KEY_OF_AN_ITEM, line)
         if unfilled and value != text and spaced(unfilled[1]) == spaced(key):
             yield [*lines[:at], f"{unfilled[0]} {value}{newline}", *lines[at + 1 :]]
     neighbours = [entry for entry in _entries(core) if _is_named(entry.section, title)]
@@ -283,7 +297,7 @@ def _under_a_heading(lines: list[str], title: str, text: str, language: str, new
 def _in_the_style_of(neighbour: str, key: str, value: str, text: str) -> Iterator[str]:
     if neighbour.lstrip().startswith("|"):
         yield f"| {key} | {value} |"
-    elif bullet := re.match(_BULLET, neighbour.replace("**", "\0")):
+    elif bullet := re.match(_BULLET, neighbour.replace("**", "\0")):  # the star of bold is no bullet
         lead = re.sub(r"\d+", lambda number: str(int(number[0]) + 1), bullet[0])
         bold = re.match(_BOLD_KEY, neighbour[bullet.end() :])
         if bold and value != text:

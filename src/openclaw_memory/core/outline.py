@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Container
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,8 +29,8 @@ _MARKED_HEADING = r"(?P<hashes>#{1,6})[^#]|<h(?P<level>[1-6])>"  # ##Access, <h2
 _BOLD_LINE = r"\*\*[^*]+\*\*:?|__.+__:?|<summary>.+"  # **Access**, __Access__:, <summary>Access</summary>
 _UNDERLINE = r"-{3,}|={3,}"
 _LONGEST_TYPED_HEADING = 59
-_BOLD = 7
-_LABEL = 8
+_BOLD_LEVEL = 7
+_LABEL_LEVEL = 8
 """The levels of `**Access**` and `Access:`, below every real heading."""
 
 
@@ -102,7 +103,7 @@ def _typed_heading(lines: Lines, number: int) -> Heading | None:
         kind = section_kind(title)
         is_surely_one = not line.startswith("#") or level > 1  # `#ops` is a channel
     elif re.fullmatch(_BOLD_LINE, line):
-        level = _BOLD
+        level = _BOLD_LEVEL
         kind = section_kind(title)
         is_surely_one = not title.endswith((".", "!"))
     elif not line[:1].isalpha() or line.endswith((".", ",", ";")) or (is_indented and line[0].islower()):
@@ -112,7 +113,7 @@ def _typed_heading(lines: Lines, number: int) -> Heading | None:
         end += 1
         is_surely_one = line[0].isupper() and _has_body(lines, end)
     else:
-        level = _LABEL
+        level = _LABEL_LEVEL
         is_surely_one = line.endswith(":") and not (lines[number - 1] or "").strip()
     if kind == "other" and not is_surely_one:
         return None
@@ -153,14 +154,14 @@ def _top_headings(headings: list[Heading]) -> list[Start]:
         under_the_files_title = current is headings[0] and headings[0].kind == "other"
         is_nested = current is not None and not under_the_files_title and heading.level > current.level
         if heading.kind == "other":
-            if heading.level >= _BOLD and heading.level not in known_levels:
+            if heading.level >= _BOLD_LEVEL and heading.level not in known_levels:
                 continue  # emphasis, in a file that does not write its sections this way
             if not is_nested or (in_public and heading.level in known_levels):
                 starts.append(Start(heading, public=False))
             continue
         if current and is_nested and not in_public:
             # `### Team` under `## Infrastructure` is about the servers when the real Team stands elsewhere.
-            if counts[heading.kind] > 1 or (heading.level >= _BOLD and heading.kind in PUBLIC):
+            if counts[heading.kind] > 1 or (heading.level >= _BOLD_LEVEL and heading.kind in PUBLIC):
                 continue
             # So is a lone `### Services` there, when the file writes its sections at a higher level.
             if heading.kind in PUBLIC - {"identity", "rules"} and top_level <= current.level:
@@ -193,18 +194,28 @@ def _with_private_parts(starts: list[Start], headings: list[Heading], lines: Lin
             continue
         current = result[-1]
         if not current.public and heading.level > current.heading.level:
-            continue
-        later = (headings[index] for index in range(at + 1, len(headings)))
-        end = next((other.start for other in later if other in is_public or other.level <= heading.level), len(lines))
-        body = "\n".join(line or "" for line in lines[heading.end : end])
+            continue  # it is inside a part that is private already
+        body = _under_subheading(at, headings, is_public, lines)
         public = bool(_MARKED_PUBLIC.search(heading.title))
-        if public_parent.kind == "rules" and (current.public or heading.level < _BOLD):
+        if public_parent.kind == "rules" and (current.public or heading.level < _BOLD_LEVEL):
             public = public or _holds_rules_only(heading.title, body)
         stays_public = public and current.public
         if body.strip() and not stays_public:
             part = heading._replace(title=public_parent.title, kind=public_parent.kind, subheading=heading.title)
             result.append(Start(part, public))
     return result
+
+
+def _under_subheading(at: int, headings: list[Heading], section_headings: Container[Heading], lines: Lines) -> str:
+    """The text of `headings[at]`, up to the next section or the next heading that is no deeper."""
+    heading = headings[at]
+    end = len(lines)
+    for index in range(at + 1, len(headings)):
+        later = headings[index]
+        if later in section_headings or later.level <= heading.level:
+            end = later.start
+            break
+    return "\n".join(line or "" for line in lines[heading.end : end])
 
 
 def _holds_rules_only(title: str, body: str) -> bool:

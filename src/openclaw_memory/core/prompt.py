@@ -46,17 +46,21 @@ def gather(
         hookspecs.agent.bootstrap_inject, workspace, session, prompt, budget, names, standing
     )
     for answer in answers:
-        if isinstance(answer, Mapping):
-            label = tr_later("plugin text")
-            answer = [Piece(label, str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
-        if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
-            pieces += answer
-        else:
-            workspace.state.fault("once:answer", tr("A plugin's `bootstrap_inject` gave neither pieces nor a dict."))
+        pieces += _as_pieces(workspace, answer)
     trusted = audience.is_trusted(workspace, session)
     if trusted:
         pieces += _fault_notice(workspace, session, remember=not standing and session.kind != "heartbeat")
     return [_marked(workspace, piece, trusted) for piece in pieces if trusted or not piece.private]
+
+
+def _as_pieces(workspace: Workspace, answer: list[Piece] | Injection) -> list[Piece]:
+    if isinstance(answer, Mapping):
+        label = tr_later("plugin text")
+        return [Piece(label, str(answer.get(slot) or ""), slot=slot) for slot in ("system", "turn")]
+    if isinstance(answer, list) and all(isinstance(piece, Piece) for piece in answer):
+        return answer
+    workspace.state.fault("once:answer", tr("A plugin's `bootstrap_inject` gave neither pieces nor a dict."))
+    return []
 
 
 def _marked(workspace: Workspace, piece: Piece, trusted: bool) -> Piece:
@@ -81,7 +85,7 @@ def untold_faults(workspace: Workspace, session: Session) -> list[str]:
 
 
 def _fault_notice(workspace: Workspace, session: Session, remember: bool) -> list[Piece]:
-    """The newest such fault, and how many others there are."""
+    """The newest untold fault, and how many others there are. With `remember`, all count as told from now on."""
     untold = untold_faults(workspace, session)
     if not untold:
         return []
@@ -134,6 +138,7 @@ def _items_that_fit(piece: Piece, room: int) -> int:
 
 
 def _fit(pieces: list[Piece], room: int | None) -> str:
+    """As much of the pieces as fits, in their order, and a notice of what was left out."""
     whole = _GAP.join(_text(piece, len(piece.items)) for piece in pieces)
     if room is None or size(whole) <= room:
         return whole

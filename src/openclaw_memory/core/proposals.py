@@ -207,7 +207,7 @@ def _outranks(rival: Proposal, proposal: Proposal) -> bool:
 def waiting(workspace: Workspace) -> list[Proposal]:
     """Oldest first. Treat them as read-only."""
     text = files.reread_text(_file(workspace))
-    return _current(workspace, _remembered(text, _file(workspace))) if text else []
+    return _current(workspace, _decode_cached(text, _file(workspace))) if text else []
 
 
 def said(proposals: list[Proposal]) -> list[Proposal]:
@@ -304,4 +304,4 @@ def _decode(text: str, path: Path) -> Shelf:
     return stored.decode(text, Shelf, _VERSION, path, "`core diff`")
 
 
-_remembered = lru_cache(maxsize=64)(_decode)
+_decode_cached = lru_cache(maxsize=64)(_decode)

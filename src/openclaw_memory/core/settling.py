@@ -75,7 +75,7 @@ def buttons(workspace: Workspace, proposal: Proposal) -> dict[str, str]:
 
 
 def notice(workspace: Workspace, session: Session) -> Piece:
-    """Both values, for the agent."""
+    """Tells the agent the approved and the newer value of each fact that has a proposal."""
     hears = set(audience.rights(workspace, session).hears)
     newest_first = reversed(proposals.said(proposals.waiting(workspace)))
     lines = tuple(_notice_line(workspace, proposal, hears) for proposal in newest_first)
@@ -103,7 +103,7 @@ def _day(workspace: Workspace, proposal: Proposal) -> str:
 
 
 def show(workspace: Workspace, viewer: str, *, drafted: bool = False) -> list[Proposal]:
-    """All that wait, or only the `drafted` ones, which the caller shows."""
+    """All proposals that wait, or only the `drafted` ones. They now count as seen, so the caller must show them."""
     return _mark_seen(workspace, viewer, lambda proposal: bool(proposal.source) or not drafted)
 
 

@@ -287,6 +287,13 @@ def _plain(node: Any, expected: Any, path: Path) -> Any:
         if isinstance(node, str) and re.search(_SEPARATOR, node):
             return node  # several values or one? let the check ask for a list
         return [_plain(node, item_type, path)]
+    return _plain_scalar(node, expected)
+
+
+def _plain_scalar(node: Any, expected: Any) -> Any:
+    """`yes` and `off` are booleans where one is expected, and a choice may be written in any case."""
+    from msgspec import inspect
+
     if isinstance(node, str) and _option(expected, inspect.BoolType):
         return _BOOLEANS.get(node.lower(), node)
     if isinstance(node, str) and isinstance(expected, inspect.LiteralType):

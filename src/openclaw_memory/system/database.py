@@ -62,6 +62,7 @@ class Store:
         self._inode = 0
         self._refilled = False
         self._gave_up_at = 0.0
+        """When a wait for another writer ran out. For a moment after that, statements fail without waiting."""
         self._schemas = [_VALUES]
 
     def schema(self, statements: str) -> None:

@@ -151,9 +151,7 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
     chat = store.mark(conversation.session.id)
     entries = [entry for entry in _entries(workspace) if entry.chat in ("", chat)]
     forgotten = {entry.fingerprint: entry.at for entry in entries if entry.fingerprint}
-    switches = [entry for entry in entries if entry.off is not None]
-    ends = [*(entry.at for entry in switches[1:]), math.inf]
-    periods = [(entry.at, end) for entry, end in zip(switches, ends, strict=False) if entry.off]
+    periods = _periods_off_the_record(entries)
 
     def is_withheld(turn: Turn) -> bool:
         if turn.at and any(start <= turn.at <= end for start, end in periods):
@@ -164,6 +162,13 @@ def withheld(workspace: Workspace, conversation: Conversation) -> Callable[[Turn
         return any((turn.at or 0) <= forgotten[fingerprint] for _, _, fingerprint in spans)
 
     return is_withheld if forgotten or periods else None
+
+
+def _periods_off_the_record(entries: list[_Entry]) -> list[tuple[float, float]]:
+    """The start and end of each. One that has not ended runs for ever."""
+    switches = [entry for entry in entries if entry.off is not None]
+    ends = [*(entry.at for entry in switches[1:]), math.inf]
+    return [(entry.at, end) for entry, end in zip(switches, ends, strict=False) if entry.off]
 
 
 def _without(holds: Callable[[Message], bool], messages: list[Message]) -> list[Message]:

@@ -31,7 +31,8 @@ _CAUSE = (
     r"|ошибк|не удал|отказ|错误|失败|无法"
 )
 _WORD = r"[^\W\d]{2,}(?:['-][^\W\d]+)*|[45]\d\d|[A-Z]{1,4}-?\d{3,5}"  # a plain word, an HTTP status, an error's code
-_PASSING = r"[\W\d_]*[a-z]{0,3}|[\dTZ:.+-]+|(?:0x)?(?=.*\d)[\da-f-]{7,}"  # a number, a moment, a hash
+_WORDING = rf"{_WORD}|[{UNSPACED}]"
+_CHANGES_EACH_TIME = r"[\W\d_]*[a-z]{0,3}|[\dTZ:.+-]+|(?:0x)?(?=.*\d)[\da-f-]{7,}"  # a number, a moment, a hash
 
 
 class Signature(Struct):
@@ -104,9 +105,9 @@ def signature(command: str, error: str) -> Signature:
         token = token.strip(".:!?*")
         if is_relative_path:
             token = token.removeprefix("/")
-        if not quote and token not in arguments and re.fullmatch(rf"{_WORD}|[{UNSPACED}]", token):
+        if not quote and token not in arguments and re.fullmatch(_WORDING, token):
             words.add(token.lower())
-        elif quote or not re.fullmatch(_PASSING, token):
+        elif quote or not re.fullmatch(_CHANGES_EACH_TIME, token):
             names.add(re.sub(_LINE_NUMBERS, "", token).lower())
     named = [name for name in programs if name in words | names]
     program = (named or programs)[-1]

@@ -31,6 +31,8 @@ CREATE INDEX IF NOT EXISTS fix_program ON fix (program, at)
 """
 _PER_PROGRAM = 100
 _COMMAND_CHARS = 500
+_MASKED_COMMAND_CHARS = 8 * _COMMAND_CHARS
+"""How much of a command is masked before it is cut."""
 _ERROR_CHARS = 1200
 
 
@@ -62,7 +64,8 @@ def see(workspace: Workspace, session: Session, command: str, result: str, faile
 def cleaned(step: Step, clean: Callable[[str], str]) -> Step:
     """Cut only once it is masked, so that no secret is cut in two."""
     error = step.error and clean(step.error)[:_ERROR_CHARS]
-    return Step(clean(step.command[: 8 * _COMMAND_CHARS])[:_COMMAND_CHARS], error, step.outside)
+    command = clean(step.command[:_MASKED_COMMAND_CHARS])[:_COMMAND_CHARS]
+    return Step(command, error, step.outside)
 
 
 def _fail(workspace: Workspace, session: Session, work: Work, step: Step) -> str | None:
@@ -109,7 +112,7 @@ def keep(workspace: Workspace, session: Session, fix: Fix, at: float) -> None:
 
 
 def _best(workspace: Workspace, session: Session, signature: Signature) -> tuple[Fix, float] | None:
-    """The latest for the most similar error, of those that this session may hear, and when it was found."""
+    """The fix for the most similar error that this session may hear of, and its time. Of equals, the latest."""
     hears = set(audience.rights(workspace, session).hears)
     marks = ", ".join("?" * len(signature.programs))
     query = f"SELECT at, labels, json FROM fix WHERE program IN ({marks}) ORDER BY at DESC"

@@ -66,7 +66,8 @@ class _Known:
     def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
         self.keys: set[str] = set()
         self._conversation = conversation.id
-        self._heard: defaultdict[str, list[Message]] = defaultdict(list)
+        self._from_hooks: defaultdict[str, list[Message]] = defaultdict(list)
+        """The prompts that hooks recorded, by the digest of their text."""
         held = PROMPT.get(workspace.state, conversation.session.id)  # first: its turn may end at any moment
         own = store.parts(workspace, store.mark(conversation.id))
         # A framework's hooks record under the session's id, whatever its transcript calls itself.
@@ -78,18 +79,18 @@ class _Known:
                 if message.key:
                     self.keys.add(message.key)
                 elif message.role == "user":
-                    self._hear(message)
+                    self._note_from_hooks(message)
         if held and workspace.clock() - held.at < _SAME_TURN_SECONDS:
-            self._hear(held)
+            self._note_from_hooks(held)
 
-    def _hear(self, message: Message) -> None:
-        self._heard[_text_key(message)].append(message)
-        message.text = ""
+    def _note_from_hooks(self, message: Message) -> None:
+        self._from_hooks[_text_key(message)].append(message)
+        message.text = ""  # only its time and conversation are needed from here on
 
     def missing_from(self, exchange: list[Message]) -> list[Message]:
         first = exchange[0]
         if first.key not in self.keys:
-            twins = self._heard.get(_text_key(first), [])
+            twins = self._from_hooks.get(_text_key(first), [])
             for twin in twins:
                 if twin.session.conversation == self._conversation or abs(twin.at - first.at) < _SAME_TURN_SECONDS:
                     twins.remove(twin)
@@ -110,9 +111,7 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
     database = workspace.database
     database.schema(_SCHEMA)
     imported = {row["conversation"]: row["version"] for row in database.sql("SELECT * FROM record_import")}
-    # Trusting someone, or keeping more days, makes more of a conversation ours to keep.
-    people = workspace.settings
-    rules = digest(repr((people.owners, people.trusted_groups, chosen.days, *people.members)))
+    rules = _rules_stamp(workspace)
     listed = workspace.hooks.collect(hookspecs.learning.conversations, workspace, settings.oldest_kept(workspace))
     listed = [conversation for conversation in listed if conversation.session.kind in ("direct", "group")]
 
@@ -137,6 +136,21 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
             first_time += 1
         progress.done += 1
         PROGRESS.set(workspace.state, progress)
+    _report_failures(workspace, failures)
+    if not first_time:
+        return None
+    return tr_count(
+        "Imported {count} conversation into the record.", "Imported {count} conversations into the record.", first_time
+    )
+
+
+def _rules_stamp(workspace: Workspace) -> str:
+    """When it changes, all is read again: trusting someone, or keeping more days, makes more ours to keep."""
+    people = workspace.settings
+    return digest(repr((people.owners, people.trusted_groups, settings.of(workspace).days, *people.members)))
+
+
+def _report_failures(workspace: Workspace, failures: list[str]) -> None:
     fault = None
     if failures:
         fault = tr_count(
@@ -146,8 +160,3 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
             cause=failures[0],
         )
     workspace.state.fault("record:import", fault)
-    if not first_time:
-        return None
-    return tr_count(
-        "Imported {count} conversation into the record.", "Imported {count} conversations into the record.", first_time
-    )

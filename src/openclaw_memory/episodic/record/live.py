@@ -10,7 +10,7 @@ from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
 
 from . import settings, store
-from .cleaning import Masks, is_command, wish_in
+from .cleaning import Masks, Wish, is_command, wish_in
 from .conversation import BASIS, HELD_PROMPT, LAST, OFF, STARTED, UNKEPT, WINDOW, WORK_KEY, raise_basis
 from .message import Message, stored_form
 from .work import Step, Work
@@ -38,11 +38,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     wish = "off" if prompt.lstrip().startswith(OWN_PROMPT) else wish_in(prompt)
     masks = _masks_after(workspace, session, prompt)
     if wish:
-        UNKEPT.set(state, True, session.id)
-    if wish in ("off", "on"):
-        record.erasing.switch(workspace, session, off=wish == "off")
-    elif wish == "not that" and not OFF.get(state, session.id):
-        masks.withhold(record.erasing.take_back(workspace, session))
+        _obey(workspace, session, wish, masks)
     if wish or OFF.get(state, session.id):
         masks.withhold(prompt)
         _MASKS.set(state, masks, session.id)
@@ -51,12 +47,25 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     if is_command(prompt) or not settings.of(workspace).enabled:
         return None
     if text := masks.clean(workspace, prompt):
-        if WINDOW.get(state, session.id) is None:
-            WINDOW.set(state, os.urandom(6).hex(), session.id)
-        message = Message(round(workspace.clock(), 3), "user", _stored(session), text=text)
-        message.member = audience.speaks_as_member(workspace, session)
-        PROMPT.set(state, message, session.id)
+        _hold_prompt(workspace, session, text)
     return None
+
+
+def _obey(workspace: Workspace, session: Session, wish: Wish, masks: Masks) -> None:
+    UNKEPT.set(workspace.state, True, session.id)
+    if wish in ("off", "on"):
+        record.erasing.switch(workspace, session, off=wish == "off")
+    elif wish == "not that" and not OFF.get(workspace.state, session.id):
+        masks.withhold(record.erasing.take_back(workspace, session))
+
+
+def _hold_prompt(workspace: Workspace, session: Session, text: str) -> None:
+    state = workspace.state
+    if WINDOW.get(state, session.id) is None:
+        WINDOW.set(state, os.urandom(6).hex(), session.id)
+    message = Message(round(workspace.clock(), 3), "user", _stored(session), text=text)
+    message.member = audience.speaks_as_member(workspace, session)
+    PROMPT.set(state, message, session.id)
 
 
 def note_reply(workspace: Workspace, session: Session, text: str) -> None:
@@ -87,7 +96,7 @@ def finish(workspace: Workspace, session: Session, reply: str | None) -> None:
 
 
 def _take_steps(workspace: Workspace, session: Session) -> list[Step]:
-    """This turn's. The failures that are open stay, since the next turn may fix them."""
+    """Remove and return this turn's steps. The failures that are open stay, since the next turn may fix them."""
     work = workspace.state.get(WORK_KEY, Work, session.id) or Work()
     workspace.state.set(WORK_KEY, Work(open=work.open) if work.open else None, session.id)
     return work.steps

@@ -67,17 +67,7 @@ def open_conversation(workspace: Workspace, conversation: Conversation, since: f
         return Opened(conversation, set())
     name = conversation.id
     if not chosen.enabled:
-        transcript = Transcript(workspace, conversation)
-
-        def turns() -> Iterator[Turn]:
-            batches = Transcript(workspace, conversation).batches()
-            exchanges = chain.from_iterable(batches)
-            return _turns(chain.from_iterable(exchanges))
-
-        for _ in transcript.batches():
-            pass  # the title and the strangers are known only at the end
-        passing = Conversation(name, conversation.session, conversation.updated, turns, transcript.title)
-        return Opened(passing, transcript.strangers, transcript.masks)
+        return _opened_without_recording(workspace, conversation)
     try:
         transcript = importing.fill_gaps(workspace, conversation, 0 if chosen.past else since)
     except Exception as error:  # a host's reader, on a file that we did not write
@@ -88,6 +78,21 @@ def open_conversation(workspace: Workspace, conversation: Conversation, since: f
         return Opened(of(workspace, name, conversation.session, conversation.updated), set())
     recorded = of(workspace, name, conversation.session, conversation.updated, transcript.title)
     return Opened(recorded, transcript.strangers, transcript.masks)
+
+
+def _opened_without_recording(workspace: Workspace, conversation: Conversation) -> Opened:
+    """With the record off, the host's transcript is cleaned anew at each reading."""
+
+    def turns() -> Iterator[Turn]:
+        batches = Transcript(workspace, conversation).batches()
+        exchanges = chain.from_iterable(batches)
+        return _turns(chain.from_iterable(exchanges))
+
+    transcript = Transcript(workspace, conversation)
+    for _ in transcript.batches():
+        pass  # the title and the strangers are known only at the end
+    cleaned = Conversation(conversation.id, conversation.session, conversation.updated, turns, transcript.title)
+    return Opened(cleaned, transcript.strangers, transcript.masks)
 
 
 def _turns(messages: Iterable[Message]) -> Iterator[Turn]:

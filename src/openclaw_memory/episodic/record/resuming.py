@@ -29,6 +29,8 @@ _QUESTION_WEIGHT = 0.6
 _JUDGED_CHARS = 400
 _UNSPACED_CHARS_A_WORD = 8
 """In a script without spaces, so many characters tell as much as one rare word."""
+_WORD = r"[^\W_]+"
+_UNSPACED_LETTER = f"[{UNSPACED}]"
 _SHORTEST_CUT = 60
 _LABEL_CHARS = 30
 """About what a line's date and speaker take."""
@@ -83,7 +85,11 @@ def _last_spoken(part: store.Part) -> float:
 
 
 def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int, str]:
-    """The request and the report, then as much since the request as fits, the person's words first; by their places."""
+    """The lines to show, by their message's index.
+
+    The request and the report always have one. What was said since the request fills the rest, the person's words
+    first, and up to a quarter of the room is reserved for those.
+    """
     request = _last_substantial(messages, "user", 0)
     report = _last_substantial(messages, "agent", request or 0)
     since = sorted(range(request or 0, len(messages)), key=lambda at: (messages[at].role != "user", -at))
@@ -92,8 +98,10 @@ def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int
     lines: dict[int, str] = {}
     said_since = sum(len(messages[at].text) + _LABEL_CHARS for at in further if messages[at].role == "user")
     reserved = min(room // 4, said_since)
-    for place, at in enumerate(sorted(essential, key=lambda at: len(messages[at].text))):
-        lines[at] = _line(workspace, messages[at], (room - reserved) // (len(essential) - place))
+    shortest_first = sorted(essential, key=lambda at: len(messages[at].text))  # what it leaves goes to the longer
+    for at in shortest_first:
+        share = (room - reserved) // (len(essential) - len(lines))
+        lines[at] = _line(workspace, messages[at], share)
         room -= core.prompt.size(lines[at]) + 1
     for at in further:
         if room < min(_SHORTEST_CUT, len(messages[at].text) + _LABEL_CHARS):
@@ -104,13 +112,13 @@ def _lines(workspace: Workspace, messages: list[Message], room: int) -> dict[int
 
 
 def _last_substantial(messages: list[Message], role: str, start: int) -> int | None:
-    """The place of the message that says most, of the latest. A question is seldom the task."""
+    """The index of a role's message that says most. Later ones count for more, and questions for less."""
 
     def worth(at: int) -> float:
         text = messages[at].text
-        start = text[:_JUDGED_CHARS]
-        words = set(re.findall(r"[^\W_]+", start.lower())) - STOP
-        unspaced_words = len(re.findall(f"[{UNSPACED}]", start)) / _UNSPACED_CHARS_A_WORD
+        opening = text[:_JUDGED_CHARS]
+        words = set(re.findall(_WORD, opening.lower())) - STOP
+        unspaced_words = len(re.findall(_UNSPACED_LETTER, opening)) / _UNSPACED_CHARS_A_WORD
         substance = min(sum(map(telling, words)) + unspaced_words, _SUBSTANTIAL)
         if role == "user" and text.endswith("?"):
             substance *= _QUESTION_WEIGHT

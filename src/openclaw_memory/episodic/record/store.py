@@ -23,8 +23,9 @@ from .message import Message, Parsed, parse, quoted
 Origin = Literal["live", "past"]
 """Written by a hook, or imported from a transcript."""
 
-_FULL = 16_000
+_FULL_BYTES = 16_000
 """Bytes after which the next exchange starts a new part."""
+_DAY = r"\d{4}-\d\d-\d\d"
 _NAME = r"(\d{4}-\d\d-\d\d)\.(\w{8})\.(\w{8})\.(live|past)\.(\d+)\.md"  # 2027-01-06.1a2b3c4d.5e6f7a8b.live.1.md
 
 
@@ -44,7 +45,7 @@ def folder(workspace: Workspace) -> Path:
 
 
 def chat_mark(session: Session) -> str:
-    """Terminal hosts start a new session for each conversation, and name their one chat."""
+    """The `mark` of a session's chat. Terminal hosts start a new session each time, so there `chat` names it."""
     return mark(str(session.chat) if session.kind == "direct" and session.chat else session.id)
 
 
@@ -74,7 +75,7 @@ def parts(workspace: Workspace, holding: str = "", since: float = 0) -> list[Par
 
 
 def day_of(name: str) -> str | None:
-    day = re.match(r"\d{4}-\d\d-\d\d", name)
+    day = re.match(_DAY, name)
     return day[0] if day else None
 
 
@@ -123,7 +124,7 @@ def _open_part(stem: str) -> Path:
         else:
             absent = middle
     info = changes.stat(f"{stem}.{last}.md")
-    number = last if info and info.st_size < _FULL else absent
+    number = last if info and info.st_size < _FULL_BYTES else absent
     return Path(f"{stem}.{number}.md")
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 
@@ -22,7 +23,33 @@ _BATCH = 100
 """Exchanges whose secrets are all noted before any is cleaned, since one may be given before its label."""
 
 
+@dataclass
+class _Exchange:
+    """A prompt and the answers to it, while they are being read."""
+
+    speaker: Session | None
+    """The person whom the answers are for; None if their talk is not recorded."""
+    work: Work = field(default_factory=Work)
+    basis: Basis = ""
+    """What the agent has read since the last reset."""
+    opens: bool = False
+    """No message has been kept since the last reset."""
+    messages: list[Message] = field(default_factory=list)
+    remarks: int = 0
+    """How many of the last messages came before a tool call. A later answer takes their place."""
+
+    def add(self, message: Message) -> None:
+        del self.messages[len(self.messages) - self.remarks :]
+        self.remarks = 0
+        already_kept = [step for earlier in self.messages for step in earlier.steps]
+        message.steps = [step for step in self.work.steps if step not in already_kept]
+        self.messages.append(message)
+        self.opens = False
+
+
 class Transcript:
+    """Turns pass through `_exchanges`, `_allowed` and `_cleaned`, and come out of `batches`."""
+
     def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
         self.strangers: set[Session] = set()
         """Whose messages were left out."""
@@ -36,7 +63,7 @@ class Transcript:
 
     @property
     def title(self) -> str:
-        """Once it has been read. Hosts make a title from the messages, so it goes if any of them is held back."""
+        """Ask after reading it all. Hosts make a title from the messages, so it is empty if any was held back."""
         return "" if self._held_back else self.masks.clean(self._workspace, self._conversation.title)
 
     def batches(self, known: set[str] | None = None) -> Iterator[list[list[Message]]]:
@@ -46,8 +73,9 @@ class Transcript:
             for exchange in batch:
                 for message in exchange:
                     self.masks.note(message.all_text)
-            new = [exchange for exchange in batch if not known or any(message.key not in known for message in exchange)]
-            yield [cleaned for exchange in new if (cleaned := self._cleaned(exchange))]
+            if known:
+                batch = [exchange for exchange in batch if any(message.key not in known for message in exchange)]
+            yield list(filter(None, map(self._cleaned, batch)))
 
     def _cleaned(self, exchange: list[Message]) -> list[Message]:
         for message in exchange:
@@ -57,7 +85,7 @@ class Transcript:
         return [message for message in exchange if message.text] if exchange[0].text else []
 
     def _allowed(self) -> Iterator[list[Message]]:
-        """Without what a person kept off the record. Each waits for the next, which may take it back."""
+        """The exchanges without those kept off the record. Each is held until the next, which may say to forget it."""
         waiting: list[Message] = []
         off = False
         opens = False
@@ -93,53 +121,52 @@ class Transcript:
     def _exchanges(self) -> Iterator[list[Message]]:
         """Trusted chats' and members' messages with the agent's answers, but not its remarks between tool calls."""
         conversation = self._conversation
-        speaker: Session | None = conversation.session if self._is_known(conversation.session) else None
-        exchange: list[Message] = []
-        basis: Basis = ""
-        opens = False
-        remarks = 0  # how many of the exchange's last messages came before a tool call
+        exchange = _Exchange(conversation.session if self._is_known(conversation.session) else None)
         at = 0.0
-        work = Work()
         for turn in conversation.turns():
             at = turn.at or at
+            if turn.role not in ("assistant", "tool"):
+                if exchange.messages:
+                    yield exchange.messages
+                exchange = self._exchange_after(exchange, turn)
             if turn.role == "tool":
-                if basis != "outside":
-                    basis = basis_of(self._workspace, conversation.session, turn.tool, turn.params, turn.result)
-                if speaker is None or not audience.is_member(self._workspace, speaker):  # they leave no fixes
-                    self._follow(work, turn, basis)
-                remarks = len([message for message in exchange if message.role == "agent"])
-                continue
-            if turn.role != "assistant":
-                if exchange:
-                    yield exchange
-                exchange = []
-                remarks = 0
-                work = Work(open=[] if turn.role == "reset" else work.open)
-                speaker = self._speaker_of(turn)
-            if turn.role == "reset":
-                basis = ""
-                opens = True
-            elif turn.role == "automatic":
-                basis = basis or "tools"
-            elif speaker is None:
-                if turn.role == "user":
-                    basis = "outside"
-            elif self._is_withheld(turn):
-                self._held_back = True
-                if turn.role == "user":
-                    self.masks.note(turn.text)
-                    self.masks.withhold(turn.text)
-                    speaker = None
-            elif turn.text.strip():
-                del exchange[len(exchange) - remarks :]
-                remarks = 0
-                message = self._message(turn, speaker, at or conversation.updated, basis, opens)
-                already_kept = [step for earlier in exchange for step in earlier.steps]
-                message.steps = [step for step in work.steps if step not in already_kept]
-                exchange.append(message)
-                opens = False
-        if exchange:
-            yield exchange
+                self._read_tool_call(exchange, turn)
+            elif turn.role in ("user", "assistant"):
+                self._read_message(exchange, turn, at or conversation.updated)
+        if exchange.messages:
+            yield exchange.messages
+
+    def _exchange_after(self, previous: _Exchange, turn: Turn) -> _Exchange:
+        """The one that a prompt or a reset begins. What was read and the open failures last until a reset."""
+        if turn.role == "reset":
+            return _Exchange(speaker=None, opens=True)
+        speaker = self._speaker_of(turn)
+        basis = previous.basis
+        if turn.role == "automatic":
+            basis = basis or "tools"
+        elif turn.role == "user" and speaker is None:
+            basis = "outside"
+        return _Exchange(speaker, Work(open=previous.work.open), basis, previous.opens)
+
+    def _read_tool_call(self, exchange: _Exchange, turn: Turn) -> None:
+        if exchange.basis != "outside":
+            exchange.basis = basis_of(self._workspace, self._conversation.session, turn.tool, turn.params, turn.result)
+        is_for_a_member = exchange.speaker is not None and audience.is_member(self._workspace, exchange.speaker)
+        if not is_for_a_member:  # members leave no fixes
+            self._follow(exchange.work, turn, exchange.basis)
+        exchange.remarks = len([message for message in exchange.messages if message.role == "agent"])
+
+    def _read_message(self, exchange: _Exchange, turn: Turn, at: float) -> None:
+        if exchange.speaker is None:
+            return
+        if self._is_withheld(turn):
+            self._held_back = True
+            if turn.role == "user":
+                self.masks.note(turn.text)
+                self.masks.withhold(turn.text)
+                exchange.speaker = None  # the answers go with it
+        elif turn.text.strip():
+            exchange.add(self._message(turn, exchange.speaker, at, exchange.basis, exchange.opens))
 
     def _is_withheld(self, turn: Turn) -> bool:
         return any(is_withheld(turn) for is_withheld in self._withholders)

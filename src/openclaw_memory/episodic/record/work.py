@@ -52,7 +52,7 @@ class Failure(Struct):
     since: list[str] = []
     """What has worked since it last occurred."""
     likeness: float = 0
-    """Of the best retry that has worked. A closer one may still come."""
+    """How like the failed command the best retry that worked is. A closer one may still come."""
     advice: Fix | None = None
     """What the agent was told, until it is known whether that helped."""
 
@@ -64,12 +64,15 @@ class Failure(Struct):
 
 
 class Work(Struct):
+    """A conversation's commands, as far as they bear on a failure."""
+
     steps: list[Step] = []
-    """Of this turn."""
+    """This turn's."""
     open: list[Failure] = []
+    """The failures that are neither fixed nor given up."""
 
     def fail(self, step: Step) -> Failure:
-        """Return the open failure that this is, which may be an earlier one again."""
+        """Note a failed command and return its `Failure`: an earlier one if the same error has come again."""
         self._trace(step)
         signature = failures.signature(step.command, step.error or "")
         for failure in self.open:
@@ -105,7 +108,8 @@ class Work(Struct):
         """Add to the turn's steps. When they are too many, the oldest success goes before any failure."""
         self.steps.append(step)
         if len(self.steps) > _MOST_STEPS:
-            self.steps.remove(next((other for other in self.steps[:-1] if other.error is None), self.steps[0]))
+            successes = [earlier for earlier in self.steps[:-1] if earlier.error is None]
+            self.steps.remove(successes[0] if successes else self.steps[0])
 
 
 def _fix(failure: Failure, retry: str) -> Fix:
@@ -113,13 +117,16 @@ def _fix(failure: Failure, retry: str) -> Fix:
     before = set(commands.words(failed.command))
     between = list(dict.fromkeys(failure.since))
     added = set(commands.words(retry)) - before
-    if any(word.startswith("-") or "=" in word or word == "sudo" for word in added):
+    adds_an_option = any(word.startswith("-") or "=" in word or word == "sudo" for word in added)
+    if adds_an_option:
         # That is the likely cure, so what neither shares a word with the command nor prepares for it was other work.
         between = [
             command for command in between if before & set(commands.words(command)) or commands.prepares(command)
         ]
     run = [*between[-_FIX_STEPS:], retry]
-    changed = (set(commands.words(" ".join(run))) - before) | (before - set(commands.words(retry)))
+    brought_in = set(commands.words(" ".join(run))) - before
+    dropped = before - set(commands.words(retry))
+    changed = brought_in | dropped
     if retry == failed.command and all(command.startswith(commands.EDITED) for command in between):
         changed = set(failure.signature.names)  # a mended bug says nothing of the next one
     return Fix(failure.signature.about(changed), failed, run)

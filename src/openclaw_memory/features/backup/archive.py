@@ -16,7 +16,7 @@ EARLIER_BYTES = 20 * 2**20
 _SECONDS_IN_A_DAY = 86400
 
 Kind = Literal["current", "lost", "earlier"]
-"""As the workspace has it; as it was before an accident; as it was before an edit."""
+"""`current`: as the workspace has it. `lost`: as it was before an accident. `earlier`: as it was before an edit."""
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS copy (kind TEXT, folder TEXT, path TEXT, at REAL, stamp TEXT, size INTEGER, data BLOB);

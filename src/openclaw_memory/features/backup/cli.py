@@ -87,9 +87,7 @@ def restore(app: App, file: str | None, source: Path | None, yes: bool) -> Resul
     workspace = _workspace(app)
     own = place.own(workspace)
     if not workspace.root.is_dir():
-        if not (own.exists() or source or restoring.orphan(workspace)):
-            raise Problem(tr("{root} does not exist and has no backup; check -w, or give --from.", root=workspace.root))
-        workspace.root.mkdir(parents=True)
+        _recreate_folder(workspace, has_backup=bool(own.exists() or source))
 
     orphan = None
     if file:
@@ -120,6 +118,12 @@ def restore(app: App, file: str | None, source: Path | None, yes: bool) -> Resul
         shutil.rmtree(orphan)
     lines += [tr("Restored."), *restoring.next_steps(workspace)]
     return Result({"steps": steps, "restored": True}, "\n".join(lines))
+
+
+def _recreate_folder(workspace: Workspace, *, has_backup: bool) -> None:
+    if not (has_backup or restoring.orphan(workspace)):
+        raise Problem(tr("{root} does not exist and has no backup; check -w, or give --from.", root=workspace.root))
+    workspace.root.mkdir(parents=True)
 
 
 def _nothing_to_restore(own: Path) -> str:

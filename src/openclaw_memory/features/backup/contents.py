@@ -31,6 +31,8 @@ _PASSED_OVER = re.compile(
     """
 )
 
+Files = dict[str, bytes]
+"""What a workspace held at one moment, by path."""
 Stamp = tuple[int, int, int]
 """A file's size, mtime and ctime. A plain tuple, since there is one for each file and its text is stored."""
 _ctime = itemgetter(2)
@@ -123,8 +125,8 @@ def is_json(data: bytes) -> bool:
     return True
 
 
-def trusted(stamp: Stamp) -> str:
-    """A file's stamp as it is stored, or nothing while another change could leave it the same."""
+def stored_stamp(stamp: Stamp) -> str:
+    """Empty while the file is so new that another change could leave its stamp the same."""
     return str(stamp) if _ctime(stamp) < _settled_before() else ""
 
 

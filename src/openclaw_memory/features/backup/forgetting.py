@@ -22,8 +22,7 @@ from openclaw_memory.workspace import SETTINGS_FILE, Workspace
 
 from . import contents, place, tables, taking
 from .archive import FILE, Archive
-
-Files = dict[str, bytes]
+from .contents import Files
 
 _NOT_UNPACKED = (SETTINGS_FILE, f"{contents.STATE}fleet.json")
 """They would let the copy reach a wiki, an endpoint or other agents."""
@@ -71,13 +70,14 @@ def _lost_holders(workspace: Workspace, archive: Archive, phrase: Phrase) -> Ite
 
 
 def repeat(workspace: Workspace, erasure: Callable[[Workspace], object]) -> None:
+    """Run an erasure on the lost memory too."""
     if not place.is_a_copy(workspace) and (place.own(workspace) / FILE).exists():
         taking.take(workspace, always=True)
         _change_lost(workspace, partial(_after, workspace, erasure))
 
 
 def without_forgotten(workspace: Workspace, moment: Files) -> Files:
-    """For a backup that was carried off before something was forgotten here. Only fingerprints are left of that."""
+    """Another backup's files, less what was forgotten here since it was made. Its words are found by fingerprint."""
     theirs = _fingerprints(moment.get(_WITHHELD))
     ours = _fingerprints(contents.read(workspace, _WITHHELD)) - theirs
     if not ours:

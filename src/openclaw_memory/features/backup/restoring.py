@@ -17,10 +17,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import contents, forgetting, merging, place, tables, taking
 from .archive import FILE
-from .contents import APPROVED, FACTS
-
-Files = dict[str, bytes]
-"""What a workspace held at one moment, by path."""
+from .contents import APPROVED, FACTS, Files
 
 _LOCKS = ("lessons", "proposals", "core", "log", "record", "withheld")
 _VERSIONS = f"{FACTS}versions/"
@@ -91,7 +88,7 @@ def plan(workspace: Workspace, moments: list[Files]) -> list[Step]:
 
 
 def restore(workspace: Workspace, moments: list[Files]) -> list[Step]:
-    """It only adds, so one that a kill cut short is finished by the next."""
+    """A restore only adds, so one that a kill cut short is finished by the next."""
     with ExitStack() as locks:
         for name in _LOCKS:
             locks.enter_context(workspace.lock(name))
@@ -171,11 +168,12 @@ class _Plan:
         if approved := self.files.get(APPROVED):
             files.write_bytes(root / APPROVED, approved)
 
-    def _now(self, path: str) -> bytes | None:
+    def _planned(self, path: str) -> bytes | None:
+        """What a file will hold by the plan so far."""
         return self.files[path] if path in self.files else contents.read(self.workspace, path)
 
     def _take(self, path: str, old: bytes) -> None:
-        now = self._now(path)
+        now = self._planned(path)
         joined = merging.merged(path, old, now)
         if joined != now:
             self.files[path] = joined
@@ -184,17 +182,17 @@ class _Plan:
 
     def _take_facts(self, moment: Files) -> None:
         """Facts are never merged. A CORE.md that `install` has only just written gives way, and any other stays."""
-        written = self._now("CORE.md")
+        written = self._planned("CORE.md")
         old = moment.get("CORE.md")
         gives_way = old is not None and (written is None or self._is_blank_form(written))
-        if old is not None and written is not None and written != old:
-            self._kept.add("CORE.md")
         if gives_way:
             self._kept.discard("CORE.md")
             self.files["CORE.md"] = old
             if written and written != old:
                 self.files[f"{FACTS}undone/before-restore-{self.workspace.now():%Y-%m-%d-%H%M%S}.md"] = written
-        approved = self._now(APPROVED)
+        elif old is not None and written != old:
+            self._kept.add("CORE.md")
+        approved = self._planned(APPROVED)
         lacks_approved = not approved or contents.is_damaged(approved)
         replaces_approved = APPROVED in moment and (gives_way or lacks_approved)
         if replaces_approved:
@@ -204,13 +202,13 @@ class _Plan:
     def _take_versions(self, moment: Files, keep_newer: bool) -> None:
         """The newest version must be the approved one, so those made since are numbered after the old ones."""
         old = {path: data for path, data in sorted(moment.items()) if path.startswith(_VERSIONS)}
-        if all(self._now(path) == data for path, data in old.items()):
+        if all(self._planned(path) == data for path, data in old.items()):
             return
         on_disk = (str(path.relative_to(self.workspace.root)) for path in approval.versions(self.workspace))
         paths = sorted({*on_disk, *(path for path in self.files if path.startswith(_VERSIONS))})
         newer = {}
         for path in paths:
-            data = self._now(path)
+            data = self._planned(path)
             if data and data != old.get(path):
                 newer[path] = data
                 self.files[path] = None
@@ -224,7 +222,7 @@ class _Plan:
             self.files[f"{prefix}{number:0{_VERSION_DIGITS}}{ending}"] = data
 
     def _is_blank_form(self, written: bytes) -> bool:
-        is_draft = (self.workspace.state_dir / "drafted").exists() and self._now(APPROVED) is None
+        is_draft = (self.workspace.state_dir / "drafted").exists() and self._planned(APPROVED) is None
         if is_draft or contents.is_damaged(written):
             return True
         try:

@@ -16,8 +16,8 @@ from openclaw_memory.workspace import STATE_DIR, Workspace
 
 NAMES = ("state.db", "hooks.db")
 _SLICES = 16
-_PASSED_OVER = ("wiki_mirror", "fault", "changed_file", "sqlite_sequence")
-_PASSING_VALUES = ("memo:*", "seen:*", "job:*", "speaker:*", "rights:*", "injected", "wiki:pulled", "wiki:sights")
+_TABLES_NOT_COPIED = ("wiki_mirror", "fault", "changed_file", "sqlite_sequence")
+_VALUES_NOT_COPIED = ("memo:*", "seen:*", "job:*", "speaker:*", "rights:*", "injected", "wiki:pulled", "wiki:sights")
 """Caches, and what is true only of the moment: an old verdict on who is trusted must never come back."""
 
 
@@ -62,11 +62,11 @@ def dump(workspace: Workspace, name: str) -> dict[str, bytes]:
     with closing(sqlite3.connect(workspace.state_dir / name, isolation_level=None)) as db:
         db.execute("BEGIN")
         for table, definition in db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall():
-            if table in _PASSED_OVER:
+            if table in _TABLES_NOT_COPIED:
                 continue
             if table == "value":
-                lasting = " AND ".join(["scope = ''", *("key NOT GLOB ?" for _ in _PASSING_VALUES)])
-                cursor = db.execute(f"SELECT * FROM value WHERE {lasting}", _PASSING_VALUES)
+                lasting = " AND ".join(["scope = ''", *("key NOT GLOB ?" for _ in _VALUES_NOT_COPIED)])
+                cursor = db.execute(f"SELECT * FROM value WHERE {lasting}", _VALUES_NOT_COPIED)
             else:
                 cursor = db.execute(f"SELECT * FROM {_quoted(table)}")
             columns = [column[0] for column in cursor.description]

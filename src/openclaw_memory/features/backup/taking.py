@@ -18,12 +18,17 @@ from . import contents, merging, place, settings, tables
 from .archive import FILE, Archive, Copy
 from .contents import APPROVED, FACTS, LOG, RECORD, STATE
 
+_SECONDS_BETWEEN_ACCIDENTS = 0.001
+
 
 class _Change(NamedTuple):
+    """A file that has changed since it was copied."""
+
     path: str
-    copy: Copy | None
-    old: bytes | None
+    copy: Copy
+    old: bytes
     new: bytes | None
+    """None if the file is gone."""
 
 
 @contextmanager
@@ -108,9 +113,10 @@ class _Run:
         self.archive = archive
         self.erasure = erasure
         self.now = workspace.clock()
-        self.lost = archive.copies("lost")
-        self.before = max([archive.get("at", float) or self.now, *(copy.at + 0.001 for copy in self.lost)])
-        """When all was last whole. No two accidents share it."""
+        last_copied = archive.get("at", float) or self.now
+        after_accidents = [copy.at + _SECONDS_BETWEEN_ACCIDENTS for copy in archive.copies("lost")]
+        self.last_whole = max([last_copied, *after_accidents])
+        """What is lost now is filed under this moment, which no earlier accident has."""
         self.stamps = archive.stamps()
         self.mark = archive.get("mark", str)
         self.wiped = self.mark not in (None, place.mark_in(workspace.root))
@@ -126,7 +132,7 @@ class _Run:
         for change in changes:
             self._set_aside(change, accident)
         for name in tables.NAMES:
-            self._copy_rows(name, self.wiped or (lost_rows and name == "state.db"))
+            self._copy_rows(name, lost=self.wiped or (lost_rows and name == "state.db"))
         for copy in self.archive.copies("lost"):
             if contents.is_expired(self.workspace, copy.path) or self._is_back(copy):
                 self.archive.remove(copy)
@@ -141,8 +147,8 @@ class _Run:
         """Mark the state as the one that is copied. Return whether `state.db` alone was a new one."""
         workspace = self.workspace
         lost_rows = self.mark not in (None, workspace.database.get(place.MARK, str))
-        if self.mark is None or self.wiped or lost_rows:
-            mark = os.urandom(8).hex() if self.mark is None or self.wiped else self.mark
+        mark = os.urandom(8).hex() if self.mark is None or self.wiped else self.mark
+        if mark != self.mark or lost_rows:
             files.write_text(workspace.private_dir() / place.MARK, f"{mark}\n")
             workspace.database.set(place.MARK, mark)
             self.archive.set("mark", mark)
@@ -165,7 +171,7 @@ class _Run:
         stamps = {os.path.join(folder, name): stamp for name, stamp in present.items()}
         for path in sorted(stamps.keys() | copies.keys()):
             copy = copies.get(path)
-            stamp = contents.trusted(stamps[path]) if path in stamps else ""
+            stamp = contents.stored_stamp(stamps[path]) if path in stamps else ""
             if copy and stamp and stamp == copy.stamp:
                 continue
             old = archive.read(copy) if copy else None
@@ -177,7 +183,7 @@ class _Run:
                 archive.add("current", path, self.now, stamp, new)
                 self.added.add(path)
                 self.changed = True
-            if copy:
+            if copy and old is not None:
                 yield _Change(path, copy, old, new)
 
     def _is_back(self, lost: Copy) -> bool:
@@ -188,7 +194,7 @@ class _Run:
     def _mended(self, change: _Change) -> bool:
         """Nobody edits the state, so a ruined file of it is put back at once."""
         path, _, old, new = change
-        if old is None or new is None or self.wiped or not _is_ruined(path, new):
+        if new is None or self.wiped or not _is_ruined(path, new):
             return False
         is_meant = new == contents.read(self.workspace, "CORE.md") if path == APPROVED else self.erasure
         if is_meant and path.endswith(".md") and not path.startswith(RECORD):
@@ -201,7 +207,7 @@ class _Run:
     def _is_accident(self, change: _Change) -> bool:
         """Whether it is a change that neither we nor a person at work ever make."""
         path, _, old, new = change
-        if old is None or contents.is_damaged(old) or contents.is_expired(self.workspace, path):
+        if contents.is_damaged(old) or contents.is_expired(self.workspace, path):
             return False
         if path == "MEMORY.md":
             return merging.is_emptied(old, new)
@@ -210,22 +216,23 @@ class _Run:
         return path.startswith(LOG) and merging.is_replaced(path, old, new)
 
     def _set_aside(self, change: _Change, accident: bool) -> None:
+        """Decide what becomes of the old copy: it is dropped, or kept as lost or as an earlier version."""
         path, copy, old, new = change
-        if copy is None or old is None:
-            return
         self.changed = True
         is_state = path.startswith(STATE)
         rewritten_by_us = is_state and self.erasure and not self.wiped and new is not None
-        if contents.is_damaged(old) or rewritten_by_us or (new and new.startswith(old)):
+        has_only_grown = new and new.startswith(old)
+        if contents.is_damaged(old) or rewritten_by_us or has_only_grown:
             self.archive.remove(copy)
         elif accident and (new is None or merging.is_replaced(path, old, new)):
-            self.archive.set_kind(copy, "lost", self.before)
+            self.archive.set_kind(copy, "lost", self.last_whole)
         elif is_state or merging.was_erased(old, new or b""):
             self.archive.remove(copy)
         else:
             self.archive.set_kind(copy, "earlier", self.now)
 
-    def _copy_rows(self, name: str, lost: bool) -> None:
+    def _copy_rows(self, name: str, *, lost: bool) -> None:
+        """`lost` says that the database is a new one, so the rows that were copied before are kept as lost."""
         archive = self.archive
         folder = tables.folder(name)
         stamp = tables.stamp(self.workspace, name)
@@ -234,7 +241,7 @@ class _Run:
         slices = self._dump(name)
         for copy in archive.copies("current", folder):
             if lost:
-                archive.set_kind(copy, "lost", self.before)
+                archive.set_kind(copy, "lost", self.last_whole)
             elif archive.read(copy) == slices.get(copy.path):
                 del slices[copy.path]
             else:

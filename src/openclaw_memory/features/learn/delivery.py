@@ -77,7 +77,8 @@ def select(workspace: Workspace) -> Selection:
     lessons = _dated(workspace, learned)
     lessons.sort(key=lambda line: line.day or _UNDATED, reverse=True)  # conversations are not read in order
     budget = settings.of(workspace).max_chars
-    kept_shared = _within(shared, max(budget // 2, budget - _size([*notes, *lessons])))
+    left_by_lessons = budget - _size([*notes, *lessons])
+    kept_shared = _within(shared, max(budget // 2, left_by_lessons))
     kept_lessons = _within([*notes, *lessons], budget - _size(kept_shared))
     kept = {*kept_shared, *kept_lessons}
     return Selection(kept_shared, kept_lessons, [line for line in [*shared, *notes, *lessons] if line not in kept])

@@ -33,7 +33,7 @@ _CHARACTERS_A_TOKEN = 4
 _TITLE_CHARS = 200
 
 
-class _Spent(ModelUnavailable):
+class _NoCallsLeft(ModelUnavailable):
     """No call may be made: there is no model, or a cap is reached."""
 
 
@@ -59,36 +59,31 @@ def run(
         write_entries(workspace)
         since = queue.horizon(workspace, backlog_days)
         if transcript:
-            path = str(transcript)
-            progress = queue.known(workspace).get(path) or queue.Progress(path, None, path)
-            work = [queue.Due(progress, queue.open_file(workspace, transcript, progress.session))]
+            work = [_file_as_due(workspace, transcript)]
         else:
             again = _states_to_read_again(session is not None, short, backlog_days is not None, retry)
             idle = 0 if forced else limits.idle_minutes * 60
             work = queue.due(workspace, since, idle, again=again, errors=report.errors)
             if session is not None:
                 work = [due for due in work if due.conversation.session.id == session.id]
-        latest = max((due.conversation.updated for due in work), default=0)
         distiller = _Distiller(workspace, report, limits.calls_per_day if forced else limits.calls_per_run)
         unchecked = [item for item in check.waiting(workspace) if forced or check.is_due(workspace, item)]
         try:
             distiller.check(unchecked)
         except ModelUnavailable as reason:
             report.stopped = describe(reason)
-        for progress, conversation in work:
-            try:
-                distiller.read(progress, conversation, since, short and conversation.updated == latest)
-            except ModelUnavailable as reason:
-                report.stopped = describe(reason)
-                break
-            except _Failed as failure:
-                queue.fail(workspace, progress, str(failure))
-                report.errors.append(str(failure))
+        distiller.read_all(work, since, latest_even_if_short=short)
         if work or unchecked or not forced:
             workspace.state.set(WAITING, report.stopped or None)
     if work or unchecked:
         workspace.hooks.each(hookspecs.backup.worth_keeping, workspace)
     return report
+
+
+def _file_as_due(workspace: Workspace, transcript: Path) -> queue.Due:
+    path = str(transcript)
+    progress = queue.known(workspace).get(path) or queue.Progress(path, None, path)
+    return queue.Due(progress, queue.open_file(workspace, transcript, progress.session))
 
 
 def _states_to_read_again(one_session: bool, short: bool, backlog: bool, retry: bool) -> list[str]:
@@ -103,13 +98,27 @@ def _states_to_read_again(one_session: bool, short: bool, backlog: bool, retry: 
 
 
 class _Distiller:
-    def __init__(self, workspace: Workspace, report: Report, calls: int) -> None:
+    def __init__(self, workspace: Workspace, report: Report, most_calls: int) -> None:
         self._workspace = workspace
         self._report = report
-        self._calls = calls
+        self._most_calls = most_calls
         self._state = database(workspace)
 
-    def read(self, progress: queue.Progress, conversation: Conversation, since: float, even_short: bool) -> None:
+    def read_all(self, work: list[queue.Due], since: float, *, latest_even_if_short: bool) -> None:
+        """Go on after a conversation that fails, and stop when the model cannot be asked."""
+        latest = max((due.conversation.updated for due in work), default=0)
+        for progress, conversation in work:
+            even_short = latest_even_if_short and conversation.updated == latest
+            try:
+                self._read(progress, conversation, since, even_short)
+            except ModelUnavailable as reason:
+                self._report.stopped = describe(reason)
+                break
+            except _Failed as failure:
+                queue.fail(self._workspace, progress, str(failure))
+                self._report.errors.append(str(failure))
+
+    def _read(self, progress: queue.Progress, conversation: Conversation, since: float, even_short: bool) -> None:
         workspace = self._workspace
         waits_for_more = False
         if progress.state != "aside":
@@ -172,12 +181,7 @@ class _Distiller:
             # Through the log, a member's words would reach the owners' turns unreviewed.
             if window.member or screen.met_forgotten:
                 event = ""
-            keys = [f"{conversation.id} {key}" for key in window.keys]
-            lessons.statements += [
-                *(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation.id, key) for key in window.keys),
-                *(("DELETE FROM learn_entry WHERE key = ?", key) for key in keys),
-                ("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", keys[0], window.passages[-1].at, event),
-            ]
+            _mark_read(lessons, conversation.id, window, event)
         self._report.excerpts += 1
         write_entries(workspace)
         self.check([item for item in check.waiting(workspace) if item.row not in earlier])
@@ -189,7 +193,7 @@ class _Distiller:
             verdicts: dict[int, check.Verdict] = {}
             try:
                 verdicts = check.parse(self._ask(check.request(current(workspace), batch)))
-            except _Spent:
+            except _NoCallsLeft:
                 raise
             except (_Failed, ModelUnavailable) as failure:
                 self._report.stopped = tr("The check of proposed lessons failed: {cause}", cause=describe(failure))
@@ -214,31 +218,44 @@ class _Distiller:
         workspace = self._workspace
         model = models.choose(workspace)
         if model is None:
-            raise _Spent(tr(models.NO_MODEL))
+            raise _NoCallsLeft(tr(models.NO_MODEL))
         daily_cap = settings.of(workspace).calls_per_day
         if usage(workspace)["calls_today"] >= daily_cap:
-            raise _Spent(
+            raise _NoCallsLeft(
                 tr("Today's {count} model calls are spent; wait, or raise `learn.calls_per_day`.", count=daily_cap)
             )
-        if self._report.calls >= self._calls:
-            raise _Spent(tr("This run made its {count} model calls; the next one goes on.", count=self._calls))
-        self._spend(1, 0)  # first, so that a run that is killed has still paid
+        if self._report.calls >= self._most_calls:
+            raise _NoCallsLeft(
+                tr("This run made its {count} model calls; the next one goes on.", count=self._most_calls)
+            )
+        self._spend(calls=1)  # first, so that a run that is killed has still paid
         try:
             completion = model(request)
         except ModelUnavailable:
-            self._spend(-1, 0)
+            self._spend(calls=-1)
             raise
         except Exception as error:
             raise _Failed(redact(describe(error))) from error
         estimate = len(request.system + request.prompt + completion.text) // _CHARACTERS_A_TOKEN
-        self._spend(0, completion.tokens or estimate)
+        self._spend(tokens=completion.tokens or estimate)
         return completion.text
 
-    def _spend(self, calls: int, tokens: int) -> None:
+    def _spend(self, *, calls: int = 0, tokens: int = 0) -> None:
         self._report.calls += calls
         self._report.tokens += tokens
         update = "ON CONFLICT (day) DO UPDATE SET calls = calls + excluded.calls, tokens = tokens + excluded.tokens"
         self._state.sql(f"INSERT INTO learn_usage VALUES (?, ?, ?) {update}", _today(self._workspace), calls, tokens)
+
+
+def _mark_read(lessons: Lessons, conversation: str, window: Window, event: str) -> None:
+    """Saved together with the lessons. The log's `event` replaces any note that the conversation was too short."""
+    entry_keys = [f"{conversation} {key}" for key in window.keys]
+    for key in window.keys:
+        lessons.statements.append(("INSERT OR IGNORE INTO learn_read VALUES (?, ?)", conversation, key))
+    for key in entry_keys:
+        lessons.statements.append(("DELETE FROM learn_entry WHERE key = ?", key))
+    at = window.passages[-1].at
+    lessons.statements.append(("INSERT INTO learn_entry VALUES (?, ?, 'done', ?)", entry_keys[0], at, event))
 
 
 def _plain_entry(workspace: Workspace, lead: str, window: Window) -> str:

@@ -29,6 +29,9 @@ _REMEMBER_THIS = (
 _REMEMBER_HEADING = rf"(?im)^{_POLITE}{_REMEMBER}(?: this| these| это)?[:：]\s*\n"  # "Remember these:", on its own line
 _AFTER_A_LEAD_IN = r"(?s)[:：][*_ \t]*\n.*"  # all that follows a line which ends in a colon
 _SENTENCE_PREFIX = rf"(?i)^(?:[-*•] |{_POLITE}{_REMEMBER}[:：]\s*)"  # "- " or "Please remember: "
+_UNSPACED_LETTER = f"[{UNSPACED}]"
+_UNSPACED_TEXT = f"[{UNSPACED}。、]+"  # with its stops and commas
+_SCHEME = r"^https?://"
 _CHARACTER_PAIRS = f"(?=([{UNSPACED}]{{2}}))"  # 数据库 gives 数据 and 据库
 _LETTER = r"[^\W\d]"
 _FLAG = r"(?<![\w-])--[a-z][\w-]*"  # --dry-run
@@ -96,12 +99,13 @@ def asks_to_remember(message: str) -> bool:
 
 def terms(text: str) -> set[str]:
     """The words by which a text can be traced to another. In scripts without spaces, pairs of characters."""
-    telling = " ".join(word for word in words(re.sub(f"[{UNSPACED}]", " ", text)) if word not in STOP)
+    spaced_words = words(re.sub(_UNSPACED_LETTER, " ", text))
+    telling = " ".join(word for word in spaced_words if word not in STOP)
     return {*stems(telling), *re.findall(_CHARACTER_PAIRS, text)}
 
 
 def _searchable(text: str) -> str:
-    return re.sub(f"[{UNSPACED}。、]+", " ", fold(text))
+    return re.sub(_UNSPACED_TEXT, " ", fold(text))
 
 
 def values(text: str) -> list[str]:
@@ -131,7 +135,7 @@ class Said:
         if value.isdigit():  # it may touch a unit, or be written 12,345
             digits = "[, ]?".join(value)
             return bool(re.search(rf"(?<!\d){digits}(?!\d)", self._text))
-        bare = re.sub(r"^https?://", "", value)  # people leave the scheme out, and models put it in
+        bare = re.sub(_SCHEME, "", value)  # people leave the scheme out, and models put it in
         return value in self._words or literals.holds(self._text, value) or literals.holds(self._text, bare)
 
 

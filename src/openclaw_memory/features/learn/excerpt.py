@@ -56,6 +56,10 @@ class Passage:
         return _DAY_CHARS + len(self.shown) + 1
 
 
+def _size(passages: list[Passage]) -> int:
+    return sum(passage.size for passage in passages)
+
+
 def shown(passages: list[Passage]) -> str:
     lines = []
     day = ""
@@ -75,6 +79,7 @@ class Window:
     short: bool = False
     """Its conversation has too few user turns so far, and no work."""
     last: bool = False
+    """It ends the conversation, which may yet go on."""
     member: str = ""
     """The member whose turns these are. A window never mixes theirs with anyone else's."""
 
@@ -88,15 +93,40 @@ class Window:
 
     @property
     def size(self) -> int:
-        return sum(passage.size for passage in self.passages)
+        return _size(self.passages)
 
     @property
     def text(self) -> str:
         return shown(self.passages)
 
 
+@dataclass
+class _Stretch:
+    """A conversation from one reset to the next, while it is being cut into windows."""
+
+    window: Window = field(default_factory=Window)
+    """The one that is being filled."""
+    turns: int = 0
+    worked: bool = False
+    """The agent has used a tool or read outside content."""
+    last_exchange: list[Passage] = field(default_factory=list)
+
+    def note(self, exchange: list[Passage]) -> None:
+        self.turns += 1
+        self.worked = self.worked or any(passage.basis for passage in exchange)
+        self.last_exchange = exchange
+
+    def take_window(self) -> Window:
+        window = self.window
+        self.window = Window()
+        return window
+
+
 class Reader:
-    """Gives one conversation's unread turns as windows. A teacher is one whose words may become lessons."""
+    """Gives one conversation's unread turns as windows.
+
+    A teacher is one whose words may become lessons: the owners together (`_OWNERS`), or one member, by name.
+    """
 
     def __init__(self, workspace: Workspace, opened: Opened) -> None:
         self.strangers: set[str] = set()
@@ -122,43 +152,42 @@ class Reader:
                 yield Window(window.passages, member=member)
 
     def _windows(self, since: float, teacher: str) -> Iterator[Window]:
-        """In order. A window never spans a reset, and parts an exchange only if it must."""
-        limits = self._limits
-        window = Window()
-        turns = 0
-        worked = False
-        before: list[Passage] = []
+        """In order. A window never spans a reset."""
+        stretch = _Stretch()
         for exchange in self._exchanges(since, teacher):
-            if not exchange:
-                window.short = turns < limits.min_turns and not worked
-                yield from self._finished(window)
-                window = Window()
-                turns = 0
-                worked = False
-                before = []
-                continue
-            turns += 1
-            worked = worked or any(passage.basis for passage in exchange)
-            unread = self._unread(exchange)
-            size = sum(passage.size for passage in unread)
-            is_full = len(window.asked) >= limits.user_turns or window.size + size > limits.excerpt_chars
-            if unread and is_full:
-                yield from self._finished(window)
-                window = Window()
-            if unread and not window.passages and evidence.asks_to_remember(exchange[0].text):
-                # "Remember that" means nothing without the answer before it, though that has been read.
-                again = [replace(passage, keys=[]) for passage in before if passage.role != "user"]
-                if size + sum(passage.size for passage in again) <= limits.excerpt_chars:
-                    window.passages = again
-            for passage in unread:
-                if window.size + passage.size > limits.excerpt_chars:
-                    yield from self._finished(window)
-                    window = Window()
-                window.passages.append(passage)
-            before = exchange
-        window.short = turns < limits.min_turns and not worked
-        window.last = True
-        yield from self._finished(window)
+            if exchange:
+                yield from self._add(stretch, exchange)
+            else:
+                yield from self._end(stretch, last=False)
+                stretch = _Stretch()
+        yield from self._end(stretch, last=True)
+
+    def _add(self, stretch: _Stretch, exchange: list[Passage]) -> Iterator[Window]:
+        """Give the windows that fill up. An exchange is split between windows only if it is too long for one."""
+        limits = self._limits
+        previous = stretch.last_exchange
+        stretch.note(exchange)
+        unread = self._unread(exchange)
+        if not unread:
+            return
+        has_all_its_turns = len(stretch.window.asked) >= limits.user_turns
+        if has_all_its_turns or stretch.window.size + _size(unread) > limits.excerpt_chars:
+            yield from self._finished(stretch.take_window())
+        if not stretch.window.passages and evidence.asks_to_remember(exchange[0].text):
+            # "Remember that" means nothing without the answer before it, though that has been read.
+            answer = [replace(passage, keys=[]) for passage in previous if passage.role != "user"]
+            if _size(answer) + _size(unread) <= limits.excerpt_chars:
+                stretch.window.passages = answer
+        for passage in unread:
+            if stretch.window.size + passage.size > limits.excerpt_chars:
+                yield from self._finished(stretch.take_window())
+            stretch.window.passages.append(passage)
+
+    def _end(self, stretch: _Stretch, *, last: bool) -> list[Window]:
+        window = stretch.take_window()
+        window.short = stretch.turns < self._limits.min_turns and not stretch.worked
+        window.last = last
+        return self._finished(window)
 
     def _exchanges(self, since: float, teacher: str) -> Iterator[list[Passage]]:
         """Each of a teacher's turns, with the commands and the final answer after it. A reset is an empty one."""
@@ -202,10 +231,11 @@ class Reader:
         """`_OWNERS`, a member's name, or None for one whose words teach nothing."""
         who = speaker or self._conversation.session
         if who not in self._teachers:
-            self._teachers[who] = self._judged(who) if who.kind in ("direct", "group") else None
+            self._teachers[who] = self._teacher_of_a_chat(who) if who.kind in ("direct", "group") else None
         return self._teachers[who]
 
-    def _judged(self, who: Session) -> str | None:
+    def _teacher_of_a_chat(self, who: Session) -> str | None:
+        """As `_teacher`. One who teaches nothing is noted in `strangers`, or their group in `groups`."""
         is_owner = audience.is_owner(self._workspace, who)
         if not (is_owner or audience.speaks_as_member(self._workspace, who)):
             self.strangers.add(str(who.sender))
@@ -229,12 +259,15 @@ class Reader:
         unread = []
         for passage in exchange:
             keys = passage.keys or exchange[-1].keys
-            if keys[-1] not in self._read:
-                unread += [part for part in self._parts(passage) if not (part.keys and part.keys[-1] in self._read)]
+            if keys[-1] in self._read:
+                continue
+            for part in self._parts(passage):
+                if not part.keys or part.keys[-1] not in self._read:
+                    unread.append(part)
         return unread
 
     def _parts(self, passage: Passage) -> list[Passage]:
-        """The last part has the turn's own key."""
+        """A passage cut to fit an excerpt. The last part has the turn's own key, and the others one made from it."""
         text = passage.text
         parts: list[Passage] = []
         while text:
@@ -242,13 +275,16 @@ class Reader:
             end -= min(2 * text.count("\n", 0, end), end * 2 // 3 + 1)  # each line is indented
             if len(text) > end:
                 end = _natural_break(text, end)
-            keys = [f"{key}/{digest(text[:end])}{len(parts)}" for key in passage.keys[-1:]]
-            parts.append(replace(passage, text=text[:end], keys=keys if text[end:] else passage.keys))
+            part = text[:end]
             text = text[end:]
+            keys = passage.keys
+            if text and keys:
+                keys = [f"{keys[-1]}/{digest(part)}{len(parts)}"]
+            parts.append(replace(passage, text=part, keys=keys))
         return parts
 
     def _finished(self, window: Window) -> list[Window]:
-        """The window, if it has anything unread."""
+        """The window with no more answers than `assistant_tails`; an empty list if it has nothing unread."""
         answers = [passage for passage in window.passages if passage.role == "assistant"]
         most = self._limits.assistant_tails
         if most is not None and window.asked:

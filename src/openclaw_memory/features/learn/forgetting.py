@@ -20,16 +20,15 @@ from .lessons import Lesson, Lessons, editing
 from .store import database
 from .traces import telling_stems, trace, traces
 
-_SHORTEST_TEXT = 12
-"""Characters. A few letters would match other entries too."""
-_LONGEST_QUOTE = 60
-"""Stems."""
+_SHORTEST_TEXT_CHARS = 12
+"""A few letters would match other entries too."""
+_MOST_STEMS_IN_A_QUOTE = 60
 _NEAR_SECONDS = 86400
 _REJECTION_MATCH_CHARS = 150
 """A rejected change is stored cut short, so it is known by its start."""
 _CLAUSE_END = r"[.!?:;\n]+(?:\s|$)|\n"
 _EVIDENCE = ("quote", "title", "conflict", "proposed", "member")
-_TABLES = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json", "learn_unchecked": "json"}
+_TEXT_COLUMNS = {"learn_rejected": "text", "learn_entry": "event", "learn_undo": "json", "learn_unchecked": "json"}
 
 
 def forget(workspace: Workspace, name: str, by: str) -> str:
@@ -44,7 +43,7 @@ def forget(workspace: Workspace, name: str, by: str) -> str:
         lessons.statements.append(("DELETE FROM learn_rejected WHERE instr(text, ?)", words[:_REJECTION_MATCH_CHARS]))
         lessons.statements.append(("UPDATE learn_entry SET event = '' WHERE instr(event, ?)", words))
     _erase_evidence(workspace, twins)
-    if len(words) >= _SHORTEST_TEXT:
+    if len(words) >= _SHORTEST_TEXT_CHARS:
         _erase(workspace, Phrase(words), lessons_too=False)
         redaction.redact(workspace, words, by)
     workspace.hooks.each(hookspecs.forgetting.text_erased, workspace)
@@ -97,7 +96,7 @@ def _erase(workspace: Workspace, phrase: Phrase, *, lessons_too: bool) -> None:
 
 def _rows_holding(workspace: Workspace, phrase: Phrase) -> list[tuple[str, int]]:
     rows = []
-    for table, column in _TABLES.items():
+    for table, column in _TEXT_COLUMNS.items():
         for row, text in database(workspace).sql(f"SELECT rowid, CAST({column} AS TEXT) FROM {table}"):
             if text and phrase.is_in(text.replace("\\n", " ")):
                 rows.append((table, row))
@@ -105,7 +104,7 @@ def _rows_holding(workspace: Workspace, phrase: Phrase) -> list[tuple[str, int]]
 
 
 def _blank_out(lessons: Lessons, gone: list[Lesson]) -> None:
-    """Keep only what is needed to know each again."""
+    """Empty each lesson, leaving only the `traces` by which its words are recognised if they come back."""
     for lesson in gone:
         lessons.by_id[lesson.id] = Lesson(
             lesson.id,
@@ -168,7 +167,7 @@ def _sources(lesson: Lesson, conversation: Conversation) -> list[str]:
 def _has_run(stems: list[str], marks: list[str]) -> bool:
     """Whether some words in a row have one of the traces."""
     for start in range(len(stems)):
-        for end in range(start + 2, min(start + _LONGEST_QUOTE, len(stems)) + 1):
+        for end in range(start + 2, min(start + _MOST_STEMS_IN_A_QUOTE, len(stems)) + 1):
             if trace(stems[start:end]) in marks:
                 return True
     return False

@@ -34,7 +34,7 @@ def apply(lessons: Lessons, proposal: Proposal, *, replaces: bool) -> Outcome:
             return rejected(proposal, tr("the lesson is newer than these words"))
         end(old, "retired", proposal.at)
         return Outcome("retired", old.text, old.id)
-    return _known(lessons, proposal, old) or _add(lessons, proposal, old)
+    return _as_repetition(lessons, proposal, old) or _add(lessons, proposal, old)
 
 
 def rejected(proposal: Proposal, reason: str) -> Outcome:
@@ -82,9 +82,10 @@ def _why_held(proposal: Proposal, old: Lesson | None) -> str:
     return "member" if proposal.member else ""
 
 
-def _known(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome | None:
-    """Handle a text that a lesson has, or once had."""
+def _as_repetition(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome | None:
+    """The outcome if a lesson has this text, or once had it; None if it is to be added."""
     from_owner = proposal.by_owner and not proposal.outside
+    from_a_person = from_owner or bool(proposal.member)
     twins = [lesson for lesson in lessons.by_id.values() if evidence.same(lesson.text, proposal.text)]
     if twin := next((lesson for lesson in twins if lesson.state in LIVE), None):
         if not from_owner:  # the agent repeating a lesson is no evidence for it
@@ -96,7 +97,7 @@ def _known(lessons: Lessons, proposal: Proposal, old: Lesson | None) -> Outcome 
             return rejected(proposal, reason)
         if twin.state == "held":
             end(twin, "replaced", proposal.at)  # a person has now said it
-        elif twin.ended and (twin.ended > proposal.at or not (from_owner or proposal.member)):
+        elif twin.ended and (twin.ended > proposal.at or not from_a_person):
             if old and from_owner and old.said < proposal.at:  # itself out of date, it still outdates that one
                 end(old, "replaced", proposal.at)
                 twin.replaces.append(old.id)

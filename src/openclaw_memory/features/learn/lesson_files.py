@@ -49,6 +49,11 @@ def finding_line(day: str, text: str) -> str:
 
 def parse(text: str) -> list[Entry]:
     """The entries under our title."""
+    return [_entry("\n".join(block)) for block in _blocks(text)]
+
+
+def _blocks(text: str) -> list[list[str]]:
+    """The lines of each entry. An item's indented lines and a fence's lines belong to the line above."""
     blocks: list[list[str]] = []
     fenced = False
     for text_line in files.normalise(text).rstrip().split("\n"):
@@ -61,16 +66,16 @@ def parse(text: str) -> list[Entry]:
             blocks.append([text_line])
         if text_line.lstrip().startswith(("```", "~~~")):
             fenced = not fenced
-    entries = []
-    for raw in map("\n".join, blocks):
-        if finding := _FINDING.match(raw):
-            entries.append(Entry(raw, one_line(redact(finding["text"])), "gotcha"))
-        elif item := _ITEM.match(raw):
-            kind = item["kind"] or "learned"
-            entries.append(Entry(raw, one_line(redact(item["text"])), kind.lower()))
-        else:
-            entries.append(Entry(raw))
-    return entries
+    return blocks
+
+
+def _entry(raw: str) -> Entry:
+    if finding := _FINDING.match(raw):
+        return Entry(raw, one_line(redact(finding["text"])), "gotcha")
+    if item := _ITEM.match(raw):
+        kind = item["kind"] or "learned"
+        return Entry(raw, one_line(redact(item["text"])), kind.lower())
+    return Entry(raw)
 
 
 def read(path: Path) -> tuple[Entry, ...]:

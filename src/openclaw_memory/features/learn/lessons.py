@@ -22,7 +22,7 @@ LIVE = ("active", "archived", "shared", "finding")
 """The states in which a lesson stands in a file."""
 _DAY = 86400
 _LOST = "learn:lost"
-_LOSS_NOTICED = 7 * _DAY
+_LOSS_IS_RECENT_SECONDS = 7 * _DAY
 _LOSSES_KEPT = 10
 _SMALLEST_LOSS = 3
 """Lessons. Fewer are taken for a person's own deletions."""
@@ -105,12 +105,13 @@ class Lessons:
         return [lesson for lesson in self.by_id.values() if lesson.state in states]
 
     def get(self, name: str) -> Lesson | None:
+        """By its id as a person or a model writes it: `L7`, `l7`, `7`, `#7` or `[L7]`."""
         return self.by_id.get("L" + name.strip("[]# ").upper().removeprefix("L"))
 
     def latest(self, name: str) -> Lesson | None:
         """A lesson, or the one that has taken its place."""
         lesson = self.get(name)
-        for _ in self.by_id:
+        for _ in range(len(self.by_id)):  # bounded, in case lessons replace each other in a circle
             if lesson is None or lesson.state != "replaced":
                 break
             heirs = [other for other in self.having(*LIVE, "replaced") if lesson.id in other.replaces]
@@ -154,7 +155,9 @@ class Lessons:
 
     def lost(self, *, recent: bool = False) -> list[tuple[Lesson, str]]:
         """What left a file all at once and has not come back, each with the state that it had."""
-        losses = [loss for loss in self._losses if not recent or self.workspace.clock() - loss.at < _LOSS_NOTICED]
+        losses = [
+            loss for loss in self._losses if not recent or self.workspace.clock() - loss.at < _LOSS_IS_RECENT_SECONDS
+        ]
         states = {name: loss.state for loss in losses for name in loss.ids}
         return [(lesson, states[lesson.id]) for lesson in self.having("removed") if lesson.id in states]
 
@@ -223,7 +226,7 @@ class Lessons:
         return {name: msgspec.json.encode(lesson) for name, lesson in self.by_id.items()}
 
     def _take_in_hand_edits(self) -> None:
-        """They are what differs between each file and what we last knew it to hold."""
+        """Find what a person added or deleted, by comparing each file with what we last knew it to hold."""
         for state, path in paths(self.workspace).items():
             text = files.read_text(path)
             if text is None:

@@ -160,16 +160,13 @@ class Screen:
 
     def _proposal(self, change: Change) -> Proposal:
         self._refuse_forgotten(change)
-        if self._member and change.op == "retire":  # their words wait as what would take the lesson's place
+        if self._member and change.op == "retire":  # a member retires nothing: their words wait as a revision
             change = msgspec.structs.replace(change, op="revise", text=change.quote)
-        old = self._named(change)
+        old = self._lesson_named_by(change)
         quote = one_line(redact(change.quote or ""))
         source = self._source(quote)
         retired = old if change.op == "retire" else None
-        default_kind = old.kind if old else "learned"
-        kind = retired.kind if retired else (change.kind or default_kind).lower()
-        if kind not in KINDS:
-            raise Rejected(tr("its kind is not one of {kinds}", kinds=", ".join(KINDS)))
+        kind = _kind_of(change, old)
         by_person = source.role == "user" or (not retired and self._is_to_be_remembered(source))
         if self._member and not by_person:
             raise Rejected(tr("only a member's own words are kept from their conversation"))
@@ -194,7 +191,7 @@ class Screen:
         proposal.context = self._context(source, f"{proposal.text} {quote}")
         return proposal
 
-    def _named(self, change: Change) -> Lesson | None:
+    def _lesson_named_by(self, change: Change) -> Lesson | None:
         if change.op not in ("add", "revise", "retire"):
             raise Rejected(tr("its op is not add, revise or retire"))
         if change.op == "add" or (change.op, change.id) == ("revise", "new"):
@@ -252,7 +249,10 @@ class Screen:
             proposal.fact = fact.key
 
     def _failed_commands(self, source: Passage, text: str) -> list[Step]:
-        """Of its own exchange's failures, or else of those whose program it names, the ones most like a finding."""
+        """The failed commands that a finding is about: those that share most words with its `text`.
+
+        They are sought in its own exchange, or else among the commands whose program it names.
+        """
         start = max(self._passages.index(source) - 1, 0)
         failed = _failures_in(self._passages[start : start + 2])
         if not failed:
@@ -284,6 +284,17 @@ class Screen:
                 room = _SOURCE_CHARS if passage is source or passage.role == "work" else _NEIGHBOUR_CHARS
                 chosen.append(replace(passage, text=_around(passage.text, terms, room)))
         return excerpt.shown(chosen)
+
+
+def _kind_of(change: Change, old: Lesson | None) -> str:
+    if old and change.op == "retire":
+        kind = old.kind
+    else:
+        default = old.kind if old else "learned"
+        kind = (change.kind or default).lower()
+    if kind not in KINDS:
+        raise Rejected(tr("its kind is not one of {kinds}", kinds=", ".join(KINDS)))
+    return kind
 
 
 def _text_of(raw: object) -> str:

@@ -22,7 +22,7 @@ DAY = 86400
 TRIES = 4
 """Failures in a row before a conversation is set aside. It then gets one try a day, for a week."""
 _DAILY_TRIES = 7
-_WATCHED = 30 * DAY
+_WATCHED_SECONDS = 30 * DAY
 """How long a transcript that was named to us is watched for new turns."""
 
 
@@ -32,7 +32,7 @@ class Progress(msgspec.Struct, omit_defaults=True):
     path: str = ""
     """Set for a transcript that was named to us, and not listed by a host."""
     state: str = "queued"
-    """queued, short, done or aside."""
+    """queued; short (read, but too short to learn from so far); done; or aside (it failed `TRIES` times)."""
     updated: float = 0
     """The conversation's time of last activity when it was last read to its end."""
     tried: float = 0
@@ -104,8 +104,7 @@ def due(workspace: Workspace, since: float, idle: float, *, again: Collection[st
     work = []
     for progress in records.values():
         is_asked_for = progress.state in again
-        is_resting = progress.failures >= TRIES + _DAILY_TRIES or now - progress.tried < DAY
-        if progress.state == "aside" and is_resting and not is_asked_for:
+        if _is_resting(progress, now) and not is_asked_for:
             continue
         try:
             conversation = _reopened(workspace, progress, is_asked_for) if progress.path else listed.get(progress.key)
@@ -122,6 +121,12 @@ def due(workspace: Workspace, since: float, idle: float, *, again: Collection[st
     return sorted(work, key=lambda item: (item.progress.failures, -item.conversation.updated))
 
 
+def _is_resting(progress: Progress, now: float) -> bool:
+    """Whether it was set aside, and has had today's try or its last one."""
+    is_given_up = progress.failures >= TRIES + _DAILY_TRIES
+    return progress.state == "aside" and (is_given_up or now - progress.tried < DAY)
+
+
 def _listed(workspace: Workspace, since: float) -> dict[str, Conversation]:
     """The conversations with people that the hosts or the record know, by `Progress.key`."""
     in_hosts = workspace.hooks.collect(hookspecs.learning.conversations, workspace, since=since)
@@ -135,11 +140,11 @@ def _listed(workspace: Workspace, since: float) -> dict[str, Conversation]:
 
 def _is_idle(conversation: Conversation, now: float, idle: float) -> bool:
     is_misdated = conversation.updated > now + DAY  # it would never look idle
-    return not idle or is_misdated or _quiet(conversation, now - idle)
+    return not idle or is_misdated or _people_silent_since(conversation, now - idle)
 
 
-def _quiet(conversation: Conversation, since: float) -> bool:
-    """Whether people have been silent since then. Heartbeats alone must not keep a conversation from being idle."""
+def _people_silent_since(conversation: Conversation, since: float) -> bool:
+    """Heartbeats alone must not keep a conversation from being idle."""
     if conversation.updated <= since:
         return True
     last_spoken = conversation.updated
@@ -183,7 +188,7 @@ def _reopened(workspace: Workspace, progress: Progress, again: bool) -> Conversa
     """A named transcript that is pending, or that has grown since it was read."""
     path = Path(progress.path)
     if progress.state in ("done", "short"):
-        recent = workspace.clock() - progress.tried < _WATCHED
+        recent = workspace.clock() - progress.tried < _WATCHED_SECONDS
         if not (recent and path.exists() and (again or path.stat().st_mtime != progress.updated)):
             return None
     return open_file(workspace, path, progress.session)

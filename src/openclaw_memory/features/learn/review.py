@@ -169,10 +169,14 @@ def digest(workspace: Workspace, items: list[InboxItem], command: str, room: int
     """The inbox as a message: what needs a decision most comes first."""
     shown = sorted(items, key=lambda item: item.date, reverse=True)
     shown.sort(key=lambda item: (item.reason not in _HELD, item.reason == "finding"))
-    while room and sum(len(item.text) + len(item.member) + _ITEM_CHARS for item in shown) > room and len(shown) > 1:
+    while room and len(shown) > 1 and _digest_size(shown) > room:
         shown.pop()
     template = f"{workspace.settings.language}/digest.md"
     return resources.render(template, items=shown, more=len(items) - len(shown), command=command).strip()
+
+
+def _digest_size(items: list[InboxItem]) -> int:
+    return sum(len(item.text) + len(item.member) + _ITEM_CHARS for item in items)
 
 
 def chat(workspace: Workspace, _session: Session, args: str) -> str:
@@ -189,7 +193,8 @@ def chat(workspace: Workspace, _session: Session, args: str) -> str:
 def weekly_digest(workspace: Workspace) -> str | None:
     """On Sunday from nine, or at the first chance after it, send the digest."""
     now = workspace.now() - timedelta(hours=_DIGEST_HOUR)
-    sunday = f"{now - timedelta(days=now.isoweekday() % 7):%Y-%m-%d}"
+    days_since_sunday = now.isoweekday() % 7
+    sunday = f"{now - timedelta(days=days_since_sunday):%Y-%m-%d}"
     if workspace.state.get("learn:digest", str) == sunday:
         return None
     items = inbox(workspace)

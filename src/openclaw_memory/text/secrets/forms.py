@@ -10,6 +10,7 @@ from .values import Span, compiled
 _AS_KINDS = bytes(ord("a" if chr(byte).isalnum() or chr(byte) in "_+=.:-" else " ") for byte in range(256))
 """A table that turns each character which a key may hold into `a`, and any other into a space."""
 _LONG_WORD = b"a" * 20
+_LONGEST_VENDOR_KEY = 300
 _WORD = r"[A-Za-z0-9_+=.:-]+"
 _LONG_RUN = r"[A-Za-z0-9]{16,}|[\w-]{32,}"
 _BODY = r"[A-Za-z0-9]{16,}"  # what follows a key's prefix
@@ -70,14 +71,15 @@ def find(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[str]]) -> Iterator[Span]:
+    """The key in one long word, whose `runs` are its long stretches of letters and digits."""
     offset = word.start()
     if "eyJ" in word[0] and (signed := compiled(_SIGNED_TOKEN).search(text, offset, word.end())):
         yield signed.span()
         return
-    telling = [run for run in runs if not _is_wording(run[0])]
-    if not telling:
+    not_words = [run for run in runs if not _is_wording(run[0])]
+    if not not_words:
         return
-    start, end = _token_around(text, word, offset + telling[0].start())
+    start, end = _token_around(text, word, offset + not_words[0].start())
     token = text[start:end]
     if values.is_placeholder(token):
         return
@@ -91,12 +93,12 @@ def _in_word(text: str, lowered: str, word: re.Match[str], runs: list[re.Match[s
     titles = (before, places.column_title(lowered, start))
     is_called_an_id = any(compiled(_CALLED_AN_ID).search(title) for title in titles)
     is_id = is_called_an_id or re.fullmatch(_SHORT_ID, token)
-    looks_like_a_key = re.fullmatch(_PREFIXED_KEY, token) or any(_is_random(run[0]) for run in telling)
+    looks_like_a_key = re.fullmatch(_PREFIXED_KEY, token) or any(_is_random(run[0]) for run in not_words)
     if looks_like_a_key and not is_id:
         yield start, end
         return
     is_twilio_account = is_called_an_id and token.startswith("AC")  # Twilio's rule takes these in too
-    if len(token) < 300 and not is_twilio_account:
+    if len(token) < _LONGEST_VENDOR_KEY and not is_twilio_account:
         for rule in _vendor_rules():
             if key := rule.search(token):
                 yield start + key.start(), max(start + key.end(), end)

@@ -65,6 +65,8 @@ _HUMPS = rb"A(?<=aA)(?=a{0,2}A)(?:(?=A*a+A)|(?<=Aa.)|(?<=Aaa.)|(?<=Aaaa.))"
 _LETTERS = rf"(?:[^\s`\"'«»“”|,;<>(){{}}\[\]{CJK}]++|\b'\b)*+"  # all up to a space, a quote or a bracket
 _DELIMITER_ROW = r"\n[ \t]*\|?[ \t]*:?-+:?[ \t]*\|[-:| \t]*(?=\r?\n)"  # |---|---|
 _TABLE_ROWS = r"(?:\r?\n[^\n|]*\|[^\n]*)*"
+_LINE = r"[^\r\n]+"
+_COLUMN_CUES = ("pass", "pw", "pin", "парол", "пин", "密", "口令")
 _CELL = r"(?:\\\||`[^`\n]*`|[^|])+"  # it may hold \| and `a|b`
 _REQUEST = r"\?|？|\b(?:send|give|tell|need|enter|paste|provide|share)\b|пришли|скинь|введи|назови|нуж[ен]|дай|请|需要"
 _REQUEST_CUES = ("pass", "pw", "pin", "token", "key", "парол", "пин", "токен", "ключ", "密", "口")
@@ -279,7 +281,10 @@ def _is_announced(lowered: str, start: int, end: int, look: Look) -> bool:
 
 
 def _fits(kind: str | None, look: Look, is_last: bool, is_paired: bool) -> bool:
-    """`is_last`: nothing follows it in its clause. `is_paired`: it follows a name and a slash or a colon."""
+    """Whether a word of this look is a secret after this kind of cue, which is a group's name in `_CUE`.
+
+    `is_last`: nothing follows it in its clause. `is_paired`: it follows a name and a slash or a colon.
+    """
     if kind == "password":
         return look in ("strong", "random") or is_last
     if kind == "key":
@@ -353,19 +358,23 @@ def _in_columns(text: str, lowered: str) -> Iterator[Span]:
     done = 0
     for row in re.finditer(_DELIMITER_ROW, lowered):
         header = lowered[lowered.rfind("\n", 0, row.start()) + 1 : row.start()]
-        if row.start() < done or not any(cue in header for cue in ("pass", "pw", "pin", "парол", "пин", "密", "口令")):
+        if row.start() < done or not any(cue in header for cue in _COLUMN_CUES):
             continue
         titles = [title.strip(" *") for title in header.strip().removeprefix("|").split("|")]
         rows = compiled(_TABLE_ROWS).match(text, row.end())
         done = rows.end() if rows else row.end()
-        for line in compiled(r"[^\r\n]+").finditer(text, row.end(), done):
-            cells = compiled(_CELL).finditer(text, *line.span())
-            without_indent = [cell for cell in cells if cell.start() > line.start() or cell[0].strip()]
-            for title, cell in zip(titles, without_indent, strict=False):
-                value = cell[0].strip().strip("`*")
-                if len(title) < 40 and _is_password_in(title, value):
-                    start = text.index(value, cell.start())
-                    yield start, start + len(value)
+        for line in compiled(_LINE).finditer(text, row.end(), done):
+            yield from _in_row(text, line, titles)
+
+
+def _in_row(text: str, line: re.Match[str], titles: list[str]) -> Iterator[Span]:
+    cells = compiled(_CELL).finditer(text, *line.span())
+    without_indent = [cell for cell in cells if cell.start() > line.start() or cell[0].strip()]
+    for title, cell in zip(titles, without_indent, strict=False):
+        value = cell[0].strip().strip("`*")
+        if len(title) < 40 and _is_password_in(title, value):
+            start = text.index(value, cell.start())
+            yield start, start + len(value)
 
 
 def _is_password_in(title: str, value: str) -> bool:
