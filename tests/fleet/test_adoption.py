@@ -273,6 +273,18 @@ def test_the_maps_standards_are_found_and_its_servers_page_and_the_agents_own_ar
         assert wiki.find("agents/masha", "ru")["content"] == "Страницу написал человек."
 
 
+def test_a_link_definition_is_kept_and_a_label_ends_at_the_next_heading(fleet):
+    notes = (
+        "## Notes\n**Never do:**\n- Drop tables\n\n### Contacts\n- Call Anna\n\n[runbook]: https://example.com/run\n"
+    )
+    (fleet.folder / "old").mkdir()
+    (fleet.folder / "old/CORE.md").write_text(f"## Identity\n- Name: Max\n\n{notes}")
+    fleet.add("old", "staff")
+    prompt = fleet.prompt("old")
+    assert "[runbook]: https://example.com/run" in prompt
+    assert "### Contacts\n- Call Anna" in prompt
+
+
 def test_stock_roles_and_standards_come_only_when_asked_for(fleet):
     assert [path.name for folder in ("roles", "standards") for path in fleet.root.glob(f"{folder}/*")] == []
     assert "standards" not in str(

@@ -180,7 +180,7 @@ def is_nested(token: "Token") -> bool:
 def _split(section: Section, above: str, file: str) -> Iterator[tuple[str, str, str, str]]:
     """Each entry's subheading, text, run and table header."""
     lines = section.body.split("\n")
-    tokens = markdown.parse(section.body)
+    tokens = markdown.parse(section.body, references=False)
     headings = {"": above}
     for at, token in enumerate(tokens):
         if token.map is None or is_nested(token):

@@ -205,11 +205,13 @@ def _entries(section: Section, kind: str, is_own: bool) -> Iterator[Entry]:
     title = section.title if kind == "other" and section.title != "CORE.md" else ""
     lines = entries.of_section(section, "CORE.md", kind, title, above)
     label = ""
+    label_stands_under = ""
     for entry, following in zip(lines, [*lines[1:], None], strict=True):
         if kind not in PUBLIC and following and entries.leads_to(entry, following):
             label = entry.line.strip("*_: ")
+            label_stands_under = entry.subheading
             continue
-        if not entry.is_listed:
+        if not entry.is_listed or entry.subheading != label_stands_under:
             label = ""
         subheading = " / ".join(filter(None, [entry.subheading, label]))
         yield entry._replace(subheading=subheading, private=kind in PUBLIC and not section.public)

@@ -9,15 +9,19 @@ if TYPE_CHECKING:
 
 
 @cache
-def _parser(html: bool) -> "MarkdownIt":
+def _parser(html: bool, references: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": html}).enable("table").disable("inline")
+    parser = MarkdownIt("commonmark", {"html": html}).enable("table").disable("inline")
+    return parser if references else parser.disable("reference")
 
 
-def parse(text: str, *, html: bool = True) -> "list[Token]":
-    """Block tokens with their source lines; an `inline` token holds its raw text. Without `html`, tags are text."""
-    return _parser(html).parse(text)
+def parse(text: str, *, html: bool = True, references: bool = True) -> "list[Token]":
+    """Block tokens with their source lines; an `inline` token holds its raw text. Without `html`, tags are text.
+
+    Without `references`, so is a line such as `[runbook]: https://example.com`, which otherwise gives no token.
+    """
+    return _parser(html, references).parse(text)
 
 
 def one_line(text: str) -> str:
