@@ -175,3 +175,22 @@ def test_forget_reaches_a_shared_lesson_in_other_backups_and_a_discarded_edit(fl
     run_cli("-w", ops, "forget", "quokka", "--yes")
     assert "quokka" not in backed_up()
     assert b"quokka" not in fleet.on_disk("ops") + fleet.on_disk("web")
+
+
+def test_a_checklist_does_not_name_a_server_in_its_titles(fleet):
+    jobs = "jobs:\n  Ping 192.0.2.10: {cron: 0 9 * * 1, message: Ping it.}\n"
+    fleet.write("checklists/all.yaml", jobs + "steps:\n  db1.corp.example: Ask for a login\n")
+    fleet("apply")
+    told = run_cli("-w", fleet.folder / "web", "preflight", "--offline")
+    assert "Ping [withheld]" in told
+    assert "192.0.2.10" not in told
+    assert "db1.corp" not in told
+
+
+def test_a_move_names_the_standards_and_lessons_that_keep_the_former_address(fleet):
+    fleet.write("standards/export.md", "# Export\n\nIt lies on 192.0.2.10.\n")
+    fleet.write("lessons/all.md", "- 192.0.2.10 is slow on Mondays.\n")
+    fleet.replace("blocks/infrastructure.md", "192.0.2.10", "192.0.2.50")
+    output = fleet("apply")
+    for file in ("standards/export.md", "lessons/all.md"):
+        assert f"{file} still has the former address 192.0.2.10" in output

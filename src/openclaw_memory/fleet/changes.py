@@ -135,7 +135,7 @@ def left_behind(old: Blueprint, new: Blueprint) -> list[tuple[str, entries.Entry
     lines = []
     for address in sorted(_addresses(old) - _addresses(new)):
         for file, text in new.files.items():
-            if address in text and file.startswith(("blocks/", "roles/", "personal/")):
+            if address in text and file.startswith(("blocks/", "roles/", "personal/", "standards/", "lessons/")):
                 lines += [(address, entry) for entry in new.block(file).entries if literals.holds(entry.text, address)]
     return lines
 

@@ -209,13 +209,14 @@ class Checklist:
             link = root / place
             yield Item(f"folder:{place}", missing, partial(_leads, link, target), partial(_link, link, target), True)
         can_schedule = bool(listed.jobs and self._workspace.hooks.strict(hookspecs.hosts.scheduler, self._workspace))
-        for name, job in listed.jobs.items():
+        for title, job in listed.jobs.items():
+            name = self._mask(title)
             missing = tr("The job `{name}` ({cron}) is not scheduled.", name=name, cron=job.cron)
             schedule = partial(self._schedule, name, job) if can_schedule else None
             yield Item(f"job:{name}", missing, partial(self._is_declared, name), schedule)
         for name, text in listed.steps.items():
             step = self._filled(text).rstrip(".")
-            yield Item(f"step:{name}", tr("For a person: {step}.", step=step), lambda: False)
+            yield Item(f"step:{self._mask(name)}", tr("For a person: {step}.", step=step), lambda: False)
 
     def _filled(self, text: str) -> str:
         return self._mask(text).replace("{agent}", self._name).replace("{role}", self._agent.role)
