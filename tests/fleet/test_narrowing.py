@@ -113,6 +113,37 @@ def test_peoples_documents_and_its_keys_are_closed_but_not_changed(fleet):
     assert verdict(fleet, "ops", "read", path="runbook.md")["verdict"] == "allow"
 
 
+def test_scripts_checkouts_and_a_key_outside_the_workspace_are_closed_too(fleet):
+    root = fleet.folder / "ops"
+    telling = ("scripts/deploy.sh", "hosts.txt", ".env", "memory/servers.json", "site/README.md")
+    for name in (*telling, "site/.git/HEAD", "prices.csv"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("192.0.2.10\n" if name in telling else "plums\n")
+    move(fleet)
+    for name in (*telling, "~/deploy_ed25519"):
+        assert verdict(fleet, "ops", "read", path=name)["verdict"] == "block", name
+    for name in ("prices.csv", "CORE.md", "~/wiki-token.md"):
+        assert verdict(fleet, "ops", "read", path=name)["verdict"] == "allow", name
+
+
+@pytest.mark.parametrize(
+    ("server", "name"),
+    [
+        ("База: postgres на db7.internal", "db7.internal"),
+        ("Files: nas.local", "nas.local"),
+        ("Queue: broker.example:5672", "broker.example"),
+        ("Боевой сервер: zubr01", "zubr01"),
+        ("Database: `pg-prod-2`, port 5432", "pg-prod-2"),
+    ],
+)
+def test_a_rule_that_names_a_server_does_not_make_it_public(server, name):
+    made = blueprint(
+        {"blocks/infrastructure.md": f"- {server}\n", "blocks/rules.md": f"- Never reboot {name} at noon.\n"}
+    )
+    assert f"Never reboot {name} at noon." in made.render("ops").core
+    assert "Never reboot [withheld] at noon." in made.render("web").core
+
+
 @pytest.mark.parametrize(
     ("pattern", "message"),
     [

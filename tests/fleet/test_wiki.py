@@ -110,3 +110,23 @@ def test_a_page_about_servers_under_a_common_prefix_reaches_only_their_roles(fle
     fleet.replace("fleet.yaml", "role: marketing", "role: devops")
     fleet("apply")
     assert synced("web") == {"deploy", "later", "tone"}
+
+
+def test_a_move_to_a_narrower_role_takes_the_pages_at_once_even_with_the_wiki_down(fleet, wiki):
+    ops = fleet.folder / "ops"
+    wiki.add("infra/servers", "Quinces run on 192.0.2.10.\n")
+    wiki.add("hr/pay", "Quinces earn a farthing.\n")
+    wiki.add("standards/deploy", "Deploy quinces to db1.corp.example.\n")
+    wiki.add("standards/tone", "Be kind to quinces.\n")
+    write(fleet, "ops", "infra/servers", "still run", old="run")
+    run_cli("-w", ops, "wiki", "sync")
+    with (ops / "wiki/en/hr/pay.md").open("a") as page:
+        page.write("An edit that was never sent.\n")
+    wiki.stop()
+    fleet.replace("fleet.yaml", "role: devops", "role: sales")
+    fleet("apply")
+    assert "Be kind" in run_cli("-w", ops, "search", "quinces")
+    left = fleet.on_disk("ops")
+    assert [text for text in (b"192.0.2.10", b"farthing", b"db1.corp") if text in left] == []
+    [kept] = fleet.root.glob(".state/former/ops/*/wiki/en/hr/pay.md")
+    assert "never sent" in kept.read_text()

@@ -18,6 +18,7 @@ from openclaw_memory.episodic import forgetting
 from openclaw_memory.episodic.record import erasing
 from openclaw_memory.episodic.record import settings as record
 from openclaw_memory.features.backup.forgetting import InLostMemory
+from openclaw_memory.features.wiki.narrowing import ClosedPages
 from openclaw_memory.hookspecs.forgetting import Holder
 from openclaw_memory.system import files
 from openclaw_memory.text.phrases import Phrase
@@ -29,6 +30,8 @@ from .screen import Screen
 _OWN_FOLDERS = ("memory/", ".learnings/")
 _OWN_NOTES = ("MEMORY.md", "TOOLS.md", "AGENTS.md", "USER.md", "SOUL.md", "IDENTITY.md", "HEARTBEAT.md", "BOOT.md")
 _COPIED = (*_OWN_FOLDERS, *_OWN_NOTES, "LEARNED.md", f"{STATE_DIR}/{record.FOLDER}")
+_NOT_DOCUMENTS = (".git", "node_modules", "site-packages", "__pycache__", STATE_DIR)
+_LARGEST_DOCUMENT_BYTES = 2**20
 
 
 class _AnyServer(Phrase):
@@ -50,15 +53,34 @@ def files_to_close(workspace: Workspace, screen: Screen) -> list[str]:
     root = workspace.root
     named = [workspace.path(place.path) for place in access.places(workspace) if place.exists]
     needed = (root / member.STANDARDS, workspace.log_dir)
-    to_close = [
+    keys = [
         str(path)
         for path in named
-        if path.is_relative_to(root) and not any(folder.is_relative_to(path) for folder in needed)
+        if path.is_file() or (path.is_relative_to(root) and not any(folder.is_relative_to(path) for folder in needed))
     ]
-    for note in _notes(workspace):
-        if not _is_its_own(workspace, note) and screen.would_mask(_text(note.path)):
-            to_close.append(note.path)
-    return to_close
+    documents = [note.path for note in _notes(workspace) if not _is_its_own(workspace, note)]
+    documents += [path for path in _unlisted_files(workspace) if _is_worth_screening(_text(path), screen)]
+    return keys + [path for path in documents if screen.would_mask(_text(path))]
+
+
+def _is_worth_screening(text: str, screen: Screen) -> bool:
+    """The screen is too slow for every file of a checkout."""
+    folded = text.casefold()
+    return "\0" not in text and any(name in folded for name in screen.hidden | screen.logins)
+
+
+def _unlisted_files(workspace: Workspace) -> Iterator[str]:
+    """What search passes over and a file tool does not: scripts, inventories, checkouts."""
+    listing = sources.Listing(workspace, sources.declared(workspace), secret=[])
+    passed_over = {file.path for file in listing.files}
+    passed_over |= {str(workspace.core_file), str(workspace.settings_file), str(workspace.wiki_dir)}
+    for parent, folders, names in os.walk(workspace.root):
+        folders[:] = [name for name in folders if name not in _NOT_DOCUMENTS and f"{parent}/{name}" not in passed_over]
+        for name in names:
+            path = Path(parent, name)
+            is_readable = path.is_file() and os.access(path, os.R_OK)
+            if is_readable and str(path) not in passed_over and path.stat().st_size <= _LARGEST_DOCUMENT_BYTES:
+                yield str(path)
 
 
 def move_out(workspace: Workspace, screen: Screen, former: Path) -> Path | None:
@@ -72,7 +94,11 @@ def move_out(workspace: Workspace, screen: Screen, former: Path) -> Path | None:
     erasures = dict.fromkeys(holder.erase for holder in holding if holder.erase)
     notes = [Path(note.path) for note in _notes(workspace) if _is_its_own(workspace, note)]
     notes = [path for path in notes if server.is_in(_text(path))]
-    copy = _copy(workspace, former) if erasures or notes else None
+    pages = ClosedPages(workspace)
+    copy = _copy(workspace, former) if erasures or notes or pages.files() else None
+    if copy:
+        pages.move_files(copy)
+    pages.forget_texts()
     for name in sorted(server.met | screen.hidden):  # the host's transcripts still hold them
         erasing.withhold(workspace, Phrase(name))
     with fleet.inbox.staying_shared(workspace, screen.passes):

@@ -31,6 +31,8 @@ _HOST_KEY = re.compile(r"(?i)(?:\bhost|\bhostname|\bbastion|\bхост|\bбас�
 """A fact's key whose value is a machine: `SSH host`, `Server 1`."""
 _LEADING_HOST = re.compile(r"[a-z][a-z\d.-]+[a-z\d](?= *(?:$|[(,|`]))")  # the atlas of "atlas, in the basement"
 _WORD_AND_BRACKETED = re.compile(r"`?([^\s`()]+)`? \(`?([^\s`(),]+)`?[,)]")  # atlas (192.0.2.10)
+_PRIVATE_DOMAINS = (".internal", ".local", ".localdomain", ".lan", ".corp", ".home", ".intranet", ".loc")
+_NUMBERED_HOST = re.compile(r"`?([a-z][a-z\d-]{2,}\d)`? *(?:$|[(,|:])")  # all of a value, or its start: pg-prod-2
 _EVERYDAY = 4.0
 """The Zipf frequency from which a word is too common to be withheld everywhere."""
 _ORDINARY = frozenset({"root", "localhost", "local", "none", "prod", "production", "staging", "test", "dev", "main"})
@@ -148,6 +150,13 @@ def hosts_of(entry: Entry) -> set[str]:
     leading = _LEADING_HOST.match(value)
     if leading and _HOST_KEY.search(entry.key):
         hosts.append(leading[0])
+    numbered = _NUMBERED_HOST.match(value)
+    if numbered and entry.kind == "infrastructure":
+        hosts.append(numbered[1])
+    for host in literals.hosts(value):
+        has_port = re.match(r":\d", value[host.end :])
+        if has_port or host.text.casefold().endswith(_PRIVATE_DOMAINS):
+            hosts.append(host.text.casefold())
     hosts += _beside_an_address(value)
     return {*hosts, *(name.text for host in hosts for name in names(host))} - _ORDINARY
 
