@@ -27,7 +27,7 @@ from tests.support.samples import CORE, OWNER
 
 RANDOM = random.Random(7)
 LETTERS = [("bkrtlmnsvdgp", "aeiou"), ("бкртлмнсвдгп", "аеиоу")]
-SYLLABLES = [list(map("".join, itertools.product(*each))) for each in LETTERS]
+SYLLABLES = [list(map("".join, itertools.product(*letters))) for letters in LETTERS]
 WORDS = ["".join(RANDOM.choices(SYLLABLES[n % 2], k=RANDOM.randint(2, 4))) for n in range(40_000)]
 ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 SHELL = {"command": "ssh deploy@192.0.2.10 'systemctl status nginx' | tail -n 20"}
@@ -90,7 +90,8 @@ def timed(call, make=dict, runs=60):
     """Median milliseconds of `call(make())`, after one call to warm up."""
     times = []
     for _ in range(runs + 1):
-        params, start = make(), time.perf_counter()
+        params = make()
+        start = time.perf_counter()
         call(params)
         times.append(1000 * (time.perf_counter() - start))
     return median(times[1:])
@@ -112,10 +113,11 @@ async def through_mcp(root):
     async with Client(server) as client:
         for method in (method for method in CALLS if method.startswith("tool.")):
             for _ in range(30):
-                params, start = CALLS[method]()["params"], time.perf_counter()
+                params = CALLS[method]()["params"]
+                start = time.perf_counter()
                 await client.call_tool(method[5:], params)
                 times.setdefault(method, []).append(1000 * (time.perf_counter() - start))
-    return {method: median(each) for method, each in times.items()}
+    return {method: median(samples) for method, samples in times.items()}
 
 
 def doors(root):
@@ -160,7 +162,9 @@ export default { id: "probe", name: "probe", register(api) {
 
 
 def gateway_doors(home, days, pages):
-    gateway, probe, record = Gateway(home, telegram=False), home / "probe", home / "probe.txt"
+    gateway = Gateway(home, telegram=False)
+    probe = home / "probe"
+    record = home / "probe.txt"
     try:
         probe.mkdir()
         (probe / "index.js").write_text(PROBE.replace("FILE", json.dumps(str(record))))
@@ -204,10 +208,12 @@ def gateway_doors(home, days, pages):
 
 def soak(root, calls):
     """The resident memory of `serve` at each fifth of the calls, with a new conversation every hundred."""
-    hooks, sizes = list(CALLS)[:4], []
+    hooks = list(CALLS)[:4]
+    sizes = []
     with Serve("-w", root) as serve:
         for number in range(1, calls + 1):
-            session, method = {**OWNER, "id": f"chat-{number // 100}"}, hooks[number % 4]
+            session = {**OWNER, "id": f"chat-{number // 100}"}
+            method = hooks[number % 4]
             serve.call(method, session=session, **CALLS[method]())
             if number % (calls // 5) == 0:
                 sizes.append(int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(serve.process.pid)])) / 1024)

@@ -89,9 +89,9 @@ def memories(folder, data, docs):
 
 
 def finds(attempt, evidence):
-    text = flat(" ".join(each.passage.text for each in attempt.ranked)[:2000])
-    paths = " ".join(each.passage.path for each in attempt.ranked[:2])
-    return any(each in text or each in paths for each in evidence)
+    text = flat(" ".join(scored.passage.text for scored in attempt.ranked)[:2000])
+    paths = " ".join(scored.passage.path for scored in attempt.ranked[:2])
+    return any(wanted in text or wanted in paths for wanted in evidence)
 
 
 def samples(root, asked, unrelated):
@@ -100,12 +100,14 @@ def samples(root, asked, unrelated):
         view = memory.workspace.service(Index).use(lambda view: view)
         chooser = Chooser(view, Scope(hears=(EVERYTHING,)), date.today(), lambda _passage: True)
         for message, evidence in asked:
-            right = [each.signs for found in chooser.attempts(message) for each in found if finds(each, evidence)]
+            right = [
+                attempt.signs for found in chooser.attempts(message) for attempt in found if finds(attempt, evidence)
+            ]
             if right:
                 yield "long" if len(message) > 250 else "asked", max(right, key=lambda signs: signs.strength)
         for kind, messages in unrelated.items():
             for message in messages:
-                yield from ((kind, each.signs) for found in chooser.attempts(message) for each in found)
+                yield from ((kind, attempt.signs) for found in chooser.attempts(message) for attempt in found)
 
 
 def main():
@@ -113,7 +115,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("docs", type=Path)
     args = parser.parse_args()
-    rows, labels, weights = [], [], []
+    rows = []
+    labels = []
+    weights = []
     with tempfile.TemporaryDirectory() as folder:
         for root, weight, asked, unrelated in memories(Path(folder), args.data, args.docs):
             counts = Counter({kind: len(messages) for kind, messages in unrelated.items()}, asked=len(asked), long=30)

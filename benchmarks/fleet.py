@@ -42,10 +42,12 @@ def build(home: Path, count: int) -> Path:
 
 def timed(fleet: Path, *args: str, before=lambda run: None) -> str:
     """The median wall-clock and CPU seconds of a command, as table cells."""
-    walls, cpus = [], []
+    walls = []
+    cpus = []
     for run in range(RUNS):
         before(run)
-        start, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        start = time.perf_counter()
+        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         run_process("-w", fleet, "fleet", *args, check=True)
         walls.append(time.perf_counter() - start)
         cpus.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)

@@ -57,7 +57,7 @@ def measure(serve, commands):
     shell("An address from the notes", [f"ssh 10.1.0.{n % 250 + 1} uptime" for n in range(500)])
     shell("A new unknown address", [f"ssh 10.9.{n // 250 + 1}.{n % 250 + 1}" for n in range(500)])
     table = cases.load("/nowhere") * 3
-    row("The case table", [judge(each.tool, each.params, OWNER if each.trusted else GROUP)[0] for each in table])
+    row("The case table", [judge(case.tool, case.params, OWNER if case.trusted else GROUP)[0] for case in table])
     verdicts = shell("The given commands", commands) if commands else None
     texts = {
         "prose": "Nothing to see in this line, which ends here.\n",
@@ -77,13 +77,15 @@ def main():
     parser.add_argument("--notes", type=int, default=10_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        os.environ["HOME"], root = home, Path(home, "workspace")
+        os.environ["HOME"] = home
+        root = Path(home, "workspace")
         build(root, options.notes)
         print("| Call | Calls | p50, ms | p99, ms |\n|---|---|---|---|")
         with Serve("-w", root) as serve:
             verdicts = measure(serve, options.commands.read_text().splitlines() if options.commands else [])
         for tool, params in [("read", {"path": "a.txt"}), ("exec", {"command": "ls -la > a.txt"})]:
-            argv, call = [COMMAND, "-w", root, "hook", "pre_tool"], {"session": OWNER, "tool": tool, "params": params}
+            argv = [COMMAND, "-w", root, "hook", "pre_tool"]
+            call = {"session": OWNER, "tool": tool, "params": params}
             stdin = {"input": json.dumps(call).encode(), "capture_output": True, "check": True}
             row(f"One-shot `hook pre_tool`: {tool}", [timed(subprocess.run, argv, **stdin)[0] for _ in range(10)])
         row("`python -c pass`", [timed(subprocess.run, [sys.executable, "-c", "pass"])[0] for _ in range(10)])

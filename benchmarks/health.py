@@ -38,9 +38,11 @@ def make(root, days, notes):
 
 def measure(action):
     """Milliseconds: the first run, the median of the later ones, and their median CPU time."""
-    walls, cpus = [], []
+    walls = []
+    cpus = []
     for _ in range(RUNS + 1):
-        wall, cpu = time.perf_counter(), sum(os.times()[:4])
+        wall = time.perf_counter()
+        cpu = sum(os.times()[:4])
         action()
         walls.append(time.perf_counter() - wall)
         cpus.append(sum(os.times()[:4]) - cpu)
@@ -68,7 +70,8 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         os.environ["HOME"] = home
         print("| Workspace | Call | First run, ms | Median, ms | CPU, ms |\n|---|---|---|---|---|")
-        for label, days, extra in (("fresh", 0, None), ("1,000 days of log" + " and notes" * bool(notes), 1000, notes)):
+        busy = "1,000 days of log and notes" if notes else "1,000 days of log"
+        for label, days, extra in (("fresh", 0, None), (busy, 1000, notes)):
             make(Path(home, str(days)), days, extra)
             time_workspace(label, Path(home, str(days)))
 

@@ -25,14 +25,16 @@ COMMAND = {"command": "ssh deploy@192.0.2.10 'systemctl status nginx' | tail -n 
 
 def cases(root: Path) -> dict[str, tuple[list[str], object]]:
     """Each row's program and its input."""
-    claude, grok = Claude(root).install(), Grok(root).install()
+    claude = Claude(root).install()
+    grok = Grok(root).install()
     claude.cli("tick")
 
     def installed(host: Claude | Grok, event: str, at: int = -1, **fields: object) -> tuple[list[str], object]:
         return shlex.split(host.handlers(event)[at]["command"]), host.payload(event, fields)
 
     generic = [*own_command(), "-w", str(root), "hook", "pre_tool"]
-    shell, read = claude.call("exec", COMMAND), claude.call("read", {"path": "README.md"})
+    shell = claude.call("exec", COMMAND)
+    read = claude.call("read", {"path": "README.md"})
     large = claude.call("write", {"path": "big.txt", "content": "A line of ordinary text.\n" * 40_000})
     return {
         "python -c pass": ([sys.executable, "-c", "pass"], None),
@@ -53,7 +55,8 @@ def cases(root: Path) -> dict[str, tuple[list[str], object]]:
 def measure(argv: list[str], payload: object) -> tuple[float, float]:
     """Milliseconds on the clock and of CPU."""
     data = json.dumps(payload).encode()
-    cpu, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    start = time.perf_counter()
     subprocess.run(argv, input=data, capture_output=True, check=True)
     return 1000 * (time.perf_counter() - start), 1000 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu)
 
@@ -72,7 +75,7 @@ def main(runs: int) -> None:
             )
         table = cases(home / "project")
         rounds = [{name: measure(*case) for name, case in table.items()} for _ in range(runs + 1)][1:]
-    medians = {name: [median(each[name][kind] for each in rounds) for kind in (0, 1)] for name in table}
+    medians = {name: [median(timings[name][kind] for timings in rounds) for kind in (0, 1)] for name in table}
     wall, cpu = medians["python -c pass"]
     print(f"| Process (median of {runs}) | ms | × bare Python | CPU ms | × bare Python |\n|---|--:|--:|--:|--:|")
     for name, (took, used) in medians.items():

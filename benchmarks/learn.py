@@ -73,7 +73,8 @@ def following_commands(folder):
 
 
 def idle_tick(folder):
-    root, home = installed(folder / "tick"), folder / ".openclaw"
+    root = installed(folder / "tick")
+    home = folder / ".openclaw"
     registry.add(registry.Agent("ada", str(root), "openclaw", str(home), ("false",)))
     chats = {f"agent:ada:chat{number}": ["one", assistant("ok"), "two"] for number in range(1000)}
     write_database(home / "agents" / "ada", chats, time.time() - 3600)
@@ -94,7 +95,8 @@ def large_transcripts(folder):
         "200,000 events": [["look", *[tool("x" * 800), assistant("y" * 800)] * 1000]] * 100,
     }
     for number, (shape, batches) in enumerate(shapes.items()):
-        root, path = installed(folder / f"large{number}"), folder / "large.jsonl"
+        root = installed(folder / f"large{number}")
+        path = folder / "large.jsonl"
         for batch in batches:
             write_transcript(path, batch)
         use_command(root, """print('{"summary": "", "changes": []}')""")

@@ -62,9 +62,9 @@ def add_pages(root, docs):
 
 def write_cases(root, cases):
     conversations = []
-    for each in cases["conversations"]:
-        at = datetime.fromisoformat(each["date"]).replace(hour=12, tzinfo=UTC).timestamp()
-        conversations.append((at, [x for said, reply in each["turns"] for x in (user(said), assistant(reply))]))
+    for told in cases["conversations"]:
+        at = datetime.fromisoformat(told["date"]).replace(hour=12, tzinfo=UTC).timestamp()
+        conversations.append((at, [x for said, reply in told["turns"] for x in (user(said), assistant(reply))]))
     tell(root, conversations)
     for name, text in cases["notes"].items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +76,8 @@ def short_cases():
     cases = {}
     for line in (CASES / "short.md").read_text().splitlines()[1:]:
         if line.startswith("= "):
-            facts, small_talk = cases[line[2:]] = [], []
+            facts = []
+            small_talk = []
         elif line.startswith("~ "):
             small_talk += line[2:].split(" | ")
         else:
@@ -98,10 +99,11 @@ def unasked(memory, message, before="hello"):
 
 
 def delivered(memory, questions):
-    texts = (flat(unasked(memory, question.text)) for question in questions)
-    return [
-        mean(evidence in text for _, evidence in each.evidence) for each, text in zip(questions, texts, strict=True)
-    ]
+    shares = []
+    for question in questions:
+        text = flat(unasked(memory, question.text))
+        shares.append(mean(evidence in text for _, evidence in question.evidence))
+    return shares
 
 
 def unrelated(data, corpora, number, count=100, seed=0):
@@ -119,7 +121,9 @@ def conversations(folder, data, docs):
     corpora = list(search_data.locomo(next(data.glob("locomo*.json"))))
     table("LoCoMo as conversations", "Unasked", "By search", "Noise", "tasks", "trivia", "others' chat")
     for name, with_pages in (("alone", False), (f"beside {PAGES} pages", True)):
-        found, searched, noise = [], [], [[], [], []]
+        found = []
+        searched = []
+        noise = [[], [], []]
         for number, corpus in enumerate(corpora):
             root = folder / corpus.name
             add_pages(root, docs) if with_pages else tell_locomo(root, corpus)
@@ -181,7 +185,8 @@ def speed(folder, data, turns=100_000):
     tell(root, told)
     run_cli("-w", root, "index")
     questions = chooser.sample([question.text for corpus in corpora for question in corpus.questions], 520)
-    prompts, recordings = [], []
+    prompts = []
+    recordings = []
     with Serve("-w", root) as server:
         for number, question in enumerate(questions):
             session = {"id": "main", "kind": "direct", "conversation": f"c{number // 20}"}

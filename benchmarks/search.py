@@ -65,7 +65,7 @@ def invoke(gateway, tool, agent="main", **args):
 
 
 def scores(corpora, find):
-    results = [search_data.measure(each, find(corpus, each.text)) for corpus in corpora for each in corpus.questions]
+    results = [search_data.measure(asked, find(corpus, asked.text)) for corpus in corpora for asked in corpus.questions]
     return [float(mean(column)) for column in zip(*results, strict=True)]
 
 
@@ -178,7 +178,8 @@ def speed(docs, folder, with_host, scale):
     for copies in filter(None, (1, scale)):
         copy_docs(docs, folder / f"times-{copies}", copies)
         figures.append(our_speed(folder / f"times-{copies}", queries))
-    table("openclaw-memory", "The docs folder", *[f"{scale} times that"] * bool(scale))
+    larger = [f"{scale} times that"] if scale else []
+    table("openclaw-memory", "The docs folder", *larger)
     for cells in zip(names, *figures, strict=True):
         row(*cells)
     if not with_host:
@@ -203,7 +204,8 @@ def speed(docs, folder, with_host, scale):
         answers = [ours(query) for query in queries[:10]]
         assert sum("memory/docs0" in answer for answer in answers) > 5, answers
         native = p50_ms(lambda query: invoke(gateway, "memory_search", query=query, corpus="memory"), queries)
-        found, nothing = p50_ms(ours, queries), p50_ms(lambda _query: invoke(gateway, "noop"), queries)
+        found = p50_ms(ours, queries)
+        nothing = p50_ms(lambda _query: invoke(gateway, "noop"), queries)
     table("Side by side", "openclaw-memory", "OpenClaw", "Times faster")
     theirs = [index, cold, native, native]
     for name, our, their in zip(

@@ -33,7 +33,9 @@ def flat(text):
 def locomo(path):
     """One corpus per conversation: a file per day and a paragraph per turn."""
     for sample in json.loads(path.read_text()):
-        talk, files, turns = sample["conversation"], {}, {}
+        talk = sample["conversation"]
+        files = {}
+        turns = {}
         for key in (key for key in talk if re.fullmatch(r"session_\d+", key)):
             when = talk[f"{key}_date_time"]
             name = f"{datetime.strptime(when, '%I:%M %p on %d %B, %Y'):%Y-%m-%d}.md"
@@ -44,25 +46,27 @@ def locomo(path):
                 files[name] += f"{text}\n\n"
                 turns[turn["dia_id"]] = name, text
         questions = [
-            Question(each["question"], evidence)
-            for each in sample["qa"]
-            if each["category"] <= 4
-            and (evidence := [turns[i] for i in re.findall(r"D\d+:\d+", " ".join(each["evidence"])) if i in turns])
+            Question(qa["question"], evidence)
+            for qa in sample["qa"]
+            if qa["category"] <= 4
+            and (evidence := [turns[i] for i in re.findall(r"D\d+:\d+", " ".join(qa["evidence"])) if i in turns])
         ]
         yield Corpus(sample["sample_id"], files, questions)
 
 
 def xquad(path, asked_in=None):
     """One corpus with a file per article. With `asked_in`, the questions come from that translation."""
-    files, questions = {}, []
-    articles, translated = (json.loads(each.read_text())["data"] for each in (path, asked_in or path))
-    asked = {qa["id"]: qa["question"] for each in translated for part in each["paragraphs"] for qa in part["qas"]}
+    files = {}
+    questions = []
+    articles, translated = (json.loads(file.read_text())["data"] for file in (path, asked_in or path))
+    asked = {qa["id"]: qa["question"] for article in translated for part in article["paragraphs"] for qa in part["qas"]}
     for number, article in enumerate(articles):
         name = f"article-{number}.md"
         files[name] = "".join(f"{flat(part['context'])}\n\n" for part in article["paragraphs"])
         for part in article["paragraphs"]:
             for qa in part["qas"]:
-                start, answer = qa["answers"][0]["answer_start"], qa["answers"][0]["text"]
+                start = qa["answers"][0]["answer_start"]
+                answer = qa["answers"][0]["text"]
                 around = part["context"][max(start - 30, 0) : start + len(answer) + 30]
                 questions.append(Question(asked[qa["id"]], [(name, flat(around))]))
     return Corpus(path.stem, files, questions)

@@ -17,7 +17,9 @@ class Pages:
 
 def read(prompts):
     """The standards by name, each question with the name of its standard, and the small talk."""
-    standards, questions, small_talk = {}, [], []
+    standards = {}
+    questions = []
+    small_talk = []
     for line in (Path(__file__).parent / "recall" / f"{prompts}.md").read_text().splitlines()[1:]:
         if line.startswith("= "):
             standards[name := line[2:]] = ""

@@ -115,7 +115,7 @@ def quality(docs):
             "`pages.search`, as asked": lambda question: [ref.path for ref in client.search([question])[0]],
             "`pages.search`, word by word": by_word,
         }.items():
-            sets = [[(page, method(text)) for text, page in each.items()] for each in (QUESTIONS, TUNING)]
+            sets = [[(page, method(text)) for text, page in cases.items()] for cases in (QUESTIONS, TUNING)]
             counts = (sum(page in paths[:top] for page, paths in found) for found in sets for top in (1, 5))
             print(f"| {label} | {' | '.join(map(str, counts))} |")
 

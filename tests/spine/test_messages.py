@@ -80,6 +80,19 @@ def test_nothing_is_translated_at_import_when_the_language_is_unknown():
     assert early == []
 
 
+def test_no_error_for_people_is_left_out_of_the_catalogue():
+    """Only the protocols' own errors, which programmers read before any workspace is known, stay English."""
+    protocols = {"doors/hook.py", "doors/rpc.py", "doors/mcp.py", "doors/cli/demo.py", "hosts/terminal/payloads.py"}
+    english = []
+    for path, tree in TREES.items():
+        for call in calls(tree, "Problem", "StateUnavailable", "ModelUnavailable"):
+            parts = getattr(call.args[0], "values", call.args[:1])  # those of an f-string, or the argument itself
+            written = "".join(part.value for part in parts if isinstance(part, ast.Constant))
+            if re.search(r"[a-z]+ [a-z]+", written) and str(path) not in protocols:
+                english.append(f"{path}:{call.lineno}")
+    assert english == []
+
+
 def test_braces_in_a_value_stay_text():
     assert tr("There is no command /{name}.", name="{x}") == "There is no command /{x}."
     assert tr_count("{count} {kind}", "{count} of {kind}", 2, kind="{0}") == "2 of {0}"

@@ -30,11 +30,6 @@ def _stem(word: str) -> str:
     return next(iter(stemmers().stems(word)), word)
 
 
-def counted(number: int, noun: str) -> str:
-    """A number with its English noun: 1 lesson, 2 lessons."""
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def digest(text: str) -> str:
     """Sixteen hexadecimal digits. They are stored, so this must not change."""
     from hashlib import blake2b  # it loads OpenSSL, which most hooks can do without
