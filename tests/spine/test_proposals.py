@@ -301,6 +301,13 @@ def test_hosts_and_paths_retire_too(memory, root, cli, old, new, use, other):
     assert f"Thing is now {new.strip('`')}" in call(memory, use)["reason"]
 
 
+def test_a_value_stays_retired_through_changes_that_move_no_place(memory, root, cli):
+    approve_edit(root, cli, "- Server 2", "- Thing: db1\n- Cook: Ann\n- Server 2")
+    for old, new in (("Ann", "Bob"), ("Thing: db1", "Thing: db2"), ("Bob", "Cid"), ("Cid", "Dee")):
+        approve_edit(root, cli, old, new)
+    assert "Thing is now db2" in call(memory, "ssh db1")["reason"]
+
+
 def test_search_and_recall_mark_a_former_value_and_preflight_lists_it(memory, root, cli):
     (root / "shared/standards").mkdir()
     (root / "shared/standards/deploy.md").write_text(f"# Deploy the storefront\nCopy the storefront to {OLD}.\n")

@@ -23,6 +23,12 @@ from .model import MAX_BYTES, Core
 _CODE = resources.stamp("core/retired.py", "text/places.py")
 _MOST_VERSIONS = 200
 _LISTED = 10
+_BETWEEN_ITEMS = r"\n(?![ \t])"  # an indented line goes on with the item above it
+_MAY_MATTER = r"""(?x)
+      [/`] | \.\w | [a-z-]\d | :\w*:   # any place has one of these: /srv, `notes`, a.example, db1, 2001:db8::1
+    | <!-- | --> | ~~~                 # and these can hide one
+"""
+
 _HISTORY = ("core", "log", "conversations", "archive")
 """Sources that tell what was, and so are right to hold a former value."""
 
@@ -51,16 +57,25 @@ def _read(workspace: Workspace, current_text: str) -> list[Retired]:
     current = approval.approved(workspace)
     delivered = "\n".join(section.text for section in current.sections)
     by_old_value: dict[str, Retired] = {}
+    seen = {_lines_with_places(current_text)}
     for path in reversed(approval.versions(workspace)[-_MOST_VERSIONS:]):
         with suppress(*FAILURES):  # a damaged version hides no other
             text = files.read_text(path, MAX_BYTES) or ""
-            if text == current_text:
+            lines = _lines_with_places(text)
+            if lines in seen:
                 continue
             earlier = core.parser.parse(text, path, workspace.settings)
+            seen.add(lines)
             for retired in _replaced(earlier, current):
                 if not literals.holds(delivered, retired.old):
                     by_old_value.setdefault(retired.old, retired)
     return list(by_old_value.values())
+
+
+def _lines_with_places(text: str) -> tuple[str, ...]:
+    """Versions that agree in these have the same places, so one of them is parsed. Most changes move no place."""
+    may_matter = re.compile(_MAY_MATTER).search
+    return tuple(filter(may_matter, re.split(_BETWEEN_ITEMS, text)))
 
 
 def _replaced(earlier: Core, current: Core) -> Iterator[Retired]:
