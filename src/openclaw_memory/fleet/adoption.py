@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from openclaw_memory import hookspecs
 from openclaw_memory.core import approval, draft
-from openclaw_memory.core.model import MAX_BYTES, TITLES
+from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
 from openclaw_memory.features import wiki
 from openclaw_memory.language import tr
@@ -23,57 +22,16 @@ from openclaw_memory.text.words import words
 from openclaw_memory.workspace import Workspace
 
 from . import checklist, copies, entries, lifting, member, newcomer, prefixes, spec
+from .adoption_review import Choices, Offer, Proposed, Review, check_choices
 from .blueprint import Blueprint, is_wiki_token
 from .delivery import check
 from .entries import Entry
-from .folder import Fleet, digest, overlap
-from .lifting import Disagreement, Lifting
+from .folder import Fleet, overlap
+from .lifting import Lifting
 from .newcomer import Newcomer
 
 Edit = Callable[[str], str]
 PUBLIC = "public"
-
-
-class Choices(Struct):
-    """How a person changed the proposal."""
-
-    roles: dict[str, str] = {}
-    prefer: dict[str, str] = {}
-    """Whose value holds, by a fact's key; under "" for every fact."""
-    headings: dict[str, str] = {}
-    skip: tuple[str, ...] = ()
-
-
-class Offer(Struct):
-    """A change that is made only if a person agrees."""
-
-    id: str
-    text: str
-    lines: list[str] = []
-    accepted: bool = False
-
-
-class Proposed(Struct):
-    name: str
-    title: str
-    role: str
-    sees: list[str]
-    """Of Infrastructure and Access."""
-    wiki: tuple[str, ...]
-    headings: dict[str, str]
-    secret_lines: tuple[int, ...]
-    """Of its CORE.md. No block takes the secrets in them."""
-
-
-class Review(Struct):
-    agents: list[Proposed]
-    lifted: dict[str, list[str]]
-    """The lines that each company block gains."""
-    limits: dict[str, list[str]]
-    disagreements: list[Disagreement]
-    offers: list[Offer]
-    refused: dict[str, str]
-    """Why an agent cannot be adopted."""
 
 
 def adoptable(hooks: Hooks) -> list[Agent]:
@@ -94,7 +52,7 @@ class Adoption:
     """Making one changes nothing. Set `accepted` on the review's offers, then call `write`, and onboard `agents`."""
 
     def __init__(self, base: Blueprint, hooks: Hooks, found: list[Agent], choices: Choices) -> None:
-        _check(choices, base, [agent.id for agent in found])
+        check_choices(choices, base, [agent.id for agent in found])
         self._base = base
         self._language = base.spec.language
         self._originals: dict[str, str] = {}
@@ -320,7 +278,7 @@ class Adoption:
                 except Problem:
                     continue  # pre-flight names a file that cannot be read
                 if lines:
-                    self._removals[f"{agent.id}/{name}"] = partial(_cut, agent.id, path, facts)
+                    self._removals[f"{agent.id}/{name}"] = partial(copies.cut, agent.id, path, facts)
                     yield Offer(f"{agent.id}/{name}", tr("Remove pasted facts from {path}.", path=path), lines)
             yield from self._offers_about_skills(agent.id, root, ("skills", ".agents/skills"))
         for home in dict.fromkeys(agent.home for agent in self.agents if agent.home):
@@ -329,7 +287,7 @@ class Adoption:
     def _offers_about_skills(self, owner: str, root: Path, folders: tuple[str, ...]) -> Iterator[Offer]:
         for path in (path for folder in folders for path in copies.shadowing(root / folder)):
             offer = f"{owner.strip('()')}/{path.parent.relative_to(root)}"
-            self._removals[offer] = partial(_set_aside, owner, root, path)
+            self._removals[offer] = partial(copies.set_aside, owner, root, path)
             yield Offer(offer, tr("Set {path} aside, since it shadows our skill of that name.", path=path))
 
     def _edit(self, file: str, edit: Edit) -> None:
@@ -353,29 +311,6 @@ class Adoption:
         if not entries.read(text, self._base.root, "blocks/block.md").entries:  # of a blank form, keep the advice
             text = "\n".join(entries.COMMENT.findall(text))
         return entries.append(text, newcomer.as_written(lines, self._language), self._language)
-
-
-def _check(choices: Choices, base: Blueprint, names: list[str]) -> None:
-    for name in (*choices.roles, *choices.skip, *set(choices.prefer.values()) - {lifting.COMPANY}):
-        if name not in names:
-            agents = ", ".join(names) or tr("none")
-            raise Problem(
-                tr(
-                    "There is no agent `{name}` to adopt; this machine has {agents}.",
-                    name=name[: spec.QUOTED_CHARS],
-                    agents=agents,
-                )
-            )
-    for role in choices.roles.values():
-        base.spec.role(role)
-    for kind in set(choices.headings.values()) - {*TITLES, "other"}:
-        raise Problem(
-            tr(
-                "There is no section `{kind}`; choose from {titles} or other.",
-                kind=kind[: spec.QUOTED_CHARS],
-                titles=", ".join(TITLES),
-            )
-        )
 
 
 def _own_core(workspace: Workspace) -> str | None:
@@ -412,29 +347,6 @@ def _without(lines: list[Entry], text: str) -> str:
     for line in lines:
         text = entries.remove(text, line)
     for header in {line.header for line in lines if line.header}:
-        text = re.sub(rf"{re.escape(header)}\n(?!\|)", "", text)
+        header_with_no_row = rf"{re.escape(header)}\n(?!\|)"
+        text = re.sub(header_with_no_row, "", text)
     return text
-
-
-def _kept(fleet: Fleet, owner: str, name: str, data: bytes) -> Path:
-    """A place for a file's former text that takes nothing from an earlier run's."""
-    path = fleet.original(owner, name)
-    return path.with_stem(f"{path.stem}-{digest(data.hex())}") if path.exists() else path
-
-
-def _cut(owner: str, path: Path, facts: list[Entry], fleet: Fleet) -> None:
-    def change(text: str) -> str:
-        files.write_text(_kept(fleet, owner, path.name, text.encode()), text)
-        return copies.without_copies(text, path, facts).text
-
-    files.update_text(path, change)
-
-
-def _set_aside(owner: str, root: Path, path: Path, fleet: Fleet) -> None:
-    """Only SKILL.md goes: a job may run a script that lies beside it."""
-    data = path.read_bytes()
-    files.write_bytes(_kept(fleet, owner, "-".join(path.relative_to(root).parts).lstrip("."), data), data)
-    if path.parent.is_symlink():  # the folder that it leads to may serve others
-        path.parent.unlink()
-    else:
-        path.unlink()

@@ -15,16 +15,14 @@ from openclaw_memory.system import config, resources
 from openclaw_memory.text import literals
 from openclaw_memory.text.addresses import parse_address
 
-from . import entries, prefixes, spec
+from . import entries, merging, prefixes, spec
 from .entries import Entry
 from .member import FOLDERS
 from .screen import Screen, hosts_of, names, offered_by, secrets_of, value_of
 
 _DEFAULT = "(default)"
 """Stands for the file of a line that the fleet fills in itself."""
-_NO_OVERRIDE = ("rules", "issues")
-_LAYERS = {"vendor/roles/": 1, "vendor/": 0, "blocks/": 2, "roles/": 3, "personal/": 4}
-"""A fact of a higher layer overrides a lower one's. The first folder that fits a file counts."""
+
 NAME_KEYS = ("name", "имя")
 ROLE_KEYS = ("role", "роль", "должность")
 
@@ -266,65 +264,8 @@ class Blueprint:
             yield entries.fact(_DEFAULT, "access", keys.wiki_token, f"`{token}`")
 
     def _merge(self, name: str, shared: list[Entry]) -> tuple[list[Entry], list[str]]:
-        """Later layers win, unless the vendor locked the fact. Rules and known issues add up."""
-        given = sorted([*shared, *self._own(name)], key=_layer)
-        merged = list(self._defaults(name, given))
-        conflicts = []
-        places: dict[tuple[str, str, str], list[int]] = {}  # for each key, where in `merged` its facts stand
-        said = set()
-        for entry in given:
-            same = places.setdefault(entry.slot, []) if entry.key else []
-            rivals = [
-                at for at in same if merged[at].file != entry.file and _about_the_same(merged[at], entry, len(same))
-            ]
-            if not rivals:
-                line = (entry.slot, entry.subheading, entry.line)
-                if line not in said or entry.run != "list":
-                    said.add(line)
-                    same.append(len(merged))
-                    merged.append(entry)
-                continue
-            old = merged[rivals[-1]]
-            if old.line == entry.line:
-                merged[rivals[-1]] = old._replace(locked=old.locked or entry.locked)
-                if entry.file.startswith("personal/") and entry.kind not in _NO_OVERRIDE:
-                    conflicts.append(
-                        tr("Its own block repeats `{line}`; delete that copy, or it will go stale.", line=old.line)
-                    )
-            elif old.locked and not entry.file.startswith("vendor/"):
-                conflicts.append(
-                    tr(
-                        "`{old_line}` is locked by {old_file}, so `{entry_line}` in {entry_file} is ignored.",
-                        old_line=old.line,
-                        old_file=old.file,
-                        entry_line=entry.line,
-                        entry_file=entry.file,
-                    )
-                )
-            elif entry.kind in _NO_OVERRIDE or _layer(old) == _layer(entry):
-                merged.append(entry)
-                if entry.kind not in _NO_OVERRIDE:
-                    conflicts.append(
-                        tr(
-                            "{old_file} says `{old_line}` and {entry_file} `{entry_line}`; both are given.",
-                            old_file=old.file,
-                            old_line=old.line,
-                            entry_file=entry.file,
-                            entry_line=entry.line,
-                        )
-                    )
-            else:
-                merged[rivals[-1]] = entry._replace(subheading=entry.subheading or old.subheading)
-                conflicts.append(
-                    tr(
-                        "`{entry_line}` in {entry_file} overrides `{old_line}` in {old_file}.",
-                        entry_line=entry.line,
-                        entry_file=entry.file,
-                        old_line=old.line,
-                        old_file=old.file,
-                    )
-                )
-        return merged, conflicts
+        given = [*shared, *self._own(name)]
+        return merging.merge(list(self._defaults(name, given)), given)
 
 
 def _offered(seen: list[Entry]) -> set[str]:
@@ -364,17 +305,6 @@ def _gates(file: str) -> tuple[str, ...]:
     path = Path(spec.block_name(file))
     kinds = [kind for kind in map(entries.kind_named, path.parts) if kind == "infrastructure"]
     return (str(path), *map(str, path.parents[:-1]), *kinds)
-
-
-def _layer(entry: Entry) -> int:
-    return next(rank for folder, rank in _LAYERS.items() if entry.file.startswith(folder))
-
-
-def _about_the_same(old: Entry, new: Entry, namesakes: int) -> bool:
-    """`OS` under `Server 1` is not `OS` under `Server 2`."""
-    if old.subheading and new.subheading:
-        return old.subheading.casefold() == new.subheading.casefold()
-    return namesakes == 1 or old.subheading == new.subheading
 
 
 @lru_cache(maxsize=8192)

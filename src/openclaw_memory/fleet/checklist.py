@@ -29,6 +29,8 @@ _DONE = Key("fleet: checklist done", list[str])
 """The items that were in place after `fleet add`."""
 _TICKED = Key("fleet: checklist ticked", list[str])
 _EXECUTABLE = 0o755
+_LIST_FILE = re.compile(rf"{CHECKLISTS}/[^/]+\.ya?ml")  # checklists/devops.yaml
+
 _OURS = ("core.md", "learned.md", SETTINGS_FILE, STATE_DIR, ".git")
 
 
@@ -64,7 +66,7 @@ def check(blueprint: Blueprint) -> list[str]:
     """Raise for a checklist that could not be followed; return a note on each that reaches nobody."""
     notes = []
     for file in blueprint.under(CHECKLISTS):
-        if re.fullmatch(rf"{CHECKLISTS}/[^/]+\.ya?ml", file):
+        if _LIST_FILE.fullmatch(file):
             _check_list(blueprint, file)
             if file not in (_file(role) for role in (spec.EVERYONE, *blueprint.spec.roles)):
                 notes.append(

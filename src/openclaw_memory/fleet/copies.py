@@ -13,6 +13,7 @@ from openclaw_memory.text.addresses import find_addresses
 from openclaw_memory.text.words import words
 
 from .entries import Entry, is_nested
+from .folder import Fleet, digest
 
 FILES = ("AGENTS.md", "SOUL.md", "TOOLS.md", "MEMORY.md", "USER.md", "CLAUDE.md")
 _LINE_WITH_ENDING = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
@@ -81,6 +82,30 @@ def shadowing(folder: Path) -> list[Path]:
         if name in ours:
             shadows.append(path)
     return shadows
+
+
+def cut(owner: str, path: Path, facts: list[Entry], fleet: Fleet) -> None:
+    def change(text: str) -> str:
+        files.write_text(_kept(fleet, owner, path.name, text.encode()), text)
+        return without_copies(text, path, facts).text
+
+    files.update_text(path, change)
+
+
+def set_aside(owner: str, root: Path, path: Path, fleet: Fleet) -> None:
+    """Only SKILL.md goes: a job may run a script that lies beside it."""
+    data = path.read_bytes()
+    files.write_bytes(_kept(fleet, owner, "-".join(path.relative_to(root).parts).lstrip("."), data), data)
+    if path.parent.is_symlink():  # the folder that it leads to may serve others
+        path.parent.unlink()
+    else:
+        path.unlink()
+
+
+def _kept(fleet: Fleet, owner: str, name: str, data: bytes) -> Path:
+    """A place for a file's former text that takes nothing from an earlier run's."""
+    path = fleet.original(owner, name)
+    return path.with_stem(f"{path.stem}-{digest(data.hex())}") if path.exists() else path
 
 
 def _copies(parts: list[_Part], facts: list[Entry]) -> list[_Part]:

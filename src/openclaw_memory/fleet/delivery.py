@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from difflib import unified_diff
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,20 +21,15 @@ from openclaw_memory.system import background, config, files, resources
 from openclaw_memory.system.state import Key
 from openclaw_memory.workspace import Workspace
 
-from . import entries, lessons, member, narrowing, spec
+from . import agent_settings, entries, lessons, member, narrowing, spec
 from .blueprint import Blueprint
 from .entries import Entry
 from .folder import Fleet, Seat, digest
 from .member import Member, Page
-from .screen import Screen
 
-_WITH_THEIR_ADDRESS = {"learn.url": ("learn.model", "learn.key_file"), "wiki.url": ("wiki.publish",)}
-"""Settings that mean nothing, or something else, without the address."""
 _VIEW = Key("fleet: role and view", tuple[str, list[str]])
 """The role that the agent's CORE.md was last rendered for, and the limited blocks that it got."""
 _QUOTED_KEY = re.compile(r"(\w+)`")  # the `url` of "`wiki.url`: expected text"
-_PATTERN_SYNTAX = re.compile(r"\\[bBsSwWdD][*+?]?|\.[*+]|[()|^$]")  # \b, \s+, .* or a bracket
-_PART_OF_AN_ADDRESS = re.compile(r"\d\.\d+\.")  # 192.0.2.
 _DIFF_HEADER_LINES = 2
 WRITERS = 4
 """Agents written to at once, so that their waits for the disk overlap."""
@@ -115,9 +110,7 @@ class Delivery:
             kept = (former or workspace.private_dir("replaced")) / f"CORE-{digest(on_disk or '')}.md"
             files.write_text(kept, on_disk or "")
             outcome.notes.append(tr("The edited CORE.md is kept as {kept}.", kept=kept))
-        _, closed_rules = self._house_rules(seat)
-        if closed_rules:
-            files.write_text(self._rules_file(seat), json.dumps(closed_rules, ensure_ascii=False))
+        agent_settings.write_closed_rules(self.blueprint, seat.name)
         if "settings" in outcome.changed:
             self._write_settings(workspace, old, new)
         if "standards" in outcome.changed:
@@ -187,7 +180,7 @@ class Delivery:
         old = _joined(seat)
         rendered = self.blueprint.render(seat.name)
         standards = self._standards(seat)
-        settings, withheld = self._settings(seat)
+        settings, withheld = agent_settings.of(self.blueprint, seat.name)
         new = Member(
             member.VERSION,
             str(self.fleet.root),
@@ -228,54 +221,6 @@ class Delivery:
             notes=[*rendered.notes, *withheld],
         )
         return _Plan(outcome, old, new, on_disk)
-
-    def _settings(self, seat: Seat) -> tuple[dict[str, object], list[str]]:
-        """What an agent gets, and a note for each setting that would have told it of a server."""
-        plan = self.blueprint.spec
-        settings = _dotted(plan.settings)
-        is_telling = partial(self.blueprint.names_a_server, seat.name)
-        notes = []
-        for name, value in list(settings.items()):
-            if name == "guard.rules":
-                rule_settings, _ = self._house_rules(seat)
-                settings |= rule_settings
-                continue
-            telling = list(filter(is_telling, _texts(value)))
-            if not telling:
-                continue
-            if name == "guard.allow":
-                settings[name] = [address for address in _texts(value) if address not in telling]
-                continue
-            for unwanted in (name, *_WITH_THEIR_ADDRESS.get(name, ())):
-                settings.pop(unwanted, None)
-            notes.append(
-                tr(
-                    "fleet.yaml: `{name}` is withheld, since it names a server that this role may not see; "
-                    "use a web address with a host name.",
-                    name=name,
-                )
-            )
-        if prefixes := self.blueprint.wiki_prefixes(seat.role):
-            settings["wiki.prefixes"] = list(prefixes)
-        return settings, notes
-
-    def _house_rules(self, seat: Seat) -> tuple[dict[str, object], list[dict[str, Any]]]:
-        """The settings for its rules, and the rules that name a server. Those bind it from a file closed to it."""
-        screen = self.blueprint.screen(seat.name)
-        shown = []
-        closed = []
-        for rule in (self.blueprint.spec.settings.get("guard") or {}).get("rules") or ():
-            message = screen.mask(rule["message"])
-            if message == rule["message"] and not _may_tell(rule["pattern"], screen):
-                shown.append(rule)
-            else:
-                closed.append({**rule, "message": message})
-        if not closed:
-            return {}, []
-        return {"guard.rules": shown, "guard.rules_file": str(self._rules_file(seat))}, closed
-
-    def _rules_file(self, seat: Seat) -> Path:
-        return self.fleet.root / ".state" / "rules-v1" / f"{seat.name}.json"
 
     def _pages(self, seat: Seat) -> tuple[Page, ...]:
         pages = [Page(f"agents/{seat.name.lower()}", seat.name, self.blueprint.page(seat.name))]
@@ -375,34 +320,6 @@ def _joined(seat: Seat) -> Member:
     if joined is None:
         raise Problem(not_onboarded(seat.name))
     return joined
-
-
-def _dotted(settings: dict[str, Any]) -> dict[str, object]:
-    flat: dict[str, object] = {}
-    for name, value in settings.items():
-        if isinstance(value, dict):
-            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
-        else:
-            flat[name] = value
-    return flat
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts(list(value.values()))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
-
-
-def _may_tell(pattern: str, screen: Screen) -> bool:
-    """A pattern spells a name in many ways, so one that matches a hidden name, or holds part of an address, counts."""
-    plain = _PATTERN_SYNTAX.sub(" ", pattern).replace("[.]", ".").replace("\\", "")
-    if not screen.passes(plain) or (screen.known is not None and _PART_OF_AN_ADDRESS.search(plain)):
-        return True
-    return any(re.search(pattern, name, re.IGNORECASE) for name in screen.hidden)
 
 
 def keep_edit(blueprint: Blueprint, seat: Seat) -> Callable[[str], str] | None:

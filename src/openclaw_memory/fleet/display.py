@@ -6,7 +6,7 @@ from textwrap import indent
 from openclaw_memory.core.model import TITLES
 from openclaw_memory.language import ENGLISH, spoken, tr, tr_later
 
-from .adoption import Offer, Review
+from .adoption_review import Offer, Review
 from .changes import Report
 from .delivery import Outcome
 from .entries import section_title

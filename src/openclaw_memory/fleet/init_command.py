@@ -16,7 +16,8 @@ from openclaw_memory.system import files
 from openclaw_memory.system.registry import Agent
 
 from . import adoption, display, onboarding, spec
-from .adoption import Adoption, Choices, Offer, Review
+from .adoption import Adoption
+from .adoption_review import Choices, Offer, Review
 from .blueprint import Blueprint
 from .folder import Fleet, read_files
 from .onboarding import Onboarding, Request

@@ -70,7 +70,7 @@ class Unit:
         return self.place == other.place and (self.group == other.group or is_ungrouped)
 
     def is_server_of(self, other: "Unit") -> bool:
-        are_servers = self.first.kind == other.first.kind == "infrastructure"
+        are_servers = {self.first.kind, other.first.kind} == {"infrastructure"}
         return are_servers and self.anchor == other.anchor and parse_address(self.anchor) is not None
 
 

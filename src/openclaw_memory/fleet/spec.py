@@ -216,7 +216,8 @@ def parse(text: str, path: Path) -> Spec:
 
 def where(text: str, path: Path, key: str) -> str:
     """The file and the last line that starts with a key."""
-    starts = [match.start() for match in re.finditer(rf"(?m)^ *['\"]?{re.escape(key)}['\"]? *:", text)]
+    key_line = rf"(?m)^ *['\"]?{re.escape(key)}['\"]? *:"  # `  ops:` or `"ops" :`
+    starts = [match.start() for match in re.finditer(key_line, text)]
     if not starts:
         return str(path)
     return tr("{path}, line {line}", path=path, line=text.count("\n", 0, starts[-1]) + 1)
