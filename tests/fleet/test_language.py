@@ -25,6 +25,19 @@ def test_a_russian_fleets_commands_are_russian_and_their_json_is_not(empty):
     assert empty("status", "--json")["agents"][0]["state"] == "current"
 
 
+def test_stored_english_is_shown_in_russian(empty):
+    empty("init", "--language", "ru")
+    empty.add("ops", "devops")
+    empty.teach("ops", "Перед выкладкой нужен снимок диска")
+    assert "[ловушка]" in empty("inbox")
+    with empty.memory("ops") as memory:
+        (item,) = empty("inbox", "--json")["items"]
+        memory.command("memory", OWNER, f"inbox accept {item['origins'][0]['item']['id']}")
+        memory.tick()
+    assert "входящие агента ops" in empty("history")
+    assert "the inbox of ops" in [approval["by"] for approval in empty("history", "--json")["approvals"]]
+
+
 def test_a_mistake_in_a_russian_fleets_settings_is_explained_in_russian_with_its_line(empty):
     empty("init", "--language", "ru")
     empty.write("fleet.yaml", "language: ru\nroles:\n  hr:\nsettings:\n  timezome: UTC\n")

@@ -11,7 +11,7 @@ from openclaw_memory.system.state import Key
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import approvers, changes, inbox, member, spec, status
+from . import approvers, changes, display, inbox, member, spec, status
 from .blueprint import Blueprint
 from .delivery import check, text_diff, undelivered
 from .folder import Change, Fleet, digest
@@ -176,7 +176,7 @@ def _edit(change: Change, name: str, old: Blueprint, new: Blueprint) -> str | No
         return None
     lines = [change.file, "````diff", redact(text), "````"]
     if change.approved_by:
-        lines.append(tr("Approved by {approved_by}.", approved_by=change.approved_by))
+        lines.append(tr("Approved by {approved_by}.", approved_by=display.approver(change.approved_by)))
     elif change.approvers:
         lines.append(tr("Who approves: {approvers}.", approvers=", ".join(change.approvers)))
     return "\n".join(lines)

@@ -10,7 +10,7 @@ from .adoption_review import Offer, Review
 from .changes import Report
 from .delivery import Outcome
 from .entries import section_title
-from .folder import Change
+from .folder import BY_AN_INBOX, Change
 from .logs import Found
 from .onboarding import Step
 from .spec import any_of, block_name
@@ -80,12 +80,18 @@ def diff(report: Report) -> str:
 
 def applied(report: Report) -> str:
     lines = [
-        tr("Approved by {by}: {file} ({change})", by=block.approved_by, file=block.file, change=word(block.change))
+        tr("Approved by {by}: {file} ({change})", by=approver(block.approved_by or ""), file=block.file, change=word(block.change))
         for block in report.blocks
     ]
     for what, who in _alike(report.agents, lambda agent: [delivered(agent)]).items():
         lines.append(tr("Delivered {what} to {who}.", what=what, who=who))
     return "\n\n".join(["\n".join(lines) or tr("Nothing was delivered."), *_remarks(report)])
+
+
+def approver(by: str) -> str:
+    if by.startswith(BY_AN_INBOX):
+        return tr("the inbox of {name}", name=by.removeprefix(BY_AN_INBOX))
+    return by
 
 
 def delivered(outcome: Outcome) -> str:
@@ -186,7 +192,7 @@ def _block(change: Change) -> str:
     if change.owner:
         details.append(tr("owner: {owner}", owner=change.owner))
     if change.approved_by:
-        details.append(tr("approved by {by}", by=change.approved_by))
+        details.append(tr("approved by {by}", by=approver(change.approved_by)))
     elif change.approvers:
         details.append(tr("approver: {approvers}", approvers=any_of(change.approvers)))
     return f"{change.file} ({'; '.join(details)})"

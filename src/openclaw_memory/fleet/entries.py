@@ -198,7 +198,8 @@ def _split(section: Section, above: str, file: str) -> Iterator[tuple[str, str, 
             yield from ((subheading, line.strip(), run, "") for line in own)
         elif token.type == "list_item_open":
             indent = len(own[0]) - len(own[0].lstrip())
-            yield subheading, "\n".join(re.sub(rf"^ {{0,{indent}}}", "", line) for line in own), "list", ""
+            unindented = [line[:indent].lstrip(" ") + line[indent:] for line in own]
+            yield subheading, "\n".join(unindented), "list", ""
         elif not token.type.endswith("list_open"):
             yield subheading, "\n".join(own), run, ""
 

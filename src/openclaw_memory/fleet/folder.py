@@ -29,6 +29,10 @@ from .blueprint import Blueprint
 VERSION = 1
 
 
+BY_AN_INBOX = "the inbox of "
+"""With an agent's name, what is stored as the approver of a lesson that its owner accepted."""
+
+
 class _Approved(msgspec.Struct):
     version: int
     files: dict[str, str]

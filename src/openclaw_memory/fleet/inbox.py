@@ -19,7 +19,7 @@ from openclaw_memory.workspace import Workspace
 
 from . import lessons, member
 from .delivery import WRITERS, Delivery
-from .folder import Fleet, Seat, digest
+from .folder import BY_AN_INBOX, Fleet, Seat, digest
 from .screen import names
 from .spec import EVERYONE, QUOTED_CHARS
 
@@ -173,7 +173,7 @@ def share(workspace: Workspace) -> str | None:
         new = {origin: text for origin, text in unseen.items() if origin not in shared}
         gone = {f"{joined.name}:{key}" for key in seen - now.keys()}
         withdraw: Callable[[str], str] = partial(lessons.without, gone=gone)
-        by = f"the inbox of {joined.name}"  # stored in approvals.jsonl, so not translated
+        by = BY_AN_INBOX + joined.name
         file = f"lessons/{EVERYONE}.md"
 
         def add(text: str) -> str:

@@ -50,7 +50,7 @@ class Unit:
         self.key = self.first.key if is_fact else ""
         self.value = value_of(self.first) if self.key else "\n".join(_NUMBER.sub("", line.text) for line in lines)
         self.place = (self.first.kind, entries.letters(self.first.title), words(self.key))
-        self.group = words(re.sub("|".join(newcomer.WAITING.values()), "", self.first.subheading))
+        self.group = words(re.sub(newcomer.ANY_WAITING, "", self.first.subheading))
         self.said = _WORD_OR_SIGN.findall(self.value.casefold().replace("ё", "е"))
 
     @cached_property

@@ -22,6 +22,10 @@ from .screen import names, offered_by, secrets_of, value_of
 DEFAULT_ROLE = "staff"
 WAITING = {"en": "For trusted chats only", "ru": "Только для доверенных чатов"}
 """The subheading of what stands for a public section, until a person agrees that every chat may see it."""
+ANY_WAITING = "|".join(WAITING.values())
+_WAITING_HEADING = re.compile(rf"(?m)^\n?### (?:{ANY_WAITING})\n")
+_WAITING_PREFIX = re.compile(rf"(?m)^### (?:{ANY_WAITING}) / ")  # ### For trusted chats only / Sales
+
 _APART = {"en": "Private facts and rules", "ru": "Закрытые факты и правила"}
 _USUAL_NAME_KEYS = ("name", "my name", "имя", "мое имя", "имя агента", "зовут", "меня зовут")
 _ADDRESS_KEYS = ("ip", "ipv4", "ip address", "address", "host", "ip адрес", "адрес", "хост")
@@ -131,9 +135,7 @@ def as_written(facts: list[Entry], language: str) -> list[Entry]:
 
 def opened(text: str) -> str:
     """A block in which nothing waits under `WAITING`."""
-    waiting = "|".join(WAITING.values())
-    text = re.sub(rf"(?m)^\n?### (?:{waiting})\n", "", text)
-    return re.sub(rf"(?m)^### (?:{waiting}) / ", "### ", text)
+    return _WAITING_PREFIX.sub("### ", _WAITING_HEADING.sub("", text))
 
 
 def tells_a_secret(fact: Entry, hidden: frozenset[str]) -> bool:

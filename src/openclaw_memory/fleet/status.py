@@ -58,7 +58,7 @@ class FleetStatus(Struct):
         if self.waiting:
             parts.append(tr("Waiting for `fleet apply`: {waiting}.", waiting=", ".join(self.waiting)))
         if last := self.last_approval:
-            parts.append(tr("Last approved by {by} at {at}.", by=last.by, at=last.at))
+            parts.append(tr("Last approved by {by} at {at}.", by=display.approver(last.by), at=last.at))
         return "\n\n".join(filter(None, parts))
 
 
