@@ -162,6 +162,22 @@ def test_an_agent_searches_only_its_own_roles_logs_unless_it_gets_every_block(fl
     assert not any("severance" in answer for answer in answers("boss"))
 
 
+@pytest.mark.parametrize(
+    ("infrastructure", "access", "searching_all"),
+    [("[devops, ceo]", "[]", ["boss"]), ("[]", "[]", []), ("[all]", "[all]", [])],
+)
+def test_a_block_for_nobody_or_for_all_decides_nothing_about_logs(empty, infrastructure, access, searching_all):
+    """An adoption leaves such blocks when the agents have no servers or no keys."""
+    empty("init")
+    empty("set", f"blocks.infrastructure.roles={infrastructure}", f"blocks.access.roles={access}")
+    for name, role in (("people", "hr"), ("web", "marketing"), ("boss", "ceo")):
+        empty.add(name, role)
+    with empty.memory("people") as memory:
+        memory.log("decision", "Agreed on severance pay")
+    answers = {name: run_cli("-w", empty.folder / name, "fleet", "search", "agreed") for name in ("web", "boss")}
+    assert [name for name, answer in answers.items() if "severance" in answer] == searching_all
+
+
 def test_pages_lessons_and_standards_reach_the_wiki_without_private_facts(fleet, home):
     with WikiJS() as wiki:
         (home / "wiki-token.md").write_text(f"{wiki.key}\n")

@@ -209,7 +209,9 @@ def set_keys(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> Result:
 def history(fleet: Fleet) -> Result:
     """List who approved what, and when."""
     approvals = fleet.approvals()
-    text = display.table([[approval.at, display.approver(approval.by), ", ".join(approval.files)] for approval in approvals])
+    text = display.table(
+        [[approval.at, display.approver(approval.by), ", ".join(approval.files)] for approval in approvals]
+    )
     return Result({"approvals": approvals}, text or tr("Nothing has been approved yet."))
 
 

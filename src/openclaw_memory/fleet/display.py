@@ -80,7 +80,12 @@ def diff(report: Report) -> str:
 
 def applied(report: Report) -> str:
     lines = [
-        tr("Approved by {by}: {file} ({change})", by=approver(block.approved_by or ""), file=block.file, change=word(block.change))
+        tr(
+            "Approved by {by}: {file} ({change})",
+            by=approver(block.approved_by or ""),
+            file=block.file,
+            change=word(block.change),
+        )
         for block in report.blocks
     ]
     for what, who in _alike(report.agents, lambda agent: [delivered(agent)]).items():

@@ -83,7 +83,7 @@ def _may_search(plan: Spec, reader: Member, seat: Seat) -> bool:
         return True
     if is_closed(seat, reader):
         return False
-    return seat.role == reader.role or plan.sees_every_block(reader.role)
+    return seat.role == reader.role or plan.gets_every_limited_block(reader.role)
 
 
 def whom_to_ask(fleet: Fleet, reader: Member) -> str:

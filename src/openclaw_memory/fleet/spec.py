@@ -104,8 +104,14 @@ class Spec(Struct, frozen=True):
         """The role as this file spells it, whatever the case that it was typed in."""
         return next((role for role in self.roles if role.casefold() == typed.casefold()), None)
 
-    def sees_every_block(self, role: str) -> bool:
-        return all(self.sees(role, name) for name in (*GUARDED, *self.blocks))
+    def gets_every_limited_block(self, role: str) -> bool:
+        """Of those that some roles get and others do not. Where there is none, no role stands above the others."""
+        limited = []
+        for name in (*GUARDED, *self.blocks):
+            readers = [other for other in self.roles if self.sees(other, name)]
+            if 0 < len(readers) < len(self.roles):
+                limited.append(name)
+        return bool(limited) and all(self.sees(role, name) for name in limited)
 
     def view(self, role: str | None) -> frozenset[str]:
         """The names of the blocks and guarded sections that a role gets."""
