@@ -71,7 +71,7 @@ def _mended(workspace: Workspace, text: str | None) -> str | None:
 
 
 def _earlier_text(workspace: Workspace) -> str | None:
-    """For what replaces the approved copy: damage must not block its own repair."""
+    """The approved text, or None if it is damaged: that must not block the approval which repairs it."""
     try:
         return approved_text(workspace)
     except Problem:

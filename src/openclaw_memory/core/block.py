@@ -63,7 +63,7 @@ def plan(workspace: Workspace) -> Plan:
     parts = public_parts(workspace)
     limit = limits(workspace)
     found = files.read_exact(path) or ""
-    room = min(limit.per_file, limit.total - _others(workspace, limit))
+    room = min(limit.per_file, limit.total - _size_of_other_files(workspace, limit))
     template = f"{workspace.settings.language}/block.md"
 
     def fill() -> str:
@@ -102,7 +102,7 @@ def _was_edited_since(workspace: Workspace, planned: Plan) -> bool:
     return (files.read_exact(workspace.agents_file) or "") != planned.found
 
 
-def _others(workspace: Workspace, limit: Limits) -> int:
+def _size_of_other_files(workspace: Workspace, limit: Limits) -> int:
     """Characters that the host's other files take from the total; read only when their bytes could matter."""
     named = (workspace.root / name for name in _SHARING_THE_TOTAL)
     paths = [path for path in named if path.is_file()]

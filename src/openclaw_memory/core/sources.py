@@ -65,7 +65,7 @@ class Listing:
         """The folders that git ignores or that are other repositories."""
         self._root = f"{workspace.root}/"
         self._began = time.time()
-        self._shape: dict[str, os.stat_result | None] = {}
+        self._deciding: dict[str, os.stat_result | None] = {}
         """The folders, links and named paths that decided which files are listed."""
         self._entered: set[str] = set()
         self._listed: dict[str, tuple[str, Source] | None] = {}
@@ -77,7 +77,7 @@ class Listing:
         self._secret_folders: tuple[str, ...] = ()
         for path in secret:
             if path not in patterns:
-                self._close(path)
+                self._keep_out(path)
         excluded = "|".join(translate(f"{glob.strip('/')}/*") for glob in exclude)
         self._excluded = re.compile(excluded or _NOTHING).match
         self._seen = {os.path.realpath(workspace.core_file), os.path.realpath(workspace.state_dir)}
@@ -98,7 +98,7 @@ class Listing:
 
         `touched` is all that may have changed, if that is known.
         """
-        if touched is None and (self.problems or not all(map(self._is_unchanged, self._shape))):
+        if touched is None and (self.problems or not all(map(self._is_unchanged, self._deciding))):
             return None
         edited: list[tuple[File | None, File]] = []
         for real in self._files if touched is None else touched:
@@ -121,10 +121,10 @@ class Listing:
             edited.append((old, new))
         return edited
 
-    def _close(self, named: str) -> None:
+    def _keep_out(self, named: str) -> None:
         """Keep a secret file or folder out, under whatever name it is met."""
         path = os.path.normpath(os.path.join(self._root, os.path.expanduser(named)))
-        info = self._note(path)
+        info = self._look_at(path)
         if info is None:
             return
         self._secret_ids.add((info.st_dev, info.st_ino))
@@ -142,13 +142,16 @@ class Listing:
             return None
         folder_path, source = place
         path = f"{folder_path}/{name}"
-        if real in self._entered or real in self._shape or path in self._shape:
+        if real in self._entered or real in self._deciding or path in self._deciding:
             return None  # a source of its own, a secret or a link's target
         self._file(path, real, source, info)
         return self._files.get(real)
 
     def _concerns(self, path: str) -> bool:
-        """False for files that are no notes, and for the neighbours of a source that is one file or does not exist."""
+        """Whether a change at a path that is not listed could alter the listing.
+
+        Not for files that are no notes, nor for the neighbours of a source that is one file or does not exist.
+        """
         folder, name = os.path.split(path)
         if path in self._listed:
             return True
@@ -156,15 +159,15 @@ class Listing:
             may_be_listed = name.lower().endswith(_SUFFIXES) or os.path.isdir(path) or os.path.islink(path)
             if name in _MARKERS or (may_be_listed and not name.startswith(".")):
                 return True
-        return any(f"{known}/".startswith(f"{path}/") for known in (*self._entered, *self._shape))
+        return any(f"{known}/".startswith(f"{path}/") for known in (*self._entered, *self._deciding))
 
-    def _note(self, path: str) -> os.stat_result | None:
+    def _look_at(self, path: str) -> os.stat_result | None:
         """Look at a path that decides which files are listed, and remember how it was."""
-        self._shape[path] = changes.stat(path)
-        return self._shape[path]
+        self._deciding[path] = changes.stat(path)
+        return self._deciding[path]
 
     def _is_unchanged(self, path: str) -> bool:
-        old = self._shape[path]
+        old = self._deciding[path]
         new = changes.stat(path)
         if old is None or new is None:
             return old is new
@@ -176,7 +179,7 @@ class Listing:
 
     def _enter(self, path: str, source: Source, declared: bool = False) -> None:
         real = os.path.realpath(path)
-        info = self._note(path)
+        info = self._look_at(path)
         self._entered.add(real)
         if not declared and self._is_foreign(real):
             return
@@ -199,7 +202,7 @@ class Listing:
     def _folder(self, path: str, real: str, source: Source, rules: list[ignored.Rules], declared: bool = False) -> None:
         if real in self._seen or self._excluded(f"{path.removeprefix(self._root)}/"):
             return
-        self._note(path)
+        self._look_at(path)
         try:
             entries = {entry.name: entry for entry in os.scandir(path)}
         except OSError as error:
@@ -213,9 +216,15 @@ class Listing:
             return
         self._listed[real] = self._listed[real] or (path, source)
         if ignored.FILE in entries:
-            self._note(f"{path}/{ignored.FILE}")
+            self._look_at(f"{path}/{ignored.FILE}")
         if source.recursive:
             self._seen.add(real)
+        self._entries(path, real, source, rules, entries)
+
+    def _entries(
+        self, path: str, real: str, source: Source, rules: list[ignored.Rules], entries: dict[str, os.DirEntry[str]]
+    ) -> None:
+        """List a folder's notes and go into its subfolders. Links are put off until the end."""
         unread_rules = ignored.FILE in entries
         for name, entry in sorted(entries.items()):
             if name.startswith(".") or name in _NOT_NOTES:
@@ -236,10 +245,11 @@ class Listing:
                 self._file(entry.path, f"{real}/{name}", source, info)
 
     def _may_skip(self, folder: str, source: Source) -> bool:
-        """Only where the whole workspace is searched. What a person or a plugin names as a source is meant."""
+        """Folders are skipped only in the source that is the whole workspace: any other was named on purpose."""
         return f"{source.path}/" == self._root and f"{folder}/" not in self._ours
 
     def _is_not_ours(self, folder: str, rules: list[ignored.Rules]) -> bool:
+        """Whether git ignores it, or it is another repository."""
         if not folder.startswith(self._ours) and ignored.is_ignored(folder, rules):
             return True
         return os.path.lexists(f"{folder}/.git") and not changes.stat(f"{folder}/{STATE_DIR}")

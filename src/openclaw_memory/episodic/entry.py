@@ -42,6 +42,7 @@ _OUTCOMES = {
     "failed": Label("failed", "неудача"),
 }
 _MARK_CHARACTERS = "✅⚠❌\ufe0f "
+_BEFORE_A_TRIGGER = r"\[[\s\[]*"  # the "[" of "[Decision]"
 
 HEADER = (
     r"(?:#{1,6}\s*)?(?:\*\*)?"  # a heading's marks, or bold
@@ -96,9 +97,9 @@ def trigger_key(name: str) -> str:
 def may_hold(text: str, trigger: str | None, result: str | None) -> bool:
     """False when a day surely has no such entry, which is much quicker to tell than to parse it."""
     labels = "|".join(label.split()[0] for label in TRIGGERS[trigger]) if trigger else ""
-    if not re.search(rf"\[[\s\[]*(?i:{labels})", text):
+    if not re.search(f"{_BEFORE_A_TRIGGER}(?i:{labels})", text):
         return False
-    if result not in RESULTS or RESULTS[result][0] in text:
+    if result not in RESULTS or RESULTS[result][0] in text:  # the mark, without its variation selector
         return True
     return any(word in text.casefold() for word in _OUTCOMES[result])
 

@@ -20,20 +20,20 @@ from openclaw_memory.workspace import Workspace
 from . import log
 from .record import erasing, fixes
 
-_SHORTEST = 3
-"""Bytes, so that one Chinese character is enough."""
+_SHORTEST_BYTES = 3
+"""Not characters, so that one Chinese character is enough."""
 _OURS = ("log", "conversations", "lessons", "archive", "findings", "core")
 
 
 def phrase_of(text: str) -> Phrase:
     phrase = Phrase(text)
-    if len(phrase.words.replace(" ", "").encode()) < _SHORTEST:
+    if len(phrase.words.replace(" ", "").encode()) < _SHORTEST_BYTES:
         raise Problem(tr("Give at least three letters or digits to forget."))
     return phrase
 
 
 def find(workspace: Workspace, phrase: Phrase) -> list[Holder]:
-    """Nothing is changed. A plugin that cannot answer stops it, since a part must not pass for the whole."""
+    """All that holds the phrase. A plugin that fails raises, since a partial list must not pass for the whole."""
     answers = workspace.hooks.strict(hookspecs.forgetting.holders, workspace, phrase)
     holders = [holder for answer in answers for holder in answer]
     holders += _in_state(workspace, phrase)
@@ -45,10 +45,7 @@ def find(workspace: Workspace, phrase: Phrase) -> list[Holder]:
 
 def erase(workspace: Workspace, phrase: Phrase, holders: list[Holder], by: str) -> None:
     erasing.withhold(workspace, phrase)  # also when nothing holds it yet: the past may still be on its way in
-    actions = dict.fromkeys(holder.erase for holder in holders if holder.erase)
-    for action in actions:
-        action()
-    if actions:
+    if run_erasers(holders):
         log.add(workspace, "change", tr("{by} had a text forgotten.", by=by))
     workspace.hooks.strict(hookspecs.forgetting.text_erased, workspace)
 
@@ -61,8 +58,15 @@ def erase_quotes(workspace: Workspace, phrase: Phrase) -> None:
     holders = [holder for answer in answers for holder in answer]
     holders += fixes.holders(workspace, phrase)
     holders += _in_state(workspace, phrase)
-    for action in dict.fromkeys(holder.erase for holder in holders if holder.erase):
-        action()
+    run_erasers(holders)
+
+
+def run_erasers(holders: list[Holder]) -> bool:
+    """Call each distinct `erase` once. Return whether there was any."""
+    erasers = dict.fromkeys(holder.erase for holder in holders if holder.erase)
+    for eraser in erasers:
+        eraser()
+    return bool(erasers)
 
 
 def _in_state(workspace: Workspace, phrase: Phrase) -> Iterator[Holder]:

@@ -37,15 +37,7 @@ def add(
 
     A `member` in whose chat it is written is named beside the agent.
     """
-    if result not in RESULTS:
-        raise Problem(tr("Unknown result `{name}`; use one of {known}.", name=result[:40], known=", ".join(RESULTS)))
-    if max(map(len, (event, decision, outcome))) > MAX_FIELD:
-        raise Problem(
-            tr(
-                "A log field holds at most {limit:,} characters; put the detail in a note and name it here.",
-                limit=MAX_FIELD,
-            )
-        )
+    _require_valid(result, fields=[event, decision, outcome])
     event = one_line(redact(event))
     decision = one_line(redact(decision))
     outcome = one_line(redact(outcome))
@@ -65,6 +57,18 @@ def add(
             path.parent.mkdir(parents=True, exist_ok=True)
             files.append_text(path, f"\n{text}\n", first=f"# {day}\n{_VERSION_LINE}\n")
     return entry
+
+
+def _require_valid(result: str, fields: list[str]) -> None:
+    if result not in RESULTS:
+        raise Problem(tr("Unknown result `{name}`; use one of {known}.", name=result[:40], known=", ".join(RESULTS)))
+    if max(map(len, fields)) > MAX_FIELD:
+        raise Problem(
+            tr(
+                "A log field holds at most {limit:,} characters; put the detail in a note and name it here.",
+                limit=MAX_FIELD,
+            )
+        )
 
 
 def receipt(entry: Entry) -> str:

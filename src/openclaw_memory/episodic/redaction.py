@@ -45,7 +45,7 @@ def redact(workspace: Workspace, text: str, by: str) -> int:
         raise Problem(tr("Give at least three characters to redact."))
     workspace.hooks.strict(hookspecs.forgetting.erasing, workspace, partial(redact, text=text, by=by))
     forgetting.erase_quotes(workspace, Phrase(text))
-    _old_marks(workspace)
+    _old_marks(workspace)  # stored now, or the mark that is added below would count as one of them
     mark = f"[redacted {workspace.now():%Y-%m-%d}]"
     count = 0
     changed = []
@@ -126,7 +126,7 @@ def withheld(workspace: Workspace) -> Callable[[Turn], bool] | None:
 
 
 def _old_marks(workspace: Workspace) -> list[_Context]:
-    """Read once, before this release adds a mark of its own."""
+    """The words around the marks that release 0.1.0 left in the log. They are read once, and then stored."""
     contexts = _OLD_MARKS.get(workspace.database)
     if contexts is None:
         contexts = []

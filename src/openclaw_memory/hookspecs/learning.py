@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 
 from openclaw_memory.errors import Problem
+from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 
 from . import hookspec
@@ -70,6 +71,11 @@ class ModelRequest(Struct, frozen=True):
     """A model other than the host's default."""
 
 
+def object_schema(**fields: object) -> dict[str, Any]:
+    """The strict JSON schema of an object with these fields, for `ModelRequest.schema`."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
 class Completion(Struct, frozen=True):
     text: str
     tokens: int = 0
@@ -77,6 +83,12 @@ class Completion(Struct, frozen=True):
 
 class ModelUnavailable(Problem):
     """The model cannot be reached now. The work stays queued and has not failed."""
+
+
+def shown_failure(message: str) -> str:
+    """A model's failure as a person reads it. Code cuts messages at `SAID`, so it is translated only now."""
+    lead = tr("It said:")
+    return message.replace(SAID, f" {lead} ")
 
 
 Model = Callable[[ModelRequest], Completion]

@@ -75,11 +75,11 @@ def reread_text(path: Path, limit: int = MAX_FILE_BYTES) -> str | None:
         return None
     if not changes.is_settled(info):
         return read_text(path, limit)
-    return _remembered(path, limit, changes.stamp(info))
+    return _read_cached(path, limit, changes.stamp(info))
 
 
 @lru_cache(maxsize=512)
-def _remembered(path: Path, limit: int, _stamp: changes.Stamp) -> str | None:
+def _read_cached(path: Path, limit: int, _stamp: changes.Stamp) -> str | None:
     return read_text(path, limit)
 
 

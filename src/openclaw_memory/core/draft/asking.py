@@ -4,13 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import msgspec
 
 from openclaw_memory import hookspecs
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest, ModelUnavailable
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest, ModelUnavailable, object_schema
 from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text import literals
@@ -62,8 +61,8 @@ def fitting(lines: list[Line]) -> list[Line]:
     room = _MOST_CHARS
     chosen: set[Line] = set()
     by_file.sort(key=lambda own: sum(len(line.written) for line in own))
-    for done, own in enumerate(by_file):
-        share = room // (len(by_file) - done)
+    for files_done, own in enumerate(by_file):
+        share = room // (len(by_file) - files_done)
         for line in own:
             if len(line.written) > share:
                 break
@@ -77,13 +76,8 @@ def request(lines: list[Line], language: str, known: str = "") -> ModelRequest:
     system = resources.render("draft/system", mark=OWN_PROMPT, language=language, most=MOST_ENTRIES)
     prompt = resources.render("draft/prompt", mark=OWN_PROMPT, lines=lines, known=known)
     text = {"type": "string"}
-    entry = record(line={"type": "integer"}, section={**text, "enum": _SECTIONS}, key=text, value=text)
-    return ModelRequest(system, prompt, record(entries={"type": "array", "items": entry}), _TIMEOUT)
-
-
-def record(**fields: object) -> dict[str, Any]:
-    """The strict JSON Schema of an object."""
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    entry = object_schema(line={"type": "integer"}, section={**text, "enum": _SECTIONS}, key=text, value=text)
+    return ModelRequest(system, prompt, object_schema(entries={"type": "array", "items": entry}), _TIMEOUT)
 
 
 def objects(reply: str) -> Iterator[object]:

@@ -26,6 +26,7 @@ NAMES = {"name": ("Name", "Имя"), "role": ("Role", "Роль"), "owner": ("Ow
 MAX_CHARS = 400
 _LONGEST_KEY = 70
 _SOURCED = r"- (?P<text>.+) <!-- (?P<source>\S+\.md:\d+) -->"  # - Server 1: 192.0.2.10 <!-- TOOLS.md:12 -->
+_COLON = r"\s*[:：]\s*"
 _COMMENT_MARK = r"<! ?--|-->"
 _PLACEHOLDER = r"[_*]\(.*\)[_*]$"  # _(pick something you like)_
 _STARTS_A_BLOCK = r"#+ |```|>"  # a heading, a fence or a quote
@@ -66,9 +67,8 @@ def checked(workspace: Workspace, language: str, section: str, key: str, value: 
     if section == "services" or (section in PUBLIC and _names_a_place(written)):
         entry = entry._replace(section=_private_twin(section))
     is_pattern = re.search(_PATH_PATTERN, entry.value)
-    reads_as_a_fact = entry.section not in SENTENCES or (
-        entry.section == "private_rules" and re.search("[:：]", written)
-    )
+    is_a_rule_with_a_name = entry.section == "private_rules" and re.search(_COLON, written)
+    reads_as_a_fact = entry.section not in SENTENCES or is_a_rule_with_a_name
     if reads_as_a_fact and not is_pattern and not all(map(os.path.exists, paths)):  # pre-flight would look for them
         entry = entry._replace(value=f"{entry.value} {in_language(NOT_HERE, language)}")
     return entry
@@ -76,7 +76,7 @@ def checked(workspace: Workspace, language: str, section: str, key: str, value: 
 
 def _clean_key(key: str, language: str) -> str:
     key = one_line(key).replace("`", "").strip(" :：*#|-")
-    key = re.sub(r"\s*[:：]\s*", " ", key)
+    key = re.sub(_COLON, " ", key)
     return in_language(NAMES[key], language) if key in NAMES else key
 
 

@@ -12,7 +12,7 @@ from openclaw_memory.core import approval, block, draft
 from openclaw_memory.core.model import PUBLIC, TITLES, Section
 from openclaw_memory.errors import FAILURES
 from openclaw_memory.hookspecs.hosts import Setup
-from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest, object_schema
 from openclaw_memory.language import spoken, tr
 from openclaw_memory.system import config, resources
 from openclaw_memory.text.words import fold
@@ -116,11 +116,11 @@ def by_usual_words(title: str) -> str:
 
 
 def _by_model(workspace: Workspace, sections: list[Section]) -> dict[str, str]:
-    answer = draft.asking.record(number={"type": "integer"}, section={"type": "string", "enum": [*TITLES, "other"]})
+    answer = object_schema(number={"type": "integer"}, section={"type": "string", "enum": [*TITLES, "other"]})
     request = ModelRequest(
         resources.render("draft/headings", mark=OWN_PROMPT),
         resources.render("draft/sections", mark=OWN_PROMPT, sections=sections),
-        draft.asking.record(headings={"type": "array", "items": answer}),
+        object_schema(headings={"type": "array", "items": answer}),
     )
     kinds = {}
     for given in draft.asking.objects(draft.asking.complete(workspace, request)):

@@ -13,14 +13,13 @@ _SHORT_NAMES = {
     r"CE[S]?T": "Europe/Berlin",
     r"(?:UTC|GMT) ?\+0?5:30": "Asia/Kolkata",
 }
-
-
 _ZONE_NAME = r"[A-Za-z]+/[\w/+-]+"  # Europe/Berlin
 _OF_A_CITY = r"(?!Etc|US)\w+/"  # Asia/Tokyo, but not US/Eastern
 _OFFSET = r"""(?x) \b(?:UTC|GMT)
     (?: [ ]?(?P<sign>[+−-])[ ]?0?(?P<hours>\d\d?)(?::00)?(?![\d:.])  # UTC+3, GMT -05:00
       | (?![ ]?[+−-][ ]?\d)                                          # UTC alone
     )"""
+_NO_OFFSET_AFTER = r"(?! ?[+-]\d)"  # MSK+2 is not Moscow's time
 _OTHER_CYRILLIC = "[іїєґўђћ]"  # Ukrainian, Belarusian, Serbian
 
 
@@ -49,8 +48,12 @@ def timezone(lines: list[Line]) -> str | None:
     zones = sorted(available_timezones(), key=len)
     cities = {zone.rpartition("/")[2].replace("_", " "): zone for zone in zones if re.match(_OF_A_CITY, zone)}
     named = re.findall(_ZONE_NAME, value)
-    named += [zone for city, zone in cities.items() if re.search(rf"\b{re.escape(city)}\b", value)]
-    named += [zone for name, zone in _SHORT_NAMES.items() if re.search(rf"\b(?:{name})\b(?! ?[+-]\d)", value)]
+    for city, zone in cities.items():
+        if re.search(rf"\b{re.escape(city)}\b", value):
+            named.append(zone)
+    for name, zone in _SHORT_NAMES.items():
+        if re.search(rf"\b(?:{name})\b{_NO_OFFSET_AFTER}", value):
+            named.append(zone)
     if offset := re.search(_OFFSET, value):
         sign = "-" if offset["sign"] == "+" else "+"  # these zones count the other way
         named.append(f"Etc/GMT{sign}{offset['hours']}" if offset["sign"] else "UTC")

@@ -16,8 +16,10 @@ from openclaw_memory.workspace import Workspace
 FILES = ("IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md", "AGENTS.md", "CLAUDE.md", "SOUL.md")
 _MOST_CHARS = 200_000
 _EXAMPLE = r"(?i)\b(?:examples?|samples?)\b|\be\.g\.|\b(?:на)?пример(?:ы|ов)?\b|образец|示例|范例|範例|例如|例子"
+_EXAMPLE_TITLE = rf"{_EXAMPLE}(?!\.\w)"
 _LONGEST_EXAMPLE_TITLE = 40
 _BULLET = r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\] )?"  # `- `, `2) `, `- [x] `
+_ITEM = rf"\s*{_BULLET}"
 _LEAD = rf"^\s*(?:#+ |> ?|{_BULLET})"  # the mark of a heading, a quote or an item
 _FIELD = r"([^:：`]{1,40}?)\s*(?::(?!//|\d)|：| → | -> )\s*(.*)"  # `Name: Ada`, `nas → 192.0.2.7`; no URL or time
 _CELL_BORDER = r"(?<!\\)\|"
@@ -103,7 +105,7 @@ def _lines(name: str, text: str) -> Iterator[Line]:
     headings: list[_Parent] = []
     items: list[_Parent] = []
     for at, line in enumerate(written):
-        kind = kinds.get(at, "item" if re.match(rf"\s*{_BULLET}", line) else "prose")
+        kind = kinds.get(at, "item" if re.match(_ITEM, line) else "prose")
         if kind == "sample" or not re.search(r"\w", line):
             continue
         plain = unadorned(line if kind == "code" else re.sub(_LEAD, "", line))
@@ -135,7 +137,7 @@ def _heading_level(line: str, kind: str) -> int | None:
 def _is_example(title: str) -> bool:
     if len(title) >= _LONGEST_EXAMPLE_TITLE or re.search(_DOMAIN, title):
         return False
-    return bool(re.search(rf"{_EXAMPLE}(?!\.\w)", title))
+    return bool(re.search(_EXAMPLE_TITLE, title))
 
 
 def _kinds(text: str, written: list[str]) -> dict[int, str]:

@@ -39,6 +39,7 @@ _MOST_RULES = 12
 _MOST_KEY_WORDS = 4
 _LONGEST_SUBJECT = 40
 _FILLED = r"(?![_*]?[(（\[<])(?!TODO|TBD).*\w"  # not `_(pick one)_`, `<name>` or `TODO`
+_DECORATION = r"^[^\w(]+"  # an emoji before a title
 _DATE = r"\d{4}-\d\d-\d\d"
 _BEFORE_AN_ADDRESS = r"^`?(?:ssh )?(?:\w+@)?"  # `ssh root@
 _SERVICE_URL = r"https?://[^\s/`]+/?(?:[\s`]|$)"  # https://wiki.example.com/, but not one of its pages
@@ -135,7 +136,7 @@ def _starts_with_an_address(value: str) -> bool:
 
 def _subject(line: Line) -> str:
     """What the heading or list item above calls the thing."""
-    title = re.sub(r"^[^\w(]+", "", line.above[-1]) if line.above else ""
+    title = re.sub(_DECORATION, "", line.above[-1]) if line.above else ""
     return "" if len(title) > _LONGEST_SUBJECT or re.fullmatch(_NO_NAME, title) else title
 
 

@@ -10,7 +10,7 @@ import click
 
 from openclaw_memory import __version__, hookspecs
 from openclaw_memory.errors import FAILURES, Problem, describe
-from openclaw_memory.hookspecs.learning import SAID
+from openclaw_memory.hookspecs.learning import shown_failure
 from openclaw_memory.language import speaking, tr
 from openclaw_memory.memory import Memory
 from openclaw_memory.plugins import loading
@@ -82,7 +82,7 @@ class _Failure(click.ClickException):
     """An error that is worded at once, since click shows it only after the command's language has ended."""
 
     def __init__(self, error: Exception) -> None:
-        super().__init__(describe(error).replace(SAID, f" {tr('It said:')} "))
+        super().__init__(shown_failure(describe(error)))
         self._line = tr("Error: {message}", message=self.message)
 
     def show(self, file: IO[Any] | None = None) -> None:

@@ -67,11 +67,7 @@ def install(
     **answers: Any,
 ) -> Result:
     """Set up the workspace and its host. Safe to run again, as after an upgrade."""
-    if answers["language"]:
-        app.speak(answers["language"])
-    elif app.given:
-        with closing(app.open(app.given)) as named:
-            app.speak(named.settings.language)
+    _speak_from_the_start(app, answers["language"])
     with progress(tr("Looking for the host")):
         agent = installer.locate(app.hooks, host, app.given, agent_id)
     found_no_host = agent.host == "none" and host is None
@@ -98,6 +94,15 @@ def install(
     if setup.options.get("new CORE.md") and core.draft.review.is_ours(workspace):
         _draft(workspace, setup, interactive)
     return install_summary.ending(workspace, setup, printed)
+
+
+def _speak_from_the_start(app: App, asked: str | None) -> None:
+    """Until the workspace is found, use the language that was asked for, or that of the folder given with `-w`."""
+    if asked:
+        app.speak(asked)
+    elif app.given:
+        with closing(app.open(app.given)) as named:
+            app.speak(named.settings.language)
 
 
 def _language(workspace: Workspace, setup: Setup) -> str:

@@ -110,9 +110,7 @@ def _change_lost(workspace: Workspace, change: Callable[[Files], Files]) -> None
 def _without(workspace: Workspace, unwanted: list[Phrase], moment: Files) -> Files:
     def forget(copy: Workspace) -> None:
         for phrase in unwanted:
-            erasers = [holder.erase for holder in forgetting.find(copy, phrase) if holder.erase]
-            for erase in dict.fromkeys(erasers):
-                erase()
+            forgetting.run_erasers(forgetting.find(copy, phrase))
 
     result = _after(workspace, forget, moment)
     for phrase in unwanted:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, ModelRequest, object_schema
 from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
@@ -18,7 +18,7 @@ from .proposal import Proposal
 from .store import database
 
 MARK = "[openclaw-memory check]"
-_GIVE_UP = 30 * queue.DAY
+_GIVE_UP_SECONDS = 30 * queue.DAY
 _REASON_CHARS = 200
 
 
@@ -38,7 +38,7 @@ class Verdict(msgspec.Struct):
     why: str = ""
 
 
-def enqueueing(workspace: Workspace, proposal: Proposal) -> tuple[object, ...]:
+def statement_to_enqueue(workspace: Workspace, proposal: Proposal) -> tuple[object, ...]:
     """The statement for `Lessons.statements` that makes a change wait."""
     statement = "INSERT INTO learn_unchecked VALUES (?, ?, 0, 0)"
     return statement, msgspec.json.encode(proposal), workspace.clock()
@@ -72,9 +72,9 @@ def request(lessons: Lessons, batch: list[Waiting]) -> ModelRequest:
     system = resources.render("distiller/check-system", mark=OWN_PROMPT, check=MARK)
     prompt = resources.render("distiller/check-prompt", mark=OWN_PROMPT, check=MARK, changes=changes)
     yes_or_no = {"type": "boolean"}
-    verdict = reply.record(n={"type": "integer"}, why={"type": "string"}, holds=yes_or_no, replaces=yes_or_no)
+    verdict = object_schema(n={"type": "integer"}, why={"type": "string"}, holds=yes_or_no, replaces=yes_or_no)
     limits = settings.of(lessons.workspace)
-    schema = reply.record(verdicts={"type": "array", "items": verdict})
+    schema = object_schema(verdicts={"type": "array", "items": verdict})
     return ModelRequest(system, prompt, schema, limits.timeout, limits.model)
 
 
@@ -98,7 +98,10 @@ def parse(text: str) -> dict[int, Verdict]:
 
 
 def settle(lessons: Lessons, item: Waiting, verdict: Verdict | None) -> Outcome:
-    """Apply, reject or keep a change, and have the lessons' commit take it off the table or count the try."""
+    """Apply a change, reject it or let it wait. `verdict` is None if the check gave none.
+
+    Its row in `learn_unchecked` is deleted, or its try counted, when the lessons are saved.
+    """
     proposal = item.proposal
     now = lessons.workspace.clock()
     is_final = True
@@ -110,7 +113,7 @@ def settle(lessons: Lessons, item: Waiting, verdict: Verdict | None) -> Outcome:
         why = one_line(redact(verdict.why))[:_REASON_CHARS]
         reason = tr("the check refused it: {why}", why=why) if why else tr("the check refused it")
         outcome = judge.rejected(proposal, reason)
-    elif now - item.since > _GIVE_UP:
+    elif now - item.since > _GIVE_UP_SECONDS:
         outcome = judge.rejected(proposal, tr("no check answered for a month"))
     elif proposal.verbatim and not item.tries:
         outcome = judge.apply(lessons, proposal, replaces=False)

@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from openclaw_memory.features import learn as learn_package
+from openclaw_memory.hookspecs.learning import shown_failure
 from openclaw_memory.language import tr
 from openclaw_memory.plugins.commandline import Result, examples, prints, progress, wants_json, with_workspace
 from openclaw_memory.system import files
@@ -41,7 +42,7 @@ def learn(workspace: Workspace, transcript: Path | None, short: bool, backlog_da
     error = report.errors[0] if report.errors else report.stopped
     if report.changes and not error and not (delivery.is_mirrored(workspace) or delivery.is_tracked(workspace)):
         warnings.append(delivery.no_room_message())
-    return Result(report, report.text, error=labels.failure(error), warnings=warnings)
+    return Result(report, report.text, error=shown_failure(error), warnings=warnings)
 
 
 def _first_damaged_line(path: Path) -> int | None:

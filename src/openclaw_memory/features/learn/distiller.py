@@ -9,7 +9,7 @@ from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
 from openclaw_memory.errors import Problem, describe
-from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelRequest, ModelUnavailable
+from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelRequest, ModelUnavailable, shown_failure
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.system.files import Busy
@@ -17,7 +17,7 @@ from openclaw_memory.text.markdown import one_line
 from openclaw_memory.text.secrets import redact
 from openclaw_memory.workspace import Workspace
 
-from . import check, judge, labels, models, queue, reply, settings
+from . import check, judge, models, queue, reply, settings
 from .excerpt import Reader, Window
 from .judge import Outcome
 from .lessons import Lessons, current, editing
@@ -176,7 +176,7 @@ class _Distiller:
                 if proposal.outside:  # a person judges it, and the check never reads it
                     self._note(lessons, conversation.id, judge.apply(lessons, proposal, replaces=True))
                 else:
-                    lessons.statements.append(check.enqueueing(workspace, proposal))
+                    lessons.statements.append(check.statement_to_enqueue(workspace, proposal))
             event = screen.summary(answer) or _plain_entry(workspace, "distilled", window)
             # Through the log, a member's words would reach the owners' turns unreviewed.
             if window.member or screen.met_forgotten:
@@ -351,5 +351,5 @@ def chat(workspace: Workspace, session: Session, _args: str) -> str:
     report = run(workspace, forced=True, session=session, short=True)
     if names := audience.rights(workspace, session).member:
         return report.text_for_member(names)
-    failures = map(labels.failure, [*report.errors, report.stopped])
+    failures = map(shown_failure, [*report.errors, report.stopped])
     return "\n".join(filter(None, [report.text, *failures]))

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
-from openclaw_memory.hookspecs.learning import SAID
+from openclaw_memory.hookspecs.learning import SAID, shown_failure
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import files, tally
 from openclaw_memory.workspace import Workspace
@@ -17,7 +17,7 @@ from . import check, delivery, distiller, installing, labels, queue, review, set
 from .lessons import LIVE, Lessons
 from .store import paths, queued
 
-_CONFLICT_START = r"(?m)^<{7} "  #
+_CONFLICT_START = r"(?m)^<{7} "  # git's mark before the first side of a conflict
 
 
 def checks(workspace: Workspace) -> list[Finding]:
@@ -128,9 +128,9 @@ def status(workspace: Workspace, detail: bool) -> Panel:
         sentences.append(tr("Proposed lessons that wait for the check: {count}.", count=data["unchecked"]))
     sentences += [f"{finding.message} {finding.fix}" for finding in _damage(workspace, lessons)]
     if data["waiting"]:
-        sentences.append(labels.failure(data["waiting"]))
+        sentences.append(shown_failure(data["waiting"]))
     if failing:
-        sentences.append(f"{failing[-1].name}: {labels.failure(failing[-1].error)}")
+        sentences.append(f"{failing[-1].name}: {shown_failure(failing[-1].error)}")
     if mirror.level != "ok":
         sentences.append(mirror.message)
     return Panel("learn", " ".join(sentences), data, _tables(lessons, failing) if detail else [])
@@ -175,6 +175,6 @@ def _tables(lessons: Lessons, failing: list[queue.Progress]) -> list[Table]:
         ),
     ]
     if failing:
-        rows = [[progress.name, labels.failure(progress.error)] for progress in failing]
+        rows = [[progress.name, shown_failure(progress.error)] for progress in failing]
         tables.append(Table(tr("Conversations that failed"), [tr("Conversation"), tr("Error")], rows, topic="wrong"))
     return tables

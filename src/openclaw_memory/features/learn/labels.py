@@ -1,6 +1,5 @@
 """What people read in place of a lesson's stored kind and state, and of other stored words."""
 
-from openclaw_memory.hookspecs.learning import SAID
 from openclaw_memory.language import tr, tr_later
 
 _KINDS = (tr_later("learned"), tr_later("gotcha"), tr_later("decision"))
@@ -34,12 +33,6 @@ def kind(stored: str) -> str:
 
 def state(stored: str) -> str:
     return tr(stored) if stored in _STATES else stored
-
-
-def failure(stored: str) -> str:
-    """A model's failure. Code cuts it at `SAID`, so those words stay English until it is shown."""
-    lead = tr("It said:")
-    return stored.replace(SAID, f" {lead} ")
 
 
 def inbox_reason(stored: str) -> str:

@@ -36,9 +36,9 @@ _SHORT_WAIT = 20
 """Seconds that a run waits itself. A longer pause is left to a later run."""
 _LONGEST_PAUSE = 86400
 _ATTEMPTS = 3
-_WINDOWS = (2048, 4096, 8192)
+_CONTEXT_SIZES = (2048, 4096, 8192)
 """The usual sizes of a context that was left at its default, in tokens."""
-_WINDOW_SLACK = 4
+_CONTEXT_SLACK = 4
 # A token is about four characters in English, and fewer in other languages.
 _SUSPECT_CHARACTERS_A_TOKEN = 5
 _IMPOSSIBLE_CHARACTERS_A_TOKEN = 8
@@ -103,12 +103,7 @@ def _command(workspace: Workspace, request: ModelRequest) -> Completion:
 
 def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
     chosen = settings.of(workspace)
-    until = workspace.state.get(_PAUSED, float) or 0
-    if until > workspace.clock():
-        said = workspace.state.get(_PAUSED_FOR, str)
-        end = f"{workspace.local(until):%Y-%m-%d %H:%M}"
-        cause = tr("The model asked for a pause until {time}.", time=end)
-        raise ModelUnavailable(f"{cause}{SAID}{said}" if said else cause)
+    _require_no_pause(workspace)
     try:
         key = keyfiles.read(workspace.path(chosen.key_file), "learn.key_file") if chosen.key_file else None
     except Problem as problem:
@@ -131,6 +126,15 @@ def _endpoint(workspace: Workspace, request: ModelRequest) -> Completion:
         reply = _ask(workspace, key, body, request)
         spent += reply.tokens.total_tokens or 0
     return Completion(_answer(reply), spent)
+
+
+def _require_no_pause(workspace: Workspace) -> None:
+    until = workspace.state.get(_PAUSED, float) or 0
+    if until > workspace.clock():
+        said = workspace.state.get(_PAUSED_FOR, str)
+        end = f"{workspace.local(until):%Y-%m-%d %H:%M}"
+        cause = tr("The model asked for a pause until {time}.", time=end)
+        raise ModelUnavailable(f"{cause}{SAID}{said}" if said else cause)
 
 
 def _answer(reply: _Reply) -> str:
@@ -159,7 +163,7 @@ def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: M
                 _require_whole_prompt(reply, request)
                 return reply
         said = _providers_words(response.text.replace(key, "") if key else response.text)
-        if response.status in (200, 400, 422) and _give_way(body, said, request):
+        if response.status in (200, 400, 422) and _adapt_to_refusal(body, said, request):
             continue
         retry_after = response.headers.get("Retry-After", "")
         is_rate_limited = response.status == 429 and "insufficient_quota" not in response.text
@@ -167,7 +171,7 @@ def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: M
         failure = model_failure(tr("The model at `learn.url` answered HTTP {status}.", status=response.status), said)
         if not (is_rate_limited or is_overloaded):
             raise failure
-        wait = _seconds(retry_after, 2.0**attempt)
+        wait = _seconds_to_wait(retry_after, otherwise=2.0**attempt)
         attempt += 1
         if wait > _SHORT_WAIT or attempt == _ATTEMPTS:
             workspace.state.set(_PAUSED, workspace.clock() + min(wait, _LONGEST_PAUSE))
@@ -176,8 +180,8 @@ def _ask(workspace: Workspace, key: str | None, body: dict[str, Any], request: M
         time.sleep(wait)
 
 
-def _give_way(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
-    """Change the parameter that a refusal names. Each can give way only so often, so the asking ends."""
+def _adapt_to_refusal(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
+    """Change or drop the parameter that a refusal names; False if it names none. No change repeats, so retries end."""
     form = body.get("response_format", {}).get("type")
     if "max_completion_tokens" in said and "max_tokens" in body:  # OpenAI's reasoning models
         body["max_completion_tokens"] = max(body.pop("max_tokens"), _MAX_THINKING_TOKENS)
@@ -200,12 +204,12 @@ def _give_way(body: dict[str, Any], said: str, request: ModelRequest) -> bool:
 def _require_whole_prompt(reply: _Reply, request: ModelRequest) -> None:
     """Ollama cuts a prompt to its context and answers as usual. Only the count of tokens shows it."""
     tokens = reply.tokens.prompt_tokens or 0
-    if tokens < min(_WINDOWS) // 2:
+    if tokens < min(_CONTEXT_SIZES) // 2:
         return
     characters_a_token = len(request.system + request.prompt) / tokens
-    fills_a_window = any(abs(tokens - window) <= _WINDOW_SLACK for window in _WINDOWS)
+    fills_a_context = any(abs(tokens - size) <= _CONTEXT_SLACK for size in _CONTEXT_SIZES)
     is_suspect = reply.system_fingerprint == "fp_ollama" or characters_a_token > _SUSPECT_CHARACTERS_A_TOKEN
-    if (fills_a_window and is_suspect) or characters_a_token > _IMPOSSIBLE_CHARACTERS_A_TOKEN:
+    if (fills_a_context and is_suspect) or characters_a_token > _IMPOSSIBLE_CHARACTERS_A_TOKEN:
         raise ModelUnavailable(
             tr(
                 "The model read only {tokens:,} tokens of the prompt, as its context is too small. "
@@ -242,7 +246,7 @@ def _post(url: str, key: str | None, body: dict[str, Any], timeout: float) -> "s
         raise ModelUnavailable(tr("`learn.url` cannot be reached; start the model. {cause}.", cause=error)) from None
 
 
-def _seconds(retry_after: str, otherwise: float) -> float:
+def _seconds_to_wait(retry_after: str, otherwise: float) -> float:
     from email.utils import parsedate_to_datetime
 
     with suppress(ValueError):

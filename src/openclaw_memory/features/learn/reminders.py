@@ -34,7 +34,7 @@ def index(workspace: Workspace, findings: list["Lesson"]) -> None:
     wanted = {}
     for finding in findings:
         for step in finding.failed:
-            wanted[_mark(step.command), digest(finding.text)] = step
+            wanted[_command_key(step.command), digest(finding.text)] = step
     known = {(row[0], row[1]) for row in state.sql("SELECT command, finding FROM finding_command")}
     for key in known - wanted.keys():
         state.sql("DELETE FROM finding_command WHERE command = ? AND finding = ?", *key)
@@ -50,7 +50,7 @@ def before(workspace: Workspace, session: Session, tool: str, params: dict[str, 
     if not command or not _has_any(workspace):
         return None
     query = "SELECT finding FROM finding_command WHERE command = ? AND NOT works ORDER BY rowid DESC"
-    rows = _state(workspace).sql(query, _mark(command))
+    rows = _state(workspace).sql(query, _command_key(command))
     return _show(workspace, session, [row[0] for row in rows], "reminder")
 
 
@@ -63,10 +63,10 @@ def after(
         return None
     state = _state(workspace)
     has_failed = failures.has_failed(result, failed)
-    rows = state.sql("SELECT finding, works FROM finding_command WHERE command = ?", _mark(command))
+    rows = state.sql("SELECT finding, works FROM finding_command WHERE command = ?", _command_key(command))
     works = not has_failed
     if any(bool(row["works"]) != works for row in rows):
-        state.sql("UPDATE finding_command SET works = ? WHERE command = ?", works, _mark(command))
+        state.sql("UPDATE finding_command SET works = ? WHERE command = ?", works, _command_key(command))
     if has_failed:
         findings = _about_error(state, command, result)
     else:
@@ -103,7 +103,7 @@ def _show(workspace: Workspace, session: Session, findings: list[str], lead: str
     return f"{core.block.wording(workspace, lead)}\n{quote}"
 
 
-def _mark(command: str) -> str:
+def _command_key(command: str) -> str:
     return digest(" ".join(command.split()))
 
 

@@ -11,7 +11,7 @@ import msgspec
 from openclaw_memory.core.approval import approved
 from openclaw_memory.core.model import Core
 from openclaw_memory.errors import Problem
-from openclaw_memory.hookspecs.learning import OWN_PROMPT, SAID, ModelRequest
+from openclaw_memory.hookspecs.learning import OWN_PROMPT, SAID, ModelRequest, object_schema
 from openclaw_memory.language import tr
 from openclaw_memory.system import resources
 from openclaw_memory.text.markdown import one_line
@@ -89,11 +89,6 @@ def request(workspace: Workspace, lessons: Lessons, window: Window, title: str) 
     return ModelRequest(system, prompt, _schema([lesson.id for lesson in shown]), limits.timeout, limits.model)
 
 
-def record(**fields: object) -> dict[str, Any]:
-    """The strict JSON schema of an object."""
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
 def _schema(ids: list[str]) -> dict[str, Any]:
     """With the quote first: a model that has copied its evidence then words the lesson from it."""
 
@@ -101,7 +96,7 @@ def _schema(ids: list[str]) -> dict[str, Any]:
         return {"type": "string", "enum": list(values)}
 
     text = {"type": "string"}
-    change = record(
+    change = object_schema(
         quote=text,
         text=text,
         kind=choice(*KINDS),
@@ -111,7 +106,7 @@ def _schema(ids: list[str]) -> dict[str, Any]:
         conflict=text,
         value=text,
     )
-    return record(summary=text, changes={"type": "array", "items": change})
+    return object_schema(summary=text, changes={"type": "array", "items": change})
 
 
 def objects(text: str) -> Iterator[dict[str, Any]]:

@@ -28,7 +28,7 @@ CREATE TABLE IF NOT EXISTS learn_usage (day TEXT PRIMARY KEY, calls INTEGER, tok
 
 
 def paths(workspace: Workspace) -> dict[str, Path]:
-    """The file for each state of a lesson, in the order of writing: one that moves is never in no file."""
+    """The file for each state of a lesson. They are written in this order, so a lesson that moves is always in one."""
     root = workspace.root
     return {
         "archived": files.inside(root, "memory", "lessons-archive.md"),
