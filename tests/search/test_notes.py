@@ -172,3 +172,9 @@ def test_a_short_question_on_one_thing_is_answered(tmp_path, language):
         missed = [question for fact, question in facts if fact not in said_once.unasked(memory, question)]
         disturbed = [message for message in small_talk if said_once.unasked(memory, message)]
     assert len(missed) <= 0.15 * len(facts) and len(disturbed) <= 0.15 * len(small_talk), (missed, disturbed)
+
+
+def test_the_dated_title_of_an_empty_lesson_file_is_no_hit(root):
+    with Memory(root) as memory:
+        (root / "LEARNED.md").write_text(f"# Lessons · {memory.workspace.now():%Y-%m-%d}\n")
+        assert [hit for hit in memory.search("lessons today")["hits"] if hit["source"] == "lessons"] == []

@@ -31,6 +31,8 @@ _TERMINAL_COLOUR = re.compile(r"\x1b(?:\[[\d;]*[A-Za-z])?")  # ESC[31m, in paste
 _ESCAPED = re.compile(r'\\(["\\])')  # \" or \\
 _DATE_FIELDS = ("date", "updated", "updated_at", "updatedat", "created")
 _WIKI_FIELDS = ("description", "tags")  # the rest of a mirrored page's header is bookkeeping
+_TITLED_BY_US = ("lessons", "archive", "findings")
+"""The dated title of an empty one of these says nothing."""
 _FRONT_MATTER_LINES = 200
 _MOST_LINES_SKIPPED = 20
 """Between two delivered lines of CORE.md."""
@@ -67,7 +69,7 @@ class Document:
         path_terms = terms(file.shown)  # a search for the file's name finds its first passage
         for section, following in zip_longest(self.sections, self.sections[1:]):
             heading = " > ".join(filter(None, section.titles))
-            blocks = _blocks(section, following)
+            blocks = section.blocks if file.source.name in _TITLED_BY_US else _blocks(section, following)
             day = file_day
             if file.source.name != "log":
                 day = _day(" ".join(reversed(section.titles))) or file_day
