@@ -23,6 +23,7 @@ from .model import MAX_BYTES, Core
 _CODE = resources.stamp("core/retired.py", "text/places.py")
 _MOST_VERSIONS = 200
 _LISTED = 10
+_AFTER_A_HOST = r"[/:?#]"
 _BETWEEN_ITEMS = r"\n(?![ \t])"  # an indented line goes on with the item above it
 _MAY_MATTER = r"""(?x)
       [/`] | \.\w | [a-z-]\d | :\w*:   # any place has one of these: /srv, `notes`, a.example, db1, 2001:db8::1
@@ -97,12 +98,15 @@ def _are_alike(old: places.Place, new: places.Place) -> bool:
 
 
 def _telling_part(old: places.Place, new: places.Place) -> tuple[str, str]:
-    """Of a URL, the host if that is the fact's own: when a repository moves, github.com is not out of date."""
+    """The kind and the text by which to recognise a former value.
+
+    For a URL that is its host, unless others share the host: when a repository moves, github.com is not out of date.
+    """
     if old.kind != "url":
         has_inner_slash = "/" in old.text.strip("/")  # without its slash, `notes/` would be a mere word
         return old.kind, old.text.rstrip("/") if has_inner_slash else old.text
     rest = old.text.partition("://")[2].rpartition("@")[2].rstrip("/")
-    host = re.split(r"[/:?#]", rest)[0]
+    host = re.split(_AFTER_A_HOST, rest)[0]
     is_own = "/" not in rest or host.count(".") > 1 or parse_address(host) is not None
     is_loopback = host == "localhost" or host.startswith("127.")
     if host and is_own and not is_loopback and not literals.holds(new.text, host):

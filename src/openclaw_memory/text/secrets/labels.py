@@ -210,17 +210,15 @@ def _of_a_lock(lowered: str, at: int) -> Span | None:
 
 
 def _labelled(text: str, lowered: str, at: int) -> Span | None:
-    """The value that directly follows a label."""
+    """The value that directly follows a label. The special cases come first, and the first that fits decides."""
     label = compiled(_LABELLED).match(lowered, at)
     if not label or _ends_another_word(text, lowered, label) or compiled(_OF_A_PASSWORD).match(label[0]):
         return None
     span = _value_of(text, label)
     start, end = span
     value = text[start:end]
-    if label["sign"]:
-        groups = compiled(_GROUPS).match(text, start)
-        if groups and not re.search(_PROSE, groups[0]):
-            return groups.span()
+    if label["sign"] and (groups := _in_groups(text, start)):
+        return groups
     if not label["password"]:
         is_cut_short = len(value) < 24 and text.startswith("...", end)
         if is_cut_short or compiled(_NOT_A_KEY).search(before(lowered, at, 14)):
@@ -237,15 +235,27 @@ def _labelled(text: str, lowered: str, at: int) -> Span | None:
         return phrase
     if not label["mark"] and "=" not in label[0] and values.is_outcome(value):
         return None
+    return span if _value_is_secret(text, lowered, label, span) else None
+
+
+def _in_groups(text: str, start: int) -> Span | None:
+    """A key that is written in groups of four, unless they are words."""
+    groups = compiled(_GROUPS).match(text, start)
+    return groups.span() if groups and not re.search(_PROSE, groups[0]) else None
+
+
+def _value_is_secret(text: str, lowered: str, label: re.Match[str], span: Span) -> bool:
+    """The general case: it depends on the kind of label, on how the value is given and on how it looks."""
+    start, end = span
+    value = text[start:end]
     ends_clause = bool(re.match(_CLAUSE_END, text[end : end + 40]))
     is_assigned_word = text[start - 1] == "=" and len(value) >= 12 and value.isalpha()
-    is_secret = _is_secret(
+    return _is_secret(
         value,
         password=bool(label["password"]) or is_assigned_word,
         signed=bool(label["sign"]) or (label[0].startswith("token is ") and ends_clause),
         stated=_is_stated(text, lowered, label, span, ends_clause),
     )
-    return span if is_secret else None
 
 
 def _value_of(text: str, label: re.Match[str]) -> Span:
