@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openclaw_memory import Memory
 from openclaw_memory.episodic.record import importing, store
 from openclaw_memory.episodic.record import message as messages
+from openclaw_memory.hookspecs import hookimpl
 from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.session import Session
 from openclaw_memory.text.secrets import find_secrets
@@ -183,3 +185,22 @@ def test_the_keys_of_turns_that_have_no_id_are_not_taken_for_secrets(workspace):
     importing.fill_gaps(workspace, Conversation("acme:1", Session("main", "direct"), workspace.clock(), turns.__iter__))
     (part,) = store.parts(workspace)
     assert find_secrets(Path(part.path).read_text()) == []
+
+
+def test_only_a_conversation_that_gave_something_is_said_to_be_imported(workspace, say):
+    say(FACT)
+    now = workspace.clock()
+    turns = [Turn("user", FACT, now), Turn("assistant", "Noted.", now)]
+    listed = [
+        Conversation("kept live", Session(**OWNER), now, turns.__iter__),
+        Conversation("a stranger's", Session(**STRANGER), now, turns.__iter__),
+        Conversation("missed", Session("other", "direct"), now, turns.__iter__),
+    ]
+
+    class Host:
+        @hookimpl
+        def conversations(self):
+            return listed
+
+    with Memory(workspace.root, plugins=[Host()]) as with_host:
+        assert importing.catch_up(with_host.workspace) == "Imported 1 conversation into the record."

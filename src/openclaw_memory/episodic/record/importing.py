@@ -122,7 +122,7 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
     progress = Progress(len(listed) - len(waiting), len(listed))
     PROGRESS.set(workspace.state, progress)
     failures = []
-    first_time = 0
+    first_time: set[str] = set()
     for conversation in sorted(waiting, key=lambda conversation: -conversation.updated):
         if time.monotonic() > deadline:
             break
@@ -133,14 +133,18 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
             continue
         database.sql("REPLACE INTO record_import VALUES (?, ?)", conversation.id, version(conversation))
         if conversation.id not in imported:
-            first_time += 1
+            first_time.add(store.mark(conversation.id))
         progress.done += 1
         PROGRESS.set(workspace.state, progress)
     _report_failures(workspace, failures)
     if not first_time:
         return None
+    # Nothing comes of a stranger's conversation, or of one that the hooks kept whole.
+    count = len(first_time & {part.conversation for part in store.parts(workspace) if part.origin == "past"})
+    if not count:
+        return None
     return tr_count(
-        "Imported {count} conversation into the record.", "Imported {count} conversations into the record.", first_time
+        "Imported {count} conversation into the record.", "Imported {count} conversations into the record.", count
     )
 
 
