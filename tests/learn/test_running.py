@@ -12,6 +12,7 @@ import pytest
 
 from openclaw_memory import Memory
 from openclaw_memory.episodic import log
+from openclaw_memory.features.learn import distiller
 from openclaw_memory.system import registry
 from tests.support.doors import COMMAND, run_cli, run_process
 from tests.support.gateway import wait_for
@@ -283,3 +284,14 @@ def test_a_missing_or_foreign_transcript_is_named(cli, tmp_path):
     assert "no transcript at" in cli("learn", "--transcript", tmp_path / "gone.jsonl", code=1)
     shutil.copy(__file__, tmp_path / "odd.jsonl")
     assert "odd.jsonl is in no known" in cli("learn", "--transcript", tmp_path / "odd.jsonl", code=1)
+
+
+def test_learning_by_hand_clears_the_failure_of_the_last_tick(loop):
+    loop.model.answer = "no"
+    loop.end(f"Remember: {SOUND}", "bye")
+    loop.tick()
+    assert [fault.key for fault in loop.workspace.state.faults()] == ["job:learn"]
+    loop.model.answer = remembering
+    distiller.run(loop.workspace, forced=True)
+    assert loop.lessons() == [SOUND]
+    assert loop.workspace.state.faults() == []

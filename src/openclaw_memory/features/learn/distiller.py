@@ -25,6 +25,8 @@ from .proposal import Proposal, Screen
 from .report import Report
 from .store import database
 
+_JOB_FAULT = "job:learn"
+"""Where `tick` keeps the failure of its last run."""
 WAITING = "learn:waiting"
 """The key of the reason why the last run left work in the queue."""
 _PRUNE_REJECTIONS = "DELETE FROM learn_rejected WHERE rowid <= (SELECT max(rowid) FROM learn_rejected) - 500"
@@ -75,6 +77,8 @@ def run(
         distiller.read_all(work, since, latest_even_if_short=short)
         if work or unchecked or not forced:
             workspace.state.set(WAITING, report.stopped or None)
+    if report.calls and not (report.errors or report.stopped):
+        workspace.state.fault(_JOB_FAULT, None)  # a person's run has shown that it works again
     if work or unchecked:
         workspace.hooks.each(hookspecs.backup.worth_keeping, workspace)
     return report
