@@ -35,6 +35,11 @@ class Session(Struct, frozen=True):
     shown_files: tuple[str, ...] = ()
     """Notes that the host itself shows the model whole, so that recall need not."""
 
+    @property
+    def is_chat(self) -> bool:
+        """People talk here, unlike in a cron run, a heartbeat or a subagent."""
+        return self.kind in ("direct", "group")
+
 
 OPERATOR = Session("operator", "direct")
 """A person at the command line, or a program that calls the Python API."""

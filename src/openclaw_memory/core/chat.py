@@ -20,7 +20,7 @@ _MOST_DIGITS = 9
 
 def require_a_person(session: Session) -> None:
     """A run, a subagent or another agent's message may speak in an owner's chat, and still decides nothing."""
-    if session.automatic or session.kind not in ("direct", "group"):
+    if session.automatic or not session.is_chat:
         raise Problem(tr("Only a person can decide this, by sending the command themselves."))
 
 

@@ -109,7 +109,7 @@ def show(workspace: Workspace, viewer: str, *, drafted: bool = False) -> list[Pr
 
 def due(workspace: Workspace, session: Session) -> list[Proposal]:
     """Those made in this chat and not yet shown there, which the host shows with the reply."""
-    if session.kind not in ("direct", "group") or not audience.is_trusted(workspace, session):
+    if not session.is_chat or not audience.is_trusted(workspace, session):
         return []
     return _mark_seen(workspace, session.id, lambda proposal: _is_due(proposal, session))
 

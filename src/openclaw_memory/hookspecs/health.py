@@ -75,7 +75,7 @@ class Alert(Struct, frozen=True):
 
 @hookspec
 def checks(workspace: Workspace, offline: bool) -> list[Finding] | None:
-    """Called by `preflight`, and on a timer by the guardian. Return a `Finding` for each thing that you checked.
+    """Called by `preflight`, by `status` and on each `tick`. Return a `Finding` for each thing that you checked.
 
     With `offline`, contact nothing and start no slow program.
     """

@@ -113,7 +113,7 @@ def catch_up(workspace: Workspace, seconds: float = math.inf) -> str | None:
     imported = {row["conversation"]: row["version"] for row in database.sql("SELECT * FROM record_import")}
     rules = _rules_stamp(workspace)
     listed = workspace.hooks.collect(hookspecs.learning.conversations, workspace, settings.oldest_kept(workspace))
-    listed = [conversation for conversation in listed if conversation.session.kind in ("direct", "group")]
+    listed = [conversation for conversation in listed if conversation.session.is_chat]
 
     def version(conversation: Conversation) -> str:
         return f"{conversation.updated} {rules}"

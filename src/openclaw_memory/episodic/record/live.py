@@ -30,7 +30,7 @@ def begin(workspace: Workspace, session: Session, prompt: str) -> str | None:
     if not audience.is_known(workspace, session):
         BASIS.set(state, "outside", session.id)
         return None
-    if session.kind not in ("direct", "group") or session.automatic:
+    if not session.is_chat or session.automatic:
         raise_basis(workspace, session.id, "tools")
         return None
     if session.incognito or os.environ.get(DISTILLING):

@@ -41,7 +41,7 @@ def account(workspace: Workspace, session: Session) -> list[Piece]:
     """On the first turn after a reset, a compaction or a restart."""
     state = workspace.state
     RESUMED.set(state, None, session.id)
-    if session.kind not in ("direct", "group") or session.automatic or not audience.is_known(workspace, session):
+    if not session.is_chat or session.automatic or not audience.is_known(workspace, session):
         return []
     met = workspace.service(_sessions_met)
     restarted = workspace.long_lived and session.id not in met

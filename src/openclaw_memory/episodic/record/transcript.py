@@ -196,13 +196,13 @@ class Transcript:
         speaker = turn.speaker or self._conversation.session
         if self._is_known(speaker):
             return speaker
-        if speaker.kind in ("direct", "group"):
+        if speaker.is_chat:
             self.strangers.add(speaker)
         return None
 
     def _is_known(self, speaker: Session) -> bool:
         if speaker not in self._known:
-            is_person = speaker.kind in ("direct", "group") and not speaker.incognito
+            is_person = speaker.is_chat and not speaker.incognito
             self._known[speaker] = is_person and audience.is_known(self._workspace, speaker)
         return self._known[speaker]
 

@@ -89,7 +89,7 @@ def _propose(workspace: Workspace, session: Session, params: ProposeParams, comm
 
 def _is_on_record(workspace: Workspace, session: Session) -> bool:
     """Whether we would have the owner's words. Behind MCP alone, or off the record, we see none."""
-    if session.kind not in ("direct", "group") or session.automatic:
+    if not session.is_chat or session.automatic:
         return True
     return record.live.PROMPT.get(workspace.state, session.id) is not None
 

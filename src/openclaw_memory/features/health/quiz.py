@@ -203,7 +203,7 @@ def reminder(workspace: Workspace, session: Session) -> list[Piece]:
     """Asks one heartbeat a day while a quiz is due. A person's conversation is asked only for the daily quiz."""
     if session.kind == "heartbeat":
         scope = ""
-    elif session.kind in ("direct", "group") and health_settings(workspace).quiz == "daily":
+    elif session.is_chat and health_settings(workspace).quiz == "daily":
         scope = session.id
     else:
         return []

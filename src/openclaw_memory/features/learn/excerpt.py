@@ -231,7 +231,7 @@ class Reader:
         """`_OWNERS`, a member's name, or None for one whose words teach nothing."""
         who = speaker or self._conversation.session
         if who not in self._teachers:
-            self._teachers[who] = self._teacher_of_a_chat(who) if who.kind in ("direct", "group") else None
+            self._teachers[who] = self._teacher_of_a_chat(who) if who.is_chat else None
         return self._teachers[who]
 
     def _teacher_of_a_chat(self, who: Session) -> str | None:

@@ -133,7 +133,7 @@ def _listed(workspace: Workspace, since: float) -> dict[str, Conversation]:
     recorded = reading.listed(workspace, since, besides=(conversation.id for conversation in in_hosts))
     listed = {}
     for conversation in [*in_hosts, *recorded]:
-        if conversation.session.kind in ("direct", "group"):
+        if conversation.session.is_chat:
             listed[f"{conversation.id} {conversation.session.id}"] = conversation
     return listed
 

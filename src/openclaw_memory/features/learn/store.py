@@ -56,7 +56,7 @@ def queued(workspace: Workspace) -> list[Any]:
 
 def enqueue(workspace: Workspace, session: Session, transcript: str | None) -> None:
     """Note that a conversation has ended, for the distiller's next run."""
-    if session.kind not in ("direct", "group") or session.incognito or os.environ.get(DISTILLING):
+    if not session.is_chat or session.incognito or os.environ.get(DISTILLING):
         return
     path = ""
     if transcript:
