@@ -66,4 +66,5 @@ def test_reading_a_command_line_needs_no_guard_and_has_no_circle():
         if source[:3] == shell and source[3] != "__init__" and target[0] == "features":
             assert target[:3] == shell
             needs.setdefault(source[3], set()).add(target[3])
-    assert next(TopologicalSorter(needs).static_order()) in ("effects", "options", "paths")
+    order = list(TopologicalSorter(needs).static_order())  # a circle raises
+    assert order.index("effects") < order.index("interpreter")
