@@ -49,7 +49,7 @@ def test_a_command_fails_the_agent_fixes_it_and_after_new_the_same_failure_bring
     again = gateway.say("once more", plain, fixed, "Deployed.", session=session)
     assert "worked: SHIP_PROFILE=billing sh ship.sh" in again.results[0]
     assert "Memory" not in again.results[1]
-    assert "came back: 1; their fix worked: 1" in gateway.cli("status", code=None)
+    assert "came back: 1. Their fix worked: 1," in gateway.cli("status", code=None)
     script.unlink()
 
 
