@@ -78,6 +78,7 @@ def short_cases():
         if line.startswith("= "):
             facts = []
             small_talk = []
+            cases[line[2:]] = (facts, small_talk)
         elif line.startswith("~ "):
             small_talk += line[2:].split(" | ")
         else:
