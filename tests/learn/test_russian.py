@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from openclaw_memory import Memory
 from tests.support.learning import add, assistant, tool
 from tests.support.samples import OWNER
 
@@ -58,3 +59,15 @@ def test_a_failure_of_the_model_is_told_in_russian(russian):
     assert (reply.startswith(cause), reply.endswith("Не сегодня"), re.findall("[A-Za-z]", reply)) == (True, True, [])
     (outcome,) = russian.tick()
     assert outcome["message"].endswith(cause)  # without the model's own words, which must not reach the agent
+
+
+def test_speakers_are_named_in_russian_and_stored_as_before(root):
+    (root / "openclaw-memory.yaml").write_text("language: ru\n")
+    with Memory(root) as memory:
+        memory.bootstrap_inject(OWNER, "Кстати, биллинг теперь слушает порт 6432.")
+        memory.turn_end(OWNER, "Понял.")
+        recalled = memory.bootstrap_inject({"id": "other", "kind": "direct"}, "На каком порту биллинг?")["turn"]
+        assert "пользователь: Кстати" in recalled
+        assert "агент: Понял." in recalled
+        assert "· пользователь" in memory.tool("memory_find", OWNER, {"query": "порт биллинга"})
+        assert memory.search("порт биллинга")["hits"][0]["speaker"] == "user"

@@ -2,6 +2,8 @@
 
 import re
 
+from openclaw_memory.language import tr
+
 from .markdown import one_line
 
 TAG = "recalled-reference"
@@ -25,3 +27,15 @@ def fenced(body: str, **attributes: str) -> str:
 def spoken(label: str, text: str) -> str:
     """A message after its speaker's label. Further lines are indented, so that none can pass for another's."""
     return f"{label}: " + text.replace("\n", "\n  ")
+
+
+def shown_speaker(speaker: str) -> str:
+    """A recorded message's stored speaker in the workspace's language."""
+    if speaker == "agent":
+        return tr("agent")
+    if speaker == "agent, unverified":
+        return tr("agent, unverified")
+    who = speaker.removeprefix("user").strip()
+    if who.endswith(", member"):
+        return tr("user {who}, member", who=who.removesuffix(", member"))
+    return tr("user {who}", who=who).rstrip()

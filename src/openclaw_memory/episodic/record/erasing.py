@@ -20,7 +20,7 @@ from openclaw_memory.hookspecs.learning import Conversation, Turn
 from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
-from openclaw_memory.text import phrases
+from openclaw_memory.text import fence, phrases
 from openclaw_memory.text.phrases import Phrase
 from openclaw_memory.workspace import Workspace
 
@@ -86,7 +86,8 @@ def holders(workspace: Workspace, phrase: Phrase) -> list[Holder]:
         kept = _without(lambda message: phrase.is_in(message.all_text), messages)
         for message in messages:
             if message not in kept:
-                places.append(Holder(f"{place}:{message.line}", f"{message.speaker}: {message.text}", action))
+                said = f"{fence.shown_speaker(message.speaker)}: {message.text}"
+                places.append(Holder(f"{place}:{message.line}", said, action))
                 conversations[message.session.conversation] = None
         if damaged and phrase.is_in(Path(part.path).read_text("utf-8", "replace")):
             places.append(Holder(place, tr("damaged lines"), action))

@@ -51,7 +51,7 @@ class Message(msgspec.Struct, omit_defaults=True):
 
     @property
     def speaker(self) -> str:
-        """Stored in the headings and the index, and read back by code, so it is the same in every language."""
+        """Stored in the headings and the index, and read back by code, so `fence.shown_speaker` translates it."""
         if self.role == "agent":
             return "agent, unverified" if self.basis == "outside" else "agent"
         if self.member:

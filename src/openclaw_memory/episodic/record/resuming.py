@@ -129,7 +129,7 @@ def _last_substantial(messages: list[Message], role: str, start: int) -> int | N
 
 def _line(workspace: Workspace, message: Message, room: int) -> str:
     """A long message keeps its start and its end, where a report says what is left."""
-    label = f"{workspace.local(message.at):%Y-%m-%d %H:%M} {message.speaker}"
+    label = f"{workspace.local(message.at):%Y-%m-%d %H:%M} {fence.shown_speaker(message.speaker)}"
     text = core.block.wording(workspace, "unverified") if message.basis == "outside" else message.text
     line = fence.spoken(label, text)
     kept = room - len(label)

@@ -13,6 +13,7 @@ from openclaw_memory.features import search as search_package
 from openclaw_memory.hookspecs.search import Hit, Query
 from openclaw_memory.language import tr
 from openclaw_memory.system.files import Busy
+from openclaw_memory.text import fence
 from openclaw_memory.workspace import Workspace
 
 from .excerpt import excerpt
@@ -110,7 +111,8 @@ def _place(hit: Hit) -> str:
     day = hit.date
     if day and not hit.speaker and day in hit.path + heading:
         day = None
-    return " · ".join(filter(None, [f"{hit.path}:{hit.line}", heading, day, hit.speaker, hit.url]))
+    speaker = hit.speaker and fence.shown_speaker(hit.speaker)
+    return " · ".join(filter(None, [f"{hit.path}:{hit.line}", heading, day, speaker, hit.url]))
 
 
 def _scope(workspace: Workspace, query: Query) -> Scope:

@@ -48,7 +48,8 @@ def around(file: File, line: int, hears: tuple[str, ...], room: int) -> str:
         chosen.append(message)
         room -= len(message.text)
     chosen.sort(key=lambda message: message.line)
-    return "\n".join(fence.spoken(f"{_day(file)} {message.speaker}", message.text) for message in chosen)
+    day = _day(file)
+    return "\n".join(fence.spoken(f"{day} {fence.shown_speaker(message.speaker)}", message.text) for message in chosen)
 
 
 def _distance(message: Message, line: int) -> int:

@@ -143,7 +143,8 @@ def _dialogue(workspace: Workspace, quotes: list[Quote]) -> str:
     lines = []
     for exchange in reversed(exchanges):
         for passage, text in exchange:
-            lines.append(fence.spoken(f"{workspace.local(passage.at):%Y-%m-%d %H:%M} {passage.speaker}", text))
+            label = f"{workspace.local(passage.at):%Y-%m-%d %H:%M} {fence.shown_speaker(passage.speaker)}"
+            lines.append(fence.spoken(label, text))
     return "\n".join(lines)
 
 

@@ -17,6 +17,7 @@ from openclaw_memory.language import tr
 from openclaw_memory.session import Session
 from openclaw_memory.system import registry
 from openclaw_memory.system.shared_state import LIMITS, Limits
+from openclaw_memory.text import fence
 
 from . import messages
 from .sessions import OPERATOR_CHANNELS, Context, among, in_this_run, session_of
@@ -187,7 +188,9 @@ def _corpus_search(memory: "Memory", session: Session, event: Event) -> object:
 
 
 def _snippet(hit: dict[str, Any]) -> str:
-    return f"{hit['date']} {hit['speaker']}: {hit['text']}" if "speaker" in hit else str(hit["text"])
+    if "speaker" in hit:
+        return f"{hit['date']} {fence.shown_speaker(hit['speaker'])}: {hit['text']}"
+    return str(hit["text"])
 
 
 def _corpus_get(memory: "Memory", session: Session, event: Event) -> object:
