@@ -31,10 +31,15 @@ def speaking(code: str) -> Iterator[None]:
 
 def tr(message: str, /, **values: object) -> str:
     """A message with its `{names}` filled in. The values stay text: braces in them mean nothing."""
+    return tr_text(message).format_map(values)
+
+
+def tr_text(text: str, /) -> str:
+    """A text that may be a plugin's: translated if the catalogue has it, and with its braces left as they are."""
     code = spoken.get()
-    if code != ENGLISH:
-        message = _catalogue(code).gettext(message)
-    return message.format_map(values)
+    if code == ENGLISH:
+        return text
+    return _catalogue(code).gettext(text)
 
 
 def tr_count(one: str, many: str, count: int, /, **values: object) -> str:

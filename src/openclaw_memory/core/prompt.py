@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from openclaw_memory import audience, hookspecs
 from openclaw_memory.errors import FAILURES, StateUnavailable
 from openclaw_memory.hookspecs.agent import Injection, Piece
-from openclaw_memory.language import tr, tr_later
+from openclaw_memory.language import tr, tr_later, tr_text
 from openclaw_memory.session import Session
 from openclaw_memory.system.state import Key
 from openclaw_memory.text.words import digest
@@ -126,7 +126,7 @@ def _notice(left_out: list[str]) -> str:
 
 def _name(piece: Piece, dropped: int) -> str:
     """Labels are translated only here, so that a turn in which all fits does not load the catalogue."""
-    label = tr(piece.label.replace("{", "{{").replace("}", "}}"))  # a plugin's label is text
+    label = tr_text(piece.label)
     if not piece.items:
         return label
     return tr("{dropped} of {total} {label}", dropped=dropped, total=len(piece.items), label=label)

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from openclaw_memory.errors import Problem
 from openclaw_memory.language import tr
 from openclaw_memory.system import config, files
 
@@ -22,19 +21,7 @@ def change(fleet: Fleet, pairs: tuple[str, ...], dry_run: bool) -> str:
 
     def put(data: Any) -> None:
         for dotted, value in values.items():
-            *parents, key = dotted.split(".")
-            node = data
-            for parent in parents:
-                node[parent] = node.get(parent) or {}
-                node = node[parent]
-                if not isinstance(node, dict):
-                    raise Problem(
-                        tr(
-                            "`{parent}` has no keys of its own, so `{dotted}` cannot be set.",
-                            parent=parent,
-                            dotted=dotted,
-                        )
-                    )
+            node, key = config.place_of(data, dotted)
             if value is None:
                 node.pop(key, None)
             else:

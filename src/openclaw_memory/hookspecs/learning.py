@@ -85,6 +85,11 @@ class ModelUnavailable(Problem):
     """The model cannot be reached now. The work stays queued and has not failed."""
 
 
+def without_models_words(message: str) -> str:
+    """A model's failure, fit for the agent's prompt."""
+    return message.partition(SAID)[0]
+
+
 def shown_failure(message: str) -> str:
     """A model's failure as a person reads it. Code cuts messages at `SAID`, so it is translated only now."""
     lead = tr("It said:")

@@ -229,11 +229,7 @@ def update_yaml(path: Path, values: Mapping[str, object]) -> bool:
     comments = "" if data else text  # the parser drops a file that holds only comments
     changed = False
     for dotted, value in values.items():
-        *parents, key = dotted.split(".")
-        node = data
-        for parent in parents:
-            node[parent] = node.get(parent) or {}
-            node = node[parent]
+        node, key = place_of(data, dotted)
         if node.get(key) != value:
             node[key] = value
             changed = True
@@ -242,6 +238,20 @@ def update_yaml(path: Path, values: Mapping[str, object]) -> bool:
     out = io.StringIO()
     YAML().dump(data, out)
     return files.write_text(path, out.getvalue() + comments)
+
+
+def place_of(data: Any, dotted: str) -> tuple[Any, str]:
+    """The mapping that holds a dotted key, made if it is missing, and the key's name in it."""
+    *parents, key = dotted.split(".")
+    node = data
+    for parent in parents:
+        node[parent] = node.get(parent) or {}
+        node = node[parent]
+        if not isinstance(node, dict):
+            raise Problem(
+                tr("`{parent}` has no keys of its own, so `{dotted}` cannot be set.", parent=parent, dotted=dotted)
+            )
+    return node, key
 
 
 def _not_yaml(error: Exception, path: Path) -> str:

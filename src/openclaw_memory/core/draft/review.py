@@ -8,7 +8,7 @@ from openclaw_memory import core
 from openclaw_memory.core import approval
 from openclaw_memory.core.model import MAX_BYTES
 from openclaw_memory.errors import FAILURES, Problem, describe
-from openclaw_memory.hookspecs.learning import SAID
+from openclaw_memory.hookspecs.learning import without_models_words
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.system import files
@@ -49,7 +49,7 @@ def make(workspace: Workspace, language: str, *, with_model: bool, known: str = 
         try:
             return Draft(core.draft.asking.draft(workspace, lines, language, known))
         except FAILURES as error:
-            no_model = describe(error).partition(SAID)[0]
+            no_model = without_models_words(describe(error))
     return Draft(core.draft.plain.draft(workspace, lines, language), no_model)
 
 

@@ -19,7 +19,7 @@ from openclaw_memory.core.approval import marking
 from openclaw_memory.errors import Problem
 from openclaw_memory.features import guard
 from openclaw_memory.hookspecs.agent import Protected
-from openclaw_memory.language import tr, tr_later
+from openclaw_memory.language import tr, tr_later, tr_text
 from openclaw_memory.session import Session
 from openclaw_memory.system import changes, files, registry, resources
 from openclaw_memory.system.blocks import CORE_BLOCK, LESSONS_BLOCK
@@ -287,8 +287,7 @@ class Protection:
 
 
 def _advice(protected: Protected) -> str:
-    """A plugin's reason is translated if the catalogue has it. Its braces are text."""
-    reason = tr(protected.reason.replace("{", "{{").replace("}", "}}"))
+    reason = tr_text(protected.reason)
     reason = reason[:1].upper() + reason[1:].rstrip(".")
     if protected.rule == "stays":
         return tr("{reason}. CORE.md and the settings must change first. Ask the owner.", reason=reason)

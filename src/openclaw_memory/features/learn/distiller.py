@@ -9,7 +9,13 @@ from openclaw_memory.core.block import wording
 from openclaw_memory.episodic import log
 from openclaw_memory.episodic.record import reading
 from openclaw_memory.errors import Problem, describe
-from openclaw_memory.hookspecs.learning import SAID, Conversation, ModelRequest, ModelUnavailable, shown_failure
+from openclaw_memory.hookspecs.learning import (
+    Conversation,
+    ModelRequest,
+    ModelUnavailable,
+    shown_failure,
+    without_models_words,
+)
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.session import Session
 from openclaw_memory.system.files import Busy
@@ -336,7 +342,7 @@ def job(workspace: Workspace) -> str | None:
     midnight = workspace.now().replace(hour=0, minute=0, second=0)
     logged = write_entries(workspace, midnight.timestamp())
     if report.errors:
-        raise Problem(report.errors[0].partition(SAID)[0])
+        raise Problem(without_models_words(report.errors[0]))
     sentences = []
     if report.calls:
         kept = [outcome for outcome in report.changes if outcome.action in judge.KEPT]
@@ -344,7 +350,7 @@ def job(workspace: Workspace) -> str | None:
         changes = tr_count("{count} change", "{count} changes", len(kept))
         sentences.append(tr("Distilled {excerpts} into {changes}.", excerpts=excerpts, changes=changes))
     if report.stopped:
-        sentences.append(report.stopped.partition(SAID)[0])
+        sentences.append(without_models_words(report.stopped))
     if logged and not sentences:
         return tr_count("Logged {count} short conversation.", "Logged {count} short conversations.", logged)
     return " ".join(sentences) or None

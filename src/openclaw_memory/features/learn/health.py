@@ -8,7 +8,7 @@ from typing import Any, get_args
 from openclaw_memory.core.prompt import size
 from openclaw_memory.errors import Problem, describe
 from openclaw_memory.hookspecs.health import Finding, Panel, Table
-from openclaw_memory.hookspecs.learning import SAID, shown_failure
+from openclaw_memory.hookspecs.learning import shown_failure, without_models_words
 from openclaw_memory.language import tr, tr_count
 from openclaw_memory.system import files, tally
 from openclaw_memory.workspace import Workspace
@@ -34,11 +34,11 @@ def checks(workspace: Workspace) -> list[Finding]:
         fix = tr("It must answer prompts that hold {mark}.", mark=check.MARK)
         findings.append(Finding("lessons-check", "warn", message, fix))
     if failing := [progress for progress in queue.known(workspace).values() if progress.error]:
-        cause = failing[0].error.partition(SAID)[0]
+        cause = without_models_words(failing[0].error)
         message = tr("Conversations that could not be distilled: {count}. {cause}", count=len(failing), cause=cause)
         findings.append(Finding("distiller", "warn", message, tr("Mend the cause, then run `learn --retry`.")))
     elif waiting := workspace.state.get(distiller.WAITING, str):
-        message = tr("Conversations wait. {cause}", cause=waiting.partition(SAID)[0])
+        message = tr("Conversations wait. {cause}", cause=without_models_words(waiting))
         findings.append(Finding("distiller", "warn", message))
     return findings
 
