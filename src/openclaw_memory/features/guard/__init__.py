@@ -1,6 +1,6 @@
 """The guard: it stops a tool call or a reply that would use an invented address, harm memory or leak it.
 
-Start at `judge.py`. `calls.py` and `shell/` turn a call into its `Effects`; `commands`, `privacy`, `protection`,
+Start at `judge.py`. `calls.py` and `shell/` turn a call into its `Effects`; `commands`, `privacy`, `touches`,
 `addresses` and `former` each raise their `Objection`s to those; `record.py` keeps what was stopped.
 `provenance.py` learns where addresses came from, and `knowledge.py` remembers it.
 """
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         provenance,
         record,
         settings,
+        touches,
     )
 else:
     __getattr__ = lazy.submodules(__name__)

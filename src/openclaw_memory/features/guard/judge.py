@@ -79,7 +79,7 @@ def _others_conversations(workspace: Workspace, session: Session, effects: Effec
 
 def _files(workspace: Workspace, session: Session, effects: Effects, trusted: bool) -> Iterator[Objection]:
     if effects.touches:
-        yield from guard.protection.objections(workspace, session, effects.touches, trusted)
+        yield from guard.touches.objections(workspace, session, effects.touches, trusted)
 
 
 def _addresses(
